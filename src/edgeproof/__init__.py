@@ -1,0 +1,47 @@
+"""Test FX and rates strategies without look-ahead and after costs."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from edgeproof.errors import InputError
+from edgeproof.version import __version__
+
+if TYPE_CHECKING:
+    from edgeproof import models
+    from edgeproof.api.data import read, simulate
+    from edgeproof.api.demo import demo
+    from edgeproof.api.studies import StudyResult, load, run
+
+# Loaded on first use, so that `edgeproof --help` imports nothing numeric.
+_HOMES = {
+    "StudyResult": "api.studies",
+    "demo": "api.demo",
+    "load": "api.studies",
+    "read": "api.data",
+    "run": "api.studies",
+    "simulate": "api.data",
+}
+
+__all__ = [
+    "InputError",
+    "StudyResult",
+    "__version__",
+    "demo",
+    "load",
+    "models",
+    "read",
+    "run",
+    "simulate",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "models":
+        return import_module("edgeproof.models")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'edgeproof' has no attribute {name!r}")
+    return getattr(import_module(f"edgeproof.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

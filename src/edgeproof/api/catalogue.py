@@ -1,0 +1,32 @@
+"""The built-in strategies, described."""
+
+from dataclasses import dataclass
+
+from edgeproof.evaluation.strategy import LearningStrategy
+from edgeproof.strategies.registry import STRATEGIES, strategy_named
+
+
+@dataclass(frozen=True)
+class Description:
+    name: str
+    summary: str
+    parameters: list[tuple[str, str, str]]
+    """Each one's name, default and meaning."""
+
+
+def describe_strategies() -> list[Description]:
+    descriptions = []
+    for name in STRATEGIES:
+        family = strategy_named(name)
+        defaults = family.Parameters().model_dump(mode="json")
+        parameters = [
+            (key, "unset" if defaults[key] is None else str(defaults[key]), field.description or "")
+            for key, field in family.Parameters.model_fields.items()
+        ]
+        if issubclass(family, LearningStrategy):
+            parameters += [
+                ("--refit", family.default_refit.spell("never"), "how often it is fitted again"),
+                ("--window", family.default_window.spell("all"), "how much history a fit sees"),
+            ]
+        descriptions.append(Description(name, family.summary, parameters))
+    return descriptions

@@ -1,0 +1,39 @@
+"""Reading and simulating market data."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from edgeproof.errors import unknown
+from edgeproof.market.options import ReadOptions
+from edgeproof.market.prices import Prices
+from edgeproof.market.simulation import TickMarket, simulate_ticks
+from edgeproof.market.sources import gather
+from edgeproof.market.writing import check_table_name, write_table
+
+SIMULATED_KINDS = ("ticks",)
+
+
+def read(data: Any, **options: Any) -> Prices | dict[str, Prices]:
+    """The series in a file, folder, glob or frame; a dict of them by name if there are several.
+
+    `options` are the command's options for reading, such as `tz="Europe/Athens"`.
+    """
+    series = gather(data, ReadOptions.check(options))
+    return series[0] if len(series) == 1 else {one.name: one for one in series}
+
+
+def simulate(
+    kind: str = "ticks", *, out: str | os.PathLike[str] | None = None, **settings: Any
+) -> pl.DataFrame:
+    """A seeded market, written to `out` if that is given. `settings` are as in `TickMarket`."""
+    if kind not in SIMULATED_KINDS:
+        raise unknown("kind", kind, SIMULATED_KINDS)
+    if out is not None:
+        check_table_name(Path(out))
+    frame = simulate_ticks(TickMarket.check(settings))
+    if out is not None:
+        write_table([frame], Path(out))
+    return frame

@@ -1,0 +1,26 @@
+"""A study on simulated markets, one with a planted edge and one with none."""
+
+import os
+from pathlib import Path
+
+from edgeproof.api.data import simulate
+from edgeproof.api.studies import StudyResult, run
+from edgeproof.study.progress import Progress, silent
+
+PLANTED = "simulated EURUSD with an edge"
+RANDOM = "simulated EURUSD with no edge"
+EXPLANATION = (
+    "This data is simulated. In one market a move of 10 pips repeats the last one's direction "
+    "60% of the time. The other is pure chance."
+)
+
+
+def demo(out: str | os.PathLike[str] | None = None, progress: Progress = silent) -> StudyResult:
+    """Needs no data or network. The simulated ticks are saved in the study folder."""
+    progress("Simulating two markets", 0, None)
+    markets = {
+        PLANTED: simulate(seed=1, days=500, ticks_per_day=2000, edge=0.6),
+        RANDOM: simulate(seed=2, days=500, ticks_per_day=2000),
+    }
+    strategies = [f"{name}:delta=10pip" for name in ("smbr", "smbtr", "smbma")]
+    return run(markets, strategies, out=out and Path(out), progress=progress)

@@ -1,0 +1,163 @@
+"""Running a study, and its result."""
+
+import html
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import polars as pl
+from rich.console import Console
+
+from edgeproof.errors import InputError
+from edgeproof.market.writing import replacing
+from edgeproof.report.study_page import study_page
+from edgeproof.report.terminal import study_view
+from edgeproof.study.folder import StudyFolder
+from edgeproof.study.progress import Progress, silent
+from edgeproof.study.publishing import publish
+from edgeproof.study.requests import Request, expand
+from edgeproof.study.runner import RunLog, update
+from edgeproof.study.study_file import read_study_file
+
+
+class StudyResult:
+    """A study as it stood when this was made. Its tables are Polars frames.
+
+    Attributes:
+        path: The study folder; None if the run was given no `out`.
+        trials: The entries of summary.json.
+        decisions, trades, returns: The folder's tables.
+        notices: What was reused, recomputed or left unchecked.
+    """
+
+    def __init__(self, folder: StudyFolder, log: RunLog | None = None) -> None:
+        summary = folder.summary() if folder.holds_study else None
+        if summary is None:
+            raise InputError(f"{folder.path} holds no finished study. Make one with edgeproof run.")
+        self.path: Path | None = folder.path
+        self.trials: list[dict[str, Any]] = summary["trials"]
+        self.notices = log.notices if log else []
+        self._asked = log.asked if log else [row["trial"] for row in self.trials]
+        # Held compressed until asked for, so that a later run can't change them under us.
+        names = ("decisions.parquet", "trades.parquet", "returns.parquet", "report.html")
+        self._files = {name.split(".")[0]: (folder.path / name).read_bytes() for name in names}
+
+    @cached_property
+    def summary(self) -> pl.DataFrame:
+        """One row for each trial."""
+        nested = ("settings", "paper", "set_aside")
+        rows = [{k: v for k, v in row.items() if k not in nested} for row in self.trials]
+        return pl.DataFrame(rows, infer_schema_length=None)
+
+    @cached_property
+    def decisions(self) -> pl.DataFrame:
+        return pl.read_parquet(self._files["decisions"])
+
+    @cached_property
+    def trades(self) -> pl.DataFrame:
+        return pl.read_parquet(self._files["trades"])
+
+    @cached_property
+    def returns(self) -> pl.DataFrame:
+        return pl.read_parquet(self._files["returns"])
+
+    @property
+    def report(self) -> str:
+        """The text of report.html."""
+        return self._files["report"].decode()
+
+    @property
+    def ok(self) -> bool:
+        """Whether every trial that this run asked for gave a result."""
+        return not any(row["error"] for row in self.trials if row["trial"] in self._asked)
+
+    def __repr__(self) -> str:
+        console = Console(width=110, color_system=None, force_jupyter=False)
+        with console.capture() as captured:
+            console.print(study_view(self.trials, console.width))
+        return captured.get()
+
+    def _repr_html_(self) -> str:
+        return (
+            '<iframe sandbox="allow-scripts" style="width:100%;height:720px;border:0" '
+            f'srcdoc="{html.escape(self.report)}"></iframe>'
+        )
+
+
+def run(
+    data: Any,
+    strategies: Any = (),
+    *,
+    out: str | os.PathLike[str] | None = None,
+    jobs: int | None = None,
+    progress: Progress = silent,
+    debug: bool = False,
+    **settings: Any,
+) -> StudyResult:
+    """Run every strategy on every instrument in `data`, and judge the trials together.
+
+    Args:
+        data: A path, folder, glob or `NAME=PATH`; a Polars or pandas frame; what `read` gave; a
+            list of those, or a dict of them by name. Or the path of a study file.
+        strategies: A SPEC or a list of them.
+        out: The study folder, which may hold earlier trials. Without it nothing is kept.
+        jobs: How many cores to use; by default all.
+        progress: Called with what is being done, how much is done, and the total if known.
+        debug: Raise a trial's error, instead of giving it the verdict `failed`.
+        settings: The command's options, such as `start="2016-01-01"` or `spread="2pip"`.
+    """
+    if jobs is not None and jobs < 1:
+        raise InputError("--jobs must be at least 1.")
+    given = {key: value for key, value in settings.items() if value is not None}
+    specs = list(strategies) if isinstance(strategies, list | tuple) else [strategies]
+    requests, folder = [Request(data, specs, given)], None
+    if study_file := _study_file(data):
+        if specs:
+            raise InputError(
+                f"{study_file} names its own strategies. Add yours there, not with -s."
+            )
+        requests, folder = read_study_file(study_file, given)
+        if folder is None and out is None:
+            raise InputError(
+                f'{study_file} names no study folder. Give --out, or add out = "study".'
+            )
+    folder = folder if out is None else Path(out)
+    if folder is not None:
+        return run_requests(requests, folder, jobs, progress, debug=debug)
+    with TemporaryDirectory(prefix="edgeproof-") as scratch:
+        result = run_requests(requests, Path(scratch), jobs, progress, debug=debug)
+    result.path = None
+    return result
+
+
+def run_requests(
+    requests: Sequence[Request],
+    path: Path,
+    jobs: int | None,
+    progress: Progress,
+    *,
+    debug: bool = False,
+) -> StudyResult:
+    batches = expand(requests)
+    folder = StudyFolder(path)
+    with folder.locked(lambda: progress("Waiting for another run into this folder", 0, None)):
+        log = update(folder, batches, jobs, progress, debug=debug)
+        progress("Judging the trials", 0, None)
+        page = study_page(publish(folder))
+        with replacing(folder.path / "report.html") as scratch:
+            scratch.write_text(page, "utf-8")
+        return StudyResult(folder, log)
+
+
+def load(path: str | os.PathLike[str]) -> StudyResult:
+    """The result in a study folder, without running anything."""
+    return StudyResult(StudyFolder(Path(path)))
+
+
+def _study_file(data: Any) -> Path | None:
+    only = data[0] if isinstance(data, list | tuple) and len(data) == 1 else data
+    named = isinstance(only, str | os.PathLike) and Path(only).suffix.lower() == ".toml"
+    return Path(only).expanduser() if named else None

@@ -1,0 +1,30 @@
+"""The `edgeproof` command. Each subcommand imports what it needs, so that `--help` is quick."""
+
+import sys
+from collections.abc import Sequence
+
+from edgeproof.cli import data, studies
+from edgeproof.cli.app import app, state
+from edgeproof.errors import InputError
+
+__all__ = ["data", "main", "studies"]
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Exit with 0 when done, 1 if a trial failed or looks ahead, and 2 on bad input."""
+    given = list(sys.argv[1:] if arguments is None else arguments)
+    state.debug = "--debug" in given  # taken out here, so that it may stand anywhere
+    try:
+        app([word for word in given if word != "--debug"], prog_name="edgeproof")
+    except Exception as error:
+        if state.debug:
+            raise
+        from edgeproof.cli.output import complain
+
+        if isinstance(error, InputError):
+            complain(str(error))
+        elif isinstance(error, OSError):
+            complain(f"{error.filename or 'A file'}: {error.strerror or error}.")
+        else:
+            complain(f"{type(error).__name__}: {error}. Run again with --debug to see where.")
+        sys.exit(2 if isinstance(error, InputError | OSError) else 1)

@@ -1,0 +1,34 @@
+"""The subcommands that make and examine data."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edgeproof.cli.app import Seed, app, given, option
+
+OutFile = Annotated[Path, option("FILE", "A .parquet or .csv file.")]
+
+
+@app.command()
+def simulate(
+    context: typer.Context,
+    kind: Annotated[str, typer.Argument(metavar="KIND", help="ticks")],
+    out: OutFile,
+    seed: Seed = None,
+    days: Annotated[int | None, option("N", "Trading days. [default: 250]")] = None,
+    ticks_per_day: Annotated[int | None, option("N", "[default: 5000]")] = None,
+    first_day: Annotated[str | None, option("DATE", "[default: 2020-01-06]")] = None,
+    spread: Annotated[str | None, option("D", "At busy hours. [default: 0.6pip]")] = None,
+    edge: Annotated[
+        float | None,
+        option("P", "Plant an edge: the chance that a move repeats the last. [default: 0.5, none]"),
+    ] = None,
+    delta: Annotated[str | None, option("D", "The size of those moves. [default: 10pip]")] = None,
+) -> None:
+    """Write a seeded market with no edge, or with a planted one."""
+    from edgeproof.api.data import simulate as simulate_market
+    from edgeproof.cli.output import say
+
+    frame = simulate_market(**given(context))
+    say(f"Wrote {len(frame):,} rows of simulated {kind} to {out}. Its pip is 0.0001.")

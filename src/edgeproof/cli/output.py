@@ -1,0 +1,64 @@
+"""Messages and progress."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.progress import Progress as Bars
+
+from edgeproof.report.terminal import text
+from edgeproof.study.progress import Progress
+
+_SECONDS_BETWEEN_LOG_LINES = 5
+_WIDTH_OF_A_LOG = 160
+
+
+def console(*, stderr: bool = False) -> Console:
+    stream = sys.stderr if stderr else sys.stdout
+    return Console(stderr=stderr, width=None if stream.isatty() else _WIDTH_OF_A_LOG)
+
+
+def say(message: str, style: str = "") -> None:
+    console().print(text(message, style), soft_wrap=True)
+
+
+def complain(message: str) -> None:
+    console(stderr=True).print(
+        text("Error: ", "bold red") + text(message, "not bold default"), soft_wrap=True
+    )
+
+
+def _count(done: float, total: float | None) -> str:
+    return f"{done / total:.0%} of {total:,.0f}" if total else f"{done:,.0f} rows" if done else ""
+
+
+@contextmanager
+def showing_progress() -> Iterator[Progress]:
+    """A live bar on a terminal. In a log, a line every few seconds."""
+    screen = console(stderr=True)
+    if not screen.is_terminal:
+        last = time.monotonic()
+
+        def log(doing: str, done: float, total: float | None) -> None:
+            nonlocal last
+            if time.monotonic() - last >= _SECONDS_BETWEEN_LOG_LINES:
+                last = time.monotonic()
+                screen.print(text(f"{doing} {_count(done, total)}"), soft_wrap=True)
+
+        yield log
+        return
+    label = TextColumn("{task.description}", markup=False)
+    with Bars(
+        SpinnerColumn(), label, BarColumn(), TimeElapsedColumn(), console=screen, transient=True
+    ) as bars:
+        task = bars.add_task("Starting", total=None)
+
+        def draw(doing: str, done: float, total: float | None) -> None:
+            bars.tasks[0].total = total  # `update` can't go back to an unknown total
+            description = text(f"{doing} {_count(done, total)}").plain
+            bars.update(task, description=description, completed=min(done, 0.999 * (total or 0)))
+
+        yield draw

@@ -1,0 +1,102 @@
+"""The subcommands that run studies."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from edgeproof.cli.app import Data, DateOrder, Decimal, Pip, Seed, Tz, app, given, option, state
+from edgeproof.errors import InputError
+
+if TYPE_CHECKING:
+    from edgeproof.api.studies import StudyResult
+
+Strategies = Annotated[
+    list[str] | None,
+    option("SPEC", "name or name:key=value,... with a|b for a grid.", "-s", "--strategy"),
+]
+Start = Annotated[
+    str | None,
+    option("WHEN", "The first out-of-sample time: a date, or a share of the span. [default: 0.5]"),
+]
+Refit = Annotated[str | None, option("EVERY", "A duration, a count of decisions, or never.")]
+Window = Annotated[str | None, option("LENGTH", "What a fit sees: a duration, a count, or all.")]
+Spread = Annotated[
+    str | None, option("D", "For data with no ask: 2pip, 1bp or 0.0002; 0 is allowed.")
+]
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, option("DIR", "The study folder. [default: edgeproof-demo]")] = Path(
+        "edgeproof-demo"
+    ),
+) -> None:
+    """Run a study on simulated data, with and without a planted edge."""
+    from edgeproof.api.demo import EXPLANATION
+    from edgeproof.api.demo import demo as run_demo
+    from edgeproof.cli.output import say, showing_progress
+
+    say(EXPLANATION + "\n", "yellow")
+    with showing_progress() as progress:
+        result = run_demo(out, progress)
+    _show(result)
+
+
+@app.command()
+def run(
+    context: typer.Context,
+    data: Data,
+    strategies: Strategies = None,
+    out: Annotated[Path | None, option("DIR", "The study folder. A second run adds to it.")] = None,
+    start: Start = None,
+    refit: Refit = None,
+    window: Window = None,
+    spread: Spread = None,
+    commission: Annotated[str | None, option("D", "For each side of a deal. [default: 0]")] = None,
+    latency: Annotated[str | None, option("TIME", "From decision to order, such as 200ms.")] = None,
+    carry: Annotated[
+        str | None, option("RATE", "What a long earns a year, such as 2.5%, or a date,rate file.")
+    ] = None,
+    seed: Seed = None,
+    jobs: Annotated[int | None, option("N", "How many cores to use. [default: all]")] = None,
+    tz: Tz = None,
+    pip: Pip = None,
+    date_order: DateOrder = None,
+    decimal: Decimal = None,
+) -> None:
+    """Run strategies on DATA, or run a STUDY.toml, and say whether each edge is real."""
+    from edgeproof.api.studies import run as run_study
+    from edgeproof.cli.output import showing_progress
+
+    options = given(context, "data", "strategies")
+    if out is None and not data[0].lower().endswith(".toml"):
+        raise InputError("--out is missing. Name a folder for the study, such as --out study.")
+    with showing_progress() as progress:
+        result = run_study(data, strategies or [], progress=progress, debug=state.debug, **options)
+    _show(result)
+
+
+@app.command()
+def strategies() -> None:
+    """List every strategy, its parameters and their defaults."""
+    from edgeproof.api.catalogue import describe_strategies
+    from edgeproof.cli.output import say
+
+    for strategy in describe_strategies():
+        say(strategy.name, "bold")
+        say(f"  {strategy.summary}")
+        for name, default, meaning in strategy.parameters:
+            setting = f"{name} {default}" if name.startswith("--") else f"{name}={default}"
+            say(f"    {setting:<22} {meaning}")
+        say("")
+
+
+def _show(result: "StudyResult") -> None:
+    from edgeproof.cli.output import console, say
+    from edgeproof.report.terminal import study_view
+
+    screen = console()
+    screen.print(study_view(result.trials, screen.width))
+    say("\n".join(["", *result.notices, f"Report: {result.path}/report.html"]))
+    raise typer.Exit(0 if result.ok else 1)

@@ -1,0 +1,1 @@
+"""From decision points to a verdict. Knows no particular model."""

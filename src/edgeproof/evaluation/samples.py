@@ -1,0 +1,72 @@
+"""The one table that every model learns from."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeproof.arrays import Floats, Ints, Records, on_grid
+from edgeproof.market.instrument import Instrument
+
+NOT_YET = np.iinfo(np.int64).max
+"""The `label_known_at` of a row whose label is still missing."""
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Rows in time order. NaN features mark a row that is still warming up."""
+
+    time: Ints
+    """When the decision is made."""
+    features: Floats
+    """Shape (rows, features): what is known then."""
+    label: Floats
+    """What followed. NaN until it is known."""
+    label_known_at: Ints
+    points: Records
+    """The clock's own record of each row."""
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __getitem__(self, rows: slice | NDArray[Any]) -> Self:
+        return type(self)(*(column[rows] for column in self._columns()))
+
+    def _columns(self) -> list[NDArray[Any]]:
+        return [getattr(self, column.name) for column in fields(self)]
+
+
+class History:
+    """All the samples so far. Adding rows takes time in proportion to the rows added."""
+
+    def __init__(self) -> None:
+        self._store: Samples | None = None
+        self.size = 0
+
+    def add(self, samples: Samples, restated: int) -> Samples:
+        """Returns all rows. The first `restated` of `samples` replace the last ones held."""
+        first = self.size - restated
+        self.size = first + len(samples)
+        if self._store is None:  # adopted without a copy, and never written to
+            self._store, self._adopted = samples, True
+            return samples
+        if self._adopted or self.size > len(self._store):
+            held = self._store[:first]._columns()
+            roomy = [np.empty((2 * self.size, *c.shape[1:]), c.dtype) for c in held]
+            for new, old in zip(roomy, held, strict=True):
+                new[:first] = old
+            self._store, self._adopted = Samples(*roomy), False
+        for column, values in zip(self._store._columns(), samples._columns(), strict=True):
+            column[first : self.size] = values
+        return self._store[: self.size]
+
+
+def next_returns(points: Records, instrument: Instrument) -> Floats:
+    """The return from each point to the next, without rolls; NaN for the last point.
+
+    For a series of yields it is the change in yield, as a fraction.
+    """
+    price = points["price"]
+    base = 100.0 if instrument.is_yield else on_grid(price - points["adjustment"])
+    return on_grid(np.diff(price, append=np.nan)) / base

@@ -1,0 +1,56 @@
+"""When models are refitted, and on how much history."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from edgeproof.errors import InputError
+from edgeproof.market.units import format_duration, parse_duration
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """A length of history: a duration, a count of decisions, or, with neither, no end."""
+
+    duration: int | None = None
+    count: int | None = None
+
+    @classmethod
+    def parse(cls, text: str, endless: str) -> Self:
+        """`endless` is the word for no end: `never` for refits, `all` for windows."""
+        word = text.strip().lower()
+        if word == endless:
+            return cls()
+        try:
+            stretch = cls(count=int(word)) if word.isdecimal() else cls(parse_duration(text))
+        except InputError as error:
+            raise InputError(f"{error} Or give a count of decisions, or {endless}.") from None
+        if not (stretch.count or stretch.duration):
+            raise InputError(f"it must be above zero, or {endless}.")
+        return stretch
+
+    def spell(self, endless: str) -> str:
+        return format_duration(self.duration) if self.duration else str(self.count or endless)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    start: int
+    """The first out-of-sample time. Refits count from here."""
+    refit: Stretch
+    window: Stretch
+    seed: int = 0
+
+    def describe(self) -> str:
+        refit, window = self.refit, self.window
+        if not (refit.count or refit.duration):
+            when = "Fitted once, at the start"
+        else:
+            when = f"Refitted every {refit.spell('')}" + " decisions" * bool(refit.count)
+        if not (window.count or window.duration):
+            return f"{when}, on all rows whose outcome was known by then."
+        extent = (
+            f"last {window.count:,} rows"
+            if window.count
+            else f"rows of the last {window.spell('')}"
+        )
+        return f"{when}, on the {extent} whose outcome was known by then."

@@ -1,0 +1,156 @@
+"""What a strategy is: a clock, features, a model, and a rule from forecast to position."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+import numpy as np
+
+from edgeproof.arrays import Flags, Floats, Records
+from edgeproof.evaluation.exhibits import Exhibit, PaperFigures
+from edgeproof.evaluation.samples import NOT_YET, Samples, next_returns
+from edgeproof.evaluation.schedule import Schedule, Stretch
+from edgeproof.evaluation.walk_forward import Training, WalkForward
+from edgeproof.market.instrument import Instrument
+from edgeproof.market.options import Options
+from edgeproof.market.quotes import Quotes
+from edgeproof.market.units import Distance
+
+P = TypeVar("P", bound=Options)
+
+
+class Clock(Protocol):
+    def feed(self, quotes: Quotes) -> Records:
+        """The points completed in this piece: `time`, `price`, `adjustment`, `spread` and more."""
+
+
+class ClockSetting(Hashable, Protocol):
+    """Trials with equal settings share one clock."""
+
+    def start(self, instrument: Instrument) -> Clock: ...
+
+
+class Decider(Protocol):
+    def feed(self, points: Records) -> Records:
+        """A `DECISION` for each new point that is out of sample."""
+
+    def remarks(self) -> list[str]:
+        """Sentences for the report on how the decisions were made."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a strategy is told about its trial."""
+
+    instrument: Instrument
+    bar_length: int | None = None
+    spread: Distance | None = None
+    commission: Distance = Distance(0)  # noqa: RUF009 - frozen
+
+    def round_trip(self, points: Records) -> Floats:
+        """The spread and two commissions at each point, in price."""
+        commission = self.instrument.gap(self.commission)
+        return np.asarray(
+            points["spread"] + 2 * commission.at(points["price"] - points["adjustment"])
+        )
+
+
+class Strategy(ABC, Generic[P]):
+    """One run of one strategy on one instrument."""
+
+    summary: ClassVar[str]
+    Parameters: ClassVar[type[Options]] = Options
+    default_refit: ClassVar[Stretch] = Stretch()
+    default_window: ClassVar[Stretch] = Stretch()
+    yardstick: ClassVar[bool] = False
+    """Shown, but not tested."""
+    slow: ClassVar[bool] = False
+    """A trial usually takes longer than starting a worker does."""
+
+    def __init__(self, parameters: P, context: Context) -> None:
+        self.parameters, self.context = parameters, context
+
+    @abstractmethod
+    def clock(self) -> ClockSetting: ...
+
+    @abstractmethod
+    def start(self, schedule: Schedule) -> Decider: ...
+
+    def exhibits(self) -> list[Exhibit]:
+        """Tables and charts of the latest fit."""
+        return []
+
+    def paper_figures(self, points: Records, decisions: Records) -> PaperFigures | None:
+        """`points` are all the clock's; `decisions` belong to the last of them."""
+        return None
+
+
+class LearningStrategy(Strategy[P]):
+    """A strategy whose model is refitted by the walk-forward engine, as its `Learner`."""
+
+    @property
+    @abstractmethod
+    def lookback(self) -> int:
+        """How many earlier points a row's features may read."""
+
+    @abstractmethod
+    def features(self, points: Records) -> Floats:
+        """Shape (points, features), with NaN where there are too few earlier points."""
+
+    @abstractmethod
+    def fit(self, training: Training) -> None: ...
+
+    @abstractmethod
+    def forecast(self, features: Floats) -> Floats: ...
+
+    @property
+    def fewest_rows(self) -> int:
+        return 1
+
+    def observe(self, points: Records) -> None:
+        return None
+
+    def trains_on(self, rows: Samples) -> Flags:
+        return np.ones(len(rows), dtype=bool)
+
+    def positions(self, points: Records, forecasts: Floats) -> Floats:
+        return np.sign(forecasts)
+
+    def start(self, schedule: Schedule) -> Decider:
+        return _Learning(self, schedule)
+
+
+class _Learning:
+    """Turns points into samples, labelled by the return to the next point, for the engine."""
+
+    def __init__(self, strategy: LearningStrategy[Any], schedule: Schedule) -> None:
+        self._strategy, self._schedule = strategy, schedule
+        self._engine = WalkForward(strategy, schedule)
+        self._recent: Records | None = None
+
+    def feed(self, points: Records) -> Records:
+        held = 0 if self._recent is None else len(self._recent)
+        if self._recent is not None:
+            points = np.concatenate([self._recent, points])
+        self._recent = points[-(self._strategy.lookback + 1) :]
+        time = np.ascontiguousarray(points["time"])
+        samples = Samples(
+            time,
+            self._strategy.features(points),
+            next_returns(points, self._strategy.context.instrument),
+            np.append(time, NOT_YET)[1:],
+            points,
+        )
+        restated = min(held, 1)
+        return self._engine.feed(samples[held - restated :], restated)
+
+    def remarks(self) -> list[str]:
+        remarks = [self._schedule.describe()]
+        if unfitted := self._engine.unfitted_decisions:
+            remarks.append(
+                f"{unfitted:,} decisions took no position, because fewer than "
+                f"{self._strategy.fewest_rows:,} rows were there to learn from. "
+                "Start later, or give more history or a longer --window."
+            )
+        return remarks

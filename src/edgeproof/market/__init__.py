@@ -1,0 +1,1 @@
+"""Market data: its types, readers and simulators."""

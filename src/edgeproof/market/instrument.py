@@ -1,0 +1,87 @@
+"""What is traded: its name, its currency pair, and the shape of its data."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from edgeproof.errors import InputError
+from edgeproof.market.units import Distance, PriceGap
+from edgeproof.market.zones import Zone
+
+Kind = Literal["ticks", "trades", "bars"]
+
+# Each currency's pip, where it is the second of a pair. None: brokers disagree, so we ask.
+_PIPS: dict[str, float | None] = {
+    code: pip
+    for pip, codes in (
+        (0.0001, "AED AUD BGN BRL CAD CHF CNH CNY DKK EUR GBP HKD HRK ILS MXN MYR NOK NZD PEN PLN"),
+        (0.0001, "QAR RON SAR SEK SGD TRY USD ZAR"),
+        (0.01, "JPY HUF"),
+        (None, "ARS BHD CLP COP CZK EGP IDR INR ISK JOD KES KRW KWD KZT LKR MAD NGN OMR PHP PKR"),
+        (None, "RSD RUB THB TND TWD UAH VND XAG XAU XPD XPT"),
+    )
+    for code in codes.split()
+}
+_METALS = ("XAG", "XAU", "XPD", "XPT")
+_CODE = f"({'|'.join(_PIPS)})"
+_PAIRS = (
+    re.compile(rf"(?<![A-Z]){_CODE}[-_/. ]?{_CODE}(?![A-Z])"),
+    re.compile(rf"(?<![A-Z]){_CODE}{_CODE}(?!T(?![A-Z]))"),  # EURUSDm, but not Tether's EURUSDT
+    re.compile(rf"{_CODE}{_CODE}(?![A-Z])"),
+)
+
+
+def find_pair(text: str) -> str | None:
+    """The pair of ISO currency codes in a name, such as `EURUSD` in `eur_usd-2017`."""
+    for pattern in _PAIRS:
+        for match in pattern.finditer(text.upper()):
+            if match[1] != match[2]:
+                return match[1] + match[2]
+    return None
+
+
+def pip_of(pair: str | None) -> float | None:
+    """The customary pip of a currency pair, if it has one."""
+    return None if pair is None or pair[:3] in _METALS else _PIPS[pair[3:]]
+
+
+@dataclass(frozen=True)
+class Instrument:
+    """The facts about a series that hold for all its rows."""
+
+    name: str
+    kind: Kind
+    zone: Zone | None
+    """The data's clock. None if unknown: times are then wall-clock readings."""
+    pair: str | None = None
+    pip: float | None = None
+    bar_length: int | None = None
+    has_ask: bool = False
+    has_spread: bool = False
+    closes_only: bool = False
+    is_yield: bool = False
+    """Values are yields in percent, not prices."""
+
+    @property
+    def is_fx(self) -> bool:
+        return self.pair is not None
+
+    @property
+    def zoned(self) -> bool:
+        return self.zone is not None
+
+    def gap(self, distance: Distance) -> PriceGap:
+        """A typed distance in this instrument's own units."""
+        if distance.unit == "bp":
+            if self.is_yield:
+                return PriceGap(fixed=distance.amount / 100)
+            return PriceGap(share=distance.amount / 10_000)
+        if distance.unit == "pip" and distance.amount:
+            if self.pip is None:
+                raise InputError(
+                    f"The size of a pip is unknown for {self.name}, so {distance} has no meaning. "
+                    "Give --pip (such as --pip 0.0001), name the pair (EURUSD=FILE), "
+                    "or write the distance in bp or as a price."
+                )
+            return PriceGap(fixed=distance.amount * self.pip)
+        return PriceGap(fixed=distance.amount)

@@ -1,0 +1,122 @@
+"""Ticks, trade prints and bars in one form: the prices at which one could deal."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from edgeproof.arrays import Floats, Ints, on_grid
+from edgeproof.errors import InputError
+from edgeproof.market.instrument import Instrument
+from edgeproof.market.units import Distance
+
+Columns: TypeAlias = Mapping[str, NDArray[Any]]
+"""A piece of a series: plain columns as arrays, `time` in nanoseconds."""
+
+
+def columns_of(piece: pl.DataFrame) -> Columns:
+    return {column.name: column.to_physical().to_numpy() for column in piece}
+
+
+@dataclass(frozen=True)
+class BarDetail:
+    """What a bar holds besides its close. Prices are mids where there is an ask."""
+
+    open_time: Ints
+    open_bid: Floats
+    open_ask: Floats
+    high: Floats
+    low: Floats
+    volume: Floats
+
+
+@dataclass(frozen=True)
+class Quotes:
+    """A piece of a series. Each row is a tick, or a bar as it stands at its close."""
+
+    first_row: int
+    time: Ints
+    """When the row becomes known."""
+    bid: Floats
+    ask: Floats
+    adjustment: Floats
+    """Add to a price to take out the contract rolls and dividends so far."""
+    rolls: Ints
+    """How many times the contract has changed so far."""
+    bars: BarDetail | None = None
+
+
+class Quoter:
+    """Turns the pieces of one series into `Quotes`, adding the spread where the data has no ask."""
+
+    def __init__(self, instrument: Instrument, spread: Distance | None) -> None:
+        if spread is None and not (instrument.has_ask or instrument.has_spread):
+            example = "1pip" if instrument.pip else "0.5bp"
+            raise InputError(
+                f"{instrument.name} has no ask or spread, and costs are never assumed to be zero. "
+                f"Give --spread, such as --spread {example}; --spread 0 is allowed."
+            )
+        self._instrument = instrument
+        self._spread = None if spread is None or instrument.has_ask else instrument.gap(spread)
+        self._rows = 0
+        self._adjustment = 0.0
+        self._rolls = 0
+        self._last_close = np.nan
+        self._last_contract: Any = None
+
+    def feed(self, piece: Columns) -> Quotes:
+        """`piece` has at least one row."""
+        time = piece["time"]
+        first_row, self._rows = self._rows, self._rows + len(time)
+        if self._instrument.kind == "bars":
+            return self._from_bars(first_row, piece)
+        if self._instrument.kind == "ticks":
+            bid, ask = piece["bid"], piece["ask"]
+        else:
+            bid, ask = self._either_side(piece, "price")
+        nothing = np.broadcast_to(0.0, len(time)), np.broadcast_to(0, len(time))
+        return Quotes(first_row, time, bid, ask, *nothing)
+
+    def _either_side(self, piece: Columns, column: str) -> tuple[Floats, Floats]:
+        price = piece[column]
+        if self._instrument.has_ask:
+            return price, piece[f"ask_{column}"]
+        half = (piece["spread"] if self._spread is None else self._spread.at(price)) / 2
+        return price - half, price + half
+
+    def _from_bars(self, first_row: int, piece: Columns) -> Quotes:
+        assert self._instrument.bar_length is not None
+        time = piece["time"]
+        bid, ask = self._either_side(piece, "close")
+        if self._instrument.closes_only:
+            open_bid, open_ask = bid, ask
+        else:
+            open_bid, open_ask = self._either_side(piece, "open")
+        opens, closes = (open_bid + open_ask) / 2, (bid + ask) / 2
+        high, low = (
+            (piece[edge] + piece.get(f"ask_{edge}", piece[edge])) / 2 if edge in piece else body
+            for edge, body in (("high", np.fmax(opens, closes)), ("low", np.fmin(opens, closes)))
+        )
+        volume = piece.get("volume", np.full(len(time), np.nan))
+        bars = BarDetail(time, open_bid, open_ask, high, low, volume)
+        adjustment, rolls = self._adjust(piece, opens, closes)
+        closed = time + self._instrument.bar_length
+        return Quotes(first_row, closed, bid, ask, adjustment, rolls, bars)
+
+    def _adjust(self, piece: Columns, opens: Floats, closes: Floats) -> tuple[Floats, Ints]:
+        """Adjust forwards: shifting earlier prices instead would tell them of later rolls."""
+        steps = piece.get("dividend", np.zeros(len(opens)))
+        rolled = np.zeros(len(opens), dtype=bool)
+        if "contract" in piece:
+            contract = piece["contract"]
+            rolled[1:] = contract[1:] != contract[:-1]
+            rolled[0] = self._last_contract is not None and contract[0] != self._last_contract
+            steps = steps + np.where(rolled, np.r_[self._last_close, closes[:-1]] - opens, 0.0)
+            self._last_contract, self._last_close = contract[-1], closes[-1]
+        adjustment = on_grid(self._adjustment + np.cumsum(on_grid(steps)))
+        rolls = self._rolls + np.cumsum(rolled)
+        self._adjustment, self._rolls = adjustment[-1], int(rolls[-1])
+        return adjustment, rolls

@@ -1,0 +1,169 @@
+"""Files and frames as columns of cells, read in pieces. Knows nothing of what the cells mean."""
+
+import csv
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from io import TextIOWrapper
+from pathlib import Path
+from typing import IO, Protocol
+
+import polars as pl
+from charset_normalizer import from_bytes
+
+from edgeproof.errors import InputError
+from edgeproof.market.reading.headers import find_header
+
+PIECE_ROWS = 1_000_000
+PIECE_CHARACTERS = 8 * 2**20
+SAMPLE_ROWS = 1000
+LONGEST_LINE = 2**20
+_SAMPLE_BYTES = 2**18
+_SEPARATORS = ["\t", ";", "|", ","]  # a comma is last, as it also turns up inside numbers
+
+
+class Sheet(Protocol):
+    """A table whose columns are named by position: "0", "1" and so on."""
+
+    label: str
+    names: list[str]
+    """The header's cells; empty strings if there is no header."""
+    titles: list[list[str]]
+    """The other rows above the data."""
+    sample: pl.DataFrame
+    separator: str | None
+
+    def pieces(self, wanted: Collection[str], numbers: Collection[str]) -> Iterator[pl.DataFrame]:
+        """The `wanted` columns and `row`, each row's number in the file.
+
+        Columns in `numbers` come as floats wherever all their cells are plain numbers.
+        """
+
+
+@contextmanager
+def readable(label: str) -> Iterator[None]:
+    """Turn a failure to read a file into a message that names it."""
+    try:
+        yield
+    except UnicodeError:
+        raise InputError(f"{label} is not text in one encoding. Save it again as UTF-8.") from None
+    except (OSError, EOFError, csv.Error, pl.exceptions.PolarsError) as error:
+        reason = str(error).strip().splitlines()[0].rstrip(".")
+        raise InputError(f"{label} cannot be read: {reason}. Check that it is whole.") from None
+
+
+class FrameSheet:
+    """Typed columns: a Parquet file or a frame."""
+
+    separator: str | None = None
+
+    def __init__(self, label: str, frame: pl.LazyFrame, first_row: int = 1) -> None:
+        self.label = label
+        self.titles: list[list[str]] = []
+        self._first_row = first_row
+        with readable(label):
+            self.names = frame.collect_schema().names()
+            self._frame = frame.select(pl.nth(i).alias(str(i)) for i in range(len(self.names)))
+            self.sample = self._frame.head(SAMPLE_ROWS).collect()
+
+    def pieces(self, wanted: Collection[str], numbers: Collection[str]) -> Iterator[pl.DataFrame]:
+        with readable(self.label):
+            for first in range(0, self._frame.select(pl.len()).collect().item(), PIECE_ROWS):
+                piece = self._frame.select(wanted).slice(first, PIECE_ROWS).collect()
+                yield piece.with_row_index("row", first + self._first_row)
+
+
+@dataclass(frozen=True)
+class ByteSource:
+    """Something that can be opened, any number of times, as a stream of bytes."""
+
+    label: str
+    open: Callable[[], IO[bytes]]
+
+
+class TextSheet:
+    """Separated text."""
+
+    def __init__(self, source: ByteSource) -> None:
+        self.label = source.label
+        self._source = source
+        with readable(self.label):
+            with source.open() as stream:
+                self._encoding = _encoding(self.label, stream.read(_SAMPLE_BYTES))
+            with self._text() as text:
+                lines = _whole_lines(self.label, text, _SAMPLE_BYTES).split("\n")[:SAMPLE_ROWS]
+            self._separator = _separator(self.label, lines)
+            rows = [next(csv.reader([line], delimiter=self._separator), []) for line in lines]
+            header = find_header(self.label, [[cell.strip() for cell in row] for row in rows])
+            self.names, self.titles, self._skipped = header.names, header.titles, header.rows
+            self.separator: str | None = self._separator
+            everything = [str(index) for index in range(len(self.names))]
+            self.sample = self._parse("\n".join(lines[self._skipped :]), everything, ())
+
+    def pieces(self, wanted: Collection[str], numbers: Collection[str]) -> Iterator[pl.DataFrame]:
+        row = self._skipped + 1
+        with readable(self.label), self._text() as text:
+            for _ in range(self._skipped):
+                text.readline()
+            while block := _whole_lines(self.label, text, PIECE_CHARACTERS):
+                try:
+                    piece = self._parse(block, wanted, numbers)
+                except pl.exceptions.ComputeError:  # some cell is not a plain number
+                    piece = self._parse(block, wanted, ())
+                yield piece.with_row_index("row", row)
+                row += len(piece)
+
+    def _text(self) -> TextIOWrapper:
+        return TextIOWrapper(self._source.open(), self._encoding)
+
+    def _parse(self, block: str, wanted: Collection[str], numbers: Collection[str]) -> pl.DataFrame:
+        columns = [str(index) for index in range(len(self.names))]
+        # A full first row fixes the width, however short the block's own first row is.
+        padded = (self._separator * (len(columns) - 1) + "\n" + block).encode()
+        cells = pl.scan_csv(
+            padded,
+            has_header=False,
+            separator=self._separator,
+            schema={column: pl.Float64 if column in numbers else pl.String for column in columns},
+            truncate_ragged_lines=True,
+        )
+        return cells.select(wanted).collect().slice(1)
+
+
+def _encoding(label: str, start: bytes) -> str:
+    whole_characters = re.sub(rb"(?<=\n)[^\n\x00]+$", b"", start)
+    guess = from_bytes(whole_characters, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if guess is None:
+        raise InputError(f"{label} is not text that can be read. Save it as CSV in UTF-8.")
+    return guess.encoding.replace("utf_8", "utf_8_sig")
+
+
+def _whole_lines(label: str, text: TextIOWrapper, size: int) -> str:
+    block, rest = text.read(size), text.readline(LONGEST_LINE)
+    if len(rest) == LONGEST_LINE:
+        raise InputError(f"{label} has a line past the limit of {LONGEST_LINE:,} characters.")
+    return block + rest
+
+
+def _separator(label: str, lines: Sequence[str]) -> str:
+    filled = [line for line in lines if re.search(r"\w", line)]
+    if not filled:
+        raise InputError(f"{label} is empty. Give a file with a header and rows of data.")
+    middle = filled[len(filled) // 2 :][:30]  # clear of titles and footers
+    sniffer = csv.Sniffer()
+    sniffer.preferred = _SEPARATORS
+    try:
+        return sniffer.sniff("\n".join(middle).replace('"', ""), "".join(_SEPARATORS)).delimiter
+    except csv.Error:
+        raise InputError(
+            f"{label} has no steady column separator. Its rows need the same number of commas, "
+            "semicolons, tabs or bars, as in time,bid,ask."
+        ) from None
+
+
+def open_sheets(path: Path) -> list[Sheet]:
+    """The tables in a file."""
+    if path.suffix.lower() in (".parquet", ".pq"):
+        return [FrameSheet(str(path), pl.scan_parquet(path, glob=False))]
+    return [TextSheet(ByteSource(str(path), lambda: path.open("rb")))]

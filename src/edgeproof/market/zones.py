@@ -1,0 +1,104 @@
+"""Time zones, and moving between instants and wall clocks."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Self
+from zoneinfo import available_timezones
+
+import numpy as np
+import polars as pl
+
+from edgeproof.arrays import Ints
+from edgeproof.errors import InputError
+from edgeproof.market.units import HOUR, MINUTE, SECOND
+
+_EPOCH = datetime(1970, 1, 1)
+
+
+@dataclass(frozen=True)
+class Zone:
+    """A wall clock: that of the IANA zone `base`, moved by `shift` nanoseconds."""
+
+    name: str
+    base: str
+    shift: int = 0
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """An IANA name, a fixed offset such as `UTC+2`, or the brokers' clock `NY+7`."""
+        name = text.strip().lower().replace(" ", "_")
+        if name in ("utc", "gmt", "z"):
+            return cls("UTC", "UTC")
+        if match := re.fullmatch(r"(?:ny|(?:america/)?new_?york)\+0?(\d)h?", name):
+            return cls(f"NY+{match[1]}", "America/New_York", int(match[1]) * HOUR)
+        if match := re.fullmatch(r"(?:utc|gmt)?([-+])(0?\d|1[0-4])(?::?([0-5]\d))?", name):
+            hours, minutes = int(match[2]), int(match[3] or 0)
+            shift = (hours * HOUR + minutes * MINUTE) * (-1 if match[1] == "-" else 1)
+            return cls(f"UTC{match[1]}{hours:02}:{minutes:02}", "UTC", shift)
+        for known in available_timezones():
+            if known.lower() == name:
+                return cls(known, known)
+        raise InputError(
+            f"Unknown time zone {text!r}. Give a name such as UTC, Europe/London or "
+            "America/New_York, an offset such as UTC+2, or NY+7 for the usual broker clock."
+        )
+
+    def wall(self, instants: Ints) -> Ints:
+        """What this clock reads at each instant."""
+        if self.base == "UTC":
+            return instants + self.shift
+        local = as_datetimes(instants, zoned=True).dt.convert_time_zone(self.base)
+        return as_nanoseconds(local.dt.replace_time_zone(None)) + self.shift
+
+    def instants(self, wall: Ints) -> Ints:
+        """The first instant at which this clock reads each time; an hour on if it skips it."""
+        exact, later = (
+            as_datetimes(wall - self.shift + delay, zoned=False).dt.replace_time_zone(
+                self.base, ambiguous="earliest", non_existent="null"
+            )
+            for delay in (0, HOUR)
+        )
+        return as_nanoseconds(exact.fill_null(later))
+
+
+UTC_ZONE = Zone("UTC", "UTC")
+NEW_YORK = Zone("America/New_York", "America/New_York")
+
+
+def as_datetimes(times: Ints, *, zoned: bool) -> pl.Series:
+    """A `time` column: in UTC, or without a zone where the data's is unknown."""
+    integers = pl.Series("time", np.ascontiguousarray(times), dtype=pl.Int64)
+    return integers.cast(pl.Datetime("ns", "UTC" if zoned else None))
+
+
+def as_nanoseconds(times: pl.Series) -> Ints:
+    """The inverse of `as_datetimes`."""
+    return times.dt.cast_time_unit("ns").to_physical().to_numpy()
+
+
+def as_moment(time: int, *, zoned: bool) -> datetime:
+    """One time as a Python datetime, to the microsecond."""
+    naive = _EPOCH + timedelta(microseconds=int(time) // 1000)
+    return naive.replace(tzinfo=UTC) if zoned else naive
+
+
+def from_moment(moment: datetime, zone: Zone | None) -> int:
+    """A typed time on data in `zone`. Without an offset of its own, it is on the data's clock."""
+    offset = moment.utcoffset()
+    if offset is not None and zone is None:
+        raise InputError(
+            f"{moment.isoformat()} names a zone, but the data's zone is unknown. "
+            "Leave the offset out, or give the data's zone with --tz."
+        )
+    wall = (moment.replace(tzinfo=None) - _EPOCH) // timedelta(microseconds=1) * 1000
+    if offset is not None:
+        return wall - int(offset.total_seconds()) * SECOND
+    return wall if zone is None else int(zone.instants(np.array([wall]))[0])
+
+
+def format_time(time: int, *, zoned: bool) -> str:
+    """A time for a message."""
+    moment = as_moment(time, zoned=False)
+    text = moment.isoformat(" ", "milliseconds" if moment.microsecond else "seconds")
+    return f"{text} UTC" if zoned else text

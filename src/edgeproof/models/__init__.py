@@ -1,0 +1,19 @@
+"""scikit-learn estimators on arrays, usable with no other part of edgeproof."""
+
+from edgeproof.models.states import (
+    SMBMAClassifier,
+    SMBRClassifier,
+    SMBTRClassifier,
+    binary_average,
+    break_even_probability,
+    lagged_moves,
+)
+
+__all__ = [
+    "SMBMAClassifier",
+    "SMBRClassifier",
+    "SMBTRClassifier",
+    "binary_average",
+    "break_even_probability",
+    "lagged_moves",
+]

@@ -1,0 +1,117 @@
+"""Charts as Plotly's JSON. Built by hand, because importing its Python layer takes a second."""
+
+import html
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from edgeproof.arrays import Floats, Ints
+from edgeproof.evaluation.metrics import drawdowns
+
+BLUE, ORANGE, GREY, PALE = "#1f66b3", "#d9711c", "#8a8f98", "#9dc1e6"
+PALETTE = (BLUE, ORANGE, "#2a9d6f", "#9a57b5", "#c23b52", "#8c6d31", "#17a2b8", GREY)
+MOST_POINTS = 600
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    traces: list[Json]
+    layout: Json
+    note: str = ""
+    wide: bool = False
+
+
+def label(words: object) -> str:
+    """Plotly reads tags in labels, so text from users' files is escaped."""
+    return html.escape(str(words), quote=False)
+
+
+def thinned(values: Floats, most: int = MOST_POINTS) -> Ints:
+    """At most `most` indices: both ends, and the highest and lowest of each stretch."""
+    if len(values) <= most:
+        return np.arange(len(values))
+    edges = np.linspace(0, len(values), most // 2).astype(int)
+    extremes = [
+        first + pick(values[first:last])
+        for first, last in zip(edges[:-1], edges[1:], strict=True)  # noqa: RUF007
+        for pick in (np.argmin, np.argmax)
+    ]
+    return np.unique([0, *extremes, len(values) - 1])
+
+
+def rounded(values: Any) -> list[float | None]:
+    return [float(f"{v:.6g}") if np.isfinite(v) else None for v in np.asarray(values, dtype=float)]
+
+
+def line(name: str, x: Sequence[Any], y: Any, colour: str, **style: Any) -> Json:
+    values = np.asarray(y, dtype=float)
+    kept = thinned(values)
+    return {
+        "name": label(name),
+        "x": [x[index] for index in kept],
+        "y": rounded(values[kept]),
+        "mode": "lines",
+        "line": {"color": colour, "width": 1.7},
+    } | style
+
+
+def axes(x_title: str = "", y_title: str = "", **x_axis: Any) -> Json:
+    return {
+        "xaxis": {"title": {"text": label(x_title)}} | x_axis,
+        "yaxis": {"title": {"text": label(y_title)}},
+    }
+
+
+def _signed_bars(x: Sequence[Any], y: Floats) -> list[Json]:
+    colours = [BLUE if value >= 0 else ORANGE for value in y]
+    return [
+        {"type": "bar", "name": "", "x": list(x), "y": rounded(y), "marker": {"color": colours}}
+    ]
+
+
+def return_charts(row: Json, daily: pl.DataFrame, net_by_hour: list[float] | None) -> list[Chart]:
+    """Equity, drawdown, and profit by year and by hour."""
+    scale, unit = (1e4, "bp of yield") if row.get("is_yield") else (100, "% of notional")
+    dates = daily["date"].cast(pl.String).to_list()
+    gross, net, hold = (scale * daily[f"{k}_return"].to_numpy() for k in ("gross", "net", "hold"))
+    yearly = daily.group_by(pl.col("date").dt.year(), maintain_order=True).sum()
+    equity = [
+        line("Buy and hold", dates, np.cumsum(hold), GREY),
+        line("Before costs", dates, np.cumsum(gross), PALE),
+        line("After costs", dates, np.cumsum(net), BLUE),
+    ]
+    charts = [
+        Chart("Equity", equity, axes(y_title=unit), wide=True),
+        Chart(
+            "Drawdown after costs",
+            [line("Drawdown", dates, -drawdowns(net), ORANGE, fill="tozeroy")],
+            axes(y_title=unit),
+        ),
+        Chart(
+            "Net profit by year",
+            _signed_bars(yearly["date"].to_list(), scale * yearly["net_return"].to_numpy()),
+            axes(y_title=unit, type="category") | {"bargap": max(0.2, 1 - len(yearly) / 6)},
+        ),
+    ]
+    if net_by_hour is not None:
+        bars = _signed_bars(range(24), scale * np.array(net_by_hour))
+        hour = f"hour, {row['zone'] or 'on the clock of the data'}"
+        charts.append(Chart("Net profit by hour of day", bars, axes(hour, unit, dtick=3)))
+    return charts
+
+
+def exhibit_chart(exhibit: Json) -> Chart:
+    """A strategy's own chart."""
+    traces = [
+        line(name, exhibit["x"], values, PALETTE[index % len(PALETTE)])
+        for index, (name, values) in enumerate(exhibit["lines"].items())
+    ]
+    return Chart(
+        exhibit["title"], traces, axes(exhibit["x_title"], exhibit["y_title"]), exhibit["note"]
+    )

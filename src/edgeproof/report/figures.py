@@ -1,0 +1,132 @@
+"""How each figure is named and written."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+Row = dict[str, Any]
+UNDEFINED = "\u2013"
+
+
+def written(value: Any, style: str) -> str:
+    return UNDEFINED if value is None else format(value, style)
+
+
+def percent(value: float | None, sign: str = "+") -> str:
+    """With enough places that a small return does not read as zero."""
+    return written(value, f"{sign},.{3 if value and abs(value) < 0.001 else 2}%")
+
+
+def p_value(value: float | None) -> str:
+    return "<0.001" if value is not None and value < 0.001 else written(value, ".3f")
+
+
+def amount(row: Row, key: str, sign: str = "+") -> str:
+    """A return; for a series of yields, in basis points of yield."""
+    value = row.get(key)
+    if row.get("is_yield") and value is not None:
+        return f"{1e4 * value:{sign},.1f} bp"
+    return percent(value, sign)
+
+
+def _with_pips(row: Row, kind: str) -> str:
+    pips = row.get(f"{kind}_pips")
+    return amount(row, f"{kind}_return") + ("" if pips is None else f" ({pips:+,.1f} pips)")
+
+
+def cost(row: Row, key: str) -> str:
+    pips, points = row.get(f"{key}_pips"), row.get(f"{key}_bp")
+    if pips is not None:
+        return f"{pips:,.2f} pips"
+    return UNDEFINED if points is None else f"{points:,.2f} bp"
+
+
+def _sharpe(row: Row) -> str:
+    if row["sharpe"] is None:
+        return UNDEFINED
+    return f"{row['sharpe']:.2f} ({row['sharpe_low']:.2f} to {row['sharpe_high']:.2f})"
+
+
+def _hit_rate(row: Row) -> str:
+    if row["hit_rate"] is None:
+        return UNDEFINED
+    return f"{row['hit_rate']:.1%} ({row['hits']:,} of {row['hits'] + row['misses']:,})"
+
+
+def _plain(key: str, style: str) -> Callable[[Row], str]:
+    return lambda row: written(row.get(key), style)
+
+
+OVERVIEW: dict[str, Callable[[Row], str]] = {
+    "p": lambda row: p_value(row["p_value"]),
+    "Trades": _plain("trades", ","),
+    "Hit rate": _plain("hit_rate", ".1%"),
+    "Gross": lambda row: amount(row, "gross_return"),
+    "Net": lambda row: amount(row, "net_return"),
+    "Sharpe": _plain("sharpe", ".2f"),
+}
+
+DETAILS: dict[str, dict[str, Callable[[Row], str]]] = {
+    "Return": {
+        "Before costs": lambda row: _with_pips(row, "gross"),
+        "After costs": lambda row: _with_pips(row, "net"),
+        "A year, after costs": lambda row: amount(row, "annual_return"),
+        "Buy and hold": lambda row: amount(row, "buy_and_hold_return"),
+        "Cost of a round trip": lambda row: cost(row, "cost"),
+        "Break-even cost": lambda row: cost(row, "break_even_cost"),
+    },
+    "Risk": {
+        "Sharpe (95% interval)": _sharpe,
+        "Sortino": _plain("sortino", ".2f"),
+        "Calmar": _plain("calmar", ".2f"),
+        "Maximum drawdown": lambda row: amount(row, "max_drawdown", ""),
+        "Longest drawdown, days": _plain("max_drawdown_days", ","),
+        "Days out of sample": _plain("days", ","),
+    },
+    "Trading": {
+        "Decisions": _plain("decisions", ","),
+        "Hit rate": _hit_rate,
+        "Price unchanged": _plain("unchanged_share", ".1%"),
+        "Trades": _plain("trades", ","),
+        "Winning rate": _plain("winning_rate", ".1%"),
+        "Profit factor": _plain("profit_factor", ".2f"),
+    },
+    "Evidence, corrected for all trials": {
+        "p, after costs": lambda row: p_value(row["p_mean"]),
+        "p, without buy and hold": lambda row: p_value(row["p_without_market"]),
+        "p, without the rollover": lambda row: p_value(row["p_without_rollover"]),
+        "p, before costs": lambda row: p_value(row["p_gross"]),
+        "Deflated Sharpe ratio": _plain("deflated_sharpe", ".2f"),
+        "Smallest Sharpe detectable": _plain("detectable_sharpe", ".1f"),
+    },
+}
+
+
+def strategy_names(rows: Sequence[Row]) -> list[str]:
+    """Each trial's SPEC, with the settings that tell it from others of the same SPEC and data."""
+    twins: dict[tuple[str, str], list[Row]] = {}
+    for row in rows:
+        twins.setdefault((row["instrument"], row["strategy"]), []).append(row)
+    names = []
+    for row in rows:
+        group, own = twins[row["instrument"], row["strategy"]], row["settings"]
+        keys = dict.fromkeys(key for twin in group for key in twin["settings"])
+        differing = [
+            k for k in keys if any(twin["settings"].get(k) != own.get(k) for twin in group)
+        ]
+        marks = [f"{key} {str(own.get(key, 'default')).split('T00:00:00')[0]}" for key in differing]
+        if sum(twin["settings"] == own for twin in group) > 1:
+            marks.append(f"trial {row['trial'][:6]}")
+        names.append(row["strategy"] + (f" ({', '.join(marks)})" if marks else ""))
+    return names
+
+
+def best_first(rows: Sequence[Row]) -> list[int]:
+    """The rows' indices by verdict, then by the evidence for an edge."""
+    order = ["edge", "costs-eat-it", "no-edge", None, "too-little-data", "looks-ahead", "failed"]
+
+    def rank(index: int) -> tuple[int, float, float]:
+        row = rows[index]
+        sharpe = -1e9 if row["sharpe"] is None else row["sharpe"]
+        return order.index(row["verdict"]), row["p_value"] or 1.0, -sharpe
+
+    return sorted(range(len(rows)), key=rank)

@@ -1,0 +1,27 @@
+"""The frame of every report: one HTML file that opens offline."""
+
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from edgeproof.version import __version__
+
+
+@cache
+def _templates() -> Environment:
+    return Environment(
+        loader=PackageLoader("edgeproof.report", "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
+def render(template: str, **values: Any) -> str:
+    plotly = (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8")
+    page = _templates().get_template(template)
+    return page.render(plotly=Markup(plotly), version=__version__, **values)

@@ -1,0 +1,76 @@
+"""Each verdict in plain words."""
+
+from edgeproof.evaluation.verdict import FEWEST_DAYS, FEWEST_TRADES, LEVEL
+from edgeproof.report.figures import Row, amount, cost, p_value
+
+
+def verdict_sentence(row: Row, tested: int) -> str:
+    """`tested` is how many trials the study's p-values are corrected for."""
+    verdict = row["verdict"]
+    if verdict == "failed":
+        return f"It failed: {row['error']}"
+    if verdict == "looks-ahead":
+        return f"It looks ahead, so it has no result. {row['error']}"
+    costs = "after costs" + " and before carry" * row["before_carry"]
+    result = f"returned {amount(row, 'net_return')} {costs} in {_count(row['days'], 'day')}"
+    if verdict is None:
+        return f"A yardstick, shown and not tested: it {result}."
+    if verdict == "too-little-data":
+        return (
+            f"Too little data to judge: {_count(row['trades'], 'trade')} in "
+            f"{_count(row['days'], 'day')} out of sample, where a verdict needs {FEWEST_TRADES} "
+            f"trades and {FEWEST_DAYS} days."
+        )
+    allowing = f", allowing for {tested:,} trials" if tested > 1 else ""
+    if verdict == "edge":
+        return (
+            f"The edge is real on this data: it {result}, which luck is unlikely to explain "
+            f"({_p(row['p_value'])}{allowing})."
+        )
+    if verdict == "costs-eat-it":
+        return (
+            f"There is an edge before costs ({amount(row, 'gross_return')}, {_p(row['p_gross'])}"
+            f"{allowing}), but costs eat it: it {result}. A round trip earns "
+            f"{cost(row, 'break_even_cost')} and costs {cost(row, 'cost')}."
+        )
+    return f"No edge was found: it {result}{_why_not(row, allowing)}.{_reach(row)}"
+
+
+def _count(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _p(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {p_value(value)}"
+
+
+def _why_not(row: Row, allowing: str) -> str:
+    if row["p_mean"] is None:
+        return ", and its daily returns do not vary, so they cannot be tested"
+    if row["net_return"] <= 0:
+        return ""
+    if row["p_mean"] > LEVEL:
+        return f", which luck could explain ({_p(row['p_value'])}{allowing})"
+    if row["p_without_market"] > LEVEL:
+        return f", but its exposure to buy-and-hold could explain that ({_p(row['p_value'])})"
+    return ", but that rests on gains across the rollover, which carry would offset; give --carry"
+
+
+def _reach(row: Row) -> str:
+    sharpe, volatility = row["detectable_sharpe"], row["annual_volatility"]
+    if sharpe is None or not volatility:
+        return ""
+    yearly = amount(row | {"reach": sharpe * volatility}, "reach", "")
+    return (
+        f" This much data could have shown an edge from a Sharpe ratio of about {sharpe:.1f}, "
+        f"or {yearly} a year."
+    )
+
+
+def tested_count(rows: list[Row]) -> int:
+    return sum(row["verdict"] in ("edge", "costs-eat-it", "no-edge") for row in rows)
+
+
+def set_aside_lines(rows: list[Row]) -> list[str]:
+    lines = (f"{row['instrument']}: {line}" for row in rows for line in row["set_aside"])
+    return list(dict.fromkeys(lines))

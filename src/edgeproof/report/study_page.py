@@ -1,0 +1,73 @@
+"""A study's report.html."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from edgeproof.report.charts import Json, exhibit_chart, return_charts
+from edgeproof.report.figures import DETAILS, OVERVIEW, best_first, strategy_names, written
+from edgeproof.report.graphs import ring_graph
+from edgeproof.report.pages import render
+from edgeproof.report.sentences import set_aside_lines, tested_count, verdict_sentence
+from edgeproof.study.publishing import JudgedTrial
+
+MOST_CHARTED = 20
+SIMULATED = "This study is on simulated data. It says nothing about any real market."
+
+
+def study_page(trials: Sequence[JudgedTrial]) -> str:
+    rows = [trial.row for trial in trials]
+    names, tested = strategy_names(rows), tested_count(rows)
+    views = []
+    for rank, index in enumerate(best_first(rows)):
+        trial = trials[index]
+        charted = rank < MOST_CHARTED and trial.daily is not None
+        views.append(
+            {
+                "id": trial.row["trial"],
+                "instrument": trial.row["instrument"],
+                "strategy": names[index],
+                "verdict": trial.row["verdict"] or "yardstick",
+                "sentence": verdict_sentence(trial.row, tested),
+                "overview": [show(trial.row) for show in OVERVIEW.values()],
+                "details": _details(trial) if charted else None,
+            }
+        )
+    return render(
+        "study.html",
+        banner=SIMULATED if all("simulated" in row["instrument"].lower() for row in rows) else None,
+        trials=views,
+        counts=Counter(view["verdict"] for view in views),
+        columns=list(OVERVIEW),
+        set_aside=set_aside_lines(rows),
+        most_charted=MOST_CHARTED,
+    )
+
+
+def _details(trial: JudgedTrial) -> Json:
+    assert trial.daily is not None
+    row, details = trial.row, trial.details
+    paper = details["paper"]
+    exhibits = details["exhibits"] + (paper["exhibits"] if paper else [])
+    charts = return_charts(row, trial.daily, details["net_by_hour"]) if len(trial.daily) else []
+    charts += [exhibit_chart(e) for e in exhibits if e["kind"] not in ("table", "graph")]
+    groups = {
+        group: {name: show(row) for name, show in figures.items()}
+        for group, figures in DETAILS.items()
+    }
+    return {
+        "groups": groups,
+        "paper": paper and {"note": paper["note"], "figures": _paper_figures(paper["figures"])},
+        "charts": charts,
+        "tables": [exhibit for exhibit in exhibits if exhibit["kind"] == "table"],
+        "graphs": [ring_graph(exhibit) for exhibit in exhibits if exhibit["kind"] == "graph"],
+        "assumptions": details["assumptions"],
+    }
+
+
+def _paper_figures(figures: dict[str, float | None]) -> dict[str, str]:
+    return {
+        name.replace("_", " ").capitalize(): written(
+            value, ",.0f" if abs(value or 0) > 100 else ".3g"
+        )
+        for name, value in figures.items()
+    }

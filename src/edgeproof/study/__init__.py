@@ -1,0 +1,1 @@
+"""Many trials: their settings, the study folder, and the workers."""

@@ -1,0 +1,130 @@
+"""One trial, from its tape to its tables and figures."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+from threadpoolctl import threadpool_limits
+
+from edgeproof.arrays import Records, on_grid
+from edgeproof.evaluation.accounts import Account, settle
+from edgeproof.evaluation.metrics import direction_figures, return_figures, trade_figures
+from edgeproof.evaluation.samples import next_returns
+from edgeproof.evaluation.strategy import Decider
+from edgeproof.evaluation.tape import Tape
+from edgeproof.market.instrument import Instrument
+from edgeproof.market.zones import as_datetimes
+from edgeproof.study.assumptions import assumptions
+from edgeproof.study.trials import Trial
+
+_SLICES_OF_A_SLOW_TRIAL = 50
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Everything about a trial that does not depend on the study's other trials."""
+
+    start: int
+    span: tuple[int, int]
+    problem: str | None = None
+    """`failed` or `looks-ahead`, with the reason in `error`."""
+    error: str | None = None
+    figures: dict[str, Any] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
+    """For the report alone."""
+    tables: dict[str, pl.DataFrame] = field(default_factory=dict)
+
+
+def compute(
+    trial: Trial, tape: Tape, advance: Callable[[float], None] | None = None, *, debug: bool = False
+) -> Outcome:
+    """`advance` is told what share of a slow trial is done."""
+    span = tape.first_time, tape.last_time
+    start, carry = trial.start(*span), trial.settings.load_carry()
+    strategy = trial.strategy()
+    try:
+        # One thread, so that sums are taken in the same order with any number of workers.
+        with threadpool_limits(1):
+            decider = strategy.start(trial.schedule(start))
+            slices = _SLICES_OF_A_SLOW_TRIAL if strategy.slow else 1
+            decisions = _decide(decider, tape.points, slices, advance)
+            exhibits = strategy.exhibits()
+            paper = strategy.paper_figures(tape.points, decisions)
+    except Exception as error:
+        if debug:
+            raise
+        return Outcome(start, span, "failed", f"{type(error).__name__}: {error}")
+
+    instrument = trial.instrument
+    first = len(tape.points) - len(decisions)
+    positions = np.ascontiguousarray(decisions["position"])
+    commission = instrument.gap(trial.settings.commission)
+    account = settle(tape, start, tape.fills[first:], positions, commission, carry)
+    figures = {
+        **direction_figures(positions, next_returns(tape.points[first:], instrument)),
+        **trade_figures(account.trades, instrument.pip),
+        **_daily_figures(account),
+        "buy_and_hold_return": float(account.daily["hold_return"].sum()),
+        "points": len(tape.points),
+        "before_carry": instrument.is_fx and carry is None,
+        "paper": paper and paper.figures,
+    }
+    details = {
+        "assumptions": [*assumptions(trial, tape, start, carry), *decider.remarks()],
+        "net_by_hour": account.net_by_hour.tolist(),
+        "exhibits": [asdict(exhibit) for exhibit in exhibits],
+        "paper": paper and asdict(paper),
+    }
+    tables = {
+        "decisions": _decision_table(decisions, instrument),
+        "trades": _trade_table(account.trades, instrument),
+        "daily": account.daily,
+    }
+    return Outcome(start, span, figures=figures, details=details, tables=tables)
+
+
+def _decide(
+    decider: Decider, points: Records, slices: int, advance: Callable[[float], None] | None
+) -> Records:
+    decisions = []
+    for index, piece in enumerate(np.array_split(points, slices)):
+        decisions.append(decider.feed(piece))
+        if advance:
+            advance((index + 1) / slices)
+    return np.concatenate(decisions)
+
+
+def _daily_figures(account: Account) -> dict[str, Any]:
+    daily = account.daily
+    days = daily["date"].to_physical().to_numpy().astype(np.int64)
+    return return_figures(days, daily["gross_return"].to_numpy(), daily["net_return"].to_numpy())
+
+
+def _decision_table(decisions: Records, instrument: Instrument) -> pl.DataFrame:
+    return pl.DataFrame(
+        [
+            as_datetimes(decisions["time"], zoned=instrument.zoned),
+            pl.Series("forecast", decisions["forecast"].copy(), nan_to_null=True),
+            pl.Series("position", decisions["position"].copy()),
+        ]
+    )
+
+
+def _trade_table(trades: Records, instrument: Instrument) -> pl.DataFrame:
+    pip = instrument.pip or np.nan
+    return pl.DataFrame(
+        {
+            "entry_time": as_datetimes(trades["entry_time"], zoned=instrument.zoned),
+            "exit_time": as_datetimes(trades["exit_time"], zoned=instrument.zoned),
+            "side": trades["side"].copy(),
+            "entry_price": on_grid(trades["entry_price"]),
+            "exit_price": on_grid(trades["exit_price"]),
+            "gross_return": trades["gross_return"].copy(),
+            "net_return": trades["net_return"].copy(),
+            "gross_pips": np.round(trades["gross_points"] / pip, 6),
+            "net_pips": np.round(trades["net_points"] / pip, 6),
+        },
+        nan_to_null=True,
+    )

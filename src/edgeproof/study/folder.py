@@ -1,0 +1,149 @@
+"""The study folder: where each trial is kept as it finishes."""
+
+import json
+import math
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from filelock import FileLock, Timeout
+
+from edgeproof.errors import InputError
+from edgeproof.market.writing import SCRATCH_PREFIX, replacing
+
+FORMAT = 1
+_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
+
+
+@dataclass(frozen=True)
+class Kept:
+    """A finished trial, as `trials/<id>/trial.json` holds it."""
+
+    trial: str
+    number: int
+    """Its place in the order of first running."""
+    instrument: str
+    strategy: str
+    zone: str | None
+    request: dict[str, Any]
+    """Its entry in study.toml."""
+    inputs: dict[str, str]
+    """Digests of the `data` and the `program` that made it."""
+    start: int
+    span: list[int]
+    problem: str | None
+    error: str | None
+    figures: dict[str, Any]
+    details: dict[str, Any]
+    set_aside: list[str]
+    files: str
+    """The prefix of its tables' file names. New tables never overwrite those still in use."""
+
+
+def write_json(value: Any, path: Path) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(json.dumps(_defined(value), indent=1, allow_nan=False) + "\n", "utf-8")
+
+
+def _defined(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _defined(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_defined(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_text("utf-8"))
+    except ValueError:
+        raise InputError(f"{path} is damaged. Restore it, or run into a new folder.") from None
+
+
+class StudyFolder:
+    """`trials/` is the record. The files beside it are made from it after each run."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.expanduser().absolute()
+        self._trials = self.path / "trials"
+        self._marker = self._trials / "edgeproof.txt"
+
+    @property
+    def holds_study(self) -> bool:
+        published = ("study.toml", "summary.json", "returns.parquet")
+        return self._marker.exists() or all((self.path / name).exists() for name in published)
+
+    def summary(self) -> dict[str, Any] | None:
+        path = self.path / "summary.json"
+        if not path.exists():
+            return None
+        summary: dict[str, Any] = _read_json(path)
+        if not isinstance(summary, dict) or summary.get("format") != FORMAT:
+            raise InputError(
+                f"{path} is not in study format {FORMAT}, the one that this version of edgeproof "
+                "reads. If a newer version wrote it, upgrade edgeproof."
+            )
+        return summary
+
+    @contextmanager
+    def locked(self, on_wait: Callable[[], None]) -> Iterator[None]:
+        """Hold the folder against other runs. One that ends up with no trial is left as found."""
+        if self.path.is_file():
+            raise InputError(f"--out {self.path} is a file. Name a folder for the study.")
+        existed = self.path.exists()
+        others = [p for p in self.path.glob("*") if p.name not in (*_LITTER, "trials")]
+        if (others or any(self._trials.glob("*"))) and not self.holds_study:
+            raise InputError(
+                f"{self.path} holds other files and no study. Give --out an empty or new folder."
+            )
+        was_study = self.holds_study
+        self._trials.mkdir(parents=True, exist_ok=True)
+        if not self._marker.exists():
+            self._marker.write_text("edgeproof keeps each finished trial of the study here.\n")
+        lock = FileLock(self._trials / ".lock")
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            on_wait()
+            lock.acquire()
+        try:
+            for pattern in ("", "data/", "trials/*/"):
+                for leftover in self.path.glob(f"{pattern}{SCRATCH_PREFIX}*"):
+                    shutil.rmtree(leftover)
+            yield
+        finally:
+            if not was_study and not any(self._trials.glob("*/trial.json")):
+                for made in (self._trials, self.path / "data") if existed else (self.path,):
+                    shutil.rmtree(made, ignore_errors=True)
+            lock.release()
+
+    def kept(self) -> dict[str, Kept]:
+        """Every finished trial by id, in the order of first running."""
+        trials = []
+        for path in self._trials.glob("*/trial.json"):
+            try:
+                trials.append(Kept(**_read_json(path)))
+            except TypeError:
+                raise InputError(f"{path} is not a trial that this version can read.") from None
+        return {kept.trial: kept for kept in sorted(trials, key=lambda k: (k.number, k.trial))}
+
+    def keep(self, kept: Kept, tables: dict[str, pl.DataFrame] | None = None) -> None:
+        """Without `tables`, those already there stay."""
+        for name, table in (tables or {}).items():
+            with replacing(self.table_path(kept, name)) as scratch:
+                table.write_parquet(scratch)
+        write_json(asdict(kept), self._trials / kept.trial / "trial.json")
+        for path in (self._trials / kept.trial).glob("*.parquet"):
+            if not path.name.startswith(kept.files):
+                path.unlink()
+
+    def table_path(self, kept: Kept, name: str) -> Path:
+        return self._trials / kept.trial / f"{kept.files}-{name}.parquet"
+
+    def is_whole(self, kept: Kept) -> bool:
+        tables = () if kept.problem else ("decisions", "trades", "daily")
+        return all(self.table_path(kept, name).exists() for name in tables)

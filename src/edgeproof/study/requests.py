@@ -1,0 +1,140 @@
+"""What a run is asked to do: data, strategies and settings, expanded into trials."""
+
+import hashlib
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from edgeproof.errors import InputError
+from edgeproof.market.prices import Prices
+from edgeproof.market.quotes import Quoter
+from edgeproof.market.sources import gather
+from edgeproof.market.writing import replacing
+from edgeproof.strategies.specs import check_trial_count, parse_specs
+from edgeproof.study.settings import Settings
+from edgeproof.study.trials import Trial, digest
+
+
+@dataclass(frozen=True)
+class Request:
+    """Every strategy on every instrument in `data`, with the same settings."""
+
+    data: Any
+    strategies: Sequence[Any]
+    settings: dict[str, Any]
+    folder: Path = field(default_factory=Path.cwd)
+    """Where a user's strategy file is looked for."""
+    pinned: datetime | None = None
+
+
+@dataclass
+class Batch:
+    """The trials that share one pass over one instrument's data."""
+
+    prices: Prices
+    trials: list[Trial] = field(default_factory=list)
+
+    @property
+    def key(self) -> str:
+        """Equal for batches that read the same data in the same way."""
+        prices = self.prices
+        origins = [o.resolve() if isinstance(o, Path) else o for o in prices.origins]
+        return digest(prices.name, _names(origins), prices.options.typed_values())
+
+    @cached_property
+    def _data_digests(self) -> list[str]:
+        return [_digest_of(origin) for origin in self.prices.origins]
+
+    def inputs(self, trial: Trial) -> dict[str, str]:
+        """What a kept result must have been made from, to be used again."""
+        carry = trial.settings.carry
+        carry_digest = _digest_of(carry) if isinstance(carry, Path) else None
+        return {
+            "data": digest(sorted(self._data_digests), carry_digest, trial.instrument),
+            "program": _program_digest(),
+        }
+
+    def paths(self, study: Path) -> list[str]:
+        """Where the data is. Frames have no file, so they are saved into the study folder."""
+        paths = []
+        for origin, content in zip(self.prices.origins, self._data_digests, strict=True):
+            path = study / "data" / f"{content[:16]}.parquet"
+            if isinstance(origin, Path):
+                path = origin.resolve()
+            elif not path.exists():
+                with replacing(path) as scratch:
+                    scratch.write_bytes(_as_parquet(origin))
+            inside = path.resolve().is_relative_to(study.resolve())
+            paths.append(str(path.resolve().relative_to(study.resolve()) if inside else path))
+        return paths
+
+
+def expand(requests: Sequence[Request]) -> list[Batch]:
+    """Check everything that can be checked before the data is read through."""
+    batches: dict[str, Batch] = {}
+    read: dict[str, list[Prices]] = {}
+    seen: set[str] = set()
+    for request in requests:
+        if not request.strategies:
+            raise InputError(
+                "No strategy was given. Add -s NAME; `edgeproof strategies` lists them."
+            )
+        specs = [spec for text in request.strategies for spec in parse_specs(text, request.folder)]
+        options = Settings.check(request.settings).read_options()
+        key = digest(_names(request.data), options.typed_values())
+        series = read[key] = read.get(key) or gather(request.data, options)
+        check_trial_count(len(seen) + len(specs) * len(series))
+        for prices in series:
+            settings = Settings.check(request.settings | prices.options.typed_values())
+            _check_costs(prices, settings)
+            batch = Batch(prices)
+            batch = batches.setdefault(batch.key, batch)
+            for spec in specs:
+                trial = Trial(prices.instrument, spec, settings, request.pinned)
+                trial.tape_request.clock.start(prices.instrument)
+                if trial.id not in seen:
+                    seen.add(trial.id)
+                    batch.trials.append(trial)
+    return [batch for batch in batches.values() if batch.trials]
+
+
+def _check_costs(prices: Prices, settings: Settings) -> None:
+    Quoter(prices.instrument, settings.spread)
+    prices.instrument.gap(settings.commission)
+    if settings.spread is not None:
+        prices.instrument.gap(settings.spread)
+    settings.load_carry()
+
+
+def _names(data: Any) -> Any:
+    """Equal for the same files, or for the very same objects."""
+    if isinstance(data, dict):
+        return {str(name): _names(item) for name, item in data.items()}
+    if isinstance(data, list | tuple):
+        return [_names(item) for item in data]
+    return str(data) if isinstance(data, str | Path) else id(data)
+
+
+def _as_parquet(frame: pl.DataFrame) -> bytes:
+    buffer = io.BytesIO()
+    frame.rechunk().write_parquet(buffer)
+    return buffer.getvalue()
+
+
+def _digest_of(origin: Path | pl.DataFrame) -> str:
+    if isinstance(origin, pl.DataFrame):
+        return hashlib.sha256(_as_parquet(origin)).hexdigest()
+    with origin.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@cache
+def _program_digest() -> str:
+    """Of the source itself, as an install from git can change without a new version number."""
+    return digest([_digest_of(p) for p in sorted(Path(__file__).parents[1].rglob("*.py"))])

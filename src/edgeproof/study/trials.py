@@ -1,0 +1,84 @@
+"""A trial: one strategy, with all its settings, on one instrument."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from edgeproof.errors import InputError
+from edgeproof.evaluation.schedule import Schedule
+from edgeproof.evaluation.strategy import Context, LearningStrategy, Strategy
+from edgeproof.evaluation.tape import TapeRequest
+from edgeproof.market.instrument import Instrument
+from edgeproof.market.units import SECOND
+from edgeproof.market.zones import format_time, from_moment
+from edgeproof.strategies.specs import Spec
+from edgeproof.study.settings import Settings
+
+
+def digest(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`pinned` is the time that a share of the span stood for in an earlier run, to use again."""
+
+    instrument: Instrument
+    spec: Spec
+    settings: Settings
+    pinned: datetime | None = None
+
+    @cached_property
+    def id(self) -> str:
+        """Depends on what was asked for, and not on the data's content or path."""
+        values = self.own_settings()
+        if isinstance(self.settings.start, datetime):
+            values["start"] = from_moment(self.settings.start, self.instrument.zone)
+        if self.settings.carry and not isinstance(self.settings.carry, str):
+            values["carry"] = "file"
+        return digest(self.instrument.name, self.spec.identity, values)[:12]
+
+    def own_settings(self) -> dict[str, Any]:
+        """The settings as typed, less those that change nothing for this strategy."""
+        values = self.settings.typed_values()
+        family = self.spec.family
+        learns = issubclass(family, LearningStrategy)
+        for key, default in (("refit", family.default_refit), ("window", family.default_window)):
+            if not learns or getattr(self.settings, key) == default:
+                values.pop(key, None)
+        return values
+
+    def strategy(self) -> Strategy[Any]:
+        """A fresh run of the strategy."""
+        settings = self.settings
+        return self.spec.build(Context(self.instrument, None, settings.spread, settings.commission))
+
+    @cached_property
+    def tape_request(self) -> TapeRequest:
+        return TapeRequest(self.strategy().clock(), self.settings.spread, self.settings.latency)
+
+    def start(self, first_time: int, last_time: int) -> int:
+        """The first out-of-sample time, on data with this span."""
+        start = self.pinned or self.settings.start
+        if not isinstance(start, datetime):
+            return (first_time + int(start * (last_time - first_time))) // SECOND * SECOND
+        time = from_moment(start, self.instrument.zone)
+        if time > last_time:
+            raise InputError(
+                f"--start {start.isoformat(' ')} is after the end of {self.instrument.name}, at "
+                f"{format_time(last_time, zoned=self.instrument.zoned)}. Give an earlier start."
+            )
+        return time
+
+    def schedule(self, start: int) -> Schedule:
+        """Fits are seeded by the study's seed and the strategy, so costs never move a forecast."""
+        family, settings = self.spec.family, self.settings
+        return Schedule(
+            start,
+            settings.refit or family.default_refit,
+            settings.window or family.default_window,
+            int(digest(settings.seed, self.spec.identity)[:15], 16),
+        )
