@@ -4,7 +4,7 @@ import polars as pl
 
 from edgeproof.errors import InputError
 
-MISSING = ["", ".", "-", "--", "na", "n/a", "nan", "nd", "null", "none", "#n/a", "#n/a n/a"]
+_MISSING = r"(?i)^\s*(\.|-*|n/?a|nan|nd|null|none|#.*)\s*$"  # spreadsheet errors start with #
 
 _PADDING = '[\\s\u00a0\u202f$€£¥%"]'
 _COMMA_MUST_BE_DECIMAL = (
@@ -54,7 +54,7 @@ def is_missing(cells: pl.Series) -> pl.Series:
     """Whether each cell says that there is no value, as against a value that can't be read."""
     if cells.dtype != pl.String:
         return cells.is_null()
-    return cells.str.strip_chars().str.to_lowercase().is_in(MISSING).fill_null(True)
+    return cells.str.contains(_MISSING).fill_null(True)
 
 
 def _tidy(cells: pl.Series) -> pl.Series:

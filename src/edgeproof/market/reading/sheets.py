@@ -150,11 +150,13 @@ def _separator(label: str, lines: Sequence[str]) -> str:
     filled = [line for line in lines if re.search(r"\w", line)]
     if not filled:
         raise InputError(f"{label} is empty. Give a file with a header and rows of data.")
-    middle = filled[len(filled) // 2 :][:30]  # clear of titles and footers
+    # Show the sniffer rows of figures only, clear of titles, footers and quoted cells.
+    figures = [line for line in filled if re.search(r"\d\W*[,;|\t]", line)] or filled
+    middle = [re.sub(r'"[^"]*"|\'', "x", line) for line in figures[len(figures) // 2 :][:30]]
     sniffer = csv.Sniffer()
     sniffer.preferred = _SEPARATORS
     try:
-        return sniffer.sniff("\n".join(middle).replace('"', ""), "".join(_SEPARATORS)).delimiter
+        return sniffer.sniff("\n".join(middle), "".join(_SEPARATORS)).delimiter
     except csv.Error:
         raise InputError(
             f"{label} has no steady column separator. Its rows need the same number of commas, "

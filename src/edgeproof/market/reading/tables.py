@@ -105,7 +105,10 @@ class Table:
         empty = pl.DataFrame({role: is_missing(cells) for role, cells in written.items()})
         failed = piece.select(pl.col(written).is_null())
         blank = empty.select(pl.all_horizontal(pl.all())).to_series()
-        prose = failed.select(pl.all_horizontal(pl.all())).to_series() & ~blank
+        wordy = (
+            ~written["time"].cast(pl.String).str.contains(r"\d").fill_null(True) & ~empty["time"]
+        )
+        prose = (wordy | failed.select(pl.all_horizontal(pl.all())).to_series()) & ~blank
         wrong = {role: failed[role] & ~empty[role] & ~prose for role in written}
         garbled = pl.DataFrame(wrong).select(pl.any_horizontal(pl.all())).to_series()
         complaint = ""

@@ -1,0 +1,55 @@
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import edgeproof
+from edgeproof.cli import main
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(os.environ.get("EDGEPROOF_TEST_DATA", "missing"))
+    if not (folder / "fx").is_dir():
+        pytest.skip("needs real market data: set EDGEPROOF_TEST_DATA to its folder")
+    return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def planted():
+    """120 days of ticks in which a move of 10 pips repeats 65% of the time."""
+    return edgeproof.simulate(seed=3, days=120, ticks_per_day=1000, edge=0.65)
+
+
+@pytest.fixture
+def tick_file(planted, tmp_path):
+    planted.write_parquet(tmp_path / "eurusd.parquet")
+    return tmp_path / "eurusd.parquet"
+
+
+@dataclass
+class Finished:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    """Runs the command in this process, in an empty folder. Strings are split at spaces."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        arguments = [
+            w for word in words for w in (word.split() if isinstance(word, str) else [str(word)])
+        ]
+        with pytest.raises(SystemExit) as stop:
+            main(arguments)
+        return Finished(stop.value.code or 0, *capsys.readouterr())
+
+    return run

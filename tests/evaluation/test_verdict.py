@@ -1,0 +1,118 @@
+import numpy as np
+import polars as pl
+import pytest
+from arch.bootstrap import StationaryBootstrap
+from scipy import stats
+
+from edgeproof.evaluation.bootstrap import Family, max_t_test, mean_block_length
+from edgeproof.evaluation.verdict import Evidence, judge
+
+
+def noise(seed, days=250):
+    draws = np.random.default_rng(seed).standard_normal(days)
+    return 0.005 * (draws - draws.mean()) / draws.std(ddof=1)
+
+
+def with_t(t, seed, days=250):
+    return noise(seed, days) + t * 0.005 / days**0.5
+
+
+def evidence(gross, cost=0.0, market=None, rollover=0.0, first=0, trades=100, **flags):
+    columns = {
+        "date": np.busday_offset("2020-01-06", first + np.arange(len(gross))),
+        "gross_return": gross,
+        "net_return": gross - cost,
+        "market_return": noise(999, len(gross)) if market is None else market,
+        "rollover_return": rollover,
+    }
+    return Evidence(pl.DataFrame(columns), trades, **flags)
+
+
+def verdicts(*trials):
+    return [judgement.verdict for judgement in judge(trials, draws=2000)]
+
+
+def test_each_verdict():
+    assert verdicts(
+        evidence(with_t(5, 1)),
+        evidence(with_t(5, 2), cost=0.0015),
+        evidence(with_t(1, 3)),
+        evidence(with_t(5, 4), trades=29),
+        evidence(with_t(5, 5, days=29)),
+    ) == ["edge", "costs-eat-it", "no-edge", "too-little-data", "too-little-data"]
+
+
+def test_the_twentieth_try_is_judged_as_the_twentieth():
+    lucky = evidence(with_t(2.2, 0))
+    assert verdicts(lucky) == ["edge"]
+    assert verdicts(lucky, *(evidence(noise(seed)) for seed in range(1, 20)))[0] == "no-edge"
+    assert verdicts(*[lucky] * 20)[0] == "edge"
+
+
+def test_riding_a_rising_market_is_no_edge():
+    market = with_t(6, 1)
+    assert verdicts(
+        evidence(0.8 * market + 0.2 * noise(2), market=market), evidence(market, market=market)
+    ) == ["no-edge", "no-edge"]
+
+
+def test_without_carry_an_edge_must_hold_away_from_the_rollover():
+    gross, at_rollover = with_t(6, 1), 6 * 0.005 / 250**0.5
+    assert verdicts(evidence(gross, rollover=at_rollover, before_carry=True)) == ["no-edge"]
+    assert verdicts(evidence(gross, rollover=at_rollover)) == ["edge"]
+
+
+@pytest.mark.parametrize("level", [0.001, 0.0])
+def test_returns_that_do_not_vary_cannot_be_tested(level):
+    flat, other = judge([evidence(np.full(250, level)), evidence(with_t(5, 1))], draws=2000)
+    assert (flat.verdict, flat.p_value, other.verdict) == ("no-edge", None, "edge")
+
+
+def test_absent_dates_are_missing_and_not_zero():
+    short = with_t(2.5, 1, days=60)
+    returns = np.column_stack([np.r_[np.full(190, np.nan), short], noise(2)])
+    assert max_t_test([Family(returns)], 100)[0].t[0] == pytest.approx(2.5)
+
+
+def test_the_order_of_trials_changes_nothing():
+    trials = [evidence(with_t(t, t), first=10 * t) for t in range(4)]
+    forwards, backwards = judge(trials, 2000), judge(trials[::-1], 2000)[::-1]
+    assert [j.p_value for j in forwards] == [j.p_value for j in backwards]
+
+
+def test_the_market_is_removed_as_a_regression_would():
+    market = with_t(3, 1)
+    returns = 0.5 * market + with_t(1.5, 2)
+    fit = stats.linregress(market, returns)
+    (result,) = max_t_test([Family(returns[:, None], market[:, None])], 100)
+    assert result.t[0] == pytest.approx(fit.intercept / fit.intercept_stderr)
+
+
+def test_p_values_agree_with_a_longhand_step_down_on_another_bootstrap():
+    returns = np.column_stack([with_t(t, seed, 120) for seed, t in enumerate([2.4, 1.9, 1.0])])
+
+    def t_of(sample):
+        return sample.mean(axis=0) / sample.std(axis=0, ddof=1) * 120**0.5
+
+    bootstrap = StationaryBootstrap(mean_block_length(120), returns - returns.mean(axis=0), seed=1)
+    null = bootstrap.apply(t_of, 8000)
+    expected = [(null[:, k:].max(axis=1) >= t_of(returns)[k]).mean() for k in range(3)]
+    assert max_t_test([Family(returns)])[0].p_values == pytest.approx(expected, abs=0.015)
+
+
+@pytest.mark.parametrize("skewed", [False, True])
+def test_noise_is_called_an_edge_at_the_stated_rate(skewed):
+    found = 0
+    for seed in range(200):
+        random = np.random.default_rng(seed)
+        draws = 1 - random.exponential(1, (20, 60)) if skewed else random.standard_normal((20, 60))
+        found += any(j.verdict == "edge" for j in judge([evidence(r) for r in draws], draws=500))
+    low, high = stats.binom.interval(0.99, 200, 0.05)
+    assert low <= found <= high
+
+
+def test_an_edge_of_the_detectable_size_is_found_four_times_in_five():
+    reach = judge([evidence(noise(0))])[0].detectable_sharpe / 261**0.5
+    draws = np.random.default_rng(0).standard_normal((150, 250))
+    found = sum(judge([evidence(reach + r)], draws=500)[0].verdict == "edge" for r in draws)
+    assert 105 <= found <= 135

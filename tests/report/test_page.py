@@ -1,0 +1,70 @@
+import os
+import shutil
+
+import numpy as np
+import polars as pl
+import pytest
+from playwright.sync_api import sync_playwright
+
+import edgeproof
+from edgeproof.report.charts import thinned
+
+AWKWARD = "<img src=x onerror=alert(1)></script>[bold]{{7*7}}"
+
+
+def test_thinning_keeps_the_extremes_and_the_ends():
+    values = np.cumsum(np.random.default_rng(0).standard_normal(50_000))
+    kept = thinned(values, 200)
+    assert len(kept) <= 200
+    assert {0, 49_999, values.argmax(), values.argmin()} <= set(kept)
+
+
+def test_a_hundred_trials_of_thirteen_years_stay_under_ten_megabytes():
+    market = edgeproof.simulate(seed=1, days=3400, ticks_per_day=24)
+    deltas = "|".join(f"{pips}pip" for pips in range(20, 45))
+    grid = f"smbtr:delta={deltas},m=4|5|6|7,n=2,threshold=1h"
+    study = edgeproof.run({"EURUSD": market}, grid, start=0.01, refit="3y", jobs=1)
+    assert len(study.trials) == 100
+    assert len(study.report.encode()) < 10_000_000
+    assert study.report.count("<section") == 20
+    assert all(row["strategy"] in study.report for row in study.trials)
+
+
+def test_the_report_in_a_browser(planted, tmp_path):
+    chromium = next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None)
+    if chromium is None and not os.environ.get("CI"):
+        pytest.skip("needs Chromium on the PATH")
+    frame = planted.with_columns(symbol=pl.lit(AWKWARD))
+    study = edgeproof.run(frame, "smbr:delta=10pip", pip=0.0001, out=tmp_path / "study")
+    assert AWKWARD in repr(study)
+    assert AWKWARD not in study._repr_html_()
+    trouble, fetched = [], []
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+        browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
+        page = browser.new_page(offline=True)
+        for event in ("pageerror", "dialog", "console"):
+            page.on(event, lambda what: trouble.append(what))
+        page.on("request", lambda request: fetched.append(request.url))
+        page.goto((study.path / "report.html").as_uri())
+        page.locator(".js-plotly-plot").nth(4).wait_for()
+        assert f"on {AWKWARD}. The edge is real" in page.locator(".verdicts li").inner_text()
+        assert page.locator("figcaption").all_inner_texts() == [
+            "Equity",
+            "Drawdown after costs",
+            "Net profit by year",
+            "Net profit by hour of day",
+            "Balance by the paper's accounting",
+            "Prediction table",
+            "State transitions",
+        ]
+        equity = page.locator(".chart").first
+        assert equity.locator(".scatterlayer .trace").count() == 3
+        assert equity.evaluate("chart => chart.data[2].y.at(-1)") == pytest.approx(
+            100 * study.trials[0]["net_return"], rel=1e-5
+        )
+        assert page.locator(".graph circle").count() == 8
+        assert page.locator("img").count() == 0
+        browser.close()
+    assert trouble == []
+    assert fetched == [(study.path / "report.html").as_uri()]

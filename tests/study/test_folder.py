@@ -1,0 +1,168 @@
+import json
+import shutil
+import tomllib
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import edgeproof
+from edgeproof import InputError
+from edgeproof.market.prices import Prices
+from edgeproof.strategies.state_models import Smbtr
+from edgeproof.study import requests, workers
+
+SMBR, SMBTR = "smbr:delta=10pip", "smbtr:delta=10pip"
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "study"
+
+
+@pytest.fixture
+def computed(monkeypatch):
+    """The SPECs of the trials that were really computed."""
+    labels, compute = [], workers.compute
+
+    def noting(trial, *others, **named):
+        labels.append(trial.spec.label)
+        return compute(trial, *others, **named)
+
+    monkeypatch.setattr(workers, "compute", noting)
+    return labels
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_files_agree_with_each_other(tick_file, out):
+    edgeproof.run(tick_file, "smbr:delta=10pip|15pip,m=2", out=out)
+    summary = json.loads((out / "summary.json").read_text())
+    assert summary["format"] == 1
+    assert [row["strategy"] for row in summary["trials"]] == [
+        "smbr:delta=10pip,m=2",
+        "smbr:delta=15pip,m=2",
+    ]
+    for row in summary["trials"]:
+        decisions, trades, returns = (
+            pl.read_parquet(out / f"{name}.parquet").filter(
+                trial=row["trial"], instrument="EURUSD", strategy=row["strategy"]
+            )
+            for name in ("decisions", "trades", "returns")
+        )
+        assert (len(decisions), len(trades), len(returns)) == (
+            row["decisions"],
+            row["trades"],
+            row["days"],
+        )
+        assert trades["net_return"].sum() == pytest.approx(row["net_return"])
+        assert returns["gross_return"].sum() == pytest.approx(row["gross_return"])
+        pips = trades["side"] * (trades["exit_price"] - trades["entry_price"]) * 1e4
+        assert pips.sum() == pytest.approx(row["net_pips"])
+        assert decisions["time"][0].isoformat() >= row["start"]
+
+
+def test_trials_on_one_instrument_share_one_pass(tick_file, monkeypatch):
+    passes, pieces = [], Prices.pieces
+    monkeypatch.setattr(Prices, "pieces", lambda self: passes.append(self.name) or pieces(self))
+    assert len(edgeproof.run(tick_file, ["smbr:delta=10pip|20pip", SMBTR]).trials) == 3
+    assert passes == ["EURUSD"]
+
+
+def test_a_second_run_adds_to_the_study_as_if_run_together(tick_file, out, computed):
+    edgeproof.run(tick_file, SMBR, out=out)
+    added = edgeproof.run(tick_file, "smbr:delta=40pip", out=out)
+    again = edgeproof.run(tick_file, "smbr:m=3,delta=10.0pips", out=out, refit="30d")
+    assert computed == [SMBR, "smbr:delta=40pip"]
+    assert len(again.trials) == 2
+    together = edgeproof.run(tick_file, ["smbr:delta=40pip", SMBR])
+    assert_frame_equal(added.summary.sort("trial"), together.summary.sort("trial"))
+
+
+def test_changed_settings_make_a_new_trial(tick_file, out):
+    edgeproof.run(tick_file, SMBR, out=out)
+    study = edgeproof.run(tick_file, SMBR, out=out, latency="1m")
+    assert study.summary["trial"].n_unique() == 2
+    assert "(latency 1m)" in repr(study)
+
+
+def test_changed_data_recomputes_every_trial_on_it(tick_file, planted, out):
+    before = edgeproof.run(tick_file, [SMBR, SMBTR], out=out)
+    planted.head(100_000).write_parquet(tick_file)
+    after = edgeproof.run(tick_file, SMBR, out=out)
+    assert "Recomputed 2 trials: the data changed." in after.notices
+    assert after.summary["trial"].equals(before.summary["trial"])
+    assert_frame_equal(after.summary, edgeproof.run(tick_file, [SMBR, SMBTR]).summary)
+
+
+def test_another_version_recomputes(tick_file, out, monkeypatch):
+    edgeproof.run(tick_file, SMBR, out=out)
+    monkeypatch.setattr(requests, "_program_digest", lambda: "next")
+    assert "another version" in edgeproof.run(tick_file, SMBR, out=out).notices[0]
+
+
+def test_a_trial_whose_data_is_gone_still_counts(tick_file, out, tmp_path):
+    first = edgeproof.run(tick_file, SMBR, out=out)
+    moved = tick_file.rename(tmp_path / "gbpusd.parquet")
+    second = edgeproof.run(moved, SMBR, out=out)
+    assert second.trials[0]["net_return"] == first.trials[0]["net_return"]
+    assert "unchecked" in second.notices[-1]
+
+
+@pytest.mark.parametrize("start", [0.4, "2020-04-01"])
+def test_study_toml_runs_the_study_again(planted, out, tmp_path, start, computed):
+    first = edgeproof.run({"EURUSD": planted}, SMBR, out=out, start=start, commission="0.1pip")
+    (entry,) = tomllib.loads((out / "study.toml").read_text())["trials"]
+    assert entry["start"] == first.trials[0]["start"]
+    moved = shutil.move(out, tmp_path / "moved [1]")
+    assert edgeproof.run(moved / "study.toml").notices == ["Reused 1 trial."]
+    assert edgeproof.run(moved / "study.toml", out=tmp_path / "copy").trials == first.trials
+    assert computed == [SMBR, SMBR]
+
+
+def test_a_failed_trial_is_shown_and_the_others_go_on(tick_file, out, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Smbtr, "fit", lambda self, training: 1 / 0)
+        study = edgeproof.run(tick_file, [SMBTR, SMBR], out=out)
+    assert [row["verdict"] for row in study.trials] == ["failed", "edge"]
+    assert "division by zero" in study.report
+    assert not study.ok
+    assert edgeproof.run(tick_file, SMBTR, out=out).trials[0]["verdict"] == "edge"
+
+
+def test_bad_input_loses_nothing(tick_file, planted, out, tmp_path):
+    edgeproof.run(tick_file, SMBR, out=out)
+    before = contents(out)
+    planted.sample(fraction=1, shuffle=True, seed=0).write_parquet(tick_file)
+    for folder in (out, tmp_path / "new"):
+        with pytest.raises(InputError, match="time goes back"):
+            edgeproof.run(tick_file, [SMBR, SMBTR], out=folder)
+    assert contents(out) == before
+    assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "study.toml", "trials/mine.csv"])
+def test_a_folder_of_other_files_is_refused(tick_file, out, name):
+    (out / name).parent.mkdir(parents=True)
+    (out / name).write_text("mine")
+    with pytest.raises(InputError, match="other files"):
+        edgeproof.run(tick_file, SMBR, out=out)
+    assert contents(out) == {out / name: b"mine"}
+
+
+def test_a_newer_format_is_left_alone(tick_file, out):
+    edgeproof.run(tick_file, SMBR, out=out)
+    (out / "summary.json").write_text('{"format": 2, "trials": []}')
+    before = contents(out)
+    with pytest.raises(InputError, match="upgrade"):
+        edgeproof.run(tick_file, SMBTR, out=out)
+    assert contents(out) == before
+
+
+def test_workers_give_the_same_result(tick_file, monkeypatch):
+    monkeypatch.setattr(workers, "_QUICK_TRIALS_WORTH_WORKERS", 1)
+    alone, shared = (edgeproof.run(tick_file, [SMBR, SMBTR], jobs=jobs) for jobs in (1, 2))
+    assert alone.trials == shared.trials
+    assert_frame_equal(alone.decisions, shared.decisions)
