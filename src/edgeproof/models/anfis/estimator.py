@@ -1,0 +1,220 @@
+"""The estimator: settings and their limits, and results in the data's own units."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import ThreadpoolController
+
+from edgeproof.arrays import Floats
+from edgeproof.errors import InputError, unknown
+from edgeproof.models.anfis.learning import WAYS, learn
+from edgeproof.models.anfis.least_squares import MOST_UNKNOWNS
+from edgeproof.models.anfis.network import Block, Firing, bell_grades, fire, in_blocks, outputs
+from edgeproof.models.anfis.rules import Rules, check_rule_count, cluster_rules, grid_rules
+from edgeproof.models.anfis.scaling import Scale
+
+MOST_INPUTS = 100
+MOST_EPOCHS = 100_000
+RULE_KINDS = ("grid", "subtractive")
+BELL_NAMES = {1: ["anything"], 2: ["low", "high"], 3: ["low", "middling", "high"]}
+
+_thread_pools = cache(ThreadpoolController)
+
+
+class ANFISRegressor(RegressorMixin, BaseEstimator):
+    """A first-order Sugeno system with bells 1 / (1 + |(x - c) / a|^(2b)), joined by product.
+
+    Inputs and target are scaled inside the fit, so no setting depends on their units.
+
+    n_memberships
+        Bells for each input of a grid.
+    rules
+        "grid" for every combination of bells, or "subtractive" for a rule on each cluster.
+    radius
+        A cluster's reach in shares of an input's range: one number, or one for each input.
+    learning
+        "hybrid", "gradient", "least-squares-then-gradient" or "sequential".
+    epochs
+        Passes over the rows. "sequential" always makes one.
+    step
+        The first length k of the gradient step, with centres and widths in shares of the range.
+    ridge
+        Added to the diagonal of the Gram matrix, which is a sum over rows with the inputs in
+        standard deviations. A ridge of 1 pulls a rule towards the target's mean about as hard as
+        one row that fires that rule alone pulls it away.
+
+    Attributes after `fit`, in the data's units:
+
+    centres_, widths_, slopes_
+        c, a and b, of shape (inputs, bells of an input).
+    rule_bells_
+        Shape (rules, inputs): which bell of each input a rule asks for.
+    consequents_
+        Shape (rules, inputs + 1): each rule's coefficients, and last its constant.
+    training_errors_, checking_errors_
+        Each epoch's RMSE. The last is that of the fitted model.
+    step_sizes_
+        k after each epoch.
+    """
+
+    def __init__(
+        self,
+        n_memberships: int = 2,
+        rules: str = "grid",
+        radius: ArrayLike = 0.5,
+        learning: str = "hybrid",
+        epochs: int = 80,
+        step: float = 0.01,
+        ridge: float = 1e-8,
+    ) -> None:
+        self.n_memberships = n_memberships
+        self.rules = rules
+        self.radius = radius
+        self.learning = learning
+        self.epochs = epochs
+        self.step = step
+        self.ridge = ridge
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        X_check: ArrayLike | None = None,
+        y_check: ArrayLike | None = None,
+    ) -> Self:
+        """Checking data fills `checking_errors_` and changes nothing else."""
+        self._check_settings()
+        if (X_check is None) != (y_check is None):
+            raise InputError("Give both X_check and y_check, or neither.")
+        rows, targets = self._validated(X, y, reset=True)
+        if self.rules == "grid":
+            check_rule_count(rows.shape[1], self.n_memberships)
+        if rows.shape[1] > MOST_INPUTS:
+            raise InputError(f"X has {rows.shape[1]} inputs. Use at most {MOST_INPUTS}.")
+        self._range, self._deviation = Scale.of_range(rows), Scale.of_deviation(rows)
+        self._target = Scale.of_deviation(targets)
+        start = self._first_rules(rows)
+        checking = []
+        if X_check is not None:
+            checking = self._blocks(*self._validated(X_check, y_check, reset=False))
+
+        # On matrices this small, more threads only wait for each other and reorder the sums.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            learned = learn(
+                start,
+                self._blocks(rows, targets),
+                checking,
+                way=self.learning,
+                epochs=self.epochs,
+                step=self.step,
+                ridge=self.ridge,
+            )
+        self._rules, self._consequents = learned.rules, learned.consequents
+        centres, widths, self.slopes_ = learned.rules.bells.copy()
+        self.centres_ = self._range.restore(centres.T).T
+        self.widths_ = widths * self._range.unit[:, None]
+        self.rule_bells_ = learned.rules.table.copy()
+        weights = learned.consequents[:, :-1] * self._target.unit / self._deviation.unit
+        at_mean = self._target.restore(learned.consequents[:, -1])
+        self.consequents_ = np.column_stack([weights, at_mean - weights @ self._deviation.origin])
+        self.training_errors_ = np.array(learned.training_errors) * self._target.unit
+        self.checking_errors_ = np.array(learned.checking_errors) * self._target.unit
+        self.step_sizes_ = np.array(learned.step_sizes, dtype=float)
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        scaled = [outputs(firing, self._consequents) for firing in self._firings(X)]
+        return self._target.restore(np.concatenate(scaled))
+
+    def firing_strengths(self, X: ArrayLike) -> Floats:
+        """Shape (rows, rules). Each row sums to 1."""
+        return np.vstack([firing.strengths.T for firing in self._firings(X)])
+
+    def memberships(self, feature_index: int, values: ArrayLike) -> Floats:
+        """Shape (bells of that input, values): the height of each bell at each value."""
+        check_is_fitted(self, "consequents_")
+        if not 0 <= feature_index < self.n_features_in_:
+            raise InputError(f"feature_index must be from 0 to {self.n_features_in_ - 1}.")
+        origin, unit = self._range.origin[feature_index], self._range.unit[feature_index]
+        shares = (np.asarray(values, dtype=float).reshape(1, -1) - origin) / unit
+        return np.asarray(bell_grades(shares, self._rules.bells[:, [feature_index]].copy())[1][0])
+
+    def rules_text(self, feature_names: Sequence[str] | None = None) -> str:
+        """A line for each rule. A bell shows as its centre ± the distance to half height."""
+        check_is_fitted(self, "consequents_")
+        names = feature_names
+        if names is None:
+            numbered = [f"x{feature}" for feature in range(self.n_features_in_)]
+            names = getattr(self, "feature_names_in_", numbered)
+        if len(names) != self.n_features_in_:
+            raise InputError(f"Give one name for each of the {self.n_features_in_} inputs.")
+        conditions = list(map(_conditions, names, self.centres_, self.widths_))
+        lines = []
+        for bells, (*weights, constant) in zip(self.rule_bells_, self.consequents_, strict=True):
+            premise = " and ".join(conditions[feature][bell] for feature, bell in enumerate(bells))
+            terms = "".join(
+                f" {'-' if weight < 0 else '+'} {abs(weight):.4g} * {name}"
+                for weight, name in zip(weights, names, strict=True)
+            )
+            lines.append(f"if {premise} then y = {constant:.4g}{terms}")
+        return "\n".join(lines)
+
+    def _check_settings(self) -> None:
+        if self.rules not in RULE_KINDS:
+            raise unknown("kind of rules", str(self.rules), RULE_KINDS)
+        if self.learning not in WAYS:
+            raise unknown("way of learning", str(self.learning), WAYS)
+        if not (isinstance(self.epochs, Integral) and 1 <= self.epochs <= MOST_EPOCHS):
+            raise InputError(
+                f"epochs must be a whole number from 1 to {MOST_EPOCHS:,}, not {self.epochs!r}."
+            )
+        for name, value in (("step", self.step), ("ridge", self.ridge)):
+            if not (isinstance(value, Real) and 0 < value < math.inf):
+                raise InputError(f"{name} must be a number above 0, not {value!r}.")
+
+    def _validated(self, X: ArrayLike, y: Any, *, reset: bool) -> tuple[Floats, Floats]:
+        rows, targets = validate_data(self, X, y, dtype=float, y_numeric=True, reset=reset)
+        # One layout, so that sums run in one order; this one makes those by column quick.
+        return np.asfortranarray(rows), targets.astype(float)
+
+    def _first_rules(self, rows: Floats) -> Rules:
+        if self.rules == "grid":
+            rules = grid_rules(rows.shape[1], int(self.n_memberships))
+        else:
+            rules = cluster_rules(self._range.apply(rows), self.radius)
+        linear = len(rules.table) * (rows.shape[1] + 1)
+        unknowns = linear if self.learning == "sequential" else min(linear, len(rows))
+        if self.learning != "gradient" and unknowns > MOST_UNKNOWNS:
+            raise InputError(
+                f"{len(rules.table):,} rules have {linear:,} linear parameters, and on "
+                f"{len(rows):,} rows {self.learning} learning has a limit of {MOST_UNKNOWNS:,}. "
+                "Use fewer inputs or bells, or subtractive rules."
+            )
+        return rules
+
+    def _blocks(self, rows: Floats, targets: Floats) -> list[Block]:
+        return in_blocks(
+            self._range.apply(rows), self._deviation.apply(rows), self._target.apply(targets)
+        )
+
+    def _firings(self, X: ArrayLike) -> Iterator[Firing]:
+        check_is_fitted(self, "consequents_")
+        rows = validate_data(self, X, dtype=float, reset=False)
+        return (fire(self._rules, block) for block in self._blocks(rows, np.zeros(len(rows))))
+
+
+def _conditions(name: str, centres: Floats, widths: Floats) -> list[str]:
+    """How each of an input's bells reads. Words follow the centres' order after learning."""
+    words = BELL_NAMES.get(len(centres), ["near"] * len(centres))
+    ranks = np.argsort(np.argsort(centres))
+    return [
+        f"{name} is {words[rank]} ({centre:.5g} ± {width:.3g})"
+        for rank, centre, width in zip(ranks, centres, widths, strict=True)
+    ]

@@ -1,0 +1,117 @@
+"""The four ways of learning, and the step that adapts to the error."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from edgeproof.arrays import Floats
+from edgeproof.models.anfis.least_squares import Primal, dual, sequential
+from edgeproof.models.anfis.network import (
+    Block,
+    Firing,
+    ForwardPass,
+    backward,
+    consequent_gradient,
+    fire,
+    outputs,
+)
+from edgeproof.models.anfis.rules import Rules
+
+WAYS = ("hybrid", "gradient", "least-squares-then-gradient", "sequential")
+FLOORS = np.array([-np.inf, 1e-4, 0.1])[:, None, None]
+"""The least centre, width and slope. A step past zero would turn a bell upside down."""
+
+
+class Learned(NamedTuple):
+    """The last epoch's network and each epoch's record, in scaled units."""
+
+    rules: Rules
+    consequents: Floats
+    training_errors: list[float]
+    checking_errors: list[float]
+    step_sizes: list[float]
+
+
+class AdaptiveStep:
+    """The step length k. Only errors from the epoch of its last change onwards count."""
+
+    def __init__(self, length: float) -> None:
+        self._length = length
+        self._errors: list[float] = []
+
+    def after(self, error: float) -> float:
+        self._errors = [*self._errors[-4:], error]
+        if len(self._errors) == 5:
+            first, second, third, fourth, fifth = self._errors
+            if first > second > third > fourth > fifth:
+                self._length, self._errors = self._length * 1.1, [error]
+            elif first < second > third < fourth > fifth:
+                self._length, self._errors = self._length * 0.9, [error]
+        return self._length
+
+
+def learn(
+    rules: Rules,
+    training: Sequence[Block],
+    checking: Sequence[Block],
+    *,
+    way: str,
+    epochs: int,
+    step: float,
+    ridge: float,
+) -> Learned:
+    """An epoch solves for the consequents if `way` says so, measures the error, and then steps.
+
+    The last takes no step, so that its error is that of the network returned.
+    """
+    rows = sum(len(block.targets) for block in training)
+    consequents = np.zeros((len(rules.table), rules.table.shape[1] + 1))
+    solve = _solver(rules, rows, way, ridge)
+    if way == "sequential":
+        epochs, step = 1, 0.0
+    adaptive = AdaptiveStep(step)
+    errors, checks, steps = [], [], []
+    for epoch in range(epochs):
+        firings = ForwardPass(rules, training)
+        if solve and (epoch == 0 or way == "hybrid"):
+            consequents = solve(firings)
+
+        by_bells, by_consequents = np.zeros(rules.bells.shape), np.zeros(consequents.shape)
+        squared_error = 0.0
+        for firing in firings:
+            residuals = backward(rules, firing, consequents, by_bells)
+            squared_error += residuals @ residuals
+            if way != "hybrid":
+                by_consequents += consequent_gradient(firing, residuals)
+        errors.append(math.sqrt(squared_error / rows))
+        steps.append(adaptive.after(errors[-1]))
+        if checking:
+            checks.append(_error(rules, consequents, checking))
+
+        norm = math.sqrt(np.vdot(by_bells, by_bells) + np.vdot(by_consequents, by_consequents))
+        if epoch < epochs - 1 and norm > 0:
+            rate = steps[-1] / norm
+            rules = Rules(np.maximum(rules.bells - rate * by_bells, FLOORS), rules.table)
+            consequents = consequents - rate * by_consequents
+    return Learned(rules, consequents, errors, checks, steps)
+
+
+def _solver(
+    rules: Rules, rows: int, way: str, ridge: float
+) -> Callable[[Iterable[Firing]], Floats] | None:
+    shape = len(rules.table), rules.table.shape[1] + 1
+    if way == "gradient":
+        return None
+    if way == "sequential":
+        return partial(sequential, shape=shape, ridge=ridge)
+    return partial(dual, ridge=ridge) if rows < math.prod(shape) else Primal(rules, ridge)
+
+
+def _error(rules: Rules, consequents: Floats, blocks: Sequence[Block]) -> float:
+    residuals = np.concatenate(
+        [outputs(fire(rules, block), consequents) - block.targets for block in blocks]
+    )
+    return math.sqrt(residuals @ residuals / len(residuals))

@@ -1,0 +1,120 @@
+"""The consequents that minimise squared error plus `ridge` times their squared size."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from scipy.linalg import lapack
+
+from edgeproof.arrays import Floats, Ints, compiled
+from edgeproof.models.anfis.network import Firing
+from edgeproof.models.anfis.rules import Rules
+
+MOST_UNKNOWNS = 4_096
+PAIRS_AT_ONCE = 128
+
+
+class Primal:
+    """The normal equations, with an unknown for each consequent.
+
+    An entry of the Gram matrix is a sum over rows of two strengths times two terms. Swapping the
+    terms leaves it the same, and so does swapping a bell between the two rules of a grid. Only
+    the distinct entries are summed: 1,215 of 6,400 for four inputs with two bells each.
+    """
+
+    def __init__(self, rules: Rules, ridge: float) -> None:
+        count, inputs = rules.table.shape
+        is_grid = count == rules.bells.shape[2] ** inputs
+        rule_ids, self._rule_pairs = _distinct_pairs(rules.table[:, : inputs if is_grid else 1])
+        term_ids, self._term_pairs = _distinct_pairs(np.arange(inputs + 1)[:, None])
+        entries = rule_ids[:, None, :, None] * len(self._term_pairs) + term_ids[:, None, :]
+        self._entries = entries.reshape(count * (inputs + 1), -1)
+        self._shape, self._ridge = (count, inputs + 1), ridge
+
+    def __call__(self, firings: Iterable[Firing]) -> Floats:
+        sums = np.zeros((len(self._rule_pairs), len(self._term_pairs)))
+        moments = np.zeros(self._shape)
+        for (_, terms, targets), _, _, strengths in firings:
+            _add_sums(strengths, terms, self._rule_pairs, self._term_pairs, sums)
+            moments += strengths @ (terms * targets).T
+        gram = sums.take(self._entries)
+        return _solve(gram, moments.ravel(), self._ridge).reshape(self._shape)
+
+
+def dual(firings: Iterable[Firing], ridge: float) -> Floats:
+    """The same answer with an unknown for each row, for when rows are the fewer."""
+    pieces = [(firing.strengths, firing.block.terms, firing.block.targets) for firing in firings]
+    strengths, terms, targets = (np.hstack(piece) for piece in zip(*pieces, strict=True))
+    gram = strengths.T @ strengths
+    gram *= terms.T @ terms
+    return np.asarray(strengths @ (terms * _solve(gram, targets, ridge)).T)
+
+
+def sequential(firings: Iterable[Firing], shape: tuple[int, int], ridge: float) -> Floats:
+    """The same answer row by row, from a Kalman filter whose prior variance is 1 / `ridge`."""
+    consequents = np.zeros(math.prod(shape))
+    root = np.eye(len(consequents)) / math.sqrt(ridge)
+    for (_, terms, targets), _, _, strengths in firings:
+        design = np.einsum("rn,tn->nrt", strengths, terms, order="C").reshape(len(targets), -1)
+        _filter(design, targets, root, consequents)
+    return consequents.reshape(shape)
+
+
+def _distinct_pairs(table: Ints) -> tuple[Ints, Ints]:
+    """Number the pairs of rows, counting as one those that differ by swaps within columns.
+
+    Returns each pair's number, of shape (rows, rows), and one pair for each number.
+    """
+    count = int(table.max()) + 1
+    base = count * (count + 1) // 2
+    ids = np.zeros((len(table), len(table)), np.int64)
+    for column in table.T:
+        high = np.maximum.outer(column, column)
+        ids = ids * base + high * (high + 1) // 2 + np.minimum.outer(column, column)
+    _, firsts = np.unique(ids, return_index=True)
+    return ids, np.column_stack(np.divmod(firsts, len(table)))
+
+
+def _solve(gram: Floats, moments: Floats, ridge: float) -> Floats:
+    gram.ravel()[:: len(gram) + 1] += ridge
+    _, solution, failed = lapack.dposv(gram.T, moments, lower=True)
+    if failed:  # the ridge was lost in rounding, and some columns are collinear
+        solution = np.linalg.pinv(gram, rtol=None, hermitian=True) @ moments
+    return np.asarray(solution)
+
+
+@compiled
+def _products(factors: Floats, pairs: Ints) -> Floats:
+    products = np.empty((len(pairs), factors.shape[1]))
+    for pair in range(len(pairs)):
+        first, second, product = factors[pairs[pair, 0]], factors[pairs[pair, 1]], products[pair]
+        for row in range(len(product)):
+            product[row] = first[row] * second[row]
+    return products
+
+
+@compiled
+def _add_sums(
+    strengths: Floats, terms: Floats, rule_pairs: Ints, term_pairs: Ints, sums: Floats
+) -> None:
+    term_products = _products(terms, term_pairs)
+    for start in range(0, len(rule_pairs), PAIRS_AT_ONCE):
+        part = _products(strengths, rule_pairs[start : start + PAIRS_AT_ONCE]) @ term_products.T
+        for pair in range(len(part)):
+            for term in range(len(term_pairs)):
+                sums[start + pair, term] += part[pair, term]
+
+
+@compiled
+def _filter(design: Floats, targets: Floats, root: Floats, consequents: Floats) -> None:
+    """Potter's form, on a square root of the covariance: the plain one loses a tiny ridge."""
+    for row in range(len(design)):
+        projected = design[row] @ root
+        variance = 1 + projected @ projected
+        gain = root @ projected
+        surprise = (targets[row] - design[row] @ consequents) / variance
+        for i in range(len(gain)):
+            consequents[i] += gain[i] * surprise
+            shrink, line = gain[i] / (variance + math.sqrt(variance)), root[i]
+            for j in range(len(gain)):
+                line[j] -= shrink * projected[j]
