@@ -83,7 +83,7 @@ def learn(
         squared_error = 0.0
         for firing in firings:
             residuals = backward(rules, firing, consequents, by_bells)
-            squared_error += residuals @ residuals
+            squared_error += float(residuals @ residuals)
             if way != "hybrid":
                 by_consequents += consequent_gradient(firing, residuals)
         errors.append(math.sqrt(squared_error / rows))

@@ -71,7 +71,7 @@ class ForwardPass:
 
 def outputs(firing: Firing, consequents: Floats) -> Floats:
     """Layers 4 and 5. `consequents` has shape (rules, inputs + 1)."""
-    return np.asarray(((consequents.T @ firing.strengths) * firing.block.terms).sum(axis=0))
+    return _outputs(firing.block.terms, firing.strengths, consequents)
 
 
 def backward(rules: Rules, firing: Firing, consequents: Floats, gradient: Floats) -> Floats:
@@ -146,6 +146,19 @@ def _fire_in_log_space(
         strengths[rule, row] = math.exp(strengths[rule, row] - strongest)
         total += strengths[rule, row]
     return total
+
+
+@compiled
+def _outputs(terms: Floats, strengths: Floats, consequents: Floats) -> Floats:
+    """Not a matrix product, whose rounding of one row depends on how many come with it."""
+    output = np.zeros(terms.shape[1])
+    for rule in range(len(strengths)):
+        strength = strengths[rule]
+        for term in range(len(terms)):
+            weight, values = consequents[rule, term], terms[term]
+            for row in range(len(output)):
+                output[row] += strength[row] * weight * values[row]
+    return output
 
 
 @compiled

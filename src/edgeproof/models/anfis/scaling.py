@@ -31,8 +31,9 @@ class Scale:
         """The mean maps to 0, and a standard deviation to 1. A constant maps to 0."""
         span = cls.of_range(values)
         shares = span.apply(values)
-        deviation = np.where(np.ptp(shares, axis=0) > 0.5, shares.std(axis=0), 1.0)
-        return cls(span.restore(shares.mean(axis=0)), span.unit * deviation)
+        varies = np.ptp(shares, axis=0) > 0.5
+        mean = np.where(varies, span.restore(shares.mean(axis=0)), values[0])
+        return cls(mean, span.unit * np.where(varies, shares.std(axis=0), 1.0))
 
     def apply(self, values: Floats) -> Floats:
         return (values - self.origin) / self.unit
