@@ -13,6 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from edgeproof.errors import InputError
 from edgeproof.models.anfis import ANFISRegressor, check_rule_count, network
+from edgeproof.models.anfis.bells import bell_grades
 from edgeproof.models.anfis.learning import WAYS, AdaptiveStep
 from edgeproof.models.anfis.rules import Rules, cluster_rules, grid_rules
 
@@ -103,6 +104,15 @@ def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
 
+@pytest.mark.parametrize("slope", [0.1, 1.0, 2.7, 40.0])
+def test_bells_against_numpy(slope):
+    x = np.r_[np.geomspace(1e-290, 1e290, 5_001), np.linspace(-3, 3, 5_000)]
+    logs, grades = bell_grades(x[None], np.array([0, 1, slope]).reshape(3, 1, 1))
+    assert_allclose(logs[0, 0], np.log(np.abs(x)), rtol=1e-15)
+    with np.errstate(over="ignore"):
+        assert_allclose(grades[0, 0], 1 / (1 + np.abs(x) ** (2 * slope)), rtol=1e-12, atol=1e-300)
+
+
 def test_mackey_glass():
     X, y = mackey_glass()
     model = ANFISRegressor(epochs=500).fit(X[:500], y[:500])
@@ -140,8 +150,10 @@ def test_a_constant_target(learning):
     assert_allclose(ANFISRegressor(learning=learning).fit(X, np.full(120, 0.1)).predict(X), 0.1)
 
 
-def test_collinear_inputs_with_a_ridge_lost_in_rounding():
-    x = problem()[0][:, 0]
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("rows", [20, 120, 5_000])
+def test_collinear_inputs_with_a_ridge_lost_in_rounding(rows, seed):
+    x = problem(rows, seed=seed)[0][:, 0]
     X = np.column_stack([x, x, x])
     assert_allclose(ANFISRegressor(ridge=1e-30, epochs=3).fit(X, x).predict(X), x, atol=1e-4)
 

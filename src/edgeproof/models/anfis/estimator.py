@@ -14,9 +14,10 @@ from threadpoolctl import ThreadpoolController
 
 from edgeproof.arrays import Floats
 from edgeproof.errors import InputError, unknown
+from edgeproof.models.anfis.bells import bell_grades
 from edgeproof.models.anfis.learning import WAYS, learn
 from edgeproof.models.anfis.least_squares import MOST_UNKNOWNS
-from edgeproof.models.anfis.network import Block, Firing, bell_grades, fire, in_blocks, outputs
+from edgeproof.models.anfis.network import Block, Firing, fire, in_blocks, outputs
 from edgeproof.models.anfis.rules import Rules, check_rule_count, cluster_rules, grid_rules
 from edgeproof.models.anfis.scaling import Scale
 
@@ -143,7 +144,7 @@ class ANFISRegressor(RegressorMixin, BaseEstimator):
         if not 0 <= feature_index < self.n_features_in_:
             raise InputError(f"feature_index must be from 0 to {self.n_features_in_ - 1}.")
         origin, unit = self._range.origin[feature_index], self._range.unit[feature_index]
-        shares = (np.asarray(values, dtype=float).reshape(1, -1) - origin) / unit
+        shares = (np.asarray_chkfinite(values, dtype=float).reshape(1, -1) - origin) / unit
         return np.asarray(bell_grades(shares, self._rules.bells[:, [feature_index]].copy())[1][0])
 
     def rules_text(self, feature_names: Sequence[str] | None = None) -> str:

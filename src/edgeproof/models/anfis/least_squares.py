@@ -4,14 +4,17 @@ import math
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.linalg import lapack, pinvh
+from scipy.linalg import lapack
 
 from edgeproof.arrays import Floats, Ints, compiled
+from edgeproof.errors import InputError
 from edgeproof.models.anfis.network import Firing
 from edgeproof.models.anfis.rules import Rules
 
 MOST_UNKNOWNS = 4_096
 PAIRS_AT_ONCE = 128
+LEAST_RIDGE = 1e-14
+"""As a share of the Gram matrix's trace. Any less would be lost in its rounding."""
 
 
 class Primal:
@@ -78,10 +81,11 @@ def _distinct_pairs(table: Ints) -> tuple[Ints, Ints]:
 
 
 def _solve(gram: Floats, moments: Floats, ridge: float) -> Floats:
-    gram.flat[:: len(gram) + 1] += ridge
-    _, solution, failed = lapack.dposv(gram.T, moments, lower=True)
-    if failed:  # the ridge was lost in rounding, and some columns are collinear
-        solution = pinvh(gram) @ moments
+    diagonal = np.einsum("ii->i", gram)
+    diagonal += max(ridge, LEAST_RIDGE * diagonal.sum())
+    _, solution, failed = lapack.dposv(gram.T, moments, lower=True, overwrite_a=True)
+    if failed:
+        raise InputError(f"Least squares has no stable answer with a ridge of {ridge}. Raise it.")
     return np.asarray(solution)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeproof.arrays import Floats, Ints, compiled
+from edgeproof.models.anfis.bells import bell_grades
 from edgeproof.models.anfis.rules import Rules
 
 BLOCK_ROWS = 512
@@ -54,7 +55,9 @@ def in_blocks(shares: Floats, standardised: Floats, targets: Floats) -> list[Blo
 
 
 def fire(rules: Rules, block: Block) -> Firing:
-    return Firing(block, *_fire(block.shares, rules.bells, rules.table))
+    log_distances, grades = bell_grades(block.shares, rules.bells)
+    strengths = _strengths(log_distances, grades, rules.bells, rules.table)
+    return Firing(block, log_distances, grades, strengths)
 
 
 class ForwardPass:
@@ -85,31 +88,8 @@ def consequent_gradient(firing: Firing, residuals: Floats) -> Floats:
 
 
 @compiled
-def bell_grades(shares: Floats, bells: Floats) -> tuple[Floats, Floats]:
-    """Layer 1: log |(x - c) / a|, and 1 / (1 + |(x - c) / a|^(2b))."""
-    _, inputs, count = bells.shape
-    rows = shares.shape[1]
-    log_distances, grades = np.empty((inputs, count, rows)), np.empty((inputs, count, rows))
-    for feature in range(inputs):
-        values = shares[feature]
-        for bell in range(count):
-            centre, width, slope = bells[:, feature, bell]
-            logs, grade = log_distances[feature, bell], grades[feature, bell]
-            for row in range(rows):
-                logs[row] = min(max(abs(values[row] - centre) / width, 1e-300), 1e300)
-            for row in range(rows):
-                logs[row] = math.log(logs[row])
-            for row in range(rows):
-                grade[row] = math.exp(2 * slope * logs[row])
-            for row in range(rows):
-                grade[row] = 1 / (1 + grade[row])
-    return log_distances, grades
-
-
-@compiled
-def _fire(shares: Floats, bells: Floats, table: Ints) -> tuple[Floats, Floats, Floats]:
-    log_distances, grades = bell_grades(shares, bells)
-    inputs, rows = shares.shape
+def _strengths(log_distances: Floats, grades: Floats, bells: Floats, table: Ints) -> Floats:
+    inputs, _, rows = grades.shape
     strengths, totals = np.ones((len(table), rows)), np.zeros(rows)
     for rule in range(len(table)):
         strength = strengths[rule]
@@ -126,7 +106,7 @@ def _fire(shares: Floats, bells: Floats, table: Ints) -> tuple[Floats, Floats, F
     for strength in strengths:
         for row in range(rows):
             strength[row] *= totals[row]
-    return log_distances, grades, strengths
+    return strengths
 
 
 @compiled
