@@ -5,7 +5,7 @@ import platform
 import sys
 from importlib import import_module
 
-BENCHMARKS = ("ticks", "noise")
+BENCHMARKS = ("ticks", "noise", "anfis", "fills")
 
 
 def main(names: list[str]) -> int:

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from scipy.signal import lfilter
 
 import edgeproof
-from edgeproof.evaluation.accounts import settle
+from edgeproof.evaluation.accounts import Bookkeeper
 from edgeproof.evaluation.tape import Recorder, TapeRequest
 from edgeproof.market.quotes import columns_of
 from edgeproof.market.units import Distance
@@ -44,7 +45,7 @@ def tape_of(frame, clock, name="EURUSD", sizes=(10**9,), spread=None, latency=0,
 
 def account_of(tape, positions, commission="0", carry=None):
     gap = tape.calendar.instrument.gap(Distance.parse(commission))
-    return settle(tape, 0, tape.fills, np.array(positions, dtype=float), gap, carry)
+    return Bookkeeper(tape, 0, gap, carry).settle(tape.fills, np.array(positions, dtype=float))
 
 
 def live(frame, spec, sizes, name="EURUSD", **settings):
@@ -59,3 +60,19 @@ def live(frame, spec, sizes, name="EURUSD", **settings):
         decisions.append(decider.feed(points))
         fills.append(filled)
     return np.concatenate(decisions), np.concatenate(fills)
+
+
+def bars(closes, opens=None, every=timedelta(hours=1), start=MONDAY, **columns):
+    """Each bar opens at the close before it, unless `opens` says otherwise."""
+    closes = np.array(closes, dtype=float)
+    opens = np.r_[closes[0], closes[:-1]] if opens is None else np.array(opens, dtype=float)
+    times = pl.datetime_range(start, start + every * (len(closes) - 1), every, eager=True)
+    prices = {"open": opens, "high": np.fmax(opens, closes), "low": np.fmin(opens, closes)}
+    return pl.DataFrame({"time": times, **prices, "close": closes, **columns})
+
+
+def echoing(count, coefficient=0.0, lag=1, seed=0, **settings):
+    """Bars whose return is `coefficient` times the one `lag` bars before, plus noise."""
+    shocks = 0.001 * np.random.default_rng(seed).standard_normal(count)
+    returns = lfilter([1.0], [1.0, *[0.0] * (lag - 1), -coefficient], shocks)
+    return bars(100 * np.cumprod(1 + returns), **settings)

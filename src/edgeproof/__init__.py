@@ -8,13 +8,17 @@ from edgeproof.version import __version__
 
 if TYPE_CHECKING:
     from edgeproof import models
+    from edgeproof.api.audits import audit
     from edgeproof.api.data import read, simulate
     from edgeproof.api.demo import demo
     from edgeproof.api.studies import StudyResult, load, run
+    from edgeproof.strategies.own import Forecaster
 
 # Loaded on first use, so that `edgeproof --help` imports nothing numeric.
 _HOMES = {
     "StudyResult": "api.studies",
+    "Forecaster": "strategies.own",
+    "audit": "api.audits",
     "demo": "api.demo",
     "load": "api.studies",
     "read": "api.data",
@@ -23,9 +27,11 @@ _HOMES = {
 }
 
 __all__ = [
+    "Forecaster",
     "InputError",
     "StudyResult",
     "__version__",
+    "audit",
     "demo",
     "load",
     "models",

@@ -1,4 +1,4 @@
-"""The error that users can mend themselves."""
+"""The errors that users can mend themselves."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """Bad data or settings. The message names the file, the row or option, and the remedy."""
+
+
+class StrategyError(Exception):
+    """A user's strategy went wrong. The message points at their line."""
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> InputError:

@@ -120,6 +120,9 @@ def test_carry_from_a_dated_file(tmp_path):
     path.write_text("date,rate\n2024-01-09,0.01\n")
     with pytest.raises(InputError, match="needed from 2024-01-08"):
         account_of(tape, [1], carry=Carry.read(path, ReadOptions()))
+    path.write_text("date,rate\n2024-01-01,0.05\n2024-01-02,5%\n")
+    with pytest.raises(InputError, match="only some"):
+        Carry.read(path, ReadOptions())
     path.write_text("date,rate\n2024-01-01,3.65\n")
     with pytest.raises(InputError, match="rate_percent"):
         Carry.read(path, ReadOptions())

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from edgeproof.evaluation.ledger import TRADE
 from edgeproof.evaluation.metrics import (
     deflated_sharpe,
     direction_figures,
@@ -10,6 +9,7 @@ from edgeproof.evaluation.metrics import (
     trade_figures,
 )
 from edgeproof.evaluation.ranks import compare_ranks, rank_gap
+from edgeproof.evaluation.trades import TRADE
 
 
 def weekdays(count):

@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 from arch.bootstrap import StationaryBootstrap
 from scipy import stats
+from scipy.signal import lfilter
 
 from edgeproof.evaluation.bootstrap import Family, max_t_test, mean_block_length
 from edgeproof.evaluation.verdict import Evidence, judge
@@ -116,3 +117,19 @@ def test_an_edge_of_the_detectable_size_is_found_four_times_in_five():
     draws = np.random.default_rng(0).standard_normal((150, 250))
     found = sum(judge([evidence(reach + r)], draws=500)[0].verdict == "edge" for r in draws)
     assert 105 <= found <= 135
+
+
+def test_a_trial_active_on_a_few_days_is_not_judged_and_spoils_no_other():
+    sparse = np.zeros(250)
+    sparse[[3, 90]] = -0.01, -0.02
+    assert verdicts(evidence(with_t(5, 1)), evidence(sparse)) == ["edge", "too-little-data"]
+
+
+def test_trending_noise_is_not_called_an_edge_more_often():
+    found = 0
+    for seed in range(150):
+        draws = lfilter(
+            [1], [1, -0.4], np.random.default_rng(seed).standard_normal((250, 5)), axis=0
+        )
+        found += (max_t_test([Family(draws)], 400)[0].p_values <= 0.05).any()
+    assert found <= stats.binom.ppf(0.99, 150, 0.05)

@@ -124,7 +124,13 @@ def test_a_bad_file_gets_a_message_that_names_it(read, text, cause):
 
 def test_a_wild_stamp_does_not_cost_the_rest_of_the_file():
     seconds = [*range(100), 10**8, *range(100, 9000)]
-    with pytest.raises(InputError, match="row 102: time goes back"):
+    prices = edgeproof.read(ticks([1.1] * len(seconds), seconds))
+    assert len(prices) == 9000
+    assert prices.tally.lines() == [
+        "1 row set aside: time out of order (first at the frame, row 101)"
+    ]
+    seconds.insert(100, 10**8 - 1)
+    with pytest.raises(InputError, match="row 103: time goes back"):
         len(edgeproof.read(ticks([1.1] * len(seconds), seconds)))
 
 

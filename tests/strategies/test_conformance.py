@@ -13,8 +13,12 @@ from edgeproof.evaluation.strategy import LearningStrategy
 from edgeproof.strategies.registry import STRATEGIES, strategy_named
 from markets import live, nanoseconds
 
-SETTINGS = {"start": "2020-01-21", "refit": "3d"}
+SETTINGS = {"start": "2020-01-21", "refit": "3d", "bars": "15m"}
 CUT = datetime(2020, 1, 27, 13, 7, tzinfo=UTC)
+VARIANTS = [
+    "anfis:epochs=5,rule=trigger,dead_band=true,inputs=levels",
+    "anfis-isom:epochs=5,events=bar-move",
+]
 
 
 @cache
@@ -23,7 +27,7 @@ def market():
 
 
 def decide(name, frame, sizes=(10**9,)):
-    on_moves = "delta" in strategy_named(name).Parameters.model_fields
+    on_moves = "delta" in strategy_named(name.split(":")[0]).Parameters.model_fields
     return live(frame, name + ":delta=4pip" * on_moves, sizes, **SETTINGS)
 
 
@@ -45,7 +49,7 @@ def until_the_cut(decisions):
     return decisions[decisions["time"] <= nanoseconds(CUT)]
 
 
-@pytest.mark.parametrize("name", STRATEGIES)
+@pytest.mark.parametrize("name", [*STRATEGIES, *VARIANTS])
 class TestEveryStrategy:
     def test_cutting_off_the_future_changes_nothing(self, name):
         found, _ = decide(name, market().filter(pl.col("time") <= CUT))

@@ -166,3 +166,31 @@ def test_workers_give_the_same_result(tick_file, monkeypatch):
     alone, shared = (edgeproof.run(tick_file, [SMBR, SMBTR], jobs=jobs) for jobs in (1, 2))
     assert alone.trials == shared.trials
     assert_frame_equal(alone.decisions, shared.decisions)
+
+
+def test_an_earlier_trial_that_cannot_be_recomputed_stops_nothing(tick_file, planted, out):
+    edgeproof.run(tick_file, SMBR, out=out, start="2020-05-01")
+    planted.head(40_000).write_parquet(tick_file)
+    study = edgeproof.run(tick_file, SMBTR, out=out)
+    assert study.summary["outdated"].to_list() == [True, False]
+    assert "run it again" in study.report
+
+
+def test_each_carry_file_is_its_own_trial(tick_file, out):
+    for name in ("low.csv", "high.csv"):
+        (tick_file.parent / name).write_text(f"date,rate\n2019-01-01,{len(name)}%\n")
+        study = edgeproof.run(tick_file, SMBR, out=out, carry=tick_file.parent / name)
+    assert study.summary["net_return"].n_unique() == 2
+
+
+def test_a_study_inside_its_data_folder_is_not_data(tick_file, out):
+    edgeproof.run(tick_file.parent, SMBR, out=out)
+    assert edgeproof.run(tick_file.parent, SMBR, out=out).notices == ["Reused 1 trial."]
+
+
+@pytest.mark.parametrize(
+    ("spec", "start", "cause"),
+    [("smbr:delta=25", 0.5, "each move of 25, and none ended"), (SMBR, 0, "too little history")],
+)
+def test_no_trades_come_with_their_cause(tick_file, spec, start, cause):
+    assert cause in edgeproof.run(tick_file, spec, start=start, refit="never").report

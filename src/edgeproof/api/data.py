@@ -4,16 +4,20 @@ import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from edgeproof.errors import unknown
+from edgeproof.features.bars import BarClock, bar_frame
 from edgeproof.market.options import ReadOptions
 from edgeproof.market.prices import Prices
+from edgeproof.market.quotes import Quoter, columns_of
 from edgeproof.market.simulation import TickMarket, simulate_ticks
 from edgeproof.market.sources import gather
 from edgeproof.market.writing import check_table_name, write_table
+from edgeproof.study.settings import Settings
 
-SIMULATED_KINDS = ("ticks",)
+SIMULATED_KINDS = ("ticks", "bars")
 
 
 def read(data: Any, **options: Any) -> Prices | dict[str, Prices]:
@@ -33,7 +37,13 @@ def simulate(
         raise unknown("kind", kind, SIMULATED_KINDS)
     if out is not None:
         check_table_name(Path(out))
+    length = settings.pop("bars", None)
     frame = simulate_ticks(TickMarket.check(settings))
+    if kind == "bars" or length:
+        ticks = gather({"EURUSD": frame}, ReadOptions())[0]
+        clock = BarClock(Settings.check({"bars": length or "5m"}).bars, ticks.instrument)
+        finished = clock.feed(Quoter(ticks.instrument, None).feed(columns_of(frame)))
+        frame = bar_frame(np.concatenate([finished, clock.unfinished]), zoned=True)
     if out is not None:
         write_table([frame], Path(out))
     return frame

@@ -18,7 +18,7 @@ from edgeproof.report.terminal import study_view
 from edgeproof.study.folder import StudyFolder
 from edgeproof.study.progress import Progress, silent
 from edgeproof.study.publishing import publish
-from edgeproof.study.requests import Request, expand
+from edgeproof.study.requests import Request, expand, listed
 from edgeproof.study.runner import RunLog, update
 from edgeproof.study.study_file import read_study_file
 
@@ -102,7 +102,8 @@ def run(
     Args:
         data: A path, folder, glob or `NAME=PATH`; a Polars or pandas frame; what `read` gave; a
             list of those, or a dict of them by name. Or the path of a study file.
-        strategies: A SPEC or a list of them.
+        strategies: A SPEC, a function of bars, a scikit-learn estimator or a `Forecaster`; or a
+            list of those.
         out: The study folder, which may hold earlier trials. Without it nothing is kept.
         jobs: How many cores to use; by default all.
         progress: Called with what is being done, how much is done, and the total if known.
@@ -112,7 +113,7 @@ def run(
     if jobs is not None and jobs < 1:
         raise InputError("--jobs must be at least 1.")
     given = {key: value for key, value in settings.items() if value is not None}
-    specs = list(strategies) if isinstance(strategies, list | tuple) else [strategies]
+    specs = listed(strategies)
     requests, folder = [Request(data, specs, given)], None
     if study_file := _study_file(data):
         if specs:
@@ -146,7 +147,7 @@ def run_requests(
     with folder.locked(lambda: progress("Waiting for another run into this folder", 0, None)):
         log = update(folder, batches, jobs, progress, debug=debug)
         progress("Judging the trials", 0, None)
-        page = study_page(publish(folder))
+        page = study_page(publish(folder, log.outdated))
         with replacing(folder.path / "report.html") as scratch:
             scratch.write_text(page, "utf-8")
         return StudyResult(folder, log)

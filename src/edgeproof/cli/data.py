@@ -13,9 +13,10 @@ OutFile = Annotated[Path, option("FILE", "A .parquet or .csv file.")]
 @app.command()
 def simulate(
     context: typer.Context,
-    kind: Annotated[str, typer.Argument(metavar="KIND", help="ticks")],
+    kind: Annotated[str, typer.Argument(metavar="KIND", help="ticks or bars")],
     out: OutFile,
     seed: Seed = None,
+    bars: Annotated[str | None, option("LENGTH", "Of bars. [default: 5m]")] = None,
     days: Annotated[int | None, option("N", "Trading days. [default: 250]")] = None,
     ticks_per_day: Annotated[int | None, option("N", "[default: 5000]")] = None,
     first_day: Annotated[str | None, option("DATE", "[default: 2020-01-06]")] = None,

@@ -5,7 +5,20 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edgeproof.cli.app import Data, DateOrder, Decimal, Pip, Seed, Tz, app, given, option, state
+from edgeproof.cli.app import (
+    Bars,
+    Data,
+    DateOrder,
+    Decimal,
+    Pip,
+    Seed,
+    Tz,
+    Yields,
+    app,
+    given,
+    option,
+    state,
+)
 from edgeproof.errors import InputError
 
 if TYPE_CHECKING:
@@ -13,7 +26,9 @@ if TYPE_CHECKING:
 
 Strategies = Annotated[
     list[str] | None,
-    option("SPEC", "name or name:key=value,... with a|b for a grid.", "-s", "--strategy"),
+    option(
+        "SPEC", "name, name:key=value,... (a|b is a grid) or file.py:function.", "-s", "--strategy"
+    ),
 ]
 Start = Annotated[
     str | None,
@@ -52,6 +67,7 @@ def run(
     start: Start = None,
     refit: Refit = None,
     window: Window = None,
+    bars: Bars = None,
     spread: Spread = None,
     commission: Annotated[str | None, option("D", "For each side of a deal. [default: 0]")] = None,
     latency: Annotated[str | None, option("TIME", "From decision to order, such as 200ms.")] = None,
@@ -62,6 +78,7 @@ def run(
     jobs: Annotated[int | None, option("N", "How many cores to use. [default: all]")] = None,
     tz: Tz = None,
     pip: Pip = None,
+    yields: Yields = False,
     date_order: DateOrder = None,
     decimal: Decimal = None,
 ) -> None:
@@ -75,6 +92,36 @@ def run(
     with showing_progress() as progress:
         result = run_study(data, strategies or [], progress=progress, debug=state.debug, **options)
     _show(result)
+
+
+@app.command()
+def audit(
+    context: typer.Context,
+    data: Data,
+    strategies: Strategies = None,
+    start: Start = None,
+    refit: Refit = None,
+    window: Window = None,
+    bars: Bars = None,
+    spread: Spread = None,
+    seed: Seed = None,
+    tz: Tz = None,
+    pip: Pip = None,
+    yields: Yields = False,
+    date_order: DateOrder = None,
+    decimal: Decimal = None,
+) -> None:
+    """Check strategies for look-ahead. Exits with 1 if any has it."""
+    from edgeproof.api.audits import audit as audit_strategies
+    from edgeproof.cli.output import say, showing_progress
+
+    with showing_progress() as progress:
+        options = given(context, "data", "strategies")
+        results = audit_strategies(data, strategies or [], progress=progress, **options)
+    for result in results:
+        style = "" if result.verdict == "clean" else "red"
+        say(f"{result.strategy} on {result.instrument}: {result.verdict}. {result.message}", style)
+    raise typer.Exit(int(any(result.verdict != "clean" for result in results)))
 
 
 @app.command()

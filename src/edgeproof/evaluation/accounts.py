@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from edgeproof.arrays import Floats, Ints, Records, run_starts
-from edgeproof.evaluation.ledger import Ledger
+from edgeproof.arrays import Flags, Floats, Ints, Records, run_starts
+from edgeproof.evaluation.ledger import Ledger, Marks
 from edgeproof.evaluation.tape import Tape
+from edgeproof.evaluation.trades import trades_of
 from edgeproof.market.calendar import Calendar
 from edgeproof.market.carry import Carry
 from edgeproof.market.units import PriceGap
@@ -25,92 +26,89 @@ class Account:
     net_by_hour: Floats
 
 
-def walk_order(marks: Records, fills: Records, positions: Floats) -> tuple[Records, Floats]:
-    """Marks and fills as one run of quotes, with the target position at each (NaN at marks).
-
-    Orders that wait for the same quote are netted: only the last one is dealt.
-    """
-    last = np.diff(fills["sequence"], append=-1) != 0
-    fills, positions = fills[last], positions[last]
-    slots = np.searchsorted(marks["sequence"], fills["sequence"])
-    return np.insert(marks, slots, fills), np.insert(np.full(len(marks), np.nan), slots, positions)
-
-
-def carry_between(calendar: Calendar, carry: Carry | None, stamps: Ints) -> Floats:
-    """The interest earned on reaching each stamp from the one before. It is paid at day's end."""
-    earned = np.zeros(len(stamps))
+def interest(calendar: Calendar, carry: Carry | None, quotes: Records) -> Floats:
+    """What one unit has earned by each of `quotes` since the first, paid at each day's end."""
+    earned = np.zeros(len(quotes))
     if carry is not None:
-        days = calendar.rollover_days(stamps)
+        days = calendar.rollover_days(quotes["stamp"].copy())
         nights = np.diff(calendar.value_days(days))
         paid = np.flatnonzero(nights)
-        earned[paid + 1] = carry.on(days[paid]) * nights[paid] / _DAYS_IN_CARRY_YEAR
-    return earned
+        worth = _notionals(calendar, quotes[paid])
+        earned[paid + 1] = worth * carry.on(days[paid]) * nights[paid] / _DAYS_IN_CARRY_YEAR
+    return np.cumsum(earned)
 
 
-def settle(
-    tape: Tape,
-    start: int,
-    fills: Records,
-    positions: Floats,
-    commission: PriceGap,
-    carry: Carry | None,
-) -> Account:
-    """Deal each position at its fill, and close what is still open at the last quote."""
-    calendar = tape.calendar
-    first = int(np.searchsorted(tape.marks["stamp"], start))
-    dealt = min(len(fills), len(positions))
-    changed = np.flatnonzero(np.diff(positions[:dealt], prepend=0.0))
-    quotes, targets = walk_order(tape.marks[first:], fills[changed], positions[changed])
-    targets[-1:] = 0.0
-    stamps = np.ascontiguousarray(quotes["stamp"])
-    earned = carry_between(calendar, carry, stamps)
-    ledger = Ledger(commission, is_yield=calendar.instrument.is_yield)
-    entries = ledger.feed(quotes, targets, earned)
-    net = entries.gross - entries.cost
+def _notionals(calendar: Calendar, quotes: Records) -> Floats:
+    mids = (quotes["bid"] + quotes["ask"]) / 2
+    return np.full(len(quotes), 100.0) if calendar.instrument.is_yield else mids
 
-    days = calendar.days(stamps)
-    firsts = run_starts(days)
-    hours = calendar.hours(stamps)
-    before = tape.marks[first - 1 : first] if first else quotes[:1]
-    market, hold = _market_returns(calendar, before, quotes, earned, firsts)
-    daily = pl.DataFrame(
-        {
-            "date": pl.Series(days[firsts], dtype=pl.Int32).cast(pl.Date),
-            "gross_return": _sums(entries.gross, firsts),
-            "net_return": _sums(net, firsts),
+
+class Bookkeeper:
+    """Values any positions on one tape, from `start` on."""
+
+    def __init__(self, tape: Tape, start: int, commission: PriceGap, carry: Carry | None) -> None:
+        self._calendar, self._commission = tape.calendar, commission
+        first = int(np.searchsorted(tape.marks["stamp"], start))
+        quotes = tape.marks[first:]
+        self._marks = Marks.of(quotes, interest(tape.calendar, carry, quotes))
+        stamps = quotes["stamp"].copy()
+        self._days, self._hours = tape.calendar.days(stamps), tape.calendar.hours(stamps)
+        self._firsts = run_starts(self._days)
+        self._at_rollover = self._rollover_marks(stamps)
+        self._before = tape.marks[max(first - 1, 0) :][:1]
+
+    def settle(self, fills: Records, positions: Floats) -> Account:
+        """Deal each position at its fill, and close what is still open at the last quote."""
+        dealt, marks = min(len(fills), len(positions)), self._marks
+        changed = np.flatnonzero(np.diff(positions[:dealt], prepend=0.0))
+        orders = np.concatenate([fills[changed], marks.quotes[-1:]])
+        targets = np.append(positions[changed], 0.0)[: len(orders)]
+        ledger = Ledger(self._commission, is_yield=self._calendar.instrument.is_yield)
+        equity, deals = ledger.feed(marks, orders, marks.rows_of(orders), targets)
+        trades, costs = self._trades(deals, orders)
+        net = np.diff(equity, prepend=0.0)
+        gross = np.round(net + np.bincount(deals["row"], costs, len(net)), 15)
+        at_rollover = self._at_rollover
+        if at_rollover is None:  # its hour is unknown, so assume the worst
+            at_rollover = self._hours == np.bincount(self._hours, gross, 24).argmax()
+        market, hold = self._market_returns()
+        daily = {
+            "date": pl.Series(self._days[self._firsts], dtype=pl.Int32).cast(pl.Date),
+            "gross_return": self._by_day(gross),
+            "net_return": self._by_day(net),
             "market_return": market,
             "hold_return": hold,
-            "rollover_return": _sums(
-                _around_rollover(calendar, stamps, hours, entries.gross), firsts
-            ),
+            "rollover_return": self._by_day(gross * at_rollover),
         }
-    )
-    return Account(entries.trades, daily, np.bincount(hours, net, 24).astype(float))
+        by_hour = np.bincount(self._hours, net, 24).astype(float)
+        return Account(trades, pl.DataFrame(daily), by_hour)
 
+    def _trades(self, deals: Records, orders: Records) -> tuple[Records, Floats]:
+        quotes, is_order = self._marks.quotes[deals["row"]], deals["order"] >= 0
+        quotes[is_order] = orders[deals["order"][is_order]]
+        each = (quotes["ask"] - quotes["bid"]) / 2 + self._commission.at(
+            (quotes["ask"] + quotes["bid"]) / 2
+        )
+        carried, notional = self._marks.carried[deals["row"]], _notionals(self._calendar, quotes)
+        return trades_of(deals, quotes, carried, each, notional)
 
-def _sums(values: Floats, firsts: Ints) -> Floats:
-    return np.add.reduceat(values, firsts) if len(firsts) else values
+    def _by_day(self, values: Floats) -> Floats:
+        return np.add.reduceat(values, self._firsts) if len(values) else values
 
+    def _rollover_marks(self, stamps: Ints) -> Flags | None:
+        """The marks in the rollover window, or first after 17:00."""
+        calendar = self._calendar
+        if not calendar.knows_rollover:
+            return None if calendar.rolls_over else np.zeros(len(stamps), dtype=bool)
+        days = calendar.rollover_days(stamps)
+        crossed: Flags = np.diff(days, prepend=days[:1]) != 0
+        return calendar.in_rollover_window(stamps) | crossed
 
-def _market_returns(
-    calendar: Calendar, before: Records, quotes: Records, carry: Floats, firsts: Ints
-) -> tuple[Floats, Floats]:
-    """By day: the return on the last close, and on the price at the start."""
-    if not len(quotes):
-        return np.zeros(0), np.zeros(0)
-    closes = np.concatenate([before, quotes[np.append(firsts[1:], len(quotes)) - 1]])
-    mids = (closes["bid"] + closes["ask"]) / 2
-    values = np.full(len(firsts), 100.0) if calendar.instrument.is_yield else mids[:-1]
-    change = np.diff(mids + closes["adjustment"]) + _sums(carry, firsts) * values
-    return change / values, change / values[0]
-
-
-def _around_rollover(calendar: Calendar, stamps: Ints, hours: Ints, gross: Floats) -> Floats:
-    """The gains in the rollover window or across 17:00; the best hour's, if that is unknown."""
-    if not calendar.rolls_over:
-        return np.zeros(len(gross))
-    if not calendar.knows_rollover:
-        return np.where(hours == np.bincount(hours, gross, 24).argmax(), gross, 0.0)
-    days = calendar.rollover_days(stamps)
-    crossed = np.diff(days, prepend=days[:1]) != 0
-    return np.where(calendar.in_rollover_window(stamps) | crossed, gross, 0.0)
+    def _market_returns(self) -> tuple[Floats, Floats]:
+        """By day: the return on the last close, and on the price at the start."""
+        marks = self._marks
+        lasts = np.append(self._firsts, len(marks.level))[1:] - 1
+        opening = Marks.of(self._before, np.zeros(1))
+        change = np.diff(marks.level[lasts], prepend=opening.level)
+        worth = _notionals(self._calendar, np.concatenate([self._before, marks.quotes[lasts]]))
+        return change / worth[:-1], change / worth[0]

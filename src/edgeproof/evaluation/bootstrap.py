@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgeproof.arrays import Floats, compiled
+from edgeproof.arrays import Floats, Ints, compiled
 
 DRAWS = 10_000
 _CELLS_AT_ONCE = 2_000_000
@@ -93,7 +93,8 @@ class _Studentised:
         self._trials = returns.shape[1]
         mean, error = self._estimate(np.ones((1, len(returns))))
         self._mean = mean[0]
-        self.observed = np.where(error[0] > 1e-8, self._mean / np.maximum(error[0], 1e-8), np.nan)
+        t = np.where(error[0] > 1e-8, self._mean / np.maximum(error[0], 1e-8), np.nan)
+        self.observed = t / _missed_dependence(centred, present.sum(axis=0))
 
     def under_null(self, counts: Floats) -> Floats:
         """Every resample gets its own deviation; a fixed one finds edges in noise."""
@@ -113,6 +114,18 @@ class _Studentised:
             mean, variance = mean - beta * drift, variance - beta * covariance
             freedom, leverage = size - 2, drift**2 / swing
         return mean + self._centre, np.sqrt(np.maximum(variance, 0) * (1 + leverage) / freedom)
+
+
+def _missed_dependence(centred: Floats, sizes: Ints) -> Floats:
+    """How much wider the mean's error is than blocks show, where returns clearly trend.
+
+    Each cut between blocks loses some serial correlation. This restores it as for an AR(1).
+    """
+    total = np.maximum((centred**2).sum(axis=0), 1e-300)
+    correlation = np.minimum((centred[1:] * centred[:-1]).sum(axis=0) / total, 0.95)
+    correlation = np.where(correlation > 2 / np.sqrt(np.maximum(sizes, 1)), correlation, 0.0)
+    kept = correlation * (1 - 1 / mean_block_length(len(centred)))
+    return np.asarray(np.sqrt((1 + correlation) / (1 - correlation) * (1 - kept) / (1 + kept)))
 
 
 def _to_unit_size(values: Floats) -> Floats:

@@ -36,6 +36,18 @@ class LinesExhibit(Exhibit):
 
 
 @dataclass(frozen=True)
+class BarsExhibit(Exhibit):
+    x: list[Any]
+    heights: list[float]
+    marked: list[bool]
+    legend: tuple[str, str]
+    """What marked and unmarked bars are called."""
+    x_title: str = ""
+    y_title: str = ""
+    kind: str = "bars"
+
+
+@dataclass(frozen=True)
 class PaperFigures:
     """A result by a paper's own accounting. Shown beside ours; never ranks anything."""
 

@@ -1,136 +1,139 @@
-"""Fills and profit: positions held along a run of quotes, on a constant notional."""
+"""Fills and equity: positions held along a run of quotes, on a constant notional."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Records, compiled
+from edgeproof.arrays import Floats, Ints, Records, compiled, run_starts
 from edgeproof.market.units import PriceGap
 
-TRADE = np.dtype(
-    [
-        ("entry_time", "i8"),
-        ("exit_time", "i8"),
-        ("side", "i8"),
-        ("entry_price", "f8"),
-        ("exit_price", "f8"),
-        ("gross_return", "f8"),
-        ("net_return", "f8"),
-        ("gross_points", "f8"),
-        ("net_points", "f8"),
-        ("turnover", "f8"),
-        ("turnover_units", "f8"),
-    ]
-)
-"""A run of positions of one sign. Returns and `turnover` are shares of the notional. Points and
-`turnover_units` treat a position of 1 as one unit, so points are in price."""
+DEAL = np.dtype([("order", "i4"), ("row", "i4"), ("position", "f8"), ("units", "f8")])
+"""A change of position, at the fill `order`; or, where that is -1, a roll at the mark `row`.
+`position` and `units` are held afterwards."""
 
-_HOLDING = np.dtype(
-    [("position", "f8"), ("units", "f8"), ("mid", "f8"), ("adjustment", "f8"), ("rolls", "i8")]
-)
+_BOOK = np.dtype([(name, "f8") for name in ("position", "units", "cash", "rolls")])
+_STRETCH = 4096
 
 
 @dataclass(frozen=True)
-class Entries:
-    """The return earned on reaching each quote, and the trades that closed."""
+class Marks:
+    """The quotes at which positions are valued, laid out once for any number of ledgers."""
 
-    gross: Floats
-    cost: Floats
-    trades: Records
+    quotes: Records
+    carried: Floats
+    """The interest that one unit has earned so far, in price."""
+    level: Floats
+    """What one unit is worth with all its rolls, dividends and interest."""
+    ends: Ints
+    """Cuts the marks into stretches with no interest paid inside, and each roll on its own."""
+
+    @classmethod
+    def of(cls, quotes: Records, carried: Floats) -> Self:
+        level = (quotes["bid"] + quotes["ask"]) / 2 + quotes["adjustment"] + carried
+        rolls, rows = run_starts(quotes["rolls"]), len(quotes)
+        cuts = [rolls, rolls + 1, run_starts(carried), np.arange(0, rows, _STRETCH), [rows]]
+        return cls(quotes, carried, level, np.unique(np.r_[*cuts])[1:])
+
+    def rows_of(self, fills: Records) -> Ints:
+        """The first mark at or after each fill."""
+        return np.searchsorted(self.quotes["sequence"], fills["sequence"])
 
 
 class Ledger:
-    """Keeps its holding between pieces.
+    """Keeps its book between pieces.
 
     A position of 1 buys one notional's worth at the mid of its fill, and holds those units until
     the position changes. For yields it holds a duration of one year.
     """
 
     def __init__(self, commission: PriceGap, *, is_yield: bool = False) -> None:
-        self._commission, self._is_yield = commission, is_yield
-        self._holding = np.zeros(1, _HOLDING)
-        self._trade = np.zeros(1, TRADE)
+        self._terms = float(commission.fixed), float(commission.share), is_yield
+        self._book = np.zeros(1, _BOOK)
 
     @property
     def position(self) -> float:
-        return float(self._holding["position"][0])
+        return float(self._book["position"][0])
 
-    def feed(self, quotes: Records, targets: Floats, carry: Floats) -> Entries:
-        """At each quote, move to its target position, unless that is NaN.
+    def feed(
+        self, marks: Marks, fills: Records, rows: Ints, positions: Floats
+    ) -> tuple[Floats, Records]:
+        """Deal each position at its fill. Gives the net return at each mark, and the `DEAL`s.
 
-        `carry` is the share of its value that a long position earned since the quote before.
+        `rows` is `marks.rows_of(fills)`. Orders that wait for the same quote are netted: only the
+        last one is dealt.
         """
-        gross, cost = np.zeros(len(quotes)), np.zeros(len(quotes))
-        trades = np.empty(len(quotes) - int(np.isnan(targets).sum()), TRADE)
-        fixed, share = self._commission.fixed, self._commission.share
-        closed = _post(
-            quotes, targets, carry, fixed, share, self._is_yield,
-            self._holding, self._trade, gross, cost, trades,
+        equity = np.empty(len(marks.level))
+        deals = np.empty(len(fills) + len(marks.ends), DEAL)
+        count = _post(
+            (marks.quotes, marks.carried, marks.level, marks.ends),
+            fills, rows, positions, self._terms, self._book, deals, equity,
         )  # fmt: skip
-        return Entries(gross, cost, trades[:closed])
-
-
-@compiled
-def _charge(trade: Records, units: float, position: float, each: float, value: float) -> float:
-    """Deal `units` at a cost of `each`, and return that cost."""
-    trade["net_return"] -= units * each
-    trade["net_points"] -= position * each
-    trade["turnover"] += units * value
-    trade["turnover_units"] += position
-    return units * each
+        return equity, deals[:count]
 
 
 @compiled
 def _post(
-    quotes: Records,
-    targets: Floats,
-    carry: Floats,
-    fixed_commission: float,
-    commission_share: float,
-    is_yield: bool,
-    holding: Records,
-    open_trade: Records,
-    gross: Floats,
-    cost: Floats,
-    trades: Records,
+    marks: tuple[Records, Floats, Floats, Ints],
+    fills: Records,
+    rows: Ints,
+    positions: Floats,
+    terms: tuple[float, float, bool],
+    books: Records,
+    deals: Records,
+    equity: Floats,
 ) -> int:
-    held, trade = holding[0], open_trade[0]
-    closed = 0
-    for row in range(len(quotes)):
-        quote = quotes[row]
-        mid = (quote["bid"] + quote["ask"]) / 2
-        value = 100.0 if is_yield else mid
-        each = (quote["ask"] - quote["bid"]) / 2 + fixed_commission + commission_share * abs(mid)
-        position, units = held["position"], held["units"]
-        if position != 0:
-            change = (mid - held["mid"]) + (quote["adjustment"] - held["adjustment"])
-            change += carry[row] * (100.0 if is_yield else held["mid"])
-            gross[row] = units * change
-            trade["gross_return"] += units * change
-            trade["net_return"] += units * change
-            trade["gross_points"] += position * change
-            trade["net_points"] += position * change
-            sides = 2 * (quote["rolls"] - held["rolls"])
-            if sides:
-                cost[row] += _charge(trade, sides * abs(units), sides * abs(position), each, value)
-        held["mid"], held["adjustment"], held["rolls"] = mid, quote["adjustment"], quote["rolls"]
+    """For each stretch of marks: find its orders, deal them, then value the marks.
 
-        target = targets[row]
-        if np.isnan(target) or target == position:
-            continue
-        if position != 0 and target * position <= 0:
-            cost[row] += _charge(trade, abs(units), abs(position), each, value)
-            trade["exit_time"] = quote["time"]
-            trade["exit_price"] = quote["bid"] if position > 0 else quote["ask"]
-            trades[closed] = trade
-            closed += 1
-            position = units = 0.0
-        if position == 0:
-            trade["entry_time"], trade["side"] = quote["time"], 1 if target > 0 else -1
-            trade["entry_price"] = quote["ask"] if target > 0 else quote["bid"]
-            trade["gross_return"] = trade["net_return"] = trade["turnover"] = 0.0
-            trade["gross_points"] = trade["net_points"] = trade["turnover_units"] = 0.0
-        wanted = target / value
-        cost[row] += _charge(trade, abs(wanted - units), abs(target - position), each, value)
-        held["position"], held["units"] = target, wanted
-    return closed
+    These loops avoid branching on whether there is an order. In one loop, each order would be a
+    mispredicted branch and then a wait for its quote.
+    """
+    quotes, carried, levels, ends = marks
+    fixed, share, is_yield = terms
+    book = books[0]
+    position, units, cash, rolls = book["position"], book["units"], book["cash"], book["rolls"]
+    lasts = np.searchsorted(rows, ends)
+    room = np.diff(np.append(0, lasts)).max() + 1 if len(ends) else 0
+    orders, held = np.empty(room, np.int64), np.empty((room, 2))
+    latest = np.empty(_STRETCH, np.uint64)
+    row = order = made = 0
+    for end, last in zip(ends, lasts):  # noqa: B905 - Numba has no strict zip
+        count, before, latest[: end - row] = 0, position, 0
+        wishes, places, sequence = (
+            positions[order:last],
+            rows[order:last],
+            fills["sequence"][order:last],
+        )
+        for index in range(len(wishes)):
+            netted = index + 1 < len(wishes) and sequence[index] == sequence[index + 1]
+            wish = before if netted else wishes[index]
+            orders[np.uint64(count)] = order + index
+            count, before = count + (wish != before), wish
+            latest[np.uint64(places[index] - row)] = count
+
+        for index in range(count + 1):
+            held[index, 0], held[index, 1] = cash, units
+            # The last turn only looks for a roll at the marks.
+            quote, source, at, target = quotes[end - 1], -1, end - 1, position
+            if index < count:
+                source = orders[index]
+                quote, at, target = fills[source], rows[source], positions[source]
+            if target == position and quote["rolls"] == rolls:
+                continue
+            mid = (quote["bid"] + quote["ask"]) / 2
+            each = (quote["ask"] - quote["bid"]) / 2 + fixed + share * abs(mid)
+            wanted = units if target == position else target / (100.0 if is_yield else mid)
+            cash -= (wanted - units) * (mid + quote["adjustment"] + carried[row])
+            cash -= (abs(wanted - units) + 2 * (quote["rolls"] - rolls) * abs(units)) * each
+            deal = deals[made]
+            deal["order"], deal["row"], deal["position"], deal["units"] = source, at, target, wanted
+            position, units, rolls, made = target, wanted, quote["rolls"], made + 1
+        held[count, 0] = cash
+
+        since, worth, values = np.uint64(0), levels[row:end], equity[row:end]
+        for mark in range(len(worth)):
+            since = max(since, latest[mark])
+            values[mark] = held[since, 0] + held[since, 1] * worth[mark]
+        row, order = end, last
+    book["position"], book["units"], book["cash"], book["rolls"] = position, units, cash, rolls
+    return made

@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeproof.arrays import Floats, Ints, Records, on_grid
+from edgeproof.arrays import Floats, Ints, Records
+from edgeproof.features.indicators import past_returns
 from edgeproof.market.instrument import Instrument
 
 NOT_YET = np.iinfo(np.int64).max
@@ -63,10 +64,5 @@ class History:
 
 
 def next_returns(points: Records, instrument: Instrument) -> Floats:
-    """The return from each point to the next, without rolls; NaN for the last point.
-
-    For a series of yields it is the change in yield, as a fraction.
-    """
-    price = points["price"]
-    base = 100.0 if instrument.is_yield else on_grid(price - points["adjustment"])
-    return on_grid(np.diff(price, append=np.nan)) / base
+    """The return from each point to the next; NaN for the last point."""
+    return np.append(past_returns(points, instrument), np.nan)[1:]

@@ -2,16 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import numpy as np
 
 from edgeproof.arrays import Flags, Floats, Records
+from edgeproof.evaluation.audit import Probe
 from edgeproof.evaluation.exhibits import Exhibit, PaperFigures
 from edgeproof.evaluation.samples import NOT_YET, Samples, next_returns
 from edgeproof.evaluation.schedule import Schedule, Stretch
-from edgeproof.evaluation.walk_forward import Training, WalkForward
+from edgeproof.evaluation.walk_forward import DECISION, Training, WalkForward
+from edgeproof.features.bars import EveryBar
 from edgeproof.market.instrument import Instrument
 from edgeproof.market.options import Options
 from edgeproof.market.quotes import Quotes
@@ -45,6 +47,7 @@ class Context:
 
     instrument: Instrument
     bar_length: int | None = None
+    """Of the bars that it would decide on: those asked for, or else the data's own."""
     spread: Distance | None = None
     commission: Distance = Distance(0)  # noqa: RUF009 - frozen
 
@@ -68,14 +71,27 @@ class Strategy(ABC, Generic[P]):
     slow: ClassVar[bool] = False
     """A trial usually takes longer than starting a worker does."""
 
+    user_written: ClassVar[bool] = False
+    """Its code is not under the conformance suite, so every run audits it."""
+
     def __init__(self, parameters: P, context: Context) -> None:
         self.parameters, self.context = parameters, context
 
-    @abstractmethod
-    def clock(self) -> ClockSetting: ...
+    def clock(self) -> ClockSetting:
+        return EveryBar(self.context.bar_length)
 
     @abstractmethod
     def start(self, schedule: Schedule) -> Decider: ...
+
+    def probes(self, schedule: Schedule) -> list[Probe]:
+        """What an audit computes again: the positions of a fresh run."""
+
+        def positions(points: Records) -> Floats:
+            return (
+                type(self)(self.parameters, self.context).start(schedule).feed(points)["position"]
+            )
+
+        return [Probe("the position", positions)]
 
     def exhibits(self) -> list[Exhibit]:
         """Tables and charts of the latest fit."""
@@ -120,6 +136,11 @@ class LearningStrategy(Strategy[P]):
     def start(self, schedule: Schedule) -> Decider:
         return _Learning(self, schedule)
 
+    def probes(self, schedule: Schedule) -> list[Probe]:
+        """Every rerun fits again, so there are fewer, over the first few periods only."""
+        reach = min(max(3 * (schedule.refit.count or 0), 600), 3000)
+        return [replace(probe, cuts=12, reach=reach) for probe in super().probes(schedule)]
+
 
 class _Learning:
     """Turns points into samples, labelled by the return to the next point, for the engine."""
@@ -130,6 +151,8 @@ class _Learning:
         self._recent: Records | None = None
 
     def feed(self, points: Records) -> Records:
+        if not len(points):
+            return np.empty(0, DECISION)
         held = 0 if self._recent is None else len(self._recent)
         if self._recent is not None:
             points = np.concatenate([self._recent, points])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgeproof.arrays import Ints, Records, run_starts
+from edgeproof.errors import InputError
 from edgeproof.evaluation.strategy import ClockSetting
 from edgeproof.market.calendar import Calendar
 from edgeproof.market.instrument import Instrument
@@ -57,6 +58,11 @@ class FillRecorder:
 
     def __init__(self, calendar: Calendar, latency: int) -> None:
         instrument = calendar.instrument
+        if waits_out_rollover(calendar) and not calendar.knows_rollover:
+            raise InputError(
+                f"{instrument.name} is intraday FX with no ask, so orders must wait out 17:00 New "
+                "York, but the zone is unknown and no weekly open shows that hour. Give --tz."
+            )
         self._calendar, self._latency = calendar, latency
         self._at_open = instrument.kind == "bars" and not instrument.closes_only
         self._waiting = np.empty(0, np.int64)

@@ -16,6 +16,8 @@ LEVEL = 0.05
 POWER = 0.8
 FEWEST_TRADES = 30
 FEWEST_DAYS = 30
+FEWEST_ACTIVE_DAYS = 20
+"""Flat days are no evidence, and with fewer others a resample may hold none to measure."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,9 @@ class Evidence:
 
     @property
     def enough(self) -> bool:
-        return self.trades >= FEWEST_TRADES and len(self.daily) >= FEWEST_DAYS
+        active = self.daily["gross_return"].abs() + self.daily["net_return"].abs() > 0
+        days = len(active) >= FEWEST_DAYS and not 0 < active.sum() < FEWEST_ACTIVE_DAYS
+        return days and self.trades >= FEWEST_TRADES
 
 
 @dataclass(frozen=True)

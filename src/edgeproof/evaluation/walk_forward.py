@@ -14,6 +14,17 @@ from edgeproof.evaluation.splitting import inner_folds, learnable
 DECISION = np.dtype([("time", "i8"), ("forecast", "f8"), ("position", "f8")])
 
 
+def decisions_from(start: int, times: Ints, forecasts: Floats, positions: Floats) -> Records:
+    """`DECISION`s for the rows that are out of sample."""
+    decisions = np.empty(len(times), DECISION)
+    decisions["time"], decisions["forecast"], decisions["position"] = (
+        times,
+        forecasts,
+        positions + 0.0,
+    )
+    return decisions[times >= start]
+
+
 @dataclass(frozen=True)
 class Training:
     """What one fit may see."""

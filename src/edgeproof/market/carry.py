@@ -10,6 +10,7 @@ import polars as pl
 from edgeproof.arrays import Floats, Ints
 from edgeproof.errors import InputError
 from edgeproof.market.options import ReadOptions
+from edgeproof.market.reading.numbers import is_missing
 from edgeproof.market.reading.rows import sound_rows
 from edgeproof.market.reading.sheets import open_sheets
 from edgeproof.market.reading.tables import Table
@@ -40,7 +41,13 @@ class Carry:
             raise InputError(f"--carry: {path} needs the columns date,rate.")
         rows = pl.concat(pieces).sort("time", maintain_order=True)
         ((role, column),) = table.layout.numbers.items()
-        signed = table.sheet.sample[column].cast(pl.String).str.contains("%").any()
+        cells = pl.concat(piece[column] for piece in table.sheet.pieces([column], ()))
+        signs = cells.filter(~is_missing(cells)).cast(pl.String).str.contains("%")
+        signed = signs.any()
+        if signed and role == "rate" and not signs.all():
+            raise InputError(
+                f"--carry: only some rates in {path} have a percent sign. Give all one."
+            )
         rates = rows[role].to_numpy() / (100 if signed or role == "rate_percent" else 1)
         if not signed and role == "rate" and np.abs(rates).max() > LARGEST_BARE_RATE:
             raise InputError(

@@ -59,5 +59,6 @@ class ReadOptions(Options):
 
     tz: ZoneOption | None = None
     pip: Annotated[float, Field(gt=0)] | None = None
+    yields: bool = False
     date_order: Annotated[Literal["dmy", "mdy", "ymd"], LOWER_CASE] | None = None
     decimal: Annotated[Literal["point", "comma"], LOWER_CASE] | None = None

@@ -1,6 +1,6 @@
 """One instrument's prices, read in pieces."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -8,18 +8,22 @@ import polars as pl
 
 from edgeproof.errors import InputError
 from edgeproof.market.calendar import Calendar
-from edgeproof.market.instrument import Instrument, pip_of
+from edgeproof.market.instrument import Instrument, Kind, pip_of
 from edgeproof.market.options import ReadOptions
+from edgeproof.market.reading.bars import load_bars
+from edgeproof.market.reading.sheets import PIECE_ROWS
 from edgeproof.market.reading.streams import in_time_order
 from edgeproof.market.reading.tables import Table
 from edgeproof.market.tally import Tally
+
+_KINDS: dict[str, Kind] = {"ticks": "ticks", "trades": "trades", "bars": "bars", "curve": "bars"}
 
 
 class Prices:
     """Ticks, trade prints or bars of one instrument, from one or more files.
 
-    Nothing large is held until `frame` is asked for. `tally` counts the rows that the latest full
-    reading set aside.
+    Ticks and prints are not held in memory until `frame` is asked for. `tally` counts the rows
+    that the latest full reading set aside.
     """
 
     def __init__(
@@ -34,14 +38,24 @@ class Prices:
         self.tally = Tally()
         self._tables = list(tables)
         first = self._tables[0][0]
-        for table, _ in self._tables:
-            if (table.zone is None) != (first.zone is None):
-                raise InputError(
-                    f"Of {first.label} and {table.label}, only one names a time zone. "
-                    "Give the other's with --tz."
-                )
+        kind = _one_kind(name, [table for table, _ in self._tables])
+        self._bars: pl.DataFrame | None = None
+        length = None
+        if kind == "bars":
+            self._bars, length = load_bars(self._tables, self.tally)
+        columns = first.layout.numbers if self._bars is None else self._bars.columns
+        pair = None if first.is_yield else pair
         self.instrument = Instrument(
-            name, "ticks", first.zone, pair, options.pip or pip_of(pair), has_ask=True
+            name,
+            kind,
+            first.zone,
+            pair,
+            options.pip or pip_of(pair),
+            length,
+            has_ask="ask" in columns or "ask_close" in columns,
+            has_spread="spread" in columns,
+            closes_only=kind == "bars" and "open" not in columns,
+            is_yield=first.is_yield,
         )
 
     @property
@@ -53,17 +67,23 @@ class Prices:
         """`ticks`, `trades` or `bars`."""
         return self.instrument.kind
 
-    @property
+    @cached_property
     def calendar(self) -> Calendar:
-        return Calendar(self.instrument)
+        if self._bars is None:
+            return Calendar(self.instrument)
+        return Calendar.of(self.instrument, self._bars["time"].to_numpy())
 
     def pieces(self) -> Iterator[pl.DataFrame]:
         """The plain columns in time order. Times are in UTC, or have no zone if it is unknown."""
-        tally, rows = Tally(), 0
         time = pl.col("time").cast(pl.Datetime("ns", "UTC" if self.instrument.zoned else None))
+        pieces = self._stream() if self._bars is None else self._bars.iter_slices(PIECE_ROWS)
+        return (piece.with_columns(time) for piece in pieces)
+
+    def _stream(self) -> Iterable[pl.DataFrame]:
+        tally, rows = Tally(), 0
         for piece in in_time_order(self._tables, tally):
             rows += len(piece)
-            yield piece.drop("row").with_columns(time)
+            yield piece.drop("row")
         self.tally = tally
         if not rows:
             reasons = "; ".join(tally.lines()) or "it is empty"
@@ -80,3 +100,27 @@ class Prices:
     def __repr__(self) -> str:
         zone = self.instrument.zone
         return f"<Prices {self.name}: {self.kind}, zone {zone.name if zone else 'unknown'}>"
+
+
+def _one_kind(name: str, tables: list[Table]) -> Kind:
+    first = tables[0]
+    for table in tables:
+        if table.layout.kind not in _KINDS:
+            raise InputError(
+                f"{table.label} holds {table.layout.kind}, which cannot be traded as they are. "
+                "Name the column of values close for prices, or yield for yields."
+            )
+        if (_KINDS[table.layout.kind], table.is_yield) != (
+            _KINDS[first.layout.kind],
+            first.is_yield,
+        ):
+            raise InputError(
+                f"{first.label} holds {first.layout.kind} and {table.label} holds "
+                f"{table.layout.kind}, both of {name}. Give each its own name, with NAME=PATH."
+            )
+        if (table.zone is None) != (first.zone is None):
+            raise InputError(
+                f"Of {first.label} and {table.label}, only one names a time zone. "
+                "Give the other's with --tz."
+            )
+    return _KINDS[first.layout.kind]

@@ -30,7 +30,6 @@ class BarDetail:
     open_ask: Floats
     high: Floats
     low: Floats
-    volume: Floats
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,8 @@ class Quotes:
     """When the row becomes known."""
     bid: Floats
     ask: Floats
+    volume: Floats
+    """1 for a tick, or for a print of unknown size."""
     adjustment: Floats
     """Add to a price to take out the contract rolls and dividends so far."""
     rolls: Ints
@@ -78,7 +79,8 @@ class Quoter:
         else:
             bid, ask = self._either_side(piece, "price")
         nothing = np.broadcast_to(0.0, len(time)), np.broadcast_to(0, len(time))
-        return Quotes(first_row, time, bid, ask, *nothing)
+        volume = piece.get("volume", np.broadcast_to(1.0, len(time)))
+        return Quotes(first_row, time, bid, ask, volume, *nothing)
 
     def _either_side(self, piece: Columns, column: str) -> tuple[Floats, Floats]:
         price = piece[column]
@@ -101,10 +103,10 @@ class Quoter:
             for edge, body in (("high", np.fmax(opens, closes)), ("low", np.fmin(opens, closes)))
         )
         volume = piece.get("volume", np.full(len(time), np.nan))
-        bars = BarDetail(time, open_bid, open_ask, high, low, volume)
+        bars = BarDetail(time, open_bid, open_ask, high, low)
         adjustment, rolls = self._adjust(piece, opens, closes)
         closed = time + self._instrument.bar_length
-        return Quotes(first_row, closed, bid, ask, adjustment, rolls, bars)
+        return Quotes(first_row, closed, bid, ask, volume, adjustment, rolls, bars)
 
     def _adjust(self, piece: Columns, opens: Floats, closes: Floats) -> tuple[Floats, Ints]:
         """Adjust forwards: shifting earlier prices instead would tell them of later rolls."""

@@ -16,6 +16,7 @@ from edgeproof.market.options import ReadOptions
 from edgeproof.market.prices import Prices
 from edgeproof.market.reading.sheets import FrameSheet, Sheet, open_sheets
 from edgeproof.market.reading.tables import Table
+from edgeproof.market.tenors import tenor_in
 
 DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq")
 
@@ -102,7 +103,9 @@ def _files(text: str) -> list[Path]:
 
 def _is_data_file(path: Path, folder: Path) -> bool:
     hidden = any(part.startswith((".", "~$", "__")) for part in path.relative_to(folder).parts)
-    return path.is_file() and not hidden and path.suffix.lower() in DATA_SUFFIXES
+    inside = (folder / parent for parent in path.relative_to(folder).parents)
+    in_study = any((parent / "trials" / "edgeproof.txt").exists() for parent in inside)
+    return path.is_file() and not hidden and not in_study and path.suffix.lower() in DATA_SUFFIXES
 
 
 def _as_polars(data: Any) -> pl.DataFrame:
@@ -133,6 +136,9 @@ def _instruments(
 ) -> list[tuple[str, str | None, str | None]]:
     """The name, currency pair and symbol of each instrument wanted from a table."""
     path = origin.absolute() if isinstance(origin, Path) else None
+    stem = "data" if path is None else re.sub(r"(\.(csv|tsv|txt))?\.\w+$", "", path.name)
+    if table.layout.kind == "curve":
+        return _tenors(table, given, stem)
     by_name = {_symbol_name(symbol): symbol for symbol in table.symbols}
     if given and len(by_name) > 1:
         if _symbol_name(given) not in by_name:
@@ -143,8 +149,19 @@ def _instruments(
         return [(n, find_pair(n), symbol if several else None) for n, symbol in by_name.items()]
     clues = [*by_name] or ([] if path is None else [path.name, *reversed(path.parent.parts)])
     pair = next(filter(None, map(find_pair, [given, *clues[:1]] if given else clues)), None)
-    stem = "data" if path is None else re.sub(r"(\.(csv|tsv|txt))?\.\w+$", "", path.name)
     return [(given or pair or stem, pair, None)]
+
+
+def _tenors(table: Table, given: str | None, stem: str) -> list[tuple[str, str | None, str | None]]:
+    """Each tenor of a curve is an instrument. A name that ends in one picks it."""
+    wanted = tenor_in(given.split()[-1]) if given else None
+    if given and wanted in table.symbols:
+        return [(given, None, wanted)]
+    if len(table.symbols) == 1:
+        return [(given or stem, None, table.symbols[0])]
+    if wanted:
+        raise unknown(f"tenor in {table.label},", wanted, table.symbols)
+    return [(f"{given or stem} {tenor}", None, tenor) for tenor in table.symbols]
 
 
 def _symbol_name(symbol: str) -> str:

@@ -87,11 +87,13 @@ class Distance:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        match = re.fullmatch(rf"{_AMOUNT}\s*(?:(pip|bp)s?)?", text.strip().lower())
+        match = re.fullmatch(rf"{_AMOUNT}\s*(?:(pip|bp)s?|(%))?", text.strip().lower())
         if not match or not math.isfinite(float(match[1])):
             raise InputError(
                 f"{text!r} is not a distance. Write it like 25pip, 5bp or 0.0025, with no sign."
             )
+        if match[3]:
+            return cls(float(Decimal(match[1]) * 100), "bp")
         return cls(float(match[1]), "pip" if match[2] == "pip" else "bp" if match[2] else "")
 
     def __str__(self) -> str:

@@ -1,5 +1,6 @@
 """scikit-learn estimators on arrays, usable with no other part of edgeproof."""
 
+from edgeproof.models.anfis import ANFISRegressor
 from edgeproof.models.states import (
     SMBMAClassifier,
     SMBRClassifier,
@@ -10,6 +11,7 @@ from edgeproof.models.states import (
 )
 
 __all__ = [
+    "ANFISRegressor",
     "SMBMAClassifier",
     "SMBRClassifier",
     "SMBTRClassifier",

@@ -86,6 +86,10 @@ def return_charts(row: Json, daily: pl.DataFrame, net_by_hour: list[float] | Non
         line("Before costs", dates, np.cumsum(gross), PALE),
         line("After costs", dates, np.cumsum(net), BLUE),
     ]
+    if "late_return" in daily:
+        late = np.cumsum(scale * daily["late_return"].to_numpy())
+        dotted = {"color": ORANGE, "width": 1.3, "dash": "dot"}
+        equity.append(line("After costs, filled one bar later", dates, late, ORANGE, line=dotted))
     charts = [
         Chart("Equity", equity, axes(y_title=unit), wide=True),
         Chart(
@@ -108,10 +112,27 @@ def return_charts(row: Json, daily: pl.DataFrame, net_by_hour: list[float] | Non
 
 def exhibit_chart(exhibit: Json) -> Chart:
     """A strategy's own chart."""
+    titles = exhibit["x_title"], exhibit["y_title"]
+    if exhibit["kind"] == "bars":
+        shown = thinned(np.array(exhibit["heights"]), 1500)
+        bars = [
+            {
+                "type": "bar",
+                "name": label(name),
+                "x": [label(exhibit["x"][i]) for i in shown],
+                "y": [
+                    exhibit["heights"][i] if exhibit["marked"][i] == marked else None for i in shown
+                ],
+                "marker": {"color": colour},
+            }
+            for name, marked, colour in zip(
+                exhibit["legend"], (True, False), (BLUE, "#c5cad1"), strict=True
+            )
+        ]
+        layout = axes(*titles, type="category", nticks=13) | {"barmode": "overlay", "bargap": 0.05}
+        return Chart(exhibit["title"], bars, layout, exhibit["note"], wide=True)
     traces = [
         line(name, exhibit["x"], values, PALETTE[index % len(PALETTE)])
         for index, (name, values) in enumerate(exhibit["lines"].items())
     ]
-    return Chart(
-        exhibit["title"], traces, axes(exhibit["x_title"], exhibit["y_title"]), exhibit["note"]
-    )
+    return Chart(exhibit["title"], traces, axes(*titles), exhibit["note"])

@@ -69,6 +69,7 @@ DETAILS: dict[str, dict[str, Callable[[Row], str]]] = {
     "Return": {
         "Before costs": lambda row: _with_pips(row, "gross"),
         "After costs": lambda row: _with_pips(row, "net"),
+        "Filled one bar later": lambda row: amount(row, "late_net_return"),
         "A year, after costs": lambda row: amount(row, "annual_return"),
         "Buy and hold": lambda row: amount(row, "buy_and_hold_return"),
         "Cost of a round trip": lambda row: cost(row, "cost"),

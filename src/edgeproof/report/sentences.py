@@ -1,11 +1,16 @@
 """Each verdict in plain words."""
 
-from edgeproof.evaluation.verdict import FEWEST_DAYS, FEWEST_TRADES, LEVEL
+from edgeproof.evaluation.verdict import FEWEST_ACTIVE_DAYS, FEWEST_DAYS, FEWEST_TRADES, LEVEL
 from edgeproof.report.figures import Row, amount, cost, p_value
 
 
 def verdict_sentence(row: Row, tested: int) -> str:
     """`tested` is how many trials the study's p-values are corrected for."""
+    outdated = " This is from earlier data or an earlier edgeproof: run it again."
+    return _sentence(row, tested) + (outdated if row["outdated"] else "")
+
+
+def _sentence(row: Row, tested: int) -> str:
     verdict = row["verdict"]
     if verdict == "failed":
         return f"It failed: {row['error']}"
@@ -19,7 +24,7 @@ def verdict_sentence(row: Row, tested: int) -> str:
         return (
             f"Too little data to judge: {_count(row['trades'], 'trade')} in "
             f"{_count(row['days'], 'day')} out of sample, where a verdict needs {FEWEST_TRADES} "
-            f"trades and {FEWEST_DAYS} days."
+            f"trades and {FEWEST_DAYS} days.{_why_so_few(row)}"
         )
     allowing = f", allowing for {tested:,} trials" if tested > 1 else ""
     if verdict == "edge":
@@ -42,6 +47,19 @@ def _count(count: int, noun: str) -> str:
 
 def _p(value: float) -> str:
     return "p < 0.001" if value < 0.001 else f"p = {p_value(value)}"
+
+
+def _why_so_few(row: Row) -> str:
+    if not row["decisions"]:
+        return f" It decides at the end of {row['clock']}, and none ended out of sample."
+    if 2 * row["undecided"] > row["decisions"]:
+        return " It mostly had too little history to learn from: start later, or give more data."
+    if row["trades"] >= FEWEST_TRADES and row["days"] >= FEWEST_DAYS:
+        return (
+            f" It was in the market on only {row['active_days']} of those days, and needs "
+            f"{FEWEST_ACTIVE_DAYS}."
+        )
+    return ""
 
 
 def _why_not(row: Row, allowing: str) -> str:

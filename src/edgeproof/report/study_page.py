@@ -11,6 +11,10 @@ from edgeproof.report.sentences import set_aside_lines, tested_count, verdict_se
 from edgeproof.study.publishing import JudgedTrial
 
 MOST_CHARTED = 20
+_ONLY_SOME_HAVE = {
+    "Filled one bar later": "late_net_return",
+    "p, without the rollover": "p_without_rollover",
+}
 SIMULATED = "This study is on simulated data. It says nothing about any real market."
 
 
@@ -40,7 +44,27 @@ def study_page(trials: Sequence[JudgedTrial]) -> str:
         columns=list(OVERVIEW),
         set_aside=set_aside_lines(rows),
         most_charted=MOST_CHARTED,
+        paper_tables=_paper_tables(trials, names),
     )
+
+
+def _paper_tables(trials: Sequence[JudgedTrial], names: list[str]) -> list[Json]:
+    """Trials that share a paper's accounting, side by side in the order in which they were run."""
+    tables: dict[tuple[str, ...], list[list[str]]] = {}
+    for trial, name in zip(trials, names, strict=True):
+        if trial.row.get("paper"):
+            figures = _paper_figures(trial.row["paper"])
+            seconds = f"{trial.details['cpu_seconds']:.1f}"
+            cells = [f"{name} on {trial.row['instrument']}", seconds, *figures.values()]
+            tables.setdefault(("Trial", "CPU seconds", *figures), []).append(cells)
+    note = (
+        "These leave out what real fills cost, so they are shown for comparison and rank nothing."
+    )
+    return [
+        {"title": "By the paper's own accounting", "note": note, "columns": columns, "rows": rows}
+        for columns, rows in tables.items()
+        if len(rows) > 1
+    ]
 
 
 def _details(trial: JudgedTrial) -> Json:
@@ -50,8 +74,9 @@ def _details(trial: JudgedTrial) -> Json:
     exhibits = details["exhibits"] + (paper["exhibits"] if paper else [])
     charts = return_charts(row, trial.daily, details["net_by_hour"]) if len(trial.daily) else []
     charts += [exhibit_chart(e) for e in exhibits if e["kind"] not in ("table", "graph")]
+    absent = [name for name, key in _ONLY_SOME_HAVE.items() if row.get(key) is None]
     groups = {
-        group: {name: show(row) for name, show in figures.items()}
+        group: {name: show(row) for name, show in figures.items() if name not in absent}
         for group, figures in DETAILS.items()
     }
     return {

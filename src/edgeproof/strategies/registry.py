@@ -11,6 +11,11 @@ STRATEGIES = {
     "smbr": "state_models:Smbr",
     "smbtr": "state_models:Smbtr",
     "smbma": "state_models:Smbma",
+    "anfis": "anfis:Anfis",
+    "anfis-isom": "anfis:AnfisIsom",
+    "logistic": "baselines:Logistic",
+    "last-move": "baselines:LastMove",
+    "buy-and-hold": "baselines:BuyAndHold",
 }
 
 

@@ -8,6 +8,7 @@ import polars as pl
 from pydantic import Field
 
 from edgeproof.arrays import Floats, Records, run_starts
+from edgeproof.errors import InputError
 from edgeproof.evaluation.exhibits import (
     Exhibit,
     GraphExhibit,
@@ -32,6 +33,7 @@ from edgeproof.models.states import (
     lagged_moves,
 )
 
+_MOST_LAGGED_MOVES = 100_000_000
 _LOT = 100_000
 _OPENING_BALANCE = 10_000
 _MOST_TABLE_ROWS = 96
@@ -96,6 +98,11 @@ class StateStrategy(LearningStrategy[P]):
         return self._lags - 1
 
     def features(self, points: Records) -> Floats:
+        if len(points) * self._lags > _MOST_LAGGED_MOVES:
+            raise InputError(
+                f"{len(points):,} moves, each with the last {self._lags}, are past the limit of "
+                f"{_MOST_LAGGED_MOVES:,} in all. Use a larger delta or a smaller n."
+            )
         return lagged_moves(points["direction"], points["duration"], self._lags)
 
     def fit(self, training: Training) -> None:

@@ -1,5 +1,7 @@
 """What a trial's figures rest on, in sentences for the report."""
 
+import numpy as np
+
 from edgeproof.evaluation.tape import Tape, waits_out_rollover
 from edgeproof.market.carry import Carry
 from edgeproof.market.units import format_duration
@@ -56,6 +58,8 @@ def _fills(trial: Trial, tape: Tape) -> list[str]:
             f"The jumps at {rolls:,} contract rolls are taken out. A position held across one "
             "pays a round trip."
         )
+    if np.ptp(tape.marks["adjustment"]) and not rolls:
+        sentences.append("Dividends are counted: earned when long, and paid when short.")
     return sentences
 
 

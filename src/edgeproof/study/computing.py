@@ -1,5 +1,6 @@
 """One trial, from its tape to its tables and figures."""
 
+import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -9,12 +10,15 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from edgeproof.arrays import Records, on_grid
-from edgeproof.evaluation.accounts import Account, settle
+from edgeproof.errors import InputError, StrategyError
+from edgeproof.evaluation.accounts import Account, Bookkeeper
+from edgeproof.evaluation.audit import audit
 from edgeproof.evaluation.metrics import direction_figures, return_figures, trade_figures
 from edgeproof.evaluation.samples import next_returns
-from edgeproof.evaluation.strategy import Decider
+from edgeproof.evaluation.strategy import Decider, LearningStrategy
 from edgeproof.evaluation.tape import Tape
 from edgeproof.market.instrument import Instrument
+from edgeproof.market.units import DAY
 from edgeproof.market.zones import as_datetimes
 from edgeproof.study.assumptions import assumptions
 from edgeproof.study.trials import Trial
@@ -44,10 +48,21 @@ def compute(
     span = tape.first_time, tape.last_time
     start, carry = trial.start(*span), trial.settings.load_carry()
     strategy = trial.strategy()
+    instrument, schedule, began = trial.instrument, trial.schedule(start), time.process_time()
+    audited, learns = [], isinstance(strategy, LearningStrategy)
     try:
         # One thread, so that sums are taken in the same order with any number of workers.
         with threadpool_limits(1):
-            decider = strategy.start(trial.schedule(start))
+            if strategy.user_written:
+                found = audit(strategy.probes(schedule), tape.points, start, advance)
+                if found.finding:
+                    return Outcome(
+                        start, span, "looks-ahead", found.finding.describe(zoned=instrument.zoned)
+                    )
+                audited = [
+                    f"No decision changed in {found.reruns} reruns on data cut off or altered."
+                ]
+            decider = strategy.start(schedule)
             slices = _SLICES_OF_A_SLOW_TRIAL if strategy.slow else 1
             decisions = _decide(decider, tape.points, slices, advance)
             exhibits = strategy.exhibits()
@@ -55,34 +70,54 @@ def compute(
     except Exception as error:
         if debug:
             raise
-        return Outcome(start, span, "failed", f"{type(error).__name__}: {error}")
+        return Outcome(start, span, "failed", failure_text(error))
 
-    instrument = trial.instrument
     first = len(tape.points) - len(decisions)
     positions = np.ascontiguousarray(decisions["position"])
-    commission = instrument.gap(trial.settings.commission)
-    account = settle(tape, start, tape.fills[first:], positions, commission, carry)
+    bookkeeper = Bookkeeper(tape, start, instrument.gap(trial.settings.commission), carry)
+    account = bookkeeper.settle(tape.fills[first:], positions)
     figures = {
         **direction_figures(positions, next_returns(tape.points[first:], instrument)),
         **trade_figures(account.trades, instrument.pip),
         **_daily_figures(account),
         "buy_and_hold_return": float(account.daily["hold_return"].sum()),
         "points": len(tape.points),
+        "active_days": int((account.daily["net_return"] != 0).sum()),
+        "clock": str(trial.tape_request.clock),
+        "undecided": int(np.isnan(decisions["forecast"]).sum()) if learns else 0,
         "before_carry": instrument.is_fx and carry is None,
+        "is_yield": instrument.is_yield,
         "paper": paper and paper.figures,
     }
+    daily = account.daily
+    if trial.on_bars:
+        late = bookkeeper.settle(tape.fills[first + 1 :], positions)
+        delayed = _daily_figures(late)
+        figures |= {f"late_{key}": delayed[key] for key in ("gross_return", "net_return", "sharpe")}
+        daily = daily.join(
+            late.daily.select("date", late_return="net_return"),
+            "date",
+            "left",
+            maintain_order="left",
+        )
     details = {
-        "assumptions": [*assumptions(trial, tape, start, carry), *decider.remarks()],
-        "net_by_hour": account.net_by_hour.tolist(),
+        "assumptions": [*assumptions(trial, tape, start, carry), *decider.remarks(), *audited],
+        "cpu_seconds": time.process_time() - began,
+        "net_by_hour": account.net_by_hour.tolist() if (instrument.bar_length or 0) < DAY else None,
         "exhibits": [asdict(exhibit) for exhibit in exhibits],
         "paper": paper and asdict(paper),
     }
     tables = {
         "decisions": _decision_table(decisions, instrument),
         "trades": _trade_table(account.trades, instrument),
-        "daily": account.daily,
+        "daily": daily.fill_null(0.0),
     }
     return Outcome(start, span, figures=figures, details=details, tables=tables)
+
+
+def failure_text(error: Exception) -> str:
+    plain = isinstance(error, InputError | StrategyError)
+    return str(error) if plain else f"{type(error).__name__}: {error}"
 
 
 def _decide(

@@ -27,7 +27,7 @@ _TABLES: dict[str, tuple[str, dict[str, pl.DataType]]] = {
     "returns": ("daily", {"date": pl.Date(), "gross_return": _FLOAT, "net_return": _FLOAT}),
 }
 _ALWAYS_PRESENT = ("decisions", "trades", "hit_rate", "gross_return", "net_return", "sharpe")
-_NOT_SETTINGS = ("instrument", "data", "strategy", "resolved", "folder")
+_NOT_SETTINGS = ("instrument", "data", "strategy", "resolved", "folder", "from_python")
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class JudgedTrial:
     daily: pl.DataFrame | None
 
 
-def publish(folder: StudyFolder) -> list[JudgedTrial]:
+def publish(folder: StudyFolder, outdated: set[str]) -> list[JudgedTrial]:
     """Write study.toml, the tables, and last of all summary.json."""
     kept = list(folder.kept().values())
     if broken := [trial for trial in kept if not folder.is_whole(trial)]:
@@ -57,7 +57,7 @@ def publish(folder: StudyFolder) -> list[JudgedTrial]:
         Evidence(daily[t.trial], t.figures["trades"], t.figures["before_carry"]) for t in tested
     ]
     judgements = {t.trial: found for t, found in zip(tested, judge(evidence), strict=True)}
-    rows = [_row(trial, judgements.get(trial.trial)) for trial in kept]
+    rows = [_row(t, judgements.get(t.trial)) | {"outdated": t.trial in outdated} for t in kept]
     every_key = dict.fromkeys(key for row in rows for key in row)
     rows = [every_key | row for row in rows]
 

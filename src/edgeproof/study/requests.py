@@ -12,8 +12,8 @@ from typing import Any
 import polars as pl
 
 from edgeproof.errors import InputError
+from edgeproof.evaluation.tape import Recorder
 from edgeproof.market.prices import Prices
-from edgeproof.market.quotes import Quoter
 from edgeproof.market.sources import gather
 from edgeproof.market.writing import replacing
 from edgeproof.strategies.specs import check_trial_count, parse_specs
@@ -51,12 +51,12 @@ class Batch:
     def _data_digests(self) -> list[str]:
         return [_digest_of(origin) for origin in self.prices.origins]
 
-    def inputs(self, trial: Trial) -> dict[str, str]:
+    def inputs(self, settings: Settings) -> dict[str, str]:
         """What a kept result must have been made from, to be used again."""
-        carry = trial.settings.carry
+        carry = settings.carry
         carry_digest = _digest_of(carry) if isinstance(carry, Path) else None
         return {
-            "data": digest(sorted(self._data_digests), carry_digest, trial.instrument),
+            "data": digest(sorted(self._data_digests), carry_digest, self.prices.instrument),
             "program": _program_digest(),
         }
 
@@ -73,6 +73,10 @@ class Batch:
             inside = path.resolve().is_relative_to(study.resolve())
             paths.append(str(path.resolve().relative_to(study.resolve()) if inside else path))
         return paths
+
+
+def listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def expand(requests: Sequence[Request]) -> list[Batch]:
@@ -97,7 +101,7 @@ def expand(requests: Sequence[Request]) -> list[Batch]:
             batch = batches.setdefault(batch.key, batch)
             for spec in specs:
                 trial = Trial(prices.instrument, spec, settings, request.pinned)
-                trial.tape_request.clock.start(prices.instrument)
+                Recorder(prices.calendar, [trial.tape_request])  # refuses what it cannot do
                 if trial.id not in seen:
                     seen.add(trial.id)
                     batch.trials.append(trial)
@@ -105,7 +109,6 @@ def expand(requests: Sequence[Request]) -> list[Batch]:
 
 
 def _check_costs(prices: Prices, settings: Settings) -> None:
-    Quoter(prices.instrument, settings.spread)
     prices.instrument.gap(settings.commission)
     if settings.spread is not None:
         prices.instrument.gap(settings.spread)

@@ -1,14 +1,17 @@
 """A run into a study folder: compute what is new or changed, and keep the rest."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from edgeproof.errors import InputError
+from edgeproof.market.sources import gather
 from edgeproof.strategies.specs import check_trial_count
 from edgeproof.study.computing import Outcome
 from edgeproof.study.folder import Kept, StudyFolder
 from edgeproof.study.progress import Progress
 from edgeproof.study.requests import Batch, expand
+from edgeproof.study.settings import Settings
 from edgeproof.study.study_file import entry_of, request_of
 from edgeproof.study.trials import Trial, digest
 from edgeproof.study.workers import run_batches
@@ -21,6 +24,8 @@ class RunLog:
     asked: list[str]
     """The ids of the trials that it was asked for."""
     notices: list[str] = field(default_factory=list)
+    outdated: set[str] = field(default_factory=set)
+    """The trials that are no longer current, and that this run could not recompute."""
 
 
 def update(
@@ -39,34 +44,55 @@ def update(
     earlier = [old for old in kept.values() if old.trial not in log.asked]
     if earlier:
         log.notices.append(f"Judged together with {_trials(len(earlier))} already in the folder.")
-    numbers = {
-        trial_id: number for number, trial_id in enumerate(dict.fromkeys([*kept, *log.asked]))
-    }
+    numbers = {trial: number for number, trial in enumerate(dict.fromkeys([*kept, *log.asked]))}
+    reasons: Counter[str] = Counter()
 
-    reasons: dict[str, int] = {}
-    to_compute = []
-    for batch in _merged([*batches, *_reopen(folder, earlier, log)]):
+    def compute(stale: list[Batch]) -> None:
+        for batch, trial, outcome in run_batches(stale, jobs, progress, debug=debug):
+            folder.keep(_to_keep(folder, batch, trial, outcome, numbers[trial.id]), outcome.tables)
+            log.outdated.discard(trial.id)
+            if trial.id in why:
+                reasons[why[trial.id]] += 1
+
+    why: dict[str, str] = {}
+    stale = _sift(folder, kept, batches, why, asked=True)
+    compute(stale)
+    for batch in _sift(folder, kept, _reopen(folder, earlier, log), why, asked=False):
+        log.outdated.update(trial.id for trial in batch.trials)
+        try:
+            compute([batch])
+        except InputError as error:  # an earlier trial's trouble must not stop this run
+            log.notices.append(
+                f"Kept earlier trials on {batch.prices.name} as last computed. {error}"
+            )
+    if reused := len(log.asked) - sum(len(batch.trials) for batch in stale):
+        log.notices.append(f"Reused {_trials(reused)}.")
+    log.notices += [f"Recomputed {_trials(count)}: {reason}." for reason, count in reasons.items()]
+    return log
+
+
+def _sift(
+    folder: StudyFolder,
+    kept: dict[str, Kept],
+    batches: Sequence[Batch],
+    why: dict[str, str],
+    *,
+    asked: bool,
+) -> list[Batch]:
+    """The batches, cut down to the trials to compute. `why` gets the reason for old ones."""
+    for batch in batches:
         stale = []
         for trial in batch.trials:
+            batch.inputs(trial.settings)  # before the data is read, in case it changes meanwhile
             old = kept.get(trial.id)
-            reason = old and _why_stale(folder, old, batch, trial, asked=trial.id in log.asked)
-            if old is None or reason:
+            if old and (reason := _why_stale(folder, old, batch, trial, asked=asked)):
+                why[trial.id] = reason
+            if old is None or trial.id in why:
                 stale.append(trial)
             else:
                 _relabel(folder, old, batch, trial)
-            if old and (reason or trial.id in log.asked):
-                reasons[reason or ""] = reasons.get(reason or "", 0) + 1
-        if stale:
-            batch.trials = stale
-            batch.inputs(stale[0])  # before the data is read, in case it changes meanwhile
-            to_compute.append(batch)
-    for reason, count in reasons.items():
-        log.notices.append(
-            f"Recomputed {_trials(count)}: {reason}." if reason else f"Reused {_trials(count)}."
-        )
-    for batch, trial, outcome in run_batches(to_compute, jobs, progress, debug=debug):
-        folder.keep(_to_keep(folder, batch, trial, outcome, numbers[trial.id]), outcome.tables)
-    return log
+        batch.trials = stale
+    return [batch for batch in batches if batch.trials]
 
 
 def _trials(count: int) -> str:
@@ -86,6 +112,9 @@ def _reopen(folder: StudyFolder, earlier: list[Kept], log: RunLog) -> list[Batch
     """The folder's other trials, to see whether they are still current."""
     by_data: dict[str, list[Kept]] = {}
     for old in earlier:
+        if old.figures["user_written"]:
+            _check_own(folder, old, log)
+            continue
         by_data.setdefault(digest(old.instrument, old.request["data"]), []).append(old)
     batches = []
     for group in by_data.values():
@@ -106,25 +135,37 @@ def _reopen(folder: StudyFolder, earlier: list[Kept], log: RunLog) -> list[Batch
     return batches
 
 
-def _merged(batches: list[Batch]) -> list[Batch]:
-    merged: dict[str, Batch] = {}
-    for batch in batches:
-        if merged.setdefault(batch.key, batch) is not batch:
-            merged[batch.key].trials += batch.trials
-    return list(merged.values())
+def _check_own(folder: StudyFolder, old: Kept, log: RunLog) -> None:
+    """A user's code is run only when a run names it, never because a folder does."""
+    try:
+        request = request_of(old.request, folder.path, {})
+        settings = Settings.check(request.settings)
+        current = (
+            Batch(gather(request.data, settings.read_options())[0]).inputs(settings) == old.inputs
+        )
+    except InputError:
+        current = False
+    if not current:
+        log.outdated.add(old.trial)
+        log.notices.append(
+            f"{old.strategy} on {old.instrument} still counts, but its data or edgeproof has "
+            "changed. Name it in a run to recompute it."
+        )
 
 
 def _why_stale(
     folder: StudyFolder, old: Kept, batch: Batch, trial: Trial, *, asked: bool
 ) -> str | None:
-    inputs = batch.inputs(trial)
+    inputs = batch.inputs(trial.settings)
     if inputs["data"] != old.inputs["data"]:
         return "the data changed"
     if inputs["program"] != old.inputs["program"]:
         return "this is another version of edgeproof"
     if not folder.is_whole(old):
         return "files were missing from the folder"
-    if asked and old.problem:
+    if asked and trial.spec.from_python:
+        return "an object from Python may read anything, so it is never taken as unchanged"
+    if asked and old.problem == "failed":
         return "the last attempt gave no result"
     if asked and trial.start(*old.span) != old.start:
         return "the start moved"
@@ -141,7 +182,8 @@ def _relabel(folder: StudyFolder, old: Kept, batch: Batch, trial: Trial) -> None
 def _to_keep(
     folder: StudyFolder, batch: Batch, trial: Trial, outcome: Outcome, number: int
 ) -> Kept:
-    zone, inputs = trial.instrument.zone, batch.inputs(trial)
+    zone, inputs = trial.instrument.zone, batch.inputs(trial.settings)
+    family = trial.spec.family
     return Kept(
         trial=trial.id,
         number=number,
@@ -154,7 +196,8 @@ def _to_keep(
         span=list(outcome.span),
         problem=outcome.problem,
         error=outcome.error,
-        figures=outcome.figures | {"yardstick": trial.spec.family.yardstick},
+        figures=outcome.figures
+        | {"yardstick": family.yardstick, "user_written": family.user_written},
         details=outcome.details,
         set_aside=batch.prices.tally.lines(),
         files=digest(inputs, outcome.start, outcome.problem)[:8],

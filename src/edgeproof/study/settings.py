@@ -11,7 +11,7 @@ from edgeproof.errors import InputError
 from edgeproof.evaluation.schedule import Stretch
 from edgeproof.market.carry import Carry
 from edgeproof.market.options import DistanceOption, DurationOption, ReadOptions, typed
-from edgeproof.market.units import Distance, parse_rate
+from edgeproof.market.units import SECOND, Distance, parse_rate
 
 DEFAULT_SHARE = 0.5
 
@@ -60,6 +60,7 @@ class Settings(ReadOptions):
         ]
         | None
     ) = None
+    bars: Annotated[DurationOption, Field(ge=SECOND // 1000)] | None = None
     spread: DistanceOption | None = None
     commission: DistanceOption = Distance(0)
     latency: DurationOption = 0

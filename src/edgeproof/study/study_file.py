@@ -9,11 +9,11 @@ from typing import Any
 from edgeproof.errors import InputError, unknown
 from edgeproof.market.zones import as_moment
 from edgeproof.study.folder import FORMAT, StudyFolder
-from edgeproof.study.requests import Request
+from edgeproof.study.requests import Request, listed
 from edgeproof.study.settings import Settings
 from edgeproof.study.trials import Trial
 
-_TRIAL_KEYS = ("instrument", "data", "strategy", "strategies", "folder", "resolved")
+_TRIAL_KEYS = ("instrument", "data", "strategy", "strategies", "folder", "resolved", "from_python")
 _FILE_KEYS = ("format", "out", "trials")
 
 
@@ -35,10 +35,14 @@ def read_study_file(path: Path, overrides: dict[str, Any]) -> tuple[list[Request
         if content.get("format", FORMAT) != FORMAT:
             raise InputError(f"format must be {FORMAT}. If a newer edgeproof wrote it, upgrade.")
         defaults = {key: value for key, value in content.items() if key not in _FILE_KEYS}
-        entries = _listed(content.get("trials", [{}]))
+        entries = listed(content.get("trials", [{}]))
         if not all(isinstance(entry, dict) for entry in entries):
             raise InputError("each trial is a block that starts with [[trials]].")
-        requests = [request_of(defaults | _keys(entry), home, overrides) for entry in entries]
+        # An object that was given from Python is on record here, but only Python can run it.
+        entries = [defaults | _keys(entry) for entry in entries if not entry.get("from_python")]
+        requests = [request_of(entry, home, overrides) for entry in entries]
+        if not requests:
+            raise InputError("it has no trial that can be run from a file.")
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     if "out" in content:
@@ -58,8 +62,8 @@ def request_of(entry: dict[str, Any], home: Path, overrides: dict[str, Any]) -> 
     if isinstance(resolved, dict) and resolved.get("to") == entry.get("start"):
         settings["start"] = resolved.get("share")
         pinned = None if "start" in overrides else datetime.fromisoformat(str(resolved["to"]))
-    data: Any = [_from_home(str(text), home) for text in _listed(entry["data"])]
-    strategies = [*_listed(entry.get("strategies", [])), *_listed(entry.get("strategy", []))]
+    data: Any = [_from_home(str(text), home) for text in listed(entry["data"])]
+    strategies = [*listed(entry.get("strategies", [])), *listed(entry.get("strategy", []))]
     Settings.check(settings | overrides)
     return Request(
         {entry["instrument"]: data} if "instrument" in entry else data,
@@ -78,6 +82,8 @@ def entry_of(trial: Trial, paths: list[str], start: int) -> dict[str, Any]:
         "data": paths,
         "strategy": trial.spec.label,
     }
+    if trial.spec.family.user_written:
+        entry |= {"folder": str(trial.spec.folder)} if trial.spec.folder else {"from_python": True}
     entry |= trial.own_settings() | {"start": resolved}
     if not isinstance(trial.settings.start, datetime):
         # The share names the trial, so that new data recomputes it and does not make another.
@@ -94,10 +100,6 @@ def _check_keys(table: dict[str, Any], also: tuple[str, ...]) -> None:
     for key in table:
         if key not in known:
             raise unknown("key", key, known)
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 def _from_home(text: str, home: Path) -> str:

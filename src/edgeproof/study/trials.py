@@ -11,6 +11,7 @@ from edgeproof.errors import InputError
 from edgeproof.evaluation.schedule import Schedule
 from edgeproof.evaluation.strategy import Context, LearningStrategy, Strategy
 from edgeproof.evaluation.tape import TapeRequest
+from edgeproof.features.bars import EveryBar
 from edgeproof.market.instrument import Instrument
 from edgeproof.market.units import SECOND
 from edgeproof.market.zones import format_time, from_moment
@@ -38,7 +39,7 @@ class Trial:
         if isinstance(self.settings.start, datetime):
             values["start"] = from_moment(self.settings.start, self.instrument.zone)
         if self.settings.carry and not isinstance(self.settings.carry, str):
-            values["carry"] = "file"
+            values["carry"] = self.settings.carry.name
         return digest(self.instrument.name, self.spec.identity, values)[:12]
 
     def own_settings(self) -> dict[str, Any]:
@@ -49,12 +50,19 @@ class Trial:
         for key, default in (("refit", family.default_refit), ("window", family.default_window)):
             if not learns or getattr(self.settings, key) == default:
                 values.pop(key, None)
+        if not self.on_bars or self.settings.bars == self.instrument.bar_length:
+            values.pop("bars", None)
         return values
 
     def strategy(self) -> Strategy[Any]:
         """A fresh run of the strategy."""
         settings = self.settings
-        return self.spec.build(Context(self.instrument, None, settings.spread, settings.commission))
+        bars = settings.bars or self.instrument.bar_length
+        return self.spec.build(Context(self.instrument, bars, settings.spread, settings.commission))
+
+    @property
+    def on_bars(self) -> bool:
+        return isinstance(self.tape_request.clock, EveryBar)
 
     @cached_property
     def tape_request(self) -> TapeRequest:

@@ -21,7 +21,7 @@ def run_batches(
     owners = {trial.id: (batch, trial) for batch in batches for trial in batch.trials}
     total = len(owners)
     slow = sum(trial.spec.family.slow for _, trial in owners.values())
-    work = _work(batches, progress)
+    work = taped_trials(batches, progress)
     if jobs == 1 or debug or (slow < 2 and total < _QUICK_TRIALS_WORTH_WORKERS):
         for done, (trial, tape) in enumerate(work):
             advance = partial(_advance, progress, done, total)
@@ -48,7 +48,7 @@ def _advance(progress: Progress, done: int, total: int, share: float) -> None:
     progress("Running trials", done + share, total)
 
 
-def _work(batches: Sequence[Batch], progress: Progress) -> Iterator[tuple[Trial, Tape]]:
+def taped_trials(batches: Sequence[Batch], progress: Progress) -> Iterator[tuple[Trial, Tape]]:
     for batch in batches:
         recorder = Recorder(batch.prices.calendar, (trial.tape_request for trial in batch.trials))
         tapes = recorder.record(_counted(batch, progress))

@@ -74,6 +74,11 @@ class _Order:
             raise InputError(self._complaint)
 
     def _drop_late(self, table: Table, piece: pl.DataFrame) -> pl.DataFrame:
+        # A stamp ahead of the next two, which follow on from the one before, is the stray.
+        ahead = pl.col("time").shift(-1)
+        wild = (pl.col("time") > pl.col("time").shift(-2)) & (pl.col("time") > ahead)
+        wild &= ahead >= pl.col("time").shift(fill_value=self._latest)
+        piece = self._tally.drop(piece, wild.fill_null(False), "time out of order", table.label)
         time = piece["time"].to_numpy()
         latest = np.maximum.accumulate(np.r_[self._latest, time])[:-1]
         late = time < latest

@@ -7,7 +7,7 @@ import polars as pl
 
 from edgeproof.errors import InputError
 from edgeproof.market.options import ReadOptions
-from edgeproof.market.reading.layouts import find_layout
+from edgeproof.market.reading.layouts import find_layout, named_roles, time_columns
 from edgeproof.market.reading.numbers import NumberReader, is_missing
 from edgeproof.market.reading.sheets import Sheet
 from edgeproof.market.reading.times import TimeReader
@@ -27,15 +27,18 @@ class Table:
 
     def __init__(self, sheet: Sheet, options: ReadOptions) -> None:
         self.sheet, self.label = sheet, sheet.label
-        self.layout = layout = find_layout(sheet)
+        roles = named_roles(sheet)
+        self._time_columns = time_columns(sheet, roles)
         if self._time_cells(sheet.sample).is_null().all():
             raise InputError(f"{self.label} has a header but no rows of data.")
         self.times = TimeReader(
             self.label,
             self._time_cells(sheet.sample),
             options.date_order,
-            lambda: map(self._time_cells, sheet.pieces(layout.time, ())),
+            lambda: map(self._time_cells, sheet.pieces(self._time_columns, ())),
         )
+        self.layout = layout = find_layout(sheet, roles, date_only=self.times.date_only)
+        self.is_yield = layout.yields or options.yields
         cells = pl.concat(
             sheet.sample[column].cast(pl.String) for column in layout.numbers.values()
         )
@@ -55,7 +58,9 @@ class Table:
 
     @cached_property
     def symbols(self) -> list[str]:
-        """The distinct values of the symbol column, if there is one."""
+        """The distinct values of the symbol column, if there is one; or a curve's tenors."""
+        if self.layout.kind == "curve":
+            return list(self.layout.numbers)
         column = self.layout.texts.get("symbol")
         if column is None:
             return []
@@ -90,9 +95,9 @@ class Table:
             raise InputError(complaint)
 
     def _time_cells(self, cells: pl.DataFrame) -> pl.Series:
-        if len(self.layout.time) == 1:
-            return cells[self.layout.time[0]]
-        date, time = (pl.col(column).cast(pl.String) for column in self.layout.time)
+        if len(self._time_columns) == 1:
+            return cells[self._time_columns[0]]
+        date, time = (pl.col(column).cast(pl.String) for column in self._time_columns)
         # A workbook's date cell carries a midnight, and its time cell a day in 1899.
         date, time = date.str.replace(r" 00:00:00[.0]*$", ""), time.str.replace(r"^1899\S+ ", "")
         whole = pl.when(time.str.contains(r"\d[-/]\d+[-/]\d|\d{10}")).then(time)

@@ -31,6 +31,8 @@ class TimeReader:
         self.zone_name: str | None = getattr(sample.dtype, "time_zone", None)
         self.zoned = self.zone_name is not None
         self.date_only = sample.dtype == pl.Date
+        if sample.dtype == pl.Datetime and len(sample) > 1:
+            self.date_only = bool((sample.dt.time().to_physical() == 0).all())
         self.description = "a column of times"
         if sample.dtype in (pl.Date, pl.Datetime):
             return
@@ -42,7 +44,10 @@ class TimeReader:
             if first.needs_order and order is None:
                 self._order = _date_order(label, spelled, texts, every_row)
             self._spellings = [spelling_of(spelled, self._order) or first]
-            self.zoned, self.date_only = first.zoned, first.date_only
+            self.zoned = first.zoned
+            self.date_only = not texts.str.contains(
+                r"[ T:]\S*[1-9]\d*:|:\d?[1-9]|\d{9}|\d{8}.\d*[1-9]"
+            ).any()
             self.description = self._spellings[0].format
             return
         typical = texts.cast(pl.Float64, strict=False).median()

@@ -1,0 +1,141 @@
+"""The bar clock: a decision point at the close of each bar."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from edgeproof.arrays import Ints, Records, on_grid, run_starts
+from edgeproof.errors import InputError
+from edgeproof.market.instrument import Instrument
+from edgeproof.market.quotes import Quotes
+from edgeproof.market.units import DAY, HOUR, WEEK, format_duration
+from edgeproof.market.zones import UTC_ZONE, Zone, as_datetimes
+
+BAR = np.dtype(
+    [
+        ("time", "i8"),
+        ("price", "f8"),
+        ("adjustment", "f8"),
+        ("spread", "f8"),
+        ("open_time", "i8"),
+        ("open", "f8"),
+        ("high", "f8"),
+        ("low", "f8"),
+        ("volume", "f8"),
+    ]
+)
+"""A finished bar. `time` is its close and `price` its closing mid. Its four prices have
+`adjustment` added, so that they do not jump at a roll or a dividend."""
+
+_FX_DAYS = Zone("NY+7", "America/New_York", 7 * HOUR)
+_FIRST_MONDAY = 4 * DAY
+
+
+@dataclass(frozen=True)
+class EveryBar:
+    """The setting of a bar clock. Without a `length`, the data's own bars."""
+
+    length: int | None
+
+    def start(self, instrument: Instrument) -> "BarClock":
+        return BarClock(self.length, instrument)
+
+    def __str__(self) -> str:
+        return f"each bar of {format_duration(self.length)}" if self.length else "each bar"
+
+
+class BarClock:
+    """Builds bars from ticks, prints or shorter bars. Where there are none, there is no bar.
+
+    A bar is finished by a shorter bar that reaches its end, or by the first row after it.
+    """
+
+    def __init__(self, length: int | None, instrument: Instrument) -> None:
+        own = instrument.bar_length
+        if not length and not own:
+            raise InputError(
+                f"{instrument.name} is {instrument.kind}, and this strategy needs bars. "
+                "Give their length, such as --bars 5m."
+            )
+        if length and own and length % own:
+            raise InputError(
+                f"{instrument.name} has bars of {format_duration(own)}, from which bars of "
+                f"{format_duration(length)} cannot be made. Give --bars a multiple of that."
+            )
+        self._length = None if length == own else length
+        self._zone = instrument.zone or UTC_ZONE
+        if instrument.is_fx and instrument.zoned and (own or 0) < DAY <= (length or 0):
+            self._zone = _FX_DAYS
+        self._phase: int | None = None
+        self.unfinished = np.empty(0, BAR)
+
+    def feed(self, quotes: Quotes) -> Records:
+        """The `BAR`s that this piece finishes."""
+        detail, adjustment = quotes.bars, quotes.adjustment
+        closes = (quotes.bid + quotes.ask) / 2 + adjustment
+        opens = highs = lows = closes
+        placed = quotes.time
+        if detail is not None:
+            opens = (detail.open_bid + detail.open_ask) / 2 + adjustment
+            highs, lows = detail.high + adjustment, detail.low + adjustment
+            placed = (detail.open_time + quotes.time) // 2
+        if self._length is None:
+            assert detail is not None
+            firsts, begins, ends = np.arange(len(closes)), detail.open_time, quotes.time
+        else:
+            firsts, begins, ends = self._bounds(placed, self._length)
+        lasts = np.append(firsts[1:], len(closes)) - 1
+
+        bars = np.empty(len(firsts), BAR)
+        bars["open_time"], bars["time"] = begins, np.maximum(ends, quotes.time[lasts])
+        bars["open"], bars["price"] = on_grid(opens[firsts]), on_grid(closes[lasts])
+        bars["high"] = on_grid(np.maximum.reduceat(highs, firsts))
+        bars["low"] = on_grid(np.minimum.reduceat(lows, firsts))
+        bars["volume"] = np.add.reduceat(quotes.volume, firsts)
+        bars["spread"] = on_grid(quotes.ask[lasts] - quotes.bid[lasts])
+        bars["adjustment"] = adjustment[lasts]
+        bars = self._after_unfinished(bars)
+        finished = len(bars) - int(quotes.time[-1] < ends[-1])
+        self.unfinished = bars[finished:].copy()
+        return bars[:finished]
+
+    def _after_unfinished(self, bars: Records) -> Records:
+        if not len(self.unfinished):
+            return bars
+        earlier, first = self.unfinished[0], bars[0]
+        if earlier["open_time"] != first["open_time"]:
+            return np.concatenate([self.unfinished, bars])
+        first["open"], first["volume"] = earlier["open"], earlier["volume"] + first["volume"]
+        first["high"], first["low"] = (
+            max(earlier["high"], first["high"]),
+            min(earlier["low"], first["low"]),
+        )
+        return bars
+
+    def _bounds(self, times: Ints, length: int) -> tuple[Ints, Ints, Ints]:
+        """Each bar's first row, and the instants at which it opens and closes."""
+        if length <= HOUR:  # these keep their length when clocks change
+            if self._phase is None:
+                self._phase = int(self._zone.wall(times[:1])[0] - times[0]) % HOUR
+            counts = (times + self._phase) // length
+            firsts = run_starts(counts)
+            begins = counts[firsts] * length - self._phase
+            return firsts, begins, begins + length
+        origin = 0 if length % WEEK else _FIRST_MONDAY
+        first, last = (self._zone.wall(times[[0, -1]]) - origin) // length
+        edges = np.unique(self._zone.instants(np.arange(first - 1, last + 3) * length + origin))
+        slots = np.searchsorted(edges, times, side="right")
+        firsts = run_starts(slots)
+        return firsts, edges[slots[firsts] - 1], edges[slots[firsts]]
+
+
+def bar_frame(bars: Records, *, zoned: bool) -> pl.DataFrame:
+    """`BAR`s in plain columns, where `time` is each bar's open."""
+    sources = {"open": "open", "high": "high", "low": "low", "close": "price"}
+    sources |= {"volume": "volume", "spread": "spread"}
+    return pl.DataFrame(
+        {"time": as_datetimes(bars["open_time"].copy(), zoned=zoned)}
+        | {name: bars[source].copy() for name, source in sources.items()},
+        nan_to_null=True,
+    )

@@ -1,0 +1,70 @@
+"""What any cleverer strategy has to beat: `buy-and-hold`, `last-move` and `logistic`."""
+
+from abc import abstractmethod
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.linear_model import LogisticRegression
+
+from edgeproof.arrays import Floats, Records
+from edgeproof.evaluation.schedule import Schedule
+from edgeproof.evaluation.strategy import Decider, Strategy
+from edgeproof.evaluation.walk_forward import decisions_from
+from edgeproof.features.bars import EveryBar
+from edgeproof.features.indicators import past_returns
+from edgeproof.market.options import Options
+from edgeproof.market.units import HOUR
+from edgeproof.strategies.estimators import EstimatorStrategy, FeatureParameters
+
+
+class FixedRule(Strategy[Options]):
+    """Learns nothing, and reads at most the bar before."""
+
+    @abstractmethod
+    def decide(self, points: Records) -> tuple[Floats, Floats]:
+        """A forecast and a position for each point."""
+
+    def start(self, schedule: Schedule) -> Decider:
+        return _Ruled(self, schedule.start)
+
+
+class _Ruled:
+    def __init__(self, rule: FixedRule, start: int) -> None:
+        self._rule, self._start = rule, start
+        self._last: list[Records] = []
+
+    def feed(self, points: Records) -> Records:
+        joined = np.concatenate([*self._last, points])
+        self._last = [joined[-1:]]
+        forecasts, positions = (v[len(joined) - len(points) :] for v in self._rule.decide(joined))
+        return decisions_from(self._start, points["time"], forecasts, positions)
+
+    def remarks(self) -> list[str]:
+        return []
+
+
+class BuyAndHold(FixedRule):
+    summary = "Long throughout. A yardstick: shown, not tested."
+    yardstick = True
+
+    def clock(self) -> EveryBar:
+        return EveryBar(self.context.bar_length or HOUR)
+
+    def decide(self, points: Records) -> tuple[Floats, Floats]:
+        return np.full(len(points), np.nan), np.ones(len(points))
+
+
+class LastMove(FixedRule):
+    summary = "Bets that the next bar repeats the last one's direction; flat after no change."
+
+    def decide(self, points: Records) -> tuple[Floats, Floats]:
+        returns = past_returns(points, self.context.instrument)
+        return returns, np.sign(np.nan_to_num(returns))
+
+
+class Logistic(EstimatorStrategy[FeatureParameters]):
+    summary = "Logistic regression of the next bar's direction on past returns and indicators."
+    Parameters = FeatureParameters
+
+    def estimator(self) -> BaseEstimator:
+        return LogisticRegression(solver="newton-cholesky")

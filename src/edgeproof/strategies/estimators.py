@@ -1,0 +1,101 @@
+"""Any scikit-learn estimator as a strategy on bars."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from pydantic import Field
+from sklearn.base import BaseEstimator, is_classifier
+
+from edgeproof.arrays import Floats, Records
+from edgeproof.evaluation.schedule import Stretch
+from edgeproof.evaluation.strategy import LearningStrategy
+from edgeproof.evaluation.walk_forward import Training
+from edgeproof.features.indicators import INDICATOR_LOOKBACK, bar_features, past_returns
+from edgeproof.features.scaling import Scaling
+from edgeproof.market.options import Options
+
+
+class FeatureParameters(Options):
+    lags: int = Field(8, ge=1, le=256, description="how many past returns it reads")
+
+
+P = TypeVar("P", bound=FeatureParameters)
+
+
+class EstimatorStrategy(LearningStrategy[P]):
+    """Goes long or short by the sign of an estimator's forecast for the next bar.
+
+    A regressor learns the next return. A classifier learns its direction, from the bars that
+    changed, and forecasts P(up) - P(down).
+    """
+
+    default_refit = Stretch(count=1000)
+    default_window = Stretch(count=20_000)
+    fewest: ClassVar[int] = 100
+    model: Any = None
+    """The latest fit; None while the answer is the same for every row."""
+
+    @abstractmethod
+    def estimator(self) -> BaseEstimator:
+        """A fresh one."""
+
+    @property
+    def scales(self) -> bool:
+        """Whether features and labels are brought to unit size, by the training rows alone."""
+        return True
+
+    @property
+    def fewest_rows(self) -> int:
+        return self.fewest
+
+    @property
+    def lookback(self) -> int:
+        return max(self.parameters.lags, INDICATOR_LOOKBACK)
+
+    def features(self, points: Records) -> Floats:
+        return bar_features(past_returns(points, self.context.instrument), self.parameters.lags)
+
+    def fit(self, training: Training) -> None:
+        model = self.estimator()
+        self._classifies = is_classifier(model)
+        if self._classifies:
+            training = Training(
+                training.time, training.rows[training.rows.label != 0], training.seed
+            )
+        labels = np.sign(training.rows.label) if self._classifies else training.rows.label
+        if len(labels) == 0 or labels.min() == labels.max():
+            self.model, self._only_answer = None, float(labels[0]) if len(labels) else 0.0
+            return
+        features = training.rows.features
+        self._scaling = Scaling.learn(features) if self.scales else None
+        self._unit = 1.0
+        if self._scaling:
+            features = self._scaling.apply(features)
+            if not self._classifies:
+                size = Scaling.learn(labels[:, None])
+                self._unit = float(size.deviation[0])
+                labels = np.clip(labels, size.low[0], size.high[0]) / self._unit
+        self.model = _prepared(model, training).fit(features, labels)
+
+    def forecast(self, features: Floats) -> Floats:
+        if self.model is None:
+            return np.full(len(features), self._only_answer)
+        if self._scaling:
+            features = self._scaling.apply(features)
+        if self._classifies and hasattr(self.model, "predict_proba"):
+            return np.asarray(self.model.predict_proba(features) @ self.model.classes_, dtype=float)
+        return np.asarray(self._unit * self.model.predict(features), float).reshape(len(features))
+
+
+def _prepared(model: Any, training: Training) -> Any:
+    """Seed what is unseeded, and give whatever tunes itself folds that respect time."""
+    settings = model.get_params()
+    for key, value in settings.items():
+        owner, _, name = key.rpartition("__")
+        if name == "random_state" and value is None:
+            model.set_params(**{key: training.seed})
+        kind = type(settings[owner] if owner else model).__name__
+        if name == "cv" and (value is None or isinstance(value, int)) and "Stacking" not in kind:
+            model.set_params(**{key: training.cv})
+    return model
