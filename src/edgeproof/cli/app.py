@@ -31,12 +31,7 @@ def option(metavar: str, text: str, *names: str) -> Any:
 Data = Annotated[
     list[str], typer.Argument(metavar="DATA...", help="Files, folders, globs or NAME=PATH.")
 ]
-Tz = Annotated[str | None, option("ZONE", "The data's clock: UTC, Europe/Athens, UTC+2 or NY+7.")]
-Pip = Annotated[str | None, option("SIZE", "The size of a pip, if no currency pair gives it.")]
-DateOrder = Annotated[str | None, option("dmy|mdy|ymd", "For dates that fit several orders.")]
-Yields = Annotated[bool, typer.Option("--yields", help="The values are yields in percent.")]
 Bars = Annotated[str | None, option("LENGTH", "Make bars of this length, such as 5m.")]
-Decimal = Annotated[str | None, option("point|comma", "For numbers such as 1,234.")]
 Seed = Annotated[int | None, option("N", "Seeds every random choice. [default: 0]")]
 
 

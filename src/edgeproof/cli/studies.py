@@ -1,24 +1,20 @@
 """The subcommands that run studies."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from edgeproof.cli.app import (
     Bars,
     Data,
-    DateOrder,
-    Decimal,
-    Pip,
     Seed,
-    Tz,
-    Yields,
     app,
     given,
     option,
     state,
 )
+from edgeproof.cli.reading import reads_data
 from edgeproof.errors import InputError
 
 if TYPE_CHECKING:
@@ -59,6 +55,7 @@ def demo(
 
 
 @app.command()
+@reads_data
 def run(
     context: typer.Context,
     data: Data,
@@ -76,11 +73,7 @@ def run(
     ] = None,
     seed: Seed = None,
     jobs: Annotated[int | None, option("N", "How many cores to use. [default: all]")] = None,
-    tz: Tz = None,
-    pip: Pip = None,
-    yields: Yields = False,
-    date_order: DateOrder = None,
-    decimal: Decimal = None,
+    **reading: Any,
 ) -> None:
     """Run strategies on DATA, or run a STUDY.toml, and say whether each edge is real."""
     from edgeproof.api.studies import run as run_study
@@ -95,6 +88,7 @@ def run(
 
 
 @app.command()
+@reads_data
 def audit(
     context: typer.Context,
     data: Data,
@@ -105,11 +99,7 @@ def audit(
     bars: Bars = None,
     spread: Spread = None,
     seed: Seed = None,
-    tz: Tz = None,
-    pip: Pip = None,
-    yields: Yields = False,
-    date_order: DateOrder = None,
-    decimal: Decimal = None,
+    **reading: Any,
 ) -> None:
     """Check strategies for look-ahead. Exits with 1 if any has it."""
     from edgeproof.api.audits import audit as audit_strategies
