@@ -1,0 +1,1 @@
+"""Downloads from public sources, as frames in plain columns."""
