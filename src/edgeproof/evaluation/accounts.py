@@ -24,6 +24,8 @@ class Account:
     `hold_return` on fixed units; and `rollover_return`, the part of the gross earned around 17:00
     New York."""
     net_by_hour: Floats
+    spike_return: float
+    """What dealing within spikes gained over dealing at the price just before each."""
 
 
 def interest(calendar: Calendar, carry: Carry | None, quotes: Records) -> Floats:
@@ -55,6 +57,7 @@ class Bookkeeper:
         self._days, self._hours = tape.calendar.days(stamps), tape.calendar.hours(stamps)
         self._firsts = run_starts(self._days)
         self._at_rollover = self._rollover_marks(stamps)
+        self._spiked = tape.spiked
         self._before = tape.marks[max(first - 1, 0) :][:1]
 
     def settle(self, fills: Records, positions: Floats) -> Account:
@@ -65,7 +68,9 @@ class Bookkeeper:
         targets = np.append(positions[changed], 0.0)[: len(orders)]
         ledger = Ledger(self._commission, is_yield=self._calendar.instrument.is_yield)
         equity, deals = ledger.feed(marks, orders, marks.rows_of(orders), targets)
-        trades, costs = self._trades(deals, orders)
+        quotes, is_order = marks.quotes[deals["row"]], deals["order"] >= 0
+        quotes[is_order] = orders[deals["order"][is_order]]
+        trades, costs = self._trades(deals, quotes)
         net = np.diff(equity, prepend=0.0)
         gross = np.round(net + np.bincount(deals["row"], costs, len(net)), 15)
         at_rollover = self._at_rollover
@@ -81,11 +86,19 @@ class Bookkeeper:
             "rollover_return": self._by_day(gross * at_rollover),
         }
         by_hour = np.bincount(self._hours, net, 24).astype(float)
-        return Account(trades, pl.DataFrame(daily), by_hour)
+        return Account(trades, pl.DataFrame(daily), by_hour, self._spike_return(deals, quotes))
 
-    def _trades(self, deals: Records, orders: Records) -> tuple[Records, Floats]:
-        quotes, is_order = self._marks.quotes[deals["row"]], deals["order"] >= 0
-        quotes[is_order] = orders[deals["order"][is_order]]
+    def _spike_return(self, deals: Records, quotes: Records) -> float:
+        """A position held right through a spike gains nothing from it, so only deals count."""
+        spiked = self._spiked
+        if not len(spiked):
+            return 0.0
+        at = np.searchsorted(spiked["sequence"], quotes["sequence"]).clip(max=len(spiked) - 1)
+        within = spiked["sequence"][at] == quotes["sequence"]
+        sold = -np.diff(deals["units"], prepend=0.0)
+        return float(np.sum(sold[within] * spiked["excess"][at[within]]))
+
+    def _trades(self, deals: Records, quotes: Records) -> tuple[Records, Floats]:
         each = (quotes["ask"] - quotes["bid"]) / 2 + self._commission.at(
             (quotes["ask"] + quotes["bid"]) / 2
         )

@@ -10,6 +10,9 @@ from edgeproof.errors import InputError
 from edgeproof.evaluation.strategy import ClockSetting
 from edgeproof.market.calendar import Calendar
 from edgeproof.market.instrument import Instrument
+from edgeproof.market.quality.prints import PrintFilter
+from edgeproof.market.quality.spikes import SPIKED, SpikeFinder
+from edgeproof.market.quality.zone_check import check_zone
 from edgeproof.market.quotes import Columns, Quoter, Quotes
 from edgeproof.market.units import MINUTE, Distance
 
@@ -133,6 +136,10 @@ class Tape:
     first_time: int
     last_time: int
     rows: int
+    spiked: Records
+    """The `SPIKED` quotes. They are found in hindsight, so no strategy may see them."""
+    warnings: list[str]
+    """Prints that were never used, and doubts about the zone."""
 
 
 class Recorder:
@@ -149,9 +156,18 @@ class Recorder:
             request.spread: (Quoter(instrument, request.spread), MarkRecorder())
             for request in self._clocks
         }
+        self._prints = PrintFilter(instrument) if instrument.kind == "trades" else None
+        self._spikes, self._spiked = SpikeFinder(instrument), [np.empty(0, SPIKED)]
+        self._no_news: dict[TapeRequest, tuple[Records, Records, Records]] = {}
 
     def feed(self, piece: Columns) -> dict[TapeRequest, tuple[Records, Records, Records]]:
         """For each request, the new points, fills and marks."""
+        if self._prints:
+            piece = self._prints.feed(piece)
+            if not len(piece["time"]):  # never the first piece, since the first print passes
+                return dict(self._no_news)
+        if len(spiked := self._spikes.feed(piece)):
+            self._spiked.append(spiked)
         news = {}
         for spread, (quoter, marker) in self._spreads.items():
             quotes = quoter.feed(piece)
@@ -160,6 +176,10 @@ class Recorder:
                 if request.spread == spread:
                     points = clock.feed(quotes)
                     news[request] = points, filler.feed(quotes, points["time"]), marks
+        self._no_news = self._no_news or {
+            request: (points[:0].copy(), fills[:0].copy(), marks[:0].copy())
+            for request, (points, fills, marks) in news.items()
+        }
         return news
 
     def latest(self, request: TapeRequest) -> Records:
@@ -173,11 +193,13 @@ class Recorder:
             first_time = first_time if rows else int(piece["time"][0])
             last_time, rows = int(piece["time"][-1]), rows + len(piece["time"])
             news.append(self.feed(piece))
-        tapes, marks = {}, {}
+        tapes, marks, warnings = {}, {}, []
+        spiked = np.concatenate(self._spiked)
         for request in self._clocks:
             points, fills, ended = zip(*(new[request] for new in news), strict=True)
             if request.spread not in marks:
                 marks[request.spread] = np.concatenate([*ended, self.latest(request)])
+                warnings = self._warnings(marks[request.spread])
             calendar = self._calendar
             if calendar.weekly_opens is None:
                 calendar = Calendar.of(calendar.instrument, marks[request.spread]["time"] - 1)
@@ -189,5 +211,15 @@ class Recorder:
                 first_time,
                 last_time,
                 rows,
+                spiked,
+                warnings,
             )
         return tapes
+
+    def _warnings(self, marks: Records) -> list[str]:
+        instrument, time = self._calendar.instrument, marks["time"]
+        lines = self._prints.lines() if self._prints else []
+        if instrument.zoned:
+            check = check_zone(instrument, time[:-1], time[1:] - (instrument.bar_length or 0))
+            lines += [check.message] if check and not check.fits else []
+        return lines

@@ -52,6 +52,11 @@ def _hit_rate(row: Row) -> str:
     return f"{row['hit_rate']:.1%} ({row['hits']:,} of {row['hits'] + row['misses']:,})"
 
 
+def _from_spikes(row: Row) -> str:
+    share = row.get("spike_share")
+    return amount(row, "spike_return") + (f" ({share:.0%} of gross)" if share else "")
+
+
 def _plain(key: str, style: str) -> Callable[[Row], str]:
     return lambda row: written(row.get(key), style)
 
@@ -70,6 +75,7 @@ DETAILS: dict[str, dict[str, Callable[[Row], str]]] = {
         "Before costs": lambda row: _with_pips(row, "gross"),
         "After costs": lambda row: _with_pips(row, "net"),
         "Filled one bar later": lambda row: amount(row, "late_net_return"),
+        "Made on spikes": _from_spikes,
         "A year, after costs": lambda row: amount(row, "annual_return"),
         "Buy and hold": lambda row: amount(row, "buy_and_hold_return"),
         "Cost of a round trip": lambda row: cost(row, "cost"),
@@ -82,6 +88,7 @@ DETAILS: dict[str, dict[str, Callable[[Row], str]]] = {
         "Maximum drawdown": lambda row: amount(row, "max_drawdown", ""),
         "Longest drawdown, days": _plain("max_drawdown_days", ","),
         "Days out of sample": _plain("days", ","),
+        "Spikes in those days": _plain("spikes", ","),
     },
     "Trading": {
         "Decisions": _plain("decisions", ","),

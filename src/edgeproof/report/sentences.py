@@ -3,11 +3,13 @@
 from edgeproof.evaluation.verdict import FEWEST_ACTIVE_DAYS, FEWEST_DAYS, FEWEST_TRADES, LEVEL
 from edgeproof.report.figures import Row, amount, cost, p_value
 
+_MUCH_OF_A_PROFIT = 0.25
+
 
 def verdict_sentence(row: Row, tested: int) -> str:
     """`tested` is how many trials the study's p-values are corrected for."""
     outdated = " This is from earlier data or an earlier edgeproof: run it again."
-    return _sentence(row, tested) + (outdated if row["outdated"] else "")
+    return _sentence(row, tested) + _owed_to_spikes(row) + (outdated if row["outdated"] else "")
 
 
 def _sentence(row: Row, tested: int) -> str:
@@ -39,6 +41,18 @@ def _sentence(row: Row, tested: int) -> str:
             f"{cost(row, 'break_even_cost')} and costs {cost(row, 'cost')}."
         )
     return f"No edge was found: it {result}{_why_not(row, allowing)}.{_reach(row)}"
+
+
+def _owed_to_spikes(row: Row) -> str:
+    profit = {"edge": "net_return", "costs-eat-it": "gross_return"}.get(row["verdict"])
+    gain = row.get("spike_return")
+    if not (profit and gain and gain >= _MUCH_OF_A_PROFIT * row[profit] > 0):
+        return ""
+    return (
+        f" But {amount(row, 'spike_return')}, or {gain / row[profit]:.0%} of the profit "
+        f"{'after' if profit == 'net_return' else 'before'} costs, came from dealing on spikes: "
+        "jumps that reversed at once, at prices that may never have been on offer."
+    )
 
 
 def _count(count: int, noun: str) -> str:

@@ -13,6 +13,8 @@ from edgeproof.study.publishing import JudgedTrial
 MOST_CHARTED = 20
 _ONLY_SOME_HAVE = {
     "Filled one bar later": "late_net_return",
+    "Made on spikes": "spike_return",
+    "Spikes in those days": "spikes",
     "p, without the rollover": "p_without_rollover",
 }
 SIMULATED = "This study is on simulated data. It says nothing about any real market."

@@ -48,6 +48,11 @@ def _fills(trial: Trial, tape: Tape) -> list[str]:
         price = f"paying half of a spread of {settings.spread} each way"
     commission = f"{settings.commission} a side" if settings.commission.amount else "zero"
     sentences = [f"Orders fill at {where}, {price}. Commission is {commission}."]
+    if instrument.kind == "trades":
+        sentences.append(
+            "A print far from the last few is held back until later prints confirm it, and is "
+            "used only from then."
+        )
     if waits_out_rollover(tape.calendar):
         sentences.append(
             "These bars have no ask, so orders wait out 16:45 to 18:15 New York"

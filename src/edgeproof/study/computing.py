@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -39,12 +39,20 @@ class Outcome:
     details: dict[str, Any] = field(default_factory=dict)
     """For the report alone."""
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    """About the data."""
 
 
 def compute(
     trial: Trial, tape: Tape, advance: Callable[[float], None] | None = None, *, debug: bool = False
 ) -> Outcome:
     """`advance` is told what share of a slow trial is done."""
+    return replace(_compute(trial, tape, advance, debug=debug), warnings=tape.warnings)
+
+
+def _compute(
+    trial: Trial, tape: Tape, advance: Callable[[float], None] | None, *, debug: bool
+) -> Outcome:
     span = tape.first_time, tape.last_time
     start, carry = trial.start(*span), trial.settings.load_carry()
     strategy = trial.strategy()
@@ -80,6 +88,7 @@ def compute(
         **direction_figures(positions, next_returns(tape.points[first:], instrument)),
         **trade_figures(account.trades, instrument.pip),
         **_daily_figures(account),
+        **_spike_figures(account, tape.spiked[tape.spiked["time"] >= start]),
         "buy_and_hold_return": float(account.daily["hold_return"].sum()),
         "points": len(tape.points),
         "active_days": int((account.daily["net_return"] != 0).sum()),
@@ -135,6 +144,15 @@ def _daily_figures(account: Account) -> dict[str, Any]:
     daily = account.daily
     days = daily["date"].to_physical().to_numpy().astype(np.int64)
     return return_figures(days, daily["gross_return"].to_numpy(), daily["net_return"].to_numpy())
+
+
+def _spike_figures(account: Account, spiked: Records) -> dict[str, Any]:
+    gross = float(account.daily["gross_return"].sum())
+    return {
+        "spikes": int(spiked["first"].sum()),
+        "spike_return": account.spike_return,
+        "spike_share": account.spike_return / gross if gross > 0 else None,
+    }
 
 
 def _decision_table(decisions: Records, instrument: Instrument) -> pl.DataFrame:

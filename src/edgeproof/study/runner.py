@@ -199,6 +199,6 @@ def _to_keep(
         figures=outcome.figures
         | {"yardstick": family.yardstick, "user_written": family.user_written},
         details=outcome.details,
-        set_aside=batch.prices.tally.lines(),
+        set_aside=[*batch.prices.tally.lines(), *outcome.warnings],
         files=digest(inputs, outcome.start, outcome.problem)[:8],
     )

@@ -1,0 +1,32 @@
+"""Inspecting market data."""
+
+from datetime import datetime
+from typing import Any
+
+from edgeproof.market.options import ReadOptions
+from edgeproof.market.quality.findings import Findings, examine
+from edgeproof.market.sources import read_series
+
+
+def inspect(data: Any, **options: Any) -> Findings:
+    """What was read from `data`, how, and what is wrong with it. Arguments as for `read`.
+
+    For several series, the overall `kind`, `rows`, `start`, `end` and `zone`, and a list `series`.
+    """
+    series = [examine(one) for one in read_series(data, ReadOptions.check(options))]
+    if len(series) == 1:
+        return series[0]
+    kinds, zones = ({one[key] for one in series} for key in ("kind", "zone"))
+    moments = [
+        datetime.fromisoformat(one[key]) for one in series for key in ("start", "end") if one[key]
+    ]
+    if None in zones:
+        moments = [moment.replace(tzinfo=None) for moment in moments]
+    return {
+        "kind": kinds.pop() if len(kinds) == 1 else "mixed",
+        "rows": sum(one["rows"] for one in series),
+        "start": min(moments).isoformat() if moments else None,
+        "end": max(moments).isoformat() if moments else None,
+        "zone": None if None in zones else zones.pop() if len(zones) == 1 else "mixed",
+        "series": series,
+    }

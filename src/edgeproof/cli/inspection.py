@@ -1,0 +1,29 @@
+"""The subcommand that says what is in data, and what is wrong with it."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+from edgeproof.cli.app import Data, app, given
+from edgeproof.cli.reading import reads_data
+
+
+@app.command()
+@reads_data
+def inspect(
+    context: typer.Context,
+    data: Data,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    **reading: Any,
+) -> None:
+    """Show what was read and how, with its gaps, spikes and other faults."""
+    from edgeproof.api.inspection import inspect as inspect_data
+    from edgeproof.cli.output import console
+    from edgeproof.report.inspection import inspection_view
+
+    found = inspect_data(**given(context, "as_json"))
+    if as_json:
+        typer.echo(json.dumps(found, indent=2, allow_nan=False))
+    else:
+        console().print(inspection_view(found))

@@ -1,0 +1,1 @@
+"""What is wrong with data that reads without error."""

@@ -1,0 +1,230 @@
+"""Everything that is found in one series, as plain values that JSON can hold."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from edgeproof.arrays import Ints, Records, on_grid
+from edgeproof.market.calendar import Calendar
+from edgeproof.market.prices import Prices
+from edgeproof.market.quality.gaps import GapFinder
+from edgeproof.market.quality.prints import PrintFilter
+from edgeproof.market.quality.spikes import SPIKED, SpikeFinder, spikes_in
+from edgeproof.market.quality.stale import RUN, StaleFinder
+from edgeproof.market.quality.zone_check import check_zone
+from edgeproof.market.quotes import Columns, columns_of
+from edgeproof.market.reading.bars import bar_length
+from edgeproof.market.tally import Tally
+from edgeproof.market.term_structures import Curves, Vols
+from edgeproof.market.units import DAY, SECOND, format_duration
+from edgeproof.market.zones import Zone, as_moment, as_nanoseconds
+
+Findings = dict[str, Any]
+
+_EXAMPLES = 5
+_PRICES = ("bid", "ask", "price", "open", "high", "low", "close")
+_VOL_KEYS = ("expiry_months", "tenor_years", "strike_offset_bp")
+
+
+def examine(series: Prices | Curves | Vols) -> Findings:
+    """Ticks and prints are read once, a piece at a time."""
+    if isinstance(series, Prices):
+        zone = series.instrument.zone
+        rows, gaps, found = _in_prices(series)
+    else:
+        zone = series.zone
+        rows, gaps, found = _in_surface(series)
+    return {
+        "instrument": series.name,
+        "kind": series.kind,
+        "rows": rows,
+        "start": gaps and _iso(gaps.first, zone),
+        "end": gaps and _iso(gaps.last, zone),
+        "zone": zone.name if zone else None,
+        "how": list(series.how),
+        "set_aside": series.tally.lines(),
+        "duplicates": _tallied(series.tally, "repeats an earlier row", "replaces it"),
+        "gaps": gaps and _gaps(gaps, zone),
+        **found,
+    }
+
+
+def _in_prices(prices: Prices) -> tuple[int, GapFinder | None, Findings]:
+    instrument = prices.instrument
+    zone, length = instrument.zone, instrument.bar_length
+    gaps, stale, spreads = GapFinder(length), StaleFinder(length), _Spreads(prices.calendar)
+    spikes, prints = SpikeFinder(instrument), PrintFilter(instrument)
+    spiked, inconsistent, shared = [np.empty(0, SPIKED)], [], 0
+    for piece in map(columns_of, prices.pieces()):
+        time = piece["time"]
+        shared += int((time[1:] == time[:-1]).sum()) + bool(gaps.rows and time[0] == gaps.last)
+        gaps.feed(time)
+        stale.feed(time, [piece[name] for name in _PRICES if name in piece])
+        spreads.feed(piece)
+        if instrument.kind == "trades":
+            prints.feed(piece)
+        else:
+            spiked.append(spikes.feed(piece))
+        if instrument.kind == "bars":
+            inconsistent.append(_inconsistent(piece))
+    check = check_zone(instrument, *gaps.pauses())
+    found: Findings = {
+        "pair": instrument.pair,
+        "pip": instrument.pip,
+        "bar_length": length and format_duration(length),
+        "zone_check": check and asdict(check),
+        "shared_stamps": shared,
+        "crossed_quotes": _tallied(prices.tally, "crossed quote") if instrument.has_ask else None,
+        "inconsistent_bars": None,
+        "stale_runs": _stale_runs({None: stale.runs()}, zone),
+        "spikes": _spikes({None: np.concatenate(spiked)}, zone),
+        "wild_prints": None,
+        "spread_by_hour": spreads.by_hour(),
+    }
+    if instrument.kind == "trades":
+        found |= {"spikes": None, "wild_prints": prints.unconfirmed}
+    if inconsistent:
+        times = np.concatenate(inconsistent)
+        examples = [_iso(time, zone) for time in times[:_EXAMPLES]]
+        found["inconsistent_bars"] = {"count": len(times), "first": examples}
+    return gaps.rows, gaps, found
+
+
+def _in_surface(series: Curves | Vols) -> tuple[int, GapFinder | None, Findings]:
+    """Each tenor of a curve, and each point of a vol surface, is a series of its own."""
+    frame = series.frame
+    if isinstance(series, Curves):
+        lines = {name: frame.select("time", value=name) for name in frame.columns if name != "time"}
+    else:
+        parts = frame.rename({"vol": "value"}).partition_by(_VOL_KEYS, as_dict=True)
+        lines = {_vol_name(*key): part for key, part in parts.items()}
+    lines = {name: line.filter(pl.col("value").is_finite()) for name, line in lines.items()}
+    dates = frame["time"].n_unique()
+    missing = {name: dates - len(line) for name, line in lines.items() if len(line) < dates}
+    found: Findings = {"missing_values": {"count": sum(missing.values()), "by_column": missing}}
+    if frame["time"].has_nulls():
+        return len(frame), None, found | {"stale_runs": None, "spikes": None}
+    times = as_nanoseconds(frame["time"].unique().sort())
+    length = bar_length(times) or DAY
+    gaps = GapFinder(length)
+    gaps.feed(times)
+    runs: dict[str | None, Records] = {None: np.empty(0, RUN)}
+    spiked: dict[str | None, Records] = {None: np.empty(0, SPIKED)}
+    for name, line in lines.items():
+        if len(line):
+            time, values = as_nanoseconds(line["time"]), line["value"].to_numpy()
+            stale = StaleFinder(length)
+            stale.feed(time, [values])
+            runs[name], spiked[name] = stale.runs(), spikes_in(time, values)
+    found |= {"stale_runs": _stale_runs(runs, series.zone), "spikes": _spikes(spiked, series.zone)}
+    return len(frame), gaps, found
+
+
+def _vol_name(expiry: Any, tenor: Any, offset: Any) -> str:
+    return f"{expiry:g}m x {tenor:g}y" + (f" {offset:+g}bp" if offset else "")
+
+
+def _iso(time: int, zone: Zone | None) -> str:
+    return as_moment(time, zoned=zone is not None).isoformat()
+
+
+def _tallied(tally: Tally, *phrases: str) -> int:
+    return sum(count for why, count in tally.counts.items() if any(p in why for p in phrases))
+
+
+def _inconsistent(bars: Columns) -> Ints:
+    """The times of the bars whose high and low do not enclose their open and close."""
+    bad = np.zeros(len(bars["time"]), dtype=bool)
+    for side in ("", "ask_"):
+        prices = [bars[side + name] for name in _PRICES if side + name in bars]
+        if side + "high" in bars:
+            bad |= bars[side + "high"] < np.fmax.reduce(prices)
+        if side + "low" in bars:
+            bad |= bars[side + "low"] > np.fmin.reduce(prices)
+    return bars["time"][bad]
+
+
+def _gaps(finder: GapFinder, zone: Zone | None) -> Findings:
+    gaps = finder.gaps(zone)
+    lengths = gaps.hole_ends - gaps.hole_starts
+    return {
+        "holes": len(lengths),
+        "shortest_hole_seconds": gaps.shortest // SECOND,
+        "longest": [
+            {
+                "start": _iso(gaps.hole_starts[index], zone),
+                "end": _iso(gaps.hole_ends[index], zone),
+                "seconds": int(lengths[index]) // SECOND,
+            }
+            for index in np.argsort(-lengths, kind="stable")[:_EXAMPLES]
+        ],
+        "weekends": gaps.weekends,
+        "daily_closes": gaps.daily_closes,
+        "closed_hours": gaps.closed_hours,
+    }
+
+
+def _greatest(by_column: dict[str | None, Records], size: str) -> list[tuple[str | None, Any]]:
+    """The few records with the greatest `size`, each with its column."""
+    each = [
+        (column, record)
+        for column, records in by_column.items()
+        for record in records[np.argsort(-np.abs(records[size]), kind="stable")[:_EXAMPLES]]
+    ]
+    return sorted(each, key=lambda pair: -abs(pair[1][size]))[:_EXAMPLES]
+
+
+def _stale_runs(runs: dict[str | None, Records], zone: Zone | None) -> Findings:
+    return {
+        "count": sum(map(len, runs.values())),
+        "longest": [
+            {"start": _iso(start, zone), "end": _iso(end, zone), "rows": int(rows), "column": name}
+            for name, (start, end, rows) in _greatest(runs, "rows")
+        ],
+    }
+
+
+def _spikes(spiked: dict[str | None, Records], zone: Zone | None) -> Findings:
+    firsts = {name: quotes[quotes["first"]] for name, quotes in spiked.items()}
+    return {
+        "count": sum(map(len, firsts.values())),
+        "largest": [
+            {"time": _iso(one["time"], zone), "jump": float(on_grid(one["excess"])), "column": name}
+            for name, one in _greatest(firsts, "excess")
+        ],
+    }
+
+
+class _Spreads:
+    """The spread in price, by the hour on the data's clock."""
+
+    def __init__(self, calendar: Calendar) -> None:
+        self._calendar = calendar
+        self._rows, self._sums, self._widest = np.zeros((3, 24))
+
+    def feed(self, piece: Columns) -> None:
+        if "ask" in piece:
+            spread = piece["ask"] - piece["bid"]
+        elif "ask_close" in piece:
+            spread = piece["ask_close"] - piece["close"]
+        elif "spread" in piece:
+            spread = piece["spread"]
+        else:
+            return
+        hours = self._calendar.hours(piece["time"])
+        self._rows += np.bincount(hours, minlength=24)
+        self._sums += np.bincount(hours, spread, 24)
+        np.maximum.at(self._widest, hours, spread)
+
+    def by_hour(self) -> list[Findings] | None:
+        return [
+            {
+                "hour": int(hour),
+                "rows": int(self._rows[hour]),
+                "mean": float(on_grid(self._sums[hour] / self._rows[hour])),
+                "widest": float(on_grid(self._widest[hour])),
+            }
+            for hour in np.flatnonzero(self._rows)
+        ] or None
