@@ -5,7 +5,7 @@ import platform
 import sys
 from importlib import import_module
 
-BENCHMARKS = ("ticks", "noise", "anfis", "fills")
+BENCHMARKS = ("ticks", "noise", "anfis", "fills", "reading")
 
 
 def main(names: list[str]) -> int:

@@ -9,8 +9,10 @@ from edgeproof.version import __version__
 if TYPE_CHECKING:
     from edgeproof import models
     from edgeproof.api.audits import audit
-    from edgeproof.api.data import read, simulate
+    from edgeproof.api.data import convert, read, simulate
     from edgeproof.api.demo import demo
+    from edgeproof.api.fetch import fetch
+    from edgeproof.api.inspection import inspect
     from edgeproof.api.studies import StudyResult, load, run
     from edgeproof.strategies.own import Forecaster
 
@@ -19,7 +21,10 @@ _HOMES = {
     "StudyResult": "api.studies",
     "Forecaster": "strategies.own",
     "audit": "api.audits",
+    "convert": "api.data",
     "demo": "api.demo",
+    "fetch": "api.fetch",
+    "inspect": "api.inspection",
     "load": "api.studies",
     "read": "api.data",
     "run": "api.studies",
@@ -32,7 +37,10 @@ __all__ = [
     "StudyResult",
     "__version__",
     "audit",
+    "convert",
     "demo",
+    "fetch",
+    "inspect",
     "load",
     "models",
     "read",

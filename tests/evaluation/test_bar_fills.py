@@ -178,3 +178,21 @@ def test_mixing_kinds_or_lengths_under_one_name_is_refused(planted):
         edgeproof.read({"x": [bars(np.ones(30)), bars(np.ones(9), every=DAILY)]})
     with pytest.raises(InputError, match="holds bars and the frame holds ticks"):
         edgeproof.read({"x": [bars(np.ones(30)), planted]})
+
+
+@pytest.mark.parametrize("ratio", [2, 0.1])
+def test_a_split_in_the_adjusted_closes_is_no_dividend(ratio):
+    adjusted = np.array([50.0, 50, 50, 50, 50, 55, 55])
+    frame = bars(adjusted * np.repeat([ratio, 1], [3, 4]), every=DAILY, adj_close=adjusted)
+    study = edgeproof.run(
+        frame.select("time", "close", "adj_close"), "buy-and-hold", spread=0, start=0
+    )
+    assert study.trials[0]["net_return"] == pytest.approx(0.1)
+
+
+def test_monthly_bars_close_with_the_month():
+    months = pl.datetime_range(datetime(2020, 1, 1), datetime(2021, 1, 1), "1mo", eager=True)
+    study = edgeproof.run(
+        pl.DataFrame({"time": months, "close": 1.0}), "buy-and-hold", spread=0, start=0
+    )
+    assert set(study.decisions["time"].dt.day()) == {1}

@@ -107,7 +107,7 @@ def test_a_bad_row_is_set_aside_and_counted(read, row, reason):
         ("", "is empty"),
         ("time,bid,ask\n", "no rows"),
         (CLEAN.replace("ask", "size"), "no ask column"),
-        (CLEAN.replace("time,", "when,"), "no time column"),
+        ("bid,ask\n1.1,1.2\n", "no time column"),
         (CLEAN.replace("bid,ask", "ask,bid"), "swapped"),
         (CLEAN.replace("1.10005", "1.1OOO5"), "row 4: cannot read '1.1OOO5' as its bid"),
         (CLEAN.replace("01-16 00", "01-61 00"), "row 4: cannot read .* as its time"),

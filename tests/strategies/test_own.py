@@ -168,7 +168,7 @@ def test_a_function_never_sees_the_jump_between_contracts():
     seen = []
     frame = bars([130, 131, 129, 130], opens=[130, 130, 128, 129], contract=[3, 3, 6, 6])
     edgeproof.run(frame, lambda b: seen.append(b["close"].to_list()) or np.ones(len(b)), spread=0)
-    assert seen[0] == [130, 131, 132, 133]
+    assert seen[-1] == [130, 131, 132, 133]
 
 
 def test_a_changed_closure_is_a_new_trial(tmp_path):
@@ -220,3 +220,35 @@ def test_look_ahead_in_features_or_in_an_estimator_is_caught():
     strategies = [edgeproof.Forecaster(Ridge(), standardised), Demeaning()]
     study = edgeproof.run(echoing(1000), strategies, spread=0)
     assert study.summary["verdict"].to_list() == ["looks-ahead"] * 2
+
+
+def test_a_model_cached_by_the_first_call_is_caught(command, write):
+    write(
+        "known.update({} if known else zip(bars['time'], bars['close'].diff().shift(-1).sign()))\n"
+        "return [known.get(time) for time in bars['time']]",
+        "known = {}\ndef rule(bars):",
+    )
+    assert "looks-ahead" in command("audit bond.parquet -s mine.py:rule").out
+
+
+@pytest.mark.parametrize("hour", [3, 8, 15, 22])
+def test_a_peek_once_a_day_is_caught(hour):
+    def rule(frame):
+        change = pl.col("close").diff()
+        return (
+            pl.when(pl.col("time").dt.hour() == hour)
+            .then(change.shift(-1))
+            .otherwise(change)
+            .sign()
+        )
+
+    assert edgeproof.audit(echoing(4000), rule)[0].verdict == "looks-ahead"
+
+
+def test_files_in_two_folders_each_get_their_own_modules(command, write):
+    for folder, side in (("long", 1), ("short", -1)):
+        Path(folder).mkdir()
+        Path(folder, "sides.py").write_text(f"SIDE = {side}")
+        Path(folder, "a.py").write_text("from sides import SIDE\nf = lambda b: [SIDE] * len(b)")
+    command(RUN, "long/a.py:f -s short/a.py:f")
+    assert edgeproof.load("study").trades["side"].to_list() == [1, -1]

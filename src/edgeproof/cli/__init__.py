@@ -3,11 +3,11 @@
 import sys
 from collections.abc import Sequence
 
-from edgeproof.cli import data, studies
+from edgeproof.cli import data, fetch, inspection, studies
 from edgeproof.cli.app import app, state
 from edgeproof.errors import InputError
 
-__all__ = ["data", "main", "studies"]
+__all__ = ["data", "fetch", "inspection", "main", "studies"]
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,13 +1,28 @@
 """The subcommands that make and examine data."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from edgeproof.cli.app import Seed, app, given, option
+from edgeproof.cli.app import Bars, Data, Seed, app, given, option
+from edgeproof.cli.reading import reads_data
 
 OutFile = Annotated[Path, option("FILE", "A .parquet or .csv file.")]
+
+
+@app.command()
+@reads_data
+def convert(
+    context: typer.Context, data: Data, out: OutFile, bars: Bars = None, **reading: Any
+) -> None:
+    """Write DATA in plain columns, as Parquet or CSV."""
+    from edgeproof.api.data import convert as convert_data
+    from edgeproof.cli.output import say, showing_progress
+
+    with showing_progress() as progress:
+        done = convert_data(data, progress=progress, **given(context, "data"))
+    say("\n".join([f"Wrote {done.rows:,} rows of {done.kind} to {out}.", *done.notices]))
 
 
 @app.command()

@@ -1,15 +1,21 @@
 """The audit: does anything decided by a time change when the data after that time does?"""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from edgeproof.arrays import Flags, Floats, Ints, Records
 from edgeproof.errors import StrategyError
+from edgeproof.market.units import DAY, HOUR, WEEK
 from edgeproof.market.zones import format_time
 
 _TOLERANCE = 1e-6
+_LENGTH_HINT = (
+    " Other later prices changed nothing, so it may depend on how many rows there are: through "
+    "len(), several runs of random numbers, or rounding in a transform of the whole series."
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,8 @@ class Finding:
     how: str
     before: float
     after: float
+    by_length_alone: bool = False
+    """No altered future changed anything, but a missing one did."""
 
     def describe(self, *, zoned: bool) -> str:
         at, cut = (format_time(time, zoned=zoned) for time in (self.time, self.cut))
@@ -42,7 +50,7 @@ class Finding:
         return (
             f"The first decision that changed is at {at}: {self.what} went from {before} to "
             f"{after} when the data after {cut} was {self.how}."
-        )
+        ) + _LENGTH_HINT * self.by_length_alone
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,8 @@ def audit(
             continue
         rerun = _Rerun(probe, seen, first)
         cuts = _cuts(rerun.values, probe.cuts)
+        if probe.reach is None:
+            cuts = np.union1d(cuts, _luckiest(rerun.values[:, 0], seen[first:]))
         for index, cut in enumerate(cuts):
             findings += rerun.after(first + int(cut), rising=index % 2 == 0)
             if advance:
@@ -77,12 +87,18 @@ def audit(
             raise StrategyError(
                 f"it cannot be audited, as it fails on other data. {rerun.errors[0]}"
             )
-    return Audit(reruns, min(findings, key=lambda finding: finding.time, default=None))
+    earliest = min(findings, key=lambda finding: finding.time, default=None)
+    if earliest and all(finding.how == "cut off" for finding in findings):
+        earliest = replace(earliest, by_length_alone=True)
+    return Audit(reruns, earliest)
 
 
 class _Rerun:
     def __init__(self, probe: Probe, points: Records, first: int) -> None:
         self._probe, self._points, self._first = probe, points, first
+        # The shortest history goes first, so that a model cached by the first call knows no future.
+        with suppress(StrategyError):
+            self._run(points[: first + 1])
         self.values = self._run(points)
         finite = np.where(np.isfinite(self.values), np.abs(self.values), 0)
         self._tolerance = _TOLERANCE * (finite.mean(axis=0) if probe.relative else 1.0)
@@ -140,6 +156,22 @@ def _cuts(values: Floats, count: int) -> Ints:
     chosen += [random.permutation(group)[: max(spare // len(groups), 1)] for group in groups]
     cuts = np.unique(np.concatenate(chosen))
     return np.asarray(cuts[cuts < rows - 1])
+
+
+def _luckiest(values: Floats, points: Records) -> Ints:
+    """Rows to cut after: the best calls, and some at the times of day and week that do best.
+
+    A peek that is worth anything makes right calls, even if it happens only once a day.
+    """
+    gains = np.nan_to_num(np.nan_to_num(values[:-1]) * np.diff(points["price"]))
+    chosen = [np.argsort(-gains, kind="stable")[:4]]
+    for period in (HOUR, DAY, WEEK):
+        _, slots = np.unique(points["time"][:-1] % period, return_inverse=True)
+        score = np.bincount(slots, np.sign(gains)) / np.sqrt(np.bincount(slots, gains != 0) + 1)
+        for slot in np.argsort(-score, kind="stable")[:2]:
+            right = np.flatnonzero((slots == slot) & (gains > 0))
+            chosen.append(right[:: max(len(right) // 2, 1)][:2])
+    return np.concatenate(chosen)
 
 
 def _altered(points: Records, cut: int, *, rising: bool) -> Records:

@@ -10,10 +10,10 @@ import polars as pl
 from edgeproof.arrays import Floats, Ints
 from edgeproof.errors import InputError
 from edgeproof.market.options import ReadOptions
+from edgeproof.market.reading.archives import open_sheets
 from edgeproof.market.reading.numbers import is_missing
 from edgeproof.market.reading.rows import sound_rows
-from edgeproof.market.reading.sheets import open_sheets
-from edgeproof.market.reading.tables import Table
+from edgeproof.market.reading.tables import tables_in
 from edgeproof.market.tally import Tally
 from edgeproof.market.units import DAY, LARGEST_BARE_RATE, parse_rate
 
@@ -34,7 +34,8 @@ class Carry:
     @classmethod
     def read(cls, path: Path, options: ReadOptions) -> Self:
         """A file of `date,rate`. Rates are fractions, unless they or their header say percent."""
-        table = Table(open_sheets(path)[0], ReadOptions.check({"date_order": options.date_order}))
+        reading = ReadOptions.check({"date_order": options.date_order})
+        table = tables_in(open_sheets(path)[0], reading)[0]
         tally = Tally()
         pieces = list(sound_rows(table, None, tally)) if table.layout.kind == "rates" else []
         if not pieces:

@@ -1,11 +1,13 @@
 """The options that say how to read data, and the base of every checked set of settings."""
 
+import re
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationError
 
 from edgeproof.errors import InputError, unknown
+from edgeproof.market.sessions import Session
 from edgeproof.market.units import Distance, format_duration, parse_duration
 from edgeproof.market.zones import Zone
 
@@ -47,11 +49,20 @@ class Options(BaseModel):
             subject = f"{owner}: {key}" if owner else "--" + key.replace("_", "-")
             if first["type"] != "value_error":
                 reason += f", not {first['input']!r}"
-            raise InputError(f"{subject.rstrip(': -')}: {reason}.") from None
+            raise InputError(f"{subject}: {reason}." if key else f"{reason}.") from None
 
     def typed_values(self) -> dict[str, Any]:
         """The settings that differ from their defaults."""
         return self.model_dump(mode="json", exclude_defaults=True)
+
+
+def _columns(value: Any) -> tuple[str, ...]:
+    if isinstance(value, dict):
+        value = [f"{role}={name}" for role, name in value.items()]
+    choices = [value] if isinstance(value, str) else list(map(str, value))
+    if not all("=" in choice for choice in choices):
+        raise InputError("write it as ROLE=NAME, such as close=Last or bid=3.")
+    return tuple(sorted(part for choice in choices for part in re.split(r",(?=\w+=)", choice)))
 
 
 class ReadOptions(Options):
@@ -59,6 +70,11 @@ class ReadOptions(Options):
 
     tz: ZoneOption | None = None
     pip: Annotated[float, Field(gt=0)] | None = None
+    session: Annotated[Session, typed(Session.parse), PlainSerializer(str)] | None = None
     yields: bool = False
+    column: Annotated[tuple[str, ...], BeforeValidator(_columns)] = ()
+    stamp: Annotated[Literal["open", "close"], LOWER_CASE] | None = None
+    scale: Annotated[float, Field(gt=0)] | None = None
+    sheet: str | None = None
     date_order: Annotated[Literal["dmy", "mdy", "ymd"], LOWER_CASE] | None = None
     decimal: Annotated[Literal["point", "comma"], LOWER_CASE] | None = None

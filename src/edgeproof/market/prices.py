@@ -15,6 +15,7 @@ from edgeproof.market.reading.sheets import PIECE_ROWS
 from edgeproof.market.reading.streams import in_time_order
 from edgeproof.market.reading.tables import Table
 from edgeproof.market.tally import Tally
+from edgeproof.market.zones import format_time
 
 _KINDS: dict[str, Kind] = {"ticks": "ticks", "trades": "trades", "bars": "bars", "curve": "bars"}
 
@@ -57,6 +58,32 @@ class Prices:
             closes_only=kind == "bars" and "open" not in columns,
             is_yield=first.is_yield,
         )
+        session = options.session
+        if session and session.zone and not self.instrument.zoned:
+            raise InputError(f"--session {session} needs the zone of {name}. Give it with --tz.")
+        self._all_times = None if self._bars is None else self._bars["time"].to_numpy()
+        if self._bars is not None:
+            self._bars = self._in_session(self._bars, self.tally)
+            self._check_some_left(len(self._bars))
+
+    @property
+    def how(self) -> list[str]:
+        """How each file was read."""
+        return [table.how for table, _ in self._tables]
+
+    def _in_session(self, rows: pl.DataFrame, tally: Tally) -> pl.DataFrame:
+        session, instrument = self.options.session, self.instrument
+        if session is None:
+            return rows
+        inside = session.holds(rows["time"].to_numpy(), instrument.bar_length or 0, instrument.zone)
+        first = format_time(rows["time"][int(inside.argmin())], zoned=instrument.zoned)
+        tally.add(f"set aside: outside the session {session}", int((~inside).sum()), first)
+        return rows.filter(inside)
+
+    def _check_some_left(self, rows: int) -> None:
+        if not rows:
+            reasons = "; ".join(self.tally.lines()) or "it is empty"
+            raise InputError(f"{self._tables[0][0].label} has no usable rows: {reasons}.")
 
     @property
     def name(self) -> str:
@@ -69,9 +96,9 @@ class Prices:
 
     @cached_property
     def calendar(self) -> Calendar:
-        if self._bars is None:
+        if self._all_times is None:
             return Calendar(self.instrument)
-        return Calendar.of(self.instrument, self._bars["time"].to_numpy())
+        return Calendar.of(self.instrument, self._all_times)
 
     def pieces(self) -> Iterator[pl.DataFrame]:
         """The plain columns in time order. Times are in UTC, or have no zone if it is unknown."""
@@ -82,12 +109,11 @@ class Prices:
     def _stream(self) -> Iterable[pl.DataFrame]:
         tally, rows = Tally(), 0
         for piece in in_time_order(self._tables, tally):
-            rows += len(piece)
-            yield piece.drop("row")
+            if len(kept := self._in_session(piece, tally)):
+                rows += len(kept)
+                yield kept.drop("row")
         self.tally = tally
-        if not rows:
-            reasons = "; ".join(tally.lines()) or "it is empty"
-            raise InputError(f"{self._tables[0][0].label} has no usable rows: {reasons}.")
+        self._check_some_left(rows)
 
     @cached_property
     def frame(self) -> pl.DataFrame:

@@ -11,14 +11,16 @@ from numpy.typing import NDArray
 from edgeproof.arrays import Floats, Ints, on_grid
 from edgeproof.errors import InputError
 from edgeproof.market.instrument import Instrument
-from edgeproof.market.units import Distance
+from edgeproof.market.units import DAY, Distance
+from edgeproof.market.zones import as_datetimes, as_nanoseconds
 
 Columns: TypeAlias = Mapping[str, NDArray[Any]]
 """A piece of a series: plain columns as arrays, `time` in nanoseconds."""
 
 
 def columns_of(piece: pl.DataFrame) -> Columns:
-    return {column.name: column.to_physical().to_numpy() for column in piece}
+    used = (column for column in piece if column.name not in ("side", "contra_party"))
+    return {column.name: column.to_physical().to_numpy() for column in used}
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,8 @@ class Quoter:
         bars = BarDetail(time, open_bid, open_ask, high, low)
         adjustment, rolls = self._adjust(piece, opens, closes)
         closed = time + self._instrument.bar_length
+        if self._instrument.bar_length in (30 * DAY, 31 * DAY):
+            closed = as_nanoseconds(as_datetimes(time, zoned=False).dt.offset_by("1mo"))
         return Quotes(first_row, closed, bid, ask, volume, adjustment, rolls, bars)
 
     def _adjust(self, piece: Columns, opens: Floats, closes: Floats) -> tuple[Floats, Ints]:

@@ -1,26 +1,38 @@
-"""From what users name as DATA to series: files, folders, globs, `NAME=PATH` and frames."""
+"""Sorting the tables in users' data into series, one for each instrument."""
 
-import glob
-import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from edgeproof.errors import InputError, unknown
 from edgeproof.market.instrument import find_pair
 from edgeproof.market.options import ReadOptions
+from edgeproof.market.origins import Origin, named_origins
 from edgeproof.market.prices import Prices
-from edgeproof.market.reading.sheets import FrameSheet, Sheet, open_sheets
-from edgeproof.market.reading.tables import Table
+from edgeproof.market.reading.archives import open_sheets
+from edgeproof.market.reading.dukascopy import bi5_sheets
+from edgeproof.market.reading.sheets import FrameSheet, Sheet
+from edgeproof.market.reading.tables import Table, tables_in
 from edgeproof.market.tenors import tenor_in
+from edgeproof.market.term_structures import Curves, Vols, is_vol_matrix
 
-DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq")
+Series = Prices | Curves | Vols
+_Instrument = tuple[str, str | None, str | None]
+"""A name, its currency pair, and the symbol or tenor to pick from a table."""
 
-Origin = Path | pl.DataFrame
+
+@dataclass(frozen=True)
+class _Source:
+    given: str | None
+    sheet: Sheet
+    origins: list[Origin]
+    options: ReadOptions
+
+    @property
+    def stem(self) -> str:
+        return re.sub(r"\.(csv|tsv|txt|parquet|pq|xls.|bi5)$", "", self.sheet.file_name, flags=re.I)
 
 
 @dataclass
@@ -28,143 +40,134 @@ class _Group:
     pair: str | None
     options: ReadOptions
     tables: list[tuple[Table, str | None]] = field(default_factory=list)
-    origins: list[Origin] = field(default_factory=list)
+    origins: dict[Any, Origin] = field(default_factory=dict)
 
 
 def gather(data: Any, options: ReadOptions) -> list[Prices]:
-    """One series for each instrument in `data`.
+    """What can be traded in `data`. Each tenor of a curve is a series of yields."""
+    sources = list(_sources(data, options))
+    for source in sources:
+        if is_vol_matrix(source.sheet):
+            raise InputError(f"{source.sheet.label} holds vols, which cannot be traded as prices.")
+    return _prices([(source, tables_in(source.sheet, source.options)) for source in sources])
 
-    `data` is a path, folder, glob or `NAME=PATH`; a frame; a series already read; a list of
-    those; or a dict of them by name.
-    """
-    groups: dict[str, _Group] = {}
-    for given, origin, own_options in _origins(data, None, options):
-        for sheet in _sheets(origin):
-            table = Table(sheet, own_options)
-            for name, pair, symbol in _instruments(table, given, origin):
-                group = groups.setdefault(name, _Group(pair, own_options))
-                if all(
-                    table.label != t.label or not isinstance(origin, Path) for t, _ in group.tables
-                ):
-                    group.tables.append((table, symbol))
-                if all(
-                    origin is not known and str(origin) != str(known) for known in group.origins
-                ):
-                    group.origins.append(origin)
-    if not groups:
+
+def read_series(data: Any, options: ReadOptions) -> list[Series]:
+    """Everything in `data`, each as its own type."""
+    series: list[Series] = []
+    priced, dated = [], dict[tuple[str, str | None], list[tuple[_Source, Table]]]()
+    for source in _sources(data, options):
+        if is_vol_matrix(source.sheet):
+            series.append(Vols.of_matrix(source.given or source.stem, source.sheet, source.options))
+            continue
+        tables = tables_in(source.sheet, source.options)
+        picked = source.given and tenor_in(source.given.split()[-1])
+        for table in tables:
+            if table.layout.kind == "vols" or (table.layout.kind == "curve" and not picked):
+                family = re.sub(
+                    r"[\d\W_]+", "", source.stem.lower()
+                )  # yearly files differ only in digits
+                dated.setdefault((table.layout.kind, source.given or family), []).append(
+                    (source, table)
+                )
+        placed = [table for group in dated.values() for _, table in group]
+        priced.append((source, [table for table in tables if table not in placed]))
+    for (kind, _), group in dated.items():
+        name, tables = group[0][0].given or group[0][0].stem, [table for _, table in group]
+        series.append(Curves(name, tables) if kind == "curve" else Vols.of_tables(name, tables))
+    return [*_prices(priced), *series]
+
+
+def _sources(data: Any, options: ReadOptions) -> Iterator[_Source]:
+    seen: set[tuple[str | None, Path]] = set()
+    trees: dict[tuple[str | None, ReadOptions], list[Path]] = {}
+    named = list(named_origins(data, options))
+    if not named:
         raise InputError("No data was given. Name a file, a folder or a glob.")
+    for item in named:
+        for origin in item.origins:
+            if not isinstance(origin, Path):
+                yield _Source(
+                    item.name,
+                    FrameSheet("the frame", origin.lazy(), "data"),
+                    [origin],
+                    item.options,
+                )
+            elif (key := (item.name, origin.resolve())) not in seen:
+                seen.add(key)
+                if origin.suffix.lower() == ".bi5":
+                    trees.setdefault((item.name, item.options), []).append(origin)
+                    continue
+                for sheet in open_sheets(origin, item.options.sheet):
+                    yield _Source(item.name, sheet, [origin], item.options)
+    for (name, own_options), paths in trees.items():
+        for tree in bi5_sheets(paths, own_options.scale):
+            yield _Source(name, tree, [*tree.paths], own_options)
+
+
+def _prices(found: list[tuple[_Source, list[Table]]]) -> list[Prices]:
+    groups: dict[str, _Group] = {}
+    offered: dict[str, list[tuple[_Source, Table, _Instrument]]] = {}
+    for source, tables in found:
+        file = source.origins[0]
+        key = f"{source.given} {file if isinstance(file, Path) else id(file)}"
+        for table in tables:
+            offered.setdefault(key, []).extend(
+                (source, table, own) for own in _offers(source, table)
+            )
+    for offers in offered.values():
+        for source, table, (name, pair, symbol) in _wanted(offers):
+            group = groups.setdefault(name, _Group(pair, source.options))
+            group.tables.append((table, symbol))
+            group.origins |= {o if isinstance(o, Path) else id(o): o for o in source.origins}
     return [
-        Prices(name, group.pair, group.tables, group.origins, group.options)
+        Prices(name, group.pair, group.tables, [*group.origins.values()], group.options)
         for name, group in sorted(groups.items())
     ]
 
 
-def _origins(
-    data: Any, name: str | None, options: ReadOptions
-) -> Iterator[tuple[str | None, Origin, ReadOptions]]:
-    if isinstance(data, Prices):
-        merged = ReadOptions.check(data.options.typed_values() | options.typed_values())
-        yield from _origins(data.origins, name or data.name, merged)
-    elif isinstance(data, str | os.PathLike):
-        text = os.fspath(data)
-        if isinstance(data, str) and "=" in text and not _matches(text):
-            name, text = (part.strip() for part in text.split("=", 1))
-        for path in _files(text):
-            yield name or None, path, options
-    elif isinstance(data, Mapping):
-        for key, value in data.items():
-            yield from _origins(value, str(key), options)
-    elif isinstance(data, list | tuple):
-        for item in data:
-            yield from _origins(item, name, options)
-    else:
-        yield name, _as_polars(data), options
-
-
-def _matches(text: str) -> list[Path]:
-    path = Path(text).expanduser()
-    if text and os.path.exists(path):  # noqa: PTH110 - Path.exists raises on an overlong name
-        return [path]
-    return sorted(map(Path, glob.glob(str(path), recursive=True))) if text else []  # noqa: PTH207
-
-
-def _files(text: str) -> list[Path]:
-    matches = _matches(text)
-    if not matches:
-        raise InputError(f"No file matches {text}. Check the path.")
-    files = []
-    for match in matches:
-        inside = sorted(match.rglob("*")) if match.is_dir() else []
-        files += [match] if not match.is_dir() else [p for p in inside if _is_data_file(p, match)]
-    if not files:
-        raise InputError(f"{text} holds no data files ({', '.join(DATA_SUFFIXES)}).")
-    return files
-
-
-def _is_data_file(path: Path, folder: Path) -> bool:
-    hidden = any(part.startswith((".", "~$", "__")) for part in path.relative_to(folder).parts)
-    inside = (folder / parent for parent in path.relative_to(folder).parents)
-    in_study = any((parent / "trials" / "edgeproof.txt").exists() for parent in inside)
-    return path.is_file() and not hidden and not in_study and path.suffix.lower() in DATA_SUFFIXES
-
-
-def _as_polars(data: Any) -> pl.DataFrame:
-    if isinstance(data, pl.DataFrame | pl.LazyFrame):
-        return data.lazy().collect()
-    if type(data).__module__.split(".")[0] != "pandas":
-        raise InputError(
-            f"Cannot read data from a {type(data).__name__}. "
-            "Give a path, or a Polars or pandas frame."
-        )
-    frame = data.to_frame(data.name or "close") if data.ndim == 1 else data
-    frame = frame.set_axis([str(name) for name in frame.columns.get_level_values(0)], axis=1)
-    if frame.index.dtype.kind == "M" and not {"time", "date"} & set(frame.columns.str.lower()):
-        frame = frame.rename_axis("time").reset_index()
-    elif any(frame.index.names) and not set(frame.index.names) & set(frame.columns):
-        frame = frame.reset_index()
-    return pl.DataFrame(frame)
-
-
-def _sheets(origin: Origin) -> list[Sheet]:
-    if isinstance(origin, Path):
-        return open_sheets(origin)
-    return [FrameSheet("the frame", origin.lazy())]
-
-
-def _instruments(
-    table: Table, given: str | None, origin: Origin
-) -> list[tuple[str, str | None, str | None]]:
-    """The name, currency pair and symbol of each instrument wanted from a table."""
-    path = origin.absolute() if isinstance(origin, Path) else None
-    stem = "data" if path is None else re.sub(r"(\.(csv|tsv|txt))?\.\w+$", "", path.name)
+def _offers(source: _Source, table: Table) -> list[_Instrument]:
+    """The instruments in a table, by the names that they have if the user gives none."""
     if table.layout.kind == "curve":
-        return _tenors(table, given, stem)
-    by_name = {_symbol_name(symbol): symbol for symbol in table.symbols}
-    if given and len(by_name) > 1:
-        if _symbol_name(given) not in by_name:
-            raise unknown(f"symbol in {table.label},", given, by_name)
-        return [(given, find_pair(given), by_name[_symbol_name(given)])]
-    if by_name and not given:
-        several = len(by_name) > 1
-        return [(n, find_pair(n), symbol if several else None) for n, symbol in by_name.items()]
-    clues = [*by_name] or ([] if path is None else [path.name, *reversed(path.parent.parts)])
-    pair = next(filter(None, map(find_pair, [given, *clues[:1]] if given else clues)), None)
-    return [(given or pair or stem, pair, None)]
+        return [(f"{source.stem} {tenor}", None, tenor) for tenor in table.symbols]
+    if table.symbols:
+        names = {symbol: _symbol_name(symbol) for symbol in table.symbols}
+        return [(name, find_pair(name), symbol) for symbol, name in names.items()]
+    clues = [source.sheet.file_name]
+    if isinstance(file := source.origins[0], Path):
+        # A given name overrules the folders, which may be misleading.
+        clues += [file.name, *([] if source.given else reversed(file.absolute().parent.parts))]
+    pair = next(filter(None, map(find_pair, clues)), None)
+    return [(pair or source.stem, pair, None)]
 
 
-def _tenors(table: Table, given: str | None, stem: str) -> list[tuple[str, str | None, str | None]]:
-    """Each tenor of a curve is an instrument. A name that ends in one picks it."""
-    wanted = tenor_in(given.split()[-1]) if given else None
-    if given and wanted in table.symbols:
-        return [(given, None, wanted)]
-    if len(table.symbols) == 1:
-        return [(given or stem, None, table.symbols[0])]
-    if wanted:
-        raise unknown(f"tenor in {table.label},", wanted, table.symbols)
-    return [(f"{given or stem} {tenor}", None, tenor) for tenor in table.symbols]
+def _wanted(
+    offers: list[tuple[_Source, Table, _Instrument]],
+) -> list[tuple[_Source, Table, _Instrument]]:
+    """Of one file's instruments: all; or, under a given name, the one that it picks or renames."""
+    first, table, _ = offers[0]
+    given, names = first.given, dict.fromkeys(name for _, _, (name, _, _) in offers)
+    tenors = table.layout.kind == "curve"
+    if given is None:
+        return (
+            [(first, table, (first.stem, None, offers[0][2][2]))]
+            if tenors and len(offers) == 1
+            else offers
+        )
+    tenor = tenor_in(given.split()[-1]) if tenors else None
+    picked = [o for o in offers if (o[2][2] == tenor if tenors else o[2][0] == _symbol_name(given))]
+    if not picked and len(names) > 1:
+        if tenors and not tenor:
+            return [(s, t, (f"{given} {symbol}", None, symbol)) for s, t, (_, _, symbol) in offers]
+        if tenors or table.symbols or len({pair for _, _, (_, pair, _) in offers}) > 1:
+            raise unknown(f"instrument in {table.label},", given, names)
+    return [
+        (s, t, (given, find_pair(given) or pair, symbol))
+        for s, t, (_, pair, symbol) in picked or offers
+    ]
 
 
 def _symbol_name(symbol: str) -> str:
-    """`EUR/USD` and `eurusd` are both EURUSD. Other symbols stay as they are."""
-    letters = re.sub(r"[-_/. ]|=X$", "", symbol.upper())
+    """`EUR/USD`, `eurusd` and `EURUSD=X` are all EURUSD. Other symbols stay as they are."""
+    letters = re.sub(r"=X$| CURNCY$|[-_/. ]", "", symbol.upper())
     return letters if find_pair(letters) == letters else symbol

@@ -92,7 +92,8 @@ def _literal(text: str) -> Any:
 
 def _object_spec(given: Any) -> Spec:
     from edgeproof.strategies import own
-    from edgeproof.strategies.user_code import UserFunction, fingerprint
+    from edgeproof.strategies.fingerprints import fingerprint
+    from edgeproof.strategies.user_code import UserFunction
 
     def function(code: Any) -> UserFunction:
         name = getattr(getattr(code, "func", code), "__name__", type(code).__name__)

@@ -9,12 +9,11 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any, Self
 
-import joblib
 import numpy as np
 import polars as pl
 
@@ -29,16 +28,27 @@ class SourceFile:
     source: bytes
     digest: str
     """Of the file, and of those beside it that it imports."""
+    beside: frozenset[str]
+    """The names of those modules."""
 
     @classmethod
     def read(cls, path: Path) -> Self:
         if not path.is_file():
             raise InputError(f"No file matches {path}. Check the path before the colon.")
-        sources = [file.read_bytes().replace(b"\r\n", b"\n") for file in _with_imports(path)]
-        return cls(path, sources[0], hashlib.sha256(b"\0".join(sources)).hexdigest())
+        files = _with_imports(path)
+        sources = [file.read_bytes().replace(b"\r\n", b"\n") for file in files]
+        beside = {file.relative_to(path.parent).parts[0].removesuffix(".py") for file in files[1:]}
+        digest = hashlib.sha256(b"\0".join(sources)).hexdigest()
+        return cls(path, sources[0], digest, frozenset(beside))
 
     def function(self, name: str) -> Callable[..., Any]:
-        names = vars(_module_of(self))
+        """From a fresh run of the file, so that nothing learned in one call reaches the next."""
+        module = ModuleType(f"_strategy_{self.digest[:12]}")
+        module.__file__, sys.modules[module.__name__], names = str(self.path), module, vars(module)
+        try:
+            exec(compile(self.source, self.path, "exec"), names)
+        except (Exception, SystemExit) as error:
+            raise InputError(_blame(error, str(self.path))) from error
         if not callable(names.get(name)):
             own = [key for key, value in names.items() if _is_defined_in(value, self.path)]
             raise unknown(f"function in {self.path.name},", name, own)
@@ -48,6 +58,12 @@ class SourceFile:
 
 def _is_defined_in(value: Any, path: Path) -> bool:
     return isinstance(value, FunctionType) and value.__code__.co_filename == str(path)
+
+
+def _package(folder: Path) -> list[Path]:
+    """A folder named like an installed library, such as `polars`, is not what gets imported."""
+    installed = folder.name in sys.modules and not (folder / "__init__.py").exists()
+    return [] if installed else sorted(folder.rglob("*.py"))
 
 
 def _with_imports(path: Path) -> list[Path]:
@@ -60,41 +76,35 @@ def _with_imports(path: Path) -> list[Path]:
         imported = [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
         imported += [a.name for node in nodes if isinstance(node, ast.Import) for a in node.names]
         for name in filter(None, (dotted.split(".")[0] for dotted in imported)):
-            beside = [path.parent / f"{name}.py", *sorted((path.parent / name).rglob("*.py"))]
+            beside = [path.parent / f"{name}.py", *_package(path.parent / name)]
             files += [found for found in beside if found.is_file() and found not in files]
     return files
 
 
-@lru_cache(maxsize=32)
-def _module_of(file: SourceFile) -> ModuleType:
-    beside = {str(path) for path in _with_imports(file.path)[1:]} if file.path.exists() else set()
-    for name, loaded in list(sys.modules.items()):
-        if getattr(loaded, "__dict__", {}).get("__file__") in beside:
-            del sys.modules[name]  # it may have changed since this process imported it
-    module = sys.modules[f"_strategy_{file.digest[:12]}"] = ModuleType(
-        f"_strategy_{file.digest[:12]}"
-    )
-    module.__file__ = str(file.path)
-    try:
-        with _as_user(file.path.parent, seed=0):
-            exec(compile(file.source, file.path, "exec"), vars(module))
-    except (Exception, SystemExit) as error:
-        raise InputError(_blame(error, str(file.path))) from error
-    return module
-
-
 @contextmanager
-def _as_user(folder: Path | None, seed: int) -> Iterator[None]:
-    """Their folder is importable, the global generators are seeded, and prints go to stderr."""
-    path, states = list(sys.path), (random.getstate(), np.random.get_state())  # noqa: NPY002
-    sys.path[:0] = [] if folder is None else [str(folder)]
+def _as_user(file: SourceFile | None, seed: int) -> Iterator[None]:
+    """Their folder is importable, the global generators are seeded, and prints go to stderr.
+
+    The modules beside their file are imported afresh, and forgotten afterwards.
+    """
+    beside = file.beside if file else frozenset()
+
+    def take_out() -> dict[str, ModuleType]:
+        names = [name for name in sys.modules if name.partition(".")[0] in beside] if beside else []
+        return {name: sys.modules.pop(name) for name in names}
+
+    path, writes, hidden = list(sys.path), sys.dont_write_bytecode, take_out()
+    states = random.getstate(), np.random.get_state()  # noqa: NPY002
+    sys.path[:0], sys.dont_write_bytecode = [str(file.path.parent)] if beside and file else [], True
     random.seed(seed)
     np.random.seed(seed % 2**32)  # noqa: NPY002
     try:
         with redirect_stdout(sys.stderr):
             yield
     finally:
-        sys.path[:] = path
+        take_out()
+        sys.modules.update(hidden)
+        sys.path[:], sys.dont_write_bytecode = path, writes
         random.setstate(states[0])
         np.random.set_state(states[1])  # noqa: NPY002
 
@@ -116,14 +126,15 @@ class UserFunction:
     object: Callable[..., Any] | None = None
     arguments: dict[str, Any] = field(default_factory=dict)
 
-    def load(self) -> Callable[..., Any]:
+    def _load(self) -> Callable[..., Any]:
         function = self.file.function(self.name) if self.file else self.object
         assert function is not None
         return function
 
     def check_arguments(self) -> None:
         try:
-            inspect.signature(self.load()).bind("bars", **self.arguments)
+            with _as_user(self.file, seed=0):
+                inspect.signature(self._load()).bind("bars", **self.arguments)
         except TypeError as error:
             raise InputError(
                 f"{self.name} cannot be called with the bars and the SPEC's parameters: {error}."
@@ -131,30 +142,25 @@ class UserFunction:
 
     def call(self, bars: pl.DataFrame, seed: int, convert: Callable[[Any], Any]) -> Any:
         """The result after `convert`, which raises a ValueError to say what is wrong with it."""
-        function = self.load()
-        code = _code_of(function)
-        filename = str(self.file.path) if self.file else code.co_filename if code else self.name
-        line = code.co_firstlineno if code else 0
-        invoke = partial(function, bars, **self.arguments)
-        folder = self.file.path.parent if self.file else None
-        try:
-            with _as_user(folder, seed):
+        with _as_user(self.file, seed):
+            function = self._load()
+            code = _code_of(function)
+            filename = str(self.file.path) if self.file else code.co_filename if code else self.name
+            line = code.co_firstlineno if code else 0
+            invoke = partial(function, bars, **self.arguments)
+            try:
                 result = invoke()
-                if isinstance(result, pl.Expr | pl.LazyFrame):
-                    result = (
-                        bars.with_columns(result.alias("_"))["_"]
-                        if isinstance(result, pl.Expr)
-                        else result.collect()
-                    )
-        except (Exception, SystemExit) as error:
-            raise StrategyError(_blame(error, filename, line)) from error
-        try:
-            return convert(result)
-        except ValueError as error:
-            with _as_user(folder, seed):
-                line = _returning_line(invoke, code) or line
-            where = f"{Path(filename).name}, line {line}"
-            raise StrategyError(f"{where}: {self.name} returned {error}") from None
+                if isinstance(result, pl.Expr):
+                    result = bars.with_columns(result.alias("_"))["_"]
+                elif isinstance(result, pl.LazyFrame):
+                    result = result.collect()
+            except (Exception, SystemExit) as error:
+                raise StrategyError(_blame(error, filename, line)) from error
+            try:
+                return convert(result)
+            except ValueError as error:
+                where = f"{Path(filename).name}, line {_returning_line(invoke, code) or line}"
+                raise StrategyError(f"{where}: {self.name} returned {error}") from None
 
 
 def _code_of(function: Any) -> CodeType | None:
@@ -176,38 +182,3 @@ def _returning_line(invoke: Callable[[], Any], code: CodeType | None) -> int | N
     finally:
         sys.setprofile(before)
     return lines[-1] if lines else None
-
-
-def fingerprint(value: Any, seen: frozenset[int] = frozenset()) -> str:
-    """Changes when a Python object's code, or a value that the code reads, changes."""
-    if id(value) in seen or isinstance(value, ModuleType):
-        return getattr(value, "__name__", "")
-    seen |= {id(value)}
-    parts: Any
-    if isinstance(value, CodeType):
-        parts = [value.co_code.hex(), value.co_names, value.co_consts]
-    elif isinstance(value, FunctionType) and "site-packages" not in value.__code__.co_filename:
-        names = _names_in(value.__code__)
-        read = {name: value.__globals__[name] for name in names if name in value.__globals__}
-        cells = [cell.cell_contents for cell in value.__closure__ or ()]
-        parts = [value.__code__, value.__defaults__, value.__kwdefaults__, cells, read]
-    elif isinstance(value, partial):
-        parts = [value.func, value.args, value.keywords]
-    elif hasattr(value, "get_params") and not isinstance(value, type):
-        methods = [m for m in vars(type(value)).values() if isinstance(m, FunctionType)]
-        parts = [type(value).__qualname__, value.get_params(deep=False), methods]
-    elif isinstance(value, dict):
-        parts = sorted(value.items(), key=lambda item: str(item[0]))
-    elif isinstance(value, list | tuple):
-        parts = value
-    else:
-        try:
-            return str(joblib.hash(value))
-        except Exception:  # what cannot be pickled is known by its type alone
-            return type(value).__qualname__
-    return hashlib.sha256(" ".join(fingerprint(part, seen) for part in parts).encode()).hexdigest()
-
-
-def _names_in(code: CodeType) -> set[str]:
-    inner = (_names_in(constant) for constant in code.co_consts if isinstance(constant, CodeType))
-    return set(code.co_names).union(*inner)

@@ -15,6 +15,9 @@ from edgeproof.market.units import DAY, format_duration
 
 _ORDER = ("time", *OHLC, *ASK_OHLC, "volume", "spread", "dividend", "contract")
 _ROUNDING_IN_ADJUSTED_CLOSES = 2e-5
+_PAYOUTS = (-0.02, 0.15)
+"""As shares of the price. A step in the adjustment outside these is a split."""
+_WIDEST_SPREAD = 0.03
 
 
 def bar_length(times: Ints) -> int | None:
@@ -42,14 +45,18 @@ def load_bars(tables: Sequence[tuple[Table, str | None]], tally: Tally) -> tuple
     label = parts[0][0].label
     if length is None:
         raise InputError(f"{label} has only one bar, so its length is unknown. Give more rows.")
+    if parts[0][0].stamped_at_close:
+        rows = rows.with_columns(pl.col("time") - length)
     if "dividend" in rows:
         rows = rows.with_columns(pl.col("dividend").fill_nan(None).fill_null(0.0))
         rows = rows if rows["dividend"].abs().sum() else rows.drop("dividend")
+    if "split" in rows:
+        rows = _without_splits(rows, label, tally)
     if "contract" in rows:
         named = pl.col("contract").replace("", None)
         rows = rows.with_columns(named.forward_fill().backward_fill().fill_null(""))
     if "spread" in rows:
-        rows = _with_sound_spreads(rows, label, tally)
+        rows = _with_sound_spreads(rows, label, tally, is_yield=parts[0][0].is_yield)
     return rows.select(name for name in _ORDER if name in rows).rechunk(), length
 
 
@@ -84,16 +91,32 @@ def _with_dividends(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
         return rows.drop("adjusted_close", strict=False)
     factor = (pl.col("adjusted_close") / pl.col("close")).replace(0.0, None).forward_fill()
     paid = 1 - factor.shift() / factor
-    dividend = pl.when(paid.abs() > _ROUNDING_IN_ADJUSTED_CLOSES).then(
+    is_payout = paid.is_between(*_PAYOUTS)
+    dividend = pl.when(is_payout, paid.abs() > _ROUNDING_IN_ADJUSTED_CLOSES).then(
         paid * pl.col("close").shift()
     )
-    return rows.with_columns(dividend=dividend.otherwise(0.0)).drop("adjusted_close")
+    split = pl.when(~is_payout).then(factor / factor.shift())
+    return rows.with_columns(dividend=dividend.otherwise(0.0), split=split).drop("adjusted_close")
 
 
-def _with_sound_spreads(rows: pl.DataFrame, label: str, tally: Tally) -> pl.DataFrame:
+def _without_splits(rows: pl.DataFrame, label: str, tally: Tally) -> pl.DataFrame:
+    """Later prices are put in terms of the shares before."""
+    ratio = rows["split"].fill_null(1.0).cum_prod()
+    tally.add("rescaled, as the adjusted closes show a split", int((ratio != 1).sum()), label)
+    return rows.with_columns(pl.col(name) * ratio for name in (*OHLC, "dividend") if name in rows)
+
+
+def _with_sound_spreads(
+    rows: pl.DataFrame, label: str, tally: Tally, *, is_yield: bool
+) -> pl.DataFrame:
     spread = rows["spread"].fill_nan(None)
     spread = spread.set(~(spread.is_finite() & (spread >= 0)).fill_null(True), None)
     if not spread.sum():  # a column of zeros is a vendor's way to say that it does not know
         return rows.drop("spread")
+    if 2 * (spread > _WIDEST_SPREAD * rows["close"].abs()).sum() > len(rows) and not is_yield:
+        raise InputError(
+            f"{label}: a spread of {spread.median()!s} beside a price of {rows['close'][0]:g} "
+            "must be in points or pips. Say what to divide it by, such as --scale 100000."
+        )
     tally.add("given the spread of the bar before, having none", spread.null_count(), label)
     return rows.with_columns(spread.forward_fill().backward_fill())

@@ -5,41 +5,58 @@ from dataclasses import dataclass
 
 from edgeproof.errors import InputError
 from edgeproof.market.reading.spellings import looks_like_time
+from edgeproof.market.tenors import tenor_in
 
+_EDGES = ("open", "high", "low", "close")
 _ALIASES = {
     "time": "time timestamp datetime gmttime localtime timeutc utctime timestamputc datetimeutc "
-    "timegmt ts",
-    "date": "date dates day",
-    "symbol": "symbol ticker pair instrument",
+    "timegmt ts opentime executiontime",
+    "date": "date dates day observationdate timeperiod tradedate",
+    "close_time": "closetime",
+    "symbol": "symbol ticker pair instrument cusip isin",
     "bid": "bid bidprice bidpx pxbid",
     "ask": "ask askprice askpx pxask offer offerprice",
-    "open": "open openprice pxopen bidopen openbid o",
-    "high": "high highprice pxhigh bidhigh highbid h",
-    "low": "low lowprice pxlow bidlow lowbid l",
-    "close": "close closeprice bidclose closebid c",
-    **{f"ask_{edge}": f"ask{edge} {edge}ask" for edge in ("open", "high", "low", "close")},
+    **{edge: f"{edge} {edge}price px{edge} bid{edge} {edge}bid {edge[0]}" for edge in _EDGES},
+    **{f"ask_{edge}": f"ask{edge} {edge}ask" for edge in _EDGES},
     "price": "price last",
     "adjusted_close": "adjclose adjustedclose",
-    "volume": "volume quantity size qty",
+    "volume": "volume vol v tickvol tickvolume tickqty quantity size qty pxvolume",
     "spread": "spread",
     "contract": "contract",
     "dividend": "dividend dividends",
+    "status": "status",
+    "side": "side",
+    "contra_party": "contraparty contrapartytype",
     "yield": "yield",
     "rate": "rate carry",
     "rate_percent": "percent ratepct ratepercent",
+    "value": "value obsvalue",
+    "tenor": "tenor maturity datatypefm",
+    "expiry": "expiry",
+    "expiry_months": "expirymonths",
+    "tenor_years": "tenoryears",
+    "strike_offset_bp": "strikeoffsetbp",
+    "forward_pct": "forwardpct",
+    "normal_vol_bp": "normalvolbp normalvol",
+    "black_vol_pct": "blackvolpct blackvol lognormalvol",
+    "vol": "volatility impliedvol",
 }
-_ROLES = {alias: role for role, aliases in _ALIASES.items() for alias in aliases.split()}
+_ALIASES["close"] += " pxlast lastprice closelast lsttrdlstprxx lsttrdlstpx"
+ROLES = tuple(_ALIASES)
+_BY_ALIAS = {alias: role for role, aliases in _ALIASES.items() for alias in aliases.split()}
 
 
 def plain(name: str) -> str:
-    """A column name without its case, spaces and punctuation."""
-    return re.sub(r"[^a-z0-9]", "", name.lower())
+    """A column name without its case, spaces, punctuation and any note in brackets."""
+    return re.sub(r"(?<=.)\(.*\)|[^a-z0-9]", "", name.lower())
 
 
 def role_of(name: str) -> str | None:
     """The plain column that a header cell stands for."""
-    role = _ROLES.get(plain(name))
-    return "rate_percent" if role == "rate" and "%" in name else role
+    role = _BY_ALIAS.get(plain(name))
+    if "%" in name and role not in ("yield", "black_vol_pct", "vol"):
+        return "rate_percent" if role == "rate" else None
+    return role
 
 
 @dataclass(frozen=True)
@@ -54,7 +71,10 @@ def find_header(label: str, rows: list[list[str]]) -> Header:
     """Among the rows above the first dated one with values, the one with the most known names."""
     widest = max(map(len, rows))
     first = next((i for i, row in enumerate(rows) if _is_data(row)), len(rows))
-    scores = [(sum(role_of(cell) is not None for cell in row), i) for i, row in enumerate(rows)]
+    scores = [
+        (sum(bool(role_of(cell) or tenor_in(cell)) for cell in row), i)
+        for i, row in enumerate(rows)
+    ]
     known, at = max(scores[:first], default=(0, -1))
     if first == len(rows) and not known:
         raise InputError(

@@ -1,15 +1,23 @@
-"""Which column is which, and so what kind of data a sheet holds."""
+"""What kind of data a set of columns makes."""
 
 from dataclasses import dataclass
 
 from edgeproof.errors import InputError
-from edgeproof.market.reading.headers import role_of
 from edgeproof.market.reading.sheets import Sheet
 from edgeproof.market.tenors import tenor_in
 
 OHLC = ("open", "high", "low", "close")
 ASK_OHLC = tuple(f"ask_{name}" for name in OHLC)
+VOLS = ("normal_vol_bp", "black_vol_pct", "vol")
 _BAR_EXTRAS = ("volume", "spread", "dividend", "adjusted_close")
+_TEXTS = {
+    "ticks": ("symbol",),
+    "trades": ("symbol", "status", "side", "contra_party"),
+    "bars": ("symbol", "contract"),
+    "curve": ("tenor",),
+    "vols": ("expiry", "tenor"),
+    "rates": (),
+}
 
 
 @dataclass(frozen=True)
@@ -26,26 +34,11 @@ class Layout:
     yields: bool = False
 
 
-def named_roles(sheet: Sheet) -> dict[str, str]:
-    """The sheet's columns by what their names say."""
-    roles: dict[str, str] = {}
-    for index, name in enumerate(sheet.names):
-        role = role_of(name) or tenor_in(name)
-        if role in roles:
-            raise InputError(
-                f"{sheet.label} has two columns for {role}: {sheet.names[int(roles[role])]!r} and "
-                f"{name!r}. Remove or rename one."
-            )
-        if role:
-            roles[role] = str(index)
-    return roles
-
-
 def time_columns(sheet: Sheet, roles: dict[str, str]) -> tuple[str, ...]:
     time = tuple(roles[role] for role in ("date", "time") if role in roles)
-    if not time:
+    if not time and "close_time" not in roles:
         raise _missing(sheet, "time")
-    return time
+    return time or (roles["close_time"],)
 
 
 def find_layout(sheet: Sheet, roles: dict[str, str], *, date_only: bool) -> Layout:
@@ -56,17 +49,32 @@ def find_layout(sheet: Sheet, roles: dict[str, str], *, date_only: bool) -> Layo
         if absent := [role for role in required if role not in roles]:
             raise _missing(sheet, " or ".join(absent))
         numbers = {role: roles[role] for role in (*required, *extras) if role in roles}
-        labels = ("symbol", "contract") if kind == "bars" else ("symbol",)
-        texts = {role: roles[role] for role in labels if role in roles}
+        texts = {role: roles[role] for role in _TEXTS[kind] if role in roles}
         return Layout(kind, time, numbers, required, texts, yields)
 
-    if "close" not in roles and ("bid" in roles and "ask" in roles):
+    def first_of(*candidates: str) -> str | None:
+        return next((role for role in candidates if role in roles), None)
+
+    if swaptions := [role for role in roles if role.startswith("swaption ")]:
+        return layout("vols", (), *swaptions)
+    if first_of("expiry", "expiry_months") and first_of("tenor", "tenor_years"):
+        if "vol" not in roles and "volume" in roles:  # here, "vol" is no volume
+            roles = roles | {"vol": roles["volume"]}
+        if not (vol := first_of(*VOLS)):
+            raise _missing(sheet, "vol")
+        return layout(
+            "vols", (), vol, "expiry_months", "tenor_years", "strike_offset_bp", "forward_pct"
+        )
+    if "tenor" in roles and (value := first_of("yield", "rate", "rate_percent", "value")):
+        roles = roles | {"yield": roles[value]}
+        return layout("curve", (), "yield", yields=True)
+    if "open" not in roles and "bid" in roles and "ask" in roles:
         return layout("ticks", ("bid", "ask"))
     yields = False
     if "close" not in roles:
         if "price" in roles and not date_only and "open" not in roles:
             return layout("trades", ("price",), "volume")
-        if stand_in := next((r for r in ("price", "adjusted_close", "yield") if r in roles), None):
+        if stand_in := first_of("price", "adjusted_close", "yield"):
             roles = {("close" if role == stand_in else role): at for role, at in roles.items()}
             yields = stand_in == "yield"
     if "close" in roles:
@@ -76,17 +84,17 @@ def find_layout(sheet: Sheet, roles: dict[str, str], *, date_only: bool) -> Layo
         return layout("bars", prices, *_BAR_EXTRAS, yields=yields)
     if tenors := [role for role in roles if tenor_in(role)]:
         return layout("curve", (), *tenors, yields=True)
-    for rate in ("rate", "rate_percent"):
-        if rate in roles:
-            return layout("rates", (rate,))
-    if "bid" in roles or "ask" in roles:
+    if rate := first_of("rate", "rate_percent"):
+        return layout("rates", (rate,))
+    if first_of("bid", "ask"):
         return layout("ticks", ("bid", "ask"))
     raise _missing(sheet, "close" if "open" in roles else "price")
 
 
 def _missing(sheet: Sheet, role: str) -> InputError:
-    found = ", ".join(name for name in sheet.names[:20] if name) or "no header"
+    found = ", ".join(name[:40] for name in sheet.names[:20] if name) or "no header"
     return InputError(
-        f"{sheet.label} has no {role} column (found: {found}). Ticks need time,bid,ask; "
-        "trades time,price; and bars time,open,high,low,close."
+        f"{sheet.label} has no {role} column (found: {found}). Ticks need time,bid,ask; trades "
+        "time,price; and bars time,open,high,low,close. Name one with --column "
+        f"{role.split()[0]}=NAME."
     )

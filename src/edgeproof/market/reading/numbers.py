@@ -6,6 +6,7 @@ from edgeproof.errors import InputError
 
 _MISSING = r"(?i)^\s*(\.|-*|n/?a|nan|nd|null|none|#.*)\s*$"  # spreadsheet errors start with #
 
+_THIRTY_SECONDS = r"^(\d+)[-'](3[01]|[0-2]\d)(|[+\d\u00bc-\u00be\u215b-\u215e]|\d/\d)$"
 _PADDING = '[\\s\u00a0\u202f$€£¥%"]'
 _COMMA_MUST_BE_DECIMAL = (
     r"^[-+]?(0,\d+|\d{4,},\d+|\d*,(\d{1,2}|\d{4,})|[\d.]*\.\d{3},\d+)([eE].*)?$"
@@ -32,7 +33,9 @@ class NumberReader:
                     )
                 decimal = "comma"
         self.decimal_comma = decimal == "comma"
-        self.plain = not self.decimal_comma and not len(with_comma)
+        in_32nds = texts.filter(texts.str.contains(_THIRTY_SECONDS))
+        self.fractions = _last_digits(label, in_32nds) if len(in_32nds) else None
+        self.plain = not self.decimal_comma and not len(with_comma) and self.fractions is None
 
     def read(self, cells: pl.Series) -> pl.Series:
         """Null where a cell is missing or not a number."""
@@ -47,7 +50,45 @@ class NumberReader:
             rf"^[-+]?[1-9]\d{{0,2}}({group}\d{{3}})+({mark}\d*)?$"
         )
         digits = texts.str.replace_all(group, "").str.replace(mark, ".")
-        return digits.cast(pl.Float64, strict=False).set(~sound.fill_null(True), None)
+        numbers = digits.cast(pl.Float64, strict=False).set(~sound.fill_null(True), None)
+        if self.fractions is None:
+            return numbers
+        parts = texts.str.extract_groups(_THIRTY_SECONDS).struct.unnest()
+        fraction = parts["3"].replace_strict(self.fractions, default=None, return_dtype=pl.Float64)
+        return numbers.fill_null(
+            parts["1"].cast(pl.Float64) + (parts["2"].cast(pl.Float64) + fraction) / 32
+        )
+
+
+def _last_digits(label: str, prices: pl.Series) -> dict[str, float]:
+    """What may follow the 32nds. A digit is eighths in the cash market, and tenths in futures."""
+    signs = {"": 0.0, "+": 0.5, "\u00bc": 0.25, "\u00bd": 0.5, "\u00be": 0.75}
+    signs |= dict(zip("\u215b\u215c\u215d\u215e", (0.125, 0.375, 0.625, 0.875), strict=True))
+    signs |= {f"{top}/{bottom}": top / bottom for bottom in (2, 4, 8) for top in range(1, bottom)}
+    seen = set(prices.str.extract(_THIRTY_SECONDS, 3))
+    futures = "8" in seen or prices.str.contains("'").any()
+    if not futures and not seen & {"+", "4"} and seen & set("567"):
+        futures = True
+        if not seen <= set("0257"):
+            raise InputError(
+                f"{label}: the last digit of prices such as {prices[0]!r} may be eighths or tenths "
+                "of a 32nd. Write the prices as decimals."
+            )
+    return signs | {
+        digit: eighths / 8 for eighths, digit in enumerate("01235678" if futures else "01234567")
+    }
+
+
+def read_volumes(reader: NumberReader, cells: pl.Series) -> pl.Series:
+    """Also `1.2K` and `5MM+`. A volume that can't be read is missing, and spoils no row."""
+    if cells.dtype != pl.String:
+        return reader.read(cells)
+    parts = (
+        cells.str.to_uppercase().str.extract_groups(r"^(.*?)\s*(K|MM?|B|)\+?\s*$").struct.unnest()
+    )
+    return reader.read(parts["1"]) * parts["2"].replace_strict(
+        {"": 1, "K": 1e3, "M": 1e6, "MM": 1e6, "B": 1e9}, default=None, return_dtype=pl.Float64
+    )
 
 
 def is_missing(cells: pl.Series) -> pl.Series:

@@ -22,18 +22,46 @@ def sound_rows(table: Table, symbol: str | None, tally: Tally) -> Iterator[pl.Da
         pieces = (piece.reverse() for piece in reversed(list(pieces)))
     distinct = layout.kind not in ("ticks", "trades")
     localiser = table.wall_zone and Localiser(table.label, table.wall_zone, distinct=distinct)
+    latest = pl.DataFrame({"bid": [None], "ask": [None]}, dict.fromkeys(["bid", "ask"], pl.Float64))
     for piece in pieces:
         required = layout.required
         if layout.kind == "curve" and symbol:
             piece, required = piece.select("row", "time", close=pl.col(symbol)), ("close",)
         elif "symbol" in piece:
-            if symbol:
-                nameless = pl.col("symbol").fill_null("") == ""
-                piece = tally.drop(piece, nameless, "no symbol", table.label).filter(symbol=symbol)
-            piece = piece.drop("symbol")
+            piece = _of_symbol(table, piece, symbol, tally)
+        if table.profile.quotes_carry_forward and layout.kind == "ticks":
+            latest = pl.concat([latest[-1:], piece.select("bid", "ask")]).select(
+                pl.all().forward_fill()
+            )
+            piece = piece.with_columns(latest[1:])
+        piece = _drop_void(table, piece, tally)
         piece = _drop_bad_prices(table, piece.rechunk(), required, tally)
         if len(piece):
             yield localiser.feed(piece) if localiser else piece
+
+
+def _of_symbol(table: Table, piece: pl.DataFrame, symbol: str | None, tally: Tally) -> pl.DataFrame:
+    others = (piece["symbol"] != symbol).fill_null(True)
+    if symbol and others.any():
+        named = pl.col("symbol").fill_null("") != ""
+        if len(strangers := piece.filter(named, ~pl.col("symbol").is_in(table.symbols))):
+            raise InputError(
+                f"{table.label}, row {strangers['row'][0]}: the symbol changes from {symbol} to "
+                f"{strangers['symbol'][0]}. Give the file the header symbol,time,bid,ask."
+            )
+        if len(table.symbols) > 1:
+            piece = tally.drop(piece, ~named, "no symbol", table.label).filter(symbol=symbol)
+    return piece.drop("symbol")
+
+
+def _drop_void(table: Table, piece: pl.DataFrame, tally: Tally) -> pl.DataFrame:
+    if "status" in piece:
+        void = pl.col("status").str.to_lowercase().is_in(table.profile.void).fill_null(False)
+        piece = tally.drop(piece, void, "the trade was cancelled", table.label).drop("status")
+    if table.profile.pads_closed_hours and {"volume", "high", "low"} <= set(piece.columns):
+        padding = ((pl.col("volume") == 0) & (pl.col("high") == pl.col("low"))).fill_null(False)
+        piece = tally.drop(piece, padding, "a filler bar while the market was shut", table.label)
+    return piece
 
 
 def _drop_bad_prices(

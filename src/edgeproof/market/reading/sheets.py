@@ -1,13 +1,15 @@
 """Files and frames as columns of cells, read in pieces. Knows nothing of what the cells mean."""
 
 import csv
+import lzma
 import re
+import zipfile
+import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import TextIOWrapper
-from pathlib import Path
-from typing import IO, Protocol
+from typing import IO, Protocol, Self
 
 import polars as pl
 from charset_normalizer import from_bytes
@@ -20,6 +22,7 @@ PIECE_CHARACTERS = 8 * 2**20
 SAMPLE_ROWS = 1000
 LONGEST_LINE = 2**20
 _SAMPLE_BYTES = 2**18
+_DAMAGE = (csv.Error, lzma.LZMAError, zipfile.BadZipFile, zlib.error, pl.exceptions.PolarsError)
 _SEPARATORS = ["\t", ";", "|", ","]  # a comma is last, as it also turns up inside numbers
 
 
@@ -27,6 +30,7 @@ class Sheet(Protocol):
     """A table whose columns are named by position: "0", "1" and so on."""
 
     label: str
+    file_name: str
     names: list[str]
     """The header's cells; empty strings if there is no header."""
     titles: list[list[str]]
@@ -48,24 +52,37 @@ def readable(label: str) -> Iterator[None]:
         yield
     except UnicodeError:
         raise InputError(f"{label} is not text in one encoding. Save it again as UTF-8.") from None
-    except (OSError, EOFError, csv.Error, pl.exceptions.PolarsError) as error:
+    except (OSError, EOFError, *_DAMAGE) as error:
         reason = str(error).strip().splitlines()[0].rstrip(".")
         raise InputError(f"{label} cannot be read: {reason}. Check that it is whole.") from None
 
 
 class FrameSheet:
-    """Typed columns: a Parquet file or a frame."""
+    """Columns already apart: a Parquet file, a frame or a worksheet."""
 
     separator: str | None = None
 
-    def __init__(self, label: str, frame: pl.LazyFrame, first_row: int = 1) -> None:
-        self.label = label
+    def __init__(self, label: str, frame: pl.LazyFrame, file_name: str) -> None:
+        self.label, self.file_name = label, file_name
         self.titles: list[list[str]] = []
-        self._first_row = first_row
+        self._first_row = 1
         with readable(label):
             self.names = frame.collect_schema().names()
             self._frame = frame.select(pl.nth(i).alias(str(i)) for i in range(len(self.names)))
             self.sample = self._frame.head(SAMPLE_ROWS).collect()
+
+    @classmethod
+    def of_cells(cls, label: str, cells: pl.DataFrame, file_name: str) -> Self:
+        """From a workbook's cells as text, with the header somewhere among them."""
+        rows = [
+            [(cell or "").strip() for cell in row] for row in cells.head(SAMPLE_ROWS).iter_rows()
+        ]
+        if not rows:
+            raise InputError(f"{label} is empty.")
+        header = find_header(label, rows)
+        sheet = cls(label, cells.slice(header.rows).lazy(), file_name)
+        sheet.names, sheet.titles, sheet._first_row = header.names, header.titles, header.rows + 1
+        return sheet
 
     def pieces(self, wanted: Collection[str], numbers: Collection[str]) -> Iterator[pl.DataFrame]:
         with readable(self.label):
@@ -79,6 +96,7 @@ class ByteSource:
     """Something that can be opened, any number of times, as a stream of bytes."""
 
     label: str
+    file_name: str
     open: Callable[[], IO[bytes]]
 
 
@@ -86,7 +104,7 @@ class TextSheet:
     """Separated text."""
 
     def __init__(self, source: ByteSource) -> None:
-        self.label = source.label
+        self.label, self.file_name = source.label, source.file_name
         self._source = source
         with readable(self.label):
             with source.open() as stream:
@@ -162,10 +180,3 @@ def _separator(label: str, lines: Sequence[str]) -> str:
             f"{label} has no steady column separator. Its rows need the same number of commas, "
             "semicolons, tabs or bars, as in time,bid,ask."
         ) from None
-
-
-def open_sheets(path: Path) -> list[Sheet]:
-    """The tables in a file."""
-    if path.suffix.lower() in (".parquet", ".pq"):
-        return [FrameSheet(str(path), pl.scan_parquet(path, glob=False))]
-    return [TextSheet(ByteSource(str(path), lambda: path.open("rb")))]

@@ -23,17 +23,24 @@ def in_time_order(
     starts = [_first_time(*part) for part in tables] if len(tables) > 1 else [0]
     ranked = sorted(range(len(tables)), key=starts.__getitem__)
     order = _Order(tally)
+    shared = {"row", "time"} | set.intersection(
+        *({*t.layout.numbers, *t.layout.texts} for t, _ in tables)
+    )
     for index, following in zip(ranked, [*ranked[1:], None], strict=True):
         order.next_file_starts = None if following is None else starts[following]
         table, symbol = tables[index]
         for piece in sound_rows(table, symbol, tally):
-            if len(kept := order.feed(table, piece)):
+            if len(
+                kept := order.feed(
+                    table, piece.select(name for name in piece.columns if name in shared)
+                )
+            ):
                 yield kept
     order.finish()
 
 
 def _first_time(table: Table, symbol: str | None) -> int:
-    if table.wall_zone is None and not table.newest_first:
+    if table.wall_zone is None and not table.newest_first and len(table.symbols) < 2:
         return int(table.sample_times[0])
     return next((int(piece["time"][0]) for piece in sound_rows(table, symbol, Tally())), 0)
 

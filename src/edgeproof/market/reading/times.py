@@ -21,10 +21,16 @@ class TimeReader:
 
     `zoned` says whether they are instants, rather than readings of an unnamed wall clock.
     `every_row` gives the whole column in pieces, and is called only to tell day from month.
+    If no date tells, the vendor's `usual_order` does.
     """
 
     def __init__(
-        self, label: str, sample: pl.Series, order: str | None, every_row: _EVERY_ROW
+        self,
+        label: str,
+        sample: pl.Series,
+        order: str | None,
+        every_row: _EVERY_ROW,
+        usual_order: str | None = None,
     ) -> None:
         self._order = order or "dmy"
         self._spellings: list[Spelling] = []
@@ -42,7 +48,7 @@ class TimeReader:
             first = spelling_of(spelled, "dmy")
             assert first is not None
             if first.needs_order and order is None:
-                self._order = _date_order(label, spelled, texts, every_row)
+                self._order = _date_order(label, spelled, texts, every_row, usual_order)
             self._spellings = [spelling_of(spelled, self._order) or first]
             self.zoned = first.zoned
             self.date_only = not texts.str.contains(
@@ -143,9 +149,11 @@ def _from_spreadsheet(cells: pl.Series) -> pl.Series:
     return milliseconds * 10**6
 
 
-def _date_order(label: str, example: str, sample: pl.Series, every_row: _EVERY_ROW) -> str:
+def _date_order(
+    label: str, example: str, sample: pl.Series, every_row: _EVERY_ROW, usual: str | None
+) -> str:
     """Day first or month first, from the first date in the file that can only be one of them."""
-    if _could_be_year_first(example, sample):
+    if not usual and _could_be_year_first(example, sample):
         raise InputError(
             f"{label}: dates such as {example!r} may start with the year. "
             "Say which with --date-order ymd, dmy or mdy."
@@ -161,6 +169,8 @@ def _date_order(label: str, example: str, sample: pl.Series, every_row: _EVERY_R
                 )
             if first.any() or second.any():
                 return "dmy" if first.any() else "mdy"
+    if usual:
+        return usual
     raise InputError(
         f"{label}: every date, such as {example!r}, fits both day-first and month-first. "
         "Say which with --date-order dmy or --date-order mdy."
