@@ -26,7 +26,7 @@ def _write(ticks: pl.DataFrame, path: Path, copies: int) -> None:
 def _by_hand(path: Path) -> pl.DataFrame:
     schema = {"pair": pl.String, "time": pl.String, "bid": pl.Float64, "ask": pl.Float64}
     time = pl.col("time").str.to_datetime(
-        "%Y%m%d %H:%M:%S%.3f", time_unit="ns", time_zone="UTC", cache=False
+        "%Y%m%d %H:%M:%S.%3f", time_unit="ns", time_zone="UTC", cache=False
     )
     return (
         pl.scan_csv(path, has_header=False, schema=schema, quote_char=None)

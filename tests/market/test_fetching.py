@@ -116,7 +116,7 @@ def test_ecb_tenors_become_a_curve_that_reads(server, command, tmp_path):
     )
     written = (tmp_path / "euro.csv").read_bytes()
     assert written == csv("date,18m,10y", "-0.5,2.5", ",2.6", "0.0,2.7")
-    assert edgeproof.read(tmp_path / "euro.csv")["euro 10y"].instrument.is_yield
+    assert edgeproof.read(tmp_path / "euro.csv").tenors[-1] == "10y"
 
 
 def test_ecb_has_default_tenors(server):
@@ -246,7 +246,7 @@ def test_silent_and_slow_servers_time_out(server, monkeypatch):
     [
         ("frd DGS10", "Did you mean 'fred'"),
         ("ecb 1m", "from 3m to 30y"),
-        ("ecb DGS10", "no tenor"),
+        ("ecb EURUSD", "no tenor"),
         ("ecb --bars 1h", "only for yahoo"),
         ("ecb --start 01/02/2024", "--start: '01/02/2024' is not a date"),
         ("ecb --start 2024-02-01 --end 2024-01-01", "Error: --end: 2024-01-01 is before"),

@@ -350,3 +350,17 @@ def test_resampling_in_two_steps_is_resampling_in_one(tmp_path_factory, seed, le
     assert timedelta(microseconds=once.instrument.bar_length / 1000) == pd.Timedelta(
         lengths[1].replace("d", "D")
     )
+
+
+def test_volumes_with_suffixes_and_beside_decimal_commas(read):
+    text = "date;close;vol.\n2024-01-15;1,5;2,5K\n2024-01-16;1,25;5MM+\n2024-01-17;1,75;lots\n"
+    assert read(text).frame["volume"].to_list() == [2500, 5e6, None]
+
+
+def test_a_vol_matrix_with_its_expiries_in_any_column(read):
+    vols = read("1Yr,5Yr,Expiry\n80,90,6Mo\n85,,2Yr\n")
+    assert vols.frame["expiry_months", "tenor_years", "vol"].rows() == [
+        (6, 1, 80),
+        (6, 5, 90),
+        (24, 1, 85),
+    ]

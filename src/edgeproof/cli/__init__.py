@@ -1,5 +1,6 @@
 """The `edgeproof` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -14,6 +15,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Exit with 0 when done, 1 if a trial failed or looks ahead, and 2 on bad input."""
     given = list(sys.argv[1:] if arguments is None else arguments)
     state.debug = "--debug" in given  # taken out here, so that it may stand anywhere
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal may lack a character that we print
     try:
         app([word for word in given if word != "--debug"], prog_name="edgeproof")
     except Exception as error:

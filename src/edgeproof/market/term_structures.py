@@ -96,21 +96,20 @@ class Vols(TermStructure):
 
     @classmethod
     def of_matrix(cls, name: str, sheet: Sheet, options: ReadOptions) -> "Vols":
-        """Expiries down the first column, and tenors across the header."""
-        tenors = {
-            str(i): tenor_in(text) for i, text in enumerate(sheet.names) if i and tenor_in(text)
-        }
-        cells = pl.concat(sheet.pieces(["0", *tenors], ())).cast(
-            dict.fromkeys(["0", *tenors], pl.String)
+        """Expiries down one column, and tenors across the header."""
+        tenors = {str(i): tenor_in(text) for i, text in enumerate(sheet.names) if tenor_in(text)}
+        down = _expiry_column(sheet)
+        cells = pl.concat(sheet.pieces([down, *tenors], ())).with_columns(
+            pl.col(down, *tenors).cast(pl.String)
         )
-        cells = cells.unpivot(list(tenors), index=["row", "0"]).filter(
+        cells = cells.unpivot(list(tenors), index=["row", down]).filter(
             ~is_missing(cells.unpivot(list(tenors))["value"])
         )
         numbers = NumberReader(sheet.label, cells["value"], options.decimal, sheet.separator)
         rows = cells.select(
             "row",
             time=pl.lit(None, pl.Int64),
-            expiry_months=(12 * _years(cells["0"])).round(6),
+            expiry_months=(12 * _years(cells[down])).round(6),
             tenor_years=_years(cells["variable"].replace_strict(tenors)),
             strike_offset_bp=0.0,
             vol=numbers.read(cells["value"]),
@@ -137,13 +136,17 @@ class Vols(TermStructure):
         return self.frame.rename({"vol": named})
 
 
+def _expiry_column(sheet: Sheet) -> str:
+    return next((str(i) for i, name in enumerate(sheet.names) if not tenor_in(name)), "0")
+
+
 def is_vol_matrix(sheet: Sheet) -> bool:
     labels: list[str] = (
-        sheet.sample["0"].drop_nulls().cast(pl.String).to_list() if sheet.names else []
+        sheet.sample[_expiry_column(sheet)].drop_nulls().cast(pl.String).to_list()
+        if sheet.names
+        else []
     )
-    across, down = (
-        sum(bool(tenor_in(text)) for text in texts) for texts in (sheet.names[1:], labels)
-    )
+    across, down = (sum(bool(tenor_in(text)) for text in texts) for texts in (sheet.names, labels))
     return across > 1 and 2 * down > len(labels)
 
 

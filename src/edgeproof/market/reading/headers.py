@@ -73,9 +73,9 @@ def find_header(label: str, rows: list[list[str]]) -> Header:
     first = next((i for i, row in enumerate(rows) if _is_data(row)), len(rows))
     scores = [
         (sum(bool(role_of(cell) or tenor_in(cell)) for cell in row), i)
-        for i, row in enumerate(rows)
+        for i, row in enumerate(rows[:first])
     ]
-    known, at = max(scores[:first], default=(0, -1))
+    known, at = max(scores, default=(0, -1))
     if first == len(rows) and not known:
         raise InputError(
             f"{label} has no row with a time and a price. Give it a header such as time,bid,ask."
@@ -84,13 +84,14 @@ def find_header(label: str, rows: list[list[str]]) -> Header:
         at = next((i for i in reversed(range(first)) if len(rows[i]) >= len(rows[first])), -1)
         if at < 0 or not all(rows[at][1 : len(rows[first])]):
             return Header([""] * widest, rows[:first], first)
-    data = next((i for i in range(at + 1, first) if any(map(_has_digit, rows[i][:1]))), first)
+    data = next((i for i in range(at + 1, first) if _has_figures(rows[i])), first)
     names = rows[at] + [""] * (widest - len(rows[at]))
     return Header(names, rows[:at] + rows[at + 1 : data], data if data < len(rows) else at + 1)
 
 
-def _has_digit(cell: str) -> bool:
-    return cell[:1].isdigit()
+def _has_figures(row: list[str]) -> bool:
+    figures = [cell[:1].isdigit() for cell in row]
+    return any(figures[:1]) or sum(figures) > 1
 
 
 def _is_data(row: list[str]) -> bool:

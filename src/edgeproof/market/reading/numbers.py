@@ -87,7 +87,7 @@ def read_volumes(reader: NumberReader, cells: pl.Series) -> pl.Series:
         cells.str.to_uppercase().str.extract_groups(r"^(.*?)\s*(K|MM?|B|)\+?\s*$").struct.unnest()
     )
     return reader.read(parts["1"]) * parts["2"].replace_strict(
-        {"": 1, "K": 1e3, "M": 1e6, "MM": 1e6, "B": 1e9}, default=None, return_dtype=pl.Float64
+        {"": 1.0, "K": 1e3, "M": 1e6, "MM": 1e6, "B": 1e9}, default=None, return_dtype=pl.Float64
     )
 
 

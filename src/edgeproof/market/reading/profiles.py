@@ -61,7 +61,9 @@ PROFILES = (
     Profile("TrueFX", row=r"[A-Z]{3}/[A-Z]{3},\d{8} [\d:.]+,[\d.,]+", zone="UTC", one_symbol=True),
     Profile("MetaTrader 4", row=r"\d{4}\.\d\d\.\d\d,\d\d:\d\d,[\d.,]+"),
     Profile("Binance", row=r"\d{13}(\d{3})?(,[\d.]+){11}"),
-    Profile("MetaTrader 5 bars", header="tickvol spread", spread_in_points=True),
+    Profile(
+        "MetaTrader 5 bars", header="tickvol spread", roles={"vol": None}, spread_in_points=True
+    ),
     Profile(
         "MetaTrader 5 bars",
         header="tickvolume spread",

@@ -35,7 +35,7 @@ def sound_rows(table: Table, symbol: str | None, tally: Tally) -> Iterator[pl.Da
             )
             piece = piece.with_columns(latest[1:])
         piece = _drop_void(table, piece, tally)
-        piece = _drop_bad_prices(table, piece.rechunk(), required, tally)
+        piece = _drop_bad_prices(table, piece, required, tally)
         if len(piece):
             yield localiser.feed(piece) if localiser else piece
 
@@ -68,8 +68,8 @@ def _drop_bad_prices(
     table: Table, piece: pl.DataFrame, required: tuple[str, ...], tally: Tally
 ) -> pl.DataFrame:
     floor = -np.inf if table.is_yield or table.layout.kind == "rates" else 0
-    prices = [piece[role].to_numpy() for role in required if len(piece)]
-    if not all(values.min() > floor and values.max() < np.inf for values in prices):
+    prices = [piece[role] for role in required]
+    if any(p.null_count() or not np.isfinite(float(p.sum())) or (p <= floor).any() for p in prices):
         missing = pl.any_horizontal(~pl.col(required).is_finite().fill_null(False))
         piece = tally.drop(piece, missing, "a price is missing", table.label)
         negative = piece.filter(pl.all_horizontal(pl.col(required) < 0))

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import TextIOWrapper
-from typing import IO, Protocol, Self
+from typing import IO, Any, AnyStr, Protocol, Self
 
 import polars as pl
 from charset_normalizer import from_bytes
@@ -108,8 +108,10 @@ class TextSheet:
         self._source = source
         with readable(self.label):
             with source.open() as stream:
-                self._encoding = _encoding(self.label, stream.read(_SAMPLE_BYTES))
-            with self._text() as text:
+                start = stream.read(_SAMPLE_BYTES)
+            self._encoding = _encoding(self.label, start)
+            self._as_it_is = self._encoding == "utf_8" and b"\n" in start
+            with TextIOWrapper(source.open(), self._encoding) as text:
                 lines = _whole_lines(self.label, text, _SAMPLE_BYTES).split("\n")[:SAMPLE_ROWS]
             self._separator = _separator(self.label, lines)
             rows = [next(csv.reader([line], delimiter=self._separator), []) for line in lines]
@@ -121,10 +123,12 @@ class TextSheet:
 
     def pieces(self, wanted: Collection[str], numbers: Collection[str]) -> Iterator[pl.DataFrame]:
         row = self._skipped + 1
-        with readable(self.label), self._text() as text:
+        with readable(self.label), self._source.open() as raw:
+            # Polars takes UTF-8, so decoding that would only be to encode it again.
+            stream: IO[Any] = raw if self._as_it_is else TextIOWrapper(raw, self._encoding)
             for _ in range(self._skipped):
-                text.readline()
-            while block := _whole_lines(self.label, text, PIECE_CHARACTERS):
+                stream.readline()
+            while block := _whole_lines(self.label, stream, PIECE_CHARACTERS):
                 try:
                     piece = self._parse(block, wanted, numbers)
                 except pl.exceptions.ComputeError:  # some cell is not a plain number
@@ -132,15 +136,14 @@ class TextSheet:
                 yield piece.with_row_index("row", row)
                 row += len(piece)
 
-    def _text(self) -> TextIOWrapper:
-        return TextIOWrapper(self._source.open(), self._encoding)
-
-    def _parse(self, block: str, wanted: Collection[str], numbers: Collection[str]) -> pl.DataFrame:
+    def _parse(
+        self, block: str | bytes, wanted: Collection[str], numbers: Collection[str]
+    ) -> pl.DataFrame:
         columns = [str(index) for index in range(len(self.names))]
         # A full first row fixes the width, however short the block's own first row is.
-        padded = (self._separator * (len(columns) - 1) + "\n" + block).encode()
+        padding = (self._separator * (len(columns) - 1) + "\n").encode()
         cells = pl.scan_csv(
-            padded,
+            padding + (block.encode() if isinstance(block, str) else block),
             has_header=False,
             separator=self._separator,
             schema={column: pl.Float64 if column in numbers else pl.String for column in columns},
@@ -154,10 +157,10 @@ def _encoding(label: str, start: bytes) -> str:
     guess = from_bytes(whole_characters, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if guess is None:
         raise InputError(f"{label} is not text that can be read. Save it as CSV in UTF-8.")
-    return guess.encoding.replace("utf_8", "utf_8_sig")
+    return "utf_8_sig" if guess.encoding == "utf_8" and guess.bom else guess.encoding
 
 
-def _whole_lines(label: str, text: TextIOWrapper, size: int) -> str:
+def _whole_lines(label: str, text: IO[AnyStr], size: int) -> AnyStr:
     block, rest = text.read(size), text.readline(LONGEST_LINE)
     if len(rest) == LONGEST_LINE:
         raise InputError(f"{label} has a line past the limit of {LONGEST_LINE:,} characters.")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
 import numpy as np
@@ -141,7 +142,7 @@ class Table:
         exact = {role: at for role, at in layout.numbers.items() if role != "volume"}
         rows = unreadable = 0
         complaint = ""
-        for cells in self.sheet.pieces(list(wanted), fast):
+        for cells in _read_ahead(self.sheet.pieces(list(wanted), fast)):
             stamps = self._time_cells(cells)
             piece = pl.DataFrame(
                 {"row": cells["row"], "time": self.times.read(stamps)}
@@ -214,5 +215,17 @@ class Table:
         return piece.drop("prose", "garbled"), int(garbled.sum()), complaint
 
 
+def _read_ahead(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The next piece is read on another thread while this one is worked on."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, pieces, None)
+        while (piece := coming.result()) is not None:
+            coming = reader.submit(next, pieces, None)
+            yield piece
+
+
 def _text(cells: pl.Series) -> pl.Series:
-    return cells.cast(pl.String).str.strip_chars()
+    texts = cells.cast(pl.String)
+    first = texts.first()
+    uniform = isinstance(first, str) and (texts == first.strip()).all()
+    return texts if uniform else texts.str.strip_chars()

@@ -20,6 +20,10 @@ class Localiser:
         self._second_pass = False
 
     def feed(self, piece: pl.DataFrame) -> pl.DataFrame:
+        if self._zone.base == "UTC":
+            return (
+                piece.with_columns(pl.col("time") - self._zone.shift) if self._zone.shift else piece
+            )
         wall = piece["time"].to_numpy()
         naive = as_datetimes(wall - self._zone.shift, zoned=False)
         placed = naive.dt.replace_time_zone(self._zone.base, ambiguous="null", non_existent="null")
