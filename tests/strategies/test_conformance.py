@@ -14,6 +14,7 @@ from edgeproof.strategies.registry import STRATEGIES, strategy_named
 from markets import live, nanoseconds
 
 SETTINGS = {"start": "2020-01-21", "refit": "3d", "bars": "15m"}
+QUICK = {"delta": "4pip", "epochs": 3, "generations": 2}
 CUT = datetime(2020, 1, 27, 13, 7, tzinfo=UTC)
 VARIANTS = [
     "anfis:epochs=5,rule=trigger,dead_band=true,inputs=levels",
@@ -27,8 +28,9 @@ def market():
 
 
 def decide(name, frame, sizes=(10**9,)):
-    on_moves = "delta" in strategy_named(name.split(":")[0]).Parameters.model_fields
-    return live(frame, name + ":delta=4pip" * on_moves, sizes, **SETTINGS)
+    fields = {} if ":" in name else strategy_named(name).Parameters.model_fields
+    quick = ",".join(f"{key}={value}" for key, value in QUICK.items() if key in fields)
+    return live(frame, f"{name}:{quick}" if quick else name, sizes, **SETTINGS)
 
 
 @cache

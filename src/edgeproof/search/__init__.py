@@ -1,0 +1,1 @@
+"""The genetic and quantum-inspired optimisers."""
