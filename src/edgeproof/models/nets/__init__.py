@@ -1,0 +1,1 @@
+"""Neural nets in JAX. Importing this package imports JAX."""

@@ -1,0 +1,168 @@
+"""The one training loop of all the nets, and their predictions.
+
+No shape that JAX sees depends on the number of rows, so a refit compiles nothing.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+from jax.flatten_util import ravel_pytree
+from numpy.typing import NDArray
+
+from edgeproof.arrays import Floats
+from edgeproof.errors import InputError
+from edgeproof.models.nets.runtime import configure
+
+configure()
+
+Net = TypeVar("Net", bound=eqx.Module)
+
+VALIDATION_SHARE = 0.2
+_BATCHES_A_CALL = 32
+_ROWS_A_PREDICTION = 64
+_DIRECTION = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam())
+
+
+@dataclass(frozen=True)
+class Trained(Generic[Net]):
+    net: Net
+    """As it was after the epoch with the least validation loss."""
+    training_losses: Floats
+    """The mean over each epoch's rows, taken while the weights were changing."""
+    validation_losses: Floats
+
+
+def split(rows: int) -> tuple[slice, slice]:
+    """The rows to learn from, and the latest ones to validate on. A lone row does both."""
+    held = math.ceil(VALIDATION_SHARE * rows)
+    return slice(0, max(rows - held, 1)), slice(rows - held, rows)
+
+
+def train(
+    net: Net,
+    loss: Callable[[Net, Array, Array], Array],
+    inputs: NDArray[Any],
+    targets: NDArray[Any],
+    *,
+    epochs: int,
+    learning_rate: float,
+    batch_size: int,
+    patience: int,
+    seed: int,
+) -> Trained[Net]:
+    """Adam on shuffled batches, until `patience` epochs bring no better validation loss.
+
+    Rows are in time order along the first axis. `loss(net, inputs, targets)` gives one loss for
+    each row of a batch. Define it at module level: JAX compiles once for each function object.
+    Every floating-point array in `net` is learned, in single precision.
+    """
+    settings = {"epochs": epochs, "batch_size": batch_size, "patience": patience}
+    for name, value in {**settings, "learning_rate": learning_rate}.items():
+        if not value > 0:
+            raise InputError(f"{name} is {value}. Make it positive.")
+    inputs, targets = _single(inputs), _single(targets)
+    learned, held = split(len(inputs))
+    random = np.random.default_rng(seed)
+    state = _fresh_state(net)
+    best, least, best_epoch = None, math.inf, 0
+    training_losses, validation_losses = [], []
+    for epoch in range(epochs):
+        order, total = random.permutation(learned.stop), 0.0
+        for first in range(0, len(order), _BATCHES_A_CALL * batch_size):
+            rows = order[first : first + _BATCHES_A_CALL * batch_size]
+            batches = np.resize(rows, (_BATCHES_A_CALL, batch_size))
+            real = np.arange(batches.size).reshape(batches.shape) < len(rows)
+            net, state, summed = _descend(
+                loss, net, state, inputs[batches], targets[batches], real, np.float32(learning_rate)
+            )
+            total += float(summed)
+        training_losses.append(total / len(order))
+        validation_losses.append(_in_batches(loss, net, inputs[held], targets[held]).mean())
+        if validation_losses[-1] < least:
+            best, least, best_epoch = net, validation_losses[-1], epoch
+        if epoch - best_epoch >= patience:
+            break
+    if best is None:
+        raise InputError("The loss is not finite. Scale the data, or lower learning_rate.")
+    return Trained(best, np.array(training_losses), np.array(validation_losses))
+
+
+def apply(function: Callable[[Net, Array], Array], net: Net, inputs: NDArray[Any]) -> Floats:
+    """`function(net, batch)` for every row, with the same bits however the rows are split.
+
+    Define `function` at module level. It gives one value, or one array, for each row.
+    """
+    return _in_batches(function, net, _single(inputs))
+
+
+def _single(values: NDArray[Any]) -> NDArray[Any]:
+    return values.astype(np.float32, copy=False) if values.dtype.kind == "f" else values
+
+
+def _in_batches(function: Callable[..., Array], net: eqx.Module, *columns: NDArray[Any]) -> Floats:
+    count = len(columns[0])
+    arrays, rest = eqx.partition(net, eqx.is_array)
+    leaves, structure = jax.tree.flatten(rest)
+    outputs = []
+    for first in range(0, max(count, 1), _ROWS_A_PREDICTION):
+        # The padding repeats real rows, so it holds nothing that the net can't take.
+        batch = [
+            np.resize(column[first:][:_ROWS_A_PREDICTION], (_ROWS_A_PREDICTION, *column.shape[1:]))
+            for column in columns
+        ]
+        outputs.append(_evaluate(function, structure, tuple(leaves), arrays, batch))
+    return np.concatenate(outputs, dtype=np.float64)[:count]
+
+
+# Plain jit, as Equinox's filtering at each call would cost as much as a small net's batch.
+@partial(jax.jit, static_argnums=(0, 1, 2))
+def _evaluate(
+    function: Callable[..., Array], structure: Any, leaves: Any, arrays: Any, batch: list[Array]
+) -> Array:
+    return function(eqx.combine(arrays, jax.tree.unflatten(structure, leaves)), *batch)
+
+
+@eqx.filter_jit
+def _fresh_state(net: eqx.Module) -> Any:
+    return _DIRECTION.init(ravel_pytree(eqx.filter(net, eqx.is_inexact_array))[0])
+
+
+@eqx.filter_jit
+def _descend(
+    loss: Callable[[Net, Array, Array], Array],
+    net: Net,
+    state: Any,
+    inputs: NDArray[Any],
+    targets: NDArray[Any],
+    real: NDArray[np.bool_],
+    learning_rate: np.float32,
+) -> tuple[Net, Any, Array]:
+    """One step for each batch that has a `real` row. Also gives those rows' summed loss."""
+    arrays, rest = eqx.partition(net, eqx.is_inexact_array)
+    # On one vector of weights Adam is a few kernels, where it would be a few for each layer.
+    start, unravel = ravel_pytree(arrays)
+
+    def step(index: Array, carried: tuple[Array, Any, Array]) -> tuple[Array, Any, Array]:
+        weights, state, total = carried
+        batch, wanted, counted = (jnp.asarray(each)[index] for each in (inputs, targets, real))
+
+        def summed_loss(arrays: Any) -> Array:
+            return jnp.where(counted, loss(eqx.combine(arrays, rest), batch, wanted), 0).sum()
+
+        value, gradient = jax.value_and_grad(summed_loss)(unravel(weights))
+        direction, state = _DIRECTION.update(ravel_pytree(gradient)[0] / len(counted), state)
+        return weights - learning_rate * direction, state, total + value
+
+    weights, state, total = jax.lax.fori_loop(
+        0, real[:, 0].sum(), step, (start, state, jnp.zeros((), jnp.float32))
+    )
+    return eqx.combine(unravel(weights), rest), state, total
