@@ -5,7 +5,7 @@ import platform
 import sys
 from importlib import import_module
 
-BENCHMARKS = ("ticks", "noise", "anfis", "fills", "reading")
+BENCHMARKS = ("ticks", "noise", "anfis", "fills", "reading", "bonds", "nets")
 
 
 def main(names: list[str]) -> int:

@@ -142,10 +142,12 @@ def run_requests(
     *,
     debug: bool = False,
 ) -> StudyResult:
-    batches = expand(requests)
+    skipped: list[str] = []
+    batches = expand(requests, skipped)
     folder = StudyFolder(path)
     with folder.locked(lambda: progress("Waiting for another run into this folder", 0, None)):
         log = update(folder, batches, jobs, progress, debug=debug)
+        log.notices[:0] = skipped
         progress("Judging the trials", 0, None)
         page = study_page(publish(folder, log.outdated))
         with replacing(folder.path / "report.html") as scratch:

@@ -64,12 +64,17 @@ def run(
     start: Start = None,
     refit: Refit = None,
     window: Window = None,
-    bars: Bars = None,
+    bars: Annotated[
+        list[str] | None, option("LENGTH", "Bars to decide on: 5m, or 5m,30m for both.")
+    ] = None,
     spread: Spread = None,
     commission: Annotated[str | None, option("D", "For each side of a deal. [default: 0]")] = None,
     latency: Annotated[str | None, option("TIME", "From decision to order, such as 200ms.")] = None,
     carry: Annotated[
         str | None, option("RATE", "What a long earns a year, such as 2.5%, or a date,rate file.")
+    ] = None,
+    curves: Annotated[
+        str | None, option("FILE", "Yield curves, for the ideal profit ratio over them.")
     ] = None,
     seed: Seed = None,
     jobs: Annotated[int | None, option("N", "How many cores to use. [default: all]")] = None,

@@ -25,6 +25,7 @@ class Chart:
     layout: Json
     note: str = ""
     wide: bool = False
+    tall: bool = False
 
 
 def label(words: object) -> str:
@@ -49,9 +50,11 @@ def rounded(values: Any) -> list[float | None]:
     return [float(f"{v:.6g}") if np.isfinite(v) else None for v in np.asarray(values, dtype=float)]
 
 
-def line(name: str, x: Sequence[Any], y: Any, colour: str, **style: Any) -> Json:
+def line(
+    name: str, x: Sequence[Any], y: Any, colour: str, most: int = MOST_POINTS, **style: Any
+) -> Json:
     values = np.asarray(y, dtype=float)
-    kept = thinned(values)
+    kept = thinned(values, most)
     return {
         "name": label(name),
         "x": [x[index] for index in kept],
@@ -66,6 +69,43 @@ def axes(x_title: str = "", y_title: str = "", **x_axis: Any) -> Json:
         "xaxis": {"title": {"text": label(x_title)}} | x_axis,
         "yaxis": {"title": {"text": label(y_title)}},
     }
+
+
+def heatmap(
+    title: str,
+    across: Sequence[str],
+    down: Sequence[str],
+    values: Any,
+    note: str,
+    marks: Any = None,
+) -> Chart:
+    """Blue above zero and orange below. One wild cell does not wash out the rest."""
+    grid = np.array(values, dtype=float)
+    sizes = np.abs(grid[np.isfinite(grid)])
+    reach = (float(np.quantile(sizes, 0.8)) if len(sizes) else 0) or 1
+    texts = [["" if np.isnan(v) else f"{v:.2f}" for v in row] for row in grid]
+    trace = {
+        "type": "heatmap",
+        "x": list(map(label, across)),
+        "y": list(map(label, down)),
+        "z": [rounded(row) for row in grid],
+        "text": texts if marks is None else np.char.add(texts, marks).tolist(),
+        "texttemplate": "%{text}" if len(across) <= 24 else "",
+        "hovertemplate": "%{y}, %{x}: %{text}<extra></extra>",
+        "colorscale": [[0, "#eba15f"], [0.5, "#ffffff"], [1, "#6fa3d8"]],
+        "zmin": -reach,
+        "zmax": reach,
+        "xgap": 1,
+        "ygap": 1,
+        "showscale": False,
+    }
+    layout = {
+        "xaxis": {"type": "category", "side": "top"},
+        "yaxis": {"type": "category", "autorange": "reversed", "showgrid": False},
+        "hovermode": "closest",
+        "height": min(130 + 26 * len(down), 1400),
+    }
+    return Chart(title, [trace], layout, note, wide=True)
 
 
 def _signed_bars(x: Sequence[Any], y: Floats) -> list[Json]:

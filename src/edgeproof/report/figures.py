@@ -70,6 +70,15 @@ OVERVIEW: dict[str, Callable[[Row], str]] = {
     "Sharpe": _plain("sharpe", ".2f"),
 }
 
+BOND_MEASURES = {
+    "Sign prediction ratio": "sign_ratio",
+    "The same, MACD-adjusted": "adjusted_sign_ratio",
+    "A coin, MACD-adjusted": "coin_adjusted_sign_ratio",
+    "Ideal profit ratio, gross": "ideal_profit_ratio",
+    "Ideal profit ratio, net": "net_ideal_profit_ratio",
+    "Net, over the curve": "curve_ideal_profit_ratio",
+}
+
 DETAILS: dict[str, dict[str, Callable[[Row], str]]] = {
     "Return": {
         "Before costs": lambda row: _with_pips(row, "gross"),
@@ -93,6 +102,7 @@ DETAILS: dict[str, dict[str, Callable[[Row], str]]] = {
     "Trading": {
         "Decisions": _plain("decisions", ","),
         "Hit rate": _hit_rate,
+        "p of direction (Pesaran-Timmermann)": lambda row: p_value(row["direction_p"]),
         "Price unchanged": _plain("unchanged_share", ".1%"),
         "Trades": _plain("trades", ","),
         "Winning rate": _plain("winning_rate", ".1%"),
@@ -105,6 +115,9 @@ DETAILS: dict[str, dict[str, Callable[[Row], str]]] = {
         "p, before costs": lambda row: p_value(row["p_gross"]),
         "Deflated Sharpe ratio": _plain("deflated_sharpe", ".2f"),
         "Smallest Sharpe detectable": _plain("detectable_sharpe", ".1f"),
+    },
+    "The bond paper's measures, which rank nothing": {
+        name: _plain(key, ".3f") for name, key in BOND_MEASURES.items()
     },
 }
 

@@ -61,6 +61,8 @@ def _what_was_read(one: Findings) -> Iterator[tuple[str, list[str]]]:
 
 
 def _faults(one: Findings) -> Iterator[tuple[str, list[str]]]:
+    if "customer_cost" in one:
+        yield "Cost", [one["customer_cost"]]
     if gaps := one["gaps"]:
         hours = f" ({', '.join(gaps['closed_hours'])} on the data's clock)" * bool(
             gaps["closed_hours"]

@@ -4,7 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 
 from edgeproof.report.charts import Json, exhibit_chart, return_charts
-from edgeproof.report.figures import DETAILS, OVERVIEW, best_first, strategy_names, written
+from edgeproof.report.comparisons import comparisons
+from edgeproof.report.figures import (
+    BOND_MEASURES,
+    DETAILS,
+    OVERVIEW,
+    best_first,
+    strategy_names,
+    written,
+)
 from edgeproof.report.graphs import ring_graph
 from edgeproof.report.pages import render
 from edgeproof.report.sentences import set_aside_lines, tested_count, verdict_sentence
@@ -12,6 +20,7 @@ from edgeproof.study.publishing import JudgedTrial
 
 MOST_CHARTED = 20
 _ONLY_SOME_HAVE = {
+    **BOND_MEASURES,
     "Filled one bar later": "late_net_return",
     "Made on spikes": "spike_return",
     "Spikes in those days": "spikes",
@@ -46,6 +55,7 @@ def study_page(trials: Sequence[JudgedTrial]) -> str:
         columns=list(OVERVIEW),
         set_aside=set_aside_lines(rows),
         most_charted=MOST_CHARTED,
+        comparisons=comparisons(trials),
         paper_tables=_paper_tables(trials, names),
     )
 
@@ -82,7 +92,7 @@ def _details(trial: JudgedTrial) -> Json:
         for group, figures in DETAILS.items()
     }
     return {
-        "groups": groups,
+        "groups": {group: figures for group, figures in groups.items() if figures},
         "paper": paper and {"note": paper["note"], "figures": _paper_figures(paper["figures"])},
         "charts": charts,
         "tables": [exhibit for exhibit in exhibits if exhibit["kind"] == "table"],

@@ -15,12 +15,14 @@ from edgeproof.evaluation.accounts import Account, Bookkeeper
 from edgeproof.evaluation.audit import audit
 from edgeproof.evaluation.metrics import direction_figures, return_figures, trade_figures
 from edgeproof.evaluation.samples import next_returns
+from edgeproof.evaluation.sign_measures import pesaran_timmermann
 from edgeproof.evaluation.strategy import Decider, LearningStrategy
 from edgeproof.evaluation.tape import Tape
 from edgeproof.market.instrument import Instrument
-from edgeproof.market.units import DAY
+from edgeproof.market.units import DAY, format_duration
 from edgeproof.market.zones import as_datetimes
 from edgeproof.study.assumptions import assumptions
+from edgeproof.study.bar_figures import bond_measures
 from edgeproof.study.trials import Trial
 
 _SLICES_OF_A_SLOW_TRIAL = 50
@@ -86,6 +88,7 @@ def _compute(
     account = bookkeeper.settle(tape.fills[first:], positions)
     figures = {
         **direction_figures(positions, next_returns(tape.points[first:], instrument)),
+        **pesaran_timmermann(positions, next_returns(tape.points[first:], instrument)),
         **trade_figures(account.trades, instrument.pip),
         **_daily_figures(account),
         **_spike_figures(account, tape.spiked[tape.spiked["time"] >= start]),
@@ -99,7 +102,9 @@ def _compute(
         "paper": paper and paper.figures,
     }
     daily = account.daily
-    if trial.on_bars:
+    if trial.bar_length:
+        figures |= bond_measures(tape, positions, daily, trial.settings.curves)
+        figures["bars"] = format_duration(trial.bar_length)
         late = bookkeeper.settle(tape.fills[first + 1 :], positions)
         delayed = _daily_figures(late)
         figures |= {f"late_{key}": delayed[key] for key in ("gross_return", "net_return", "sharpe")}

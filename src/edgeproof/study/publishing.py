@@ -27,7 +27,16 @@ _TABLES: dict[str, tuple[str, dict[str, pl.DataType]]] = {
     "returns": ("daily", {"date": pl.Date(), "gross_return": _FLOAT, "net_return": _FLOAT}),
 }
 _ALWAYS_PRESENT = ("decisions", "trades", "hit_rate", "gross_return", "net_return", "sharpe")
-_NOT_SETTINGS = ("instrument", "data", "strategy", "resolved", "folder", "from_python")
+_NOT_SETTINGS = (
+    "instrument",
+    "data",
+    "strategy",
+    "resolved",
+    "folder",
+    "from_python",
+    "group",
+    "curves",
+)
 
 
 @dataclass(frozen=True)
@@ -91,6 +100,7 @@ def _row(kept: Kept, judgement: Judgement | None) -> dict[str, Any]:
             "start": as_moment(kept.start, zoned=zoned).isoformat(),
             "end": as_moment(kept.span[1], zoned=zoned).isoformat(),
             "zone": kept.zone,
+            "group": kept.request.get("group"),
             "settings": {k: v for k, v in kept.request.items() if k not in _NOT_SETTINGS},
             "set_aside": kept.set_aside,
         }

@@ -13,11 +13,15 @@ import polars as pl
 
 from edgeproof.errors import InputError
 from edgeproof.evaluation.tape import Recorder
+from edgeproof.market.customer_costs import customer_cost
 from edgeproof.market.prices import Prices
+from edgeproof.market.quotes import Quoter
 from edgeproof.market.sources import gather
+from edgeproof.market.units import format_duration
 from edgeproof.market.writing import replacing
 from edgeproof.strategies.specs import check_trial_count, parse_specs
-from edgeproof.study.settings import Settings
+from edgeproof.study.bar_figures import read_benchmark_curves
+from edgeproof.study.settings import Settings, settings_grid
 from edgeproof.study.trials import Trial, digest
 
 
@@ -53,10 +57,12 @@ class Batch:
 
     def inputs(self, settings: Settings) -> dict[str, str]:
         """What a kept result must have been made from, to be used again."""
-        carry = settings.carry
-        carry_digest = _digest_of(carry) if isinstance(carry, Path) else None
+        files = [
+            _digest_of(f) if isinstance(f, Path) else None
+            for f in (settings.carry, settings.curves)
+        ]
         return {
-            "data": digest(sorted(self._data_digests), carry_digest, self.prices.instrument),
+            "data": digest(sorted(self._data_digests), files, self.prices.instrument),
             "program": _program_digest(),
         }
 
@@ -79,40 +85,73 @@ def listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def expand(requests: Sequence[Request]) -> list[Batch]:
-    """Check everything that can be checked before the data is read through."""
+def expand(requests: Sequence[Request], notices: list[str] | None = None) -> list[Batch]:
+    """Check everything that can be checked before the data is read through.
+
+    Of several bar lengths, those that an instrument's data is too coarse for go to `notices`.
+    """
     batches: dict[str, Batch] = {}
     read: dict[str, list[Prices]] = {}
-    seen: set[str] = set()
+    seen: dict[str, Batch] = {}
     for request in requests:
         if not request.strategies:
             raise InputError(
                 "No strategy was given. Add -s NAME; `edgeproof strategies` lists them."
             )
         specs = [spec for text in request.strategies for spec in parse_specs(text, request.folder)]
-        options = Settings.check(request.settings).read_options()
-        key = digest(_names(request.data), options.typed_values())
-        series = read[key] = read.get(key) or gather(request.data, options)
-        check_trial_count(len(seen) + len(specs) * len(series))
-        for prices in series:
-            settings = Settings.check(request.settings | prices.options.typed_values())
-            _check_costs(prices, settings)
-            batch = Batch(prices)
-            batch = batches.setdefault(batch.key, batch)
-            for spec in specs:
-                trial = Trial(prices.instrument, spec, settings, request.pinned)
-                Recorder(prices.calendar, [trial.tape_request])  # refuses what it cannot do
-                if trial.id not in seen:
-                    seen.add(trial.id)
-                    batch.trials.append(trial)
+        grid = settings_grid(request.settings)
+        check_trial_count(len(specs) * len(grid))
+        checked = [Settings.check(given) for given in grid]
+        lengths = {settings.bars for settings in checked}
+        for given, options in zip(grid, map(Settings.read_options, checked), strict=True):
+            key = digest(_names(request.data), options.typed_values())
+            series = read[key] = read.get(key) or gather(request.data, options)
+            check_trial_count(len(seen) + len(specs) * len(series))
+            for prices in series:
+                settings = Settings.check(given | prices.options.typed_values())
+                if _too_coarse(prices, settings.bars, lengths, [] if notices is None else notices):
+                    continue
+                _check_costs(prices, settings)
+                batch = Batch(prices)
+                batch = batches.setdefault(batch.key, batch)
+                for spec in specs:
+                    trial = Trial(prices.instrument, spec, settings, request.pinned)
+                    Recorder(prices.calendar, [trial.tape_request])  # refuses what it cannot do
+                    if trial.id not in seen:
+                        batch.trials.append(trial)
+                    if seen.setdefault(trial.id, batch) is not batch:
+                        raise InputError(
+                            f"Two blocks run {spec.label} on {prices.name} from different files. "
+                            "Put the files in one block, or give each block its own instrument."
+                        )
     return [batch for batch in batches.values() if batch.trials]
 
 
+def _too_coarse(
+    prices: Prices, length: int | None, lengths: set[int | None], notices: list[str]
+) -> bool:
+    own = prices.instrument.bar_length or 1
+    impossible = sorted(other for other in lengths if other and other % own)
+    if length not in impossible or len(impossible) == len(lengths):
+        return False
+    skipped = ", ".join(map(format_duration, impossible))
+    notice = f"{prices.name} has bars of {format_duration(own)}, so it skips {skipped}."
+    notices += [notice] * (notice not in notices)
+    return True
+
+
 def _check_costs(prices: Prices, settings: Settings) -> None:
+    try:
+        Quoter(prices.instrument, settings.spread)
+    except InputError as error:
+        estimate = customer_cost(prices) if settings.spread is None else None
+        raise InputError(f"{error} {estimate or ''}".strip()) from None
     prices.instrument.gap(settings.commission)
     if settings.spread is not None:
         prices.instrument.gap(settings.spread)
     settings.load_carry()
+    if settings.curves:
+        read_benchmark_curves(settings.curves)
 
 
 def _names(data: Any) -> Any:

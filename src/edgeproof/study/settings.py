@@ -1,9 +1,11 @@
 """The settings of a trial, other than its strategy's parameters."""
 
+import math
 import re
 from datetime import datetime
+from itertools import product
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field, PlainSerializer
 
@@ -12,8 +14,20 @@ from edgeproof.evaluation.schedule import Stretch
 from edgeproof.market.carry import Carry
 from edgeproof.market.options import DistanceOption, DurationOption, ReadOptions, typed
 from edgeproof.market.units import SECOND, Distance, parse_rate
+from edgeproof.strategies.specs import check_trial_count
 
 DEFAULT_SHARE = 0.5
+_MAY_BE_SEVERAL = {
+    "bars",
+    "spread",
+    "commission",
+    "latency",
+    "refit",
+    "window",
+    "start",
+    "seed",
+    "session",
+}
 
 
 def _start(text: str) -> float | datetime:
@@ -42,6 +56,29 @@ def _carry(text: str) -> str | Path:
     return Path(text).expanduser().absolute()
 
 
+def _file(text: str) -> Path:
+    if not Path(text).expanduser().is_file():
+        raise InputError(f"No file matches {text}. Check the path.")
+    return Path(text).expanduser().absolute()
+
+
+def settings_grid(given: dict[str, Any]) -> list[dict[str, Any]]:
+    """Every combination, where a setting is a list or is written `a|b`."""
+    choices = {key: [value] for key, value in given.items()}
+    for key in choices.keys() & _MAY_BE_SEVERAL:
+        several = given[key] if isinstance(given[key], list | tuple) else [given[key]]
+        marks = "[|,]" if key == "bars" else "[|]"
+        choices[key] = [
+            part
+            for one in several
+            for part in (re.split(marks, one) if isinstance(one, str) else [one])
+        ]
+        if not choices[key]:
+            raise InputError(f"{key} is an empty list. Give a value, or leave it out.")
+    check_trial_count(math.prod(map(len, choices.values())))
+    return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
+
+
 class Settings(ReadOptions):
     start: Annotated[float | datetime, typed(_start)] = DEFAULT_SHARE
     refit: (
@@ -65,6 +102,8 @@ class Settings(ReadOptions):
     commission: DistanceOption = Distance(0)
     latency: DurationOption = 0
     carry: Annotated[str | Path, typed(_carry)] | None = None
+    curves: Annotated[Path, typed(_file)] | None = None
+    group: Annotated[str, typed(str.strip)] | None = None
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
 
     def read_options(self) -> ReadOptions:

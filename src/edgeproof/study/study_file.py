@@ -10,7 +10,7 @@ from edgeproof.errors import InputError, unknown
 from edgeproof.market.zones import as_moment
 from edgeproof.study.folder import FORMAT, StudyFolder
 from edgeproof.study.requests import Request, listed
-from edgeproof.study.settings import Settings
+from edgeproof.study.settings import Settings, settings_grid
 from edgeproof.study.trials import Trial
 
 _TRIAL_KEYS = ("instrument", "data", "strategy", "strategies", "folder", "resolved", "from_python")
@@ -56,15 +56,17 @@ def request_of(entry: dict[str, Any], home: Path, overrides: dict[str, Any]) -> 
     if not entry.get("data"):
         raise InputError('data is missing. Add a line such as data = "EURUSD.csv".')
     settings = {key: value for key, value in entry.items() if key not in _TRIAL_KEYS}
-    if isinstance(carry := settings.get("carry"), str) and (home / carry).is_file():
-        settings["carry"] = str(home / carry)
+    for key in ("carry", "curves"):
+        if isinstance(name := settings.get(key), str) and (home / name).is_file():
+            settings[key] = str(home / name)
     pinned, resolved = None, entry.get("resolved")
     if isinstance(resolved, dict) and resolved.get("to") == entry.get("start"):
         settings["start"] = resolved.get("share")
         pinned = None if "start" in overrides else datetime.fromisoformat(str(resolved["to"]))
     data: Any = [_from_home(str(text), home) for text in listed(entry["data"])]
     strategies = [*listed(entry.get("strategies", [])), *listed(entry.get("strategy", []))]
-    Settings.check(settings | overrides)
+    for combination in settings_grid(settings | overrides):
+        Settings.check(combination)
     return Request(
         {entry["instrument"]: data} if "instrument" in entry else data,
         [str(text) for text in strategies],

@@ -36,6 +36,8 @@ class Trial:
     def id(self) -> str:
         """Depends on what was asked for, and not on the data's content or path."""
         values = self.own_settings()
+        for only_shown in ("group", "curves"):  # these change no decision and no return
+            values.pop(only_shown, None)
         if isinstance(self.settings.start, datetime):
             values["start"] = from_moment(self.settings.start, self.instrument.zone)
         if self.settings.carry and not isinstance(self.settings.carry, str):
@@ -50,7 +52,7 @@ class Trial:
         for key, default in (("refit", family.default_refit), ("window", family.default_window)):
             if not learns or getattr(self.settings, key) == default:
                 values.pop(key, None)
-        if not self.on_bars or self.settings.bars == self.instrument.bar_length:
+        if self.bar_length in (None, self.instrument.bar_length):
             values.pop("bars", None)
         return values
 
@@ -61,8 +63,10 @@ class Trial:
         return self.spec.build(Context(self.instrument, bars, settings.spread, settings.commission))
 
     @property
-    def on_bars(self) -> bool:
-        return isinstance(self.tape_request.clock, EveryBar)
+    def bar_length(self) -> int | None:
+        """Of the bars that it decides on; None if it has another clock."""
+        clock = self.tape_request.clock
+        return clock.length if isinstance(clock, EveryBar) else None
 
     @cached_property
     def tape_request(self) -> TapeRequest:

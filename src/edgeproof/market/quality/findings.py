@@ -8,6 +8,7 @@ import polars as pl
 
 from edgeproof.arrays import Ints, Records, on_grid
 from edgeproof.market.calendar import Calendar
+from edgeproof.market.customer_costs import customer_cost
 from edgeproof.market.prices import Prices
 from edgeproof.market.quality.gaps import GapFinder
 from edgeproof.market.quality.prints import PrintFilter
@@ -82,6 +83,7 @@ def _in_prices(prices: Prices) -> tuple[int, GapFinder | None, Findings]:
         "spikes": _spikes({None: np.concatenate(spiked)}, zone),
         "wild_prints": None,
         "spread_by_hour": spreads.by_hour(),
+        **_customers(prices),
     }
     if instrument.kind == "trades":
         found |= {"spikes": None, "wild_prints": prints.unconfirmed}
@@ -195,6 +197,11 @@ def _spikes(spiked: dict[str | None, Records], zone: Zone | None) -> Findings:
             for name, one in _greatest(firsts, "excess")
         ],
     }
+
+
+def _customers(prices: Prices) -> Findings:
+    cost = customer_cost(prices)
+    return {"customer_cost_bp": cost.spread_bp, "customer_cost": str(cost)} if cost else {}
 
 
 class _Spreads:

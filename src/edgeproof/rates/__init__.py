@@ -1,0 +1,1 @@
+"""Curves, vols and swaptions."""

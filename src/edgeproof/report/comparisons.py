@@ -1,0 +1,216 @@
+"""A study's trials side by side: across instruments, bar lengths and groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from edgeproof.evaluation.verdict import FEWEST_DAYS
+from edgeproof.market.units import parse_duration
+from edgeproof.report.charts import PALETTE, Chart, Json, axes, heatmap, label, line, rounded
+from edgeproof.report.figures import Row, p_value
+from edgeproof.study.publishing import JudgedTrial
+
+_MOST_LINES, _MOST_GROUPS = 16, 8
+_MEASURES = {
+    "sharpe": "Sharpe ratio after costs",
+    "sign_ratio": "Sign prediction ratio",
+    "adjusted_sign_ratio": "Sign prediction ratio, MACD-adjusted",
+    "ideal_profit_ratio": "Ideal profit ratio, gross",
+    "net_ideal_profit_ratio": "Ideal profit ratio, net",
+    "curve_ideal_profit_ratio": "Ideal profit ratio, net and over the curve's expected return",
+}
+
+
+@dataclass
+class Comparisons:
+    charts: list[Chart] = field(default_factory=list)
+    tables: list[Json] = field(default_factory=list)
+
+
+def comparisons(trials: Sequence[JudgedTrial]) -> Comparisons:
+    finished = [trial for trial in trials if trial.daily is not None and len(trial.daily)]
+    found = Comparisons()
+    rows = [t.row | ({"sharpe": None} if t.row["days"] < FEWEST_DAYS else {}) for t in finished]
+    if not rows:
+        return found
+    models, cases = _model_names(rows), _case_names(rows)
+    sharpes = _grid(models, cases, [row["sharpe"] for row in rows])
+    if len(set(models)) > 1 and len(set(cases)) > 1:
+        marks = _grid(models, cases, [" *" * (row["verdict"] == "edge") for row in rows], "")
+        note = f"A star marks an edge. An empty cell has no result, or under {FEWEST_DAYS} days of one."
+        found.charts.append(
+            heatmap(
+                "Sharpe ratio after costs",
+                _distinct(cases),
+                _distinct(models),
+                sharpes,
+                note,
+                marks,
+            )
+        )
+        tested = [m for m in _distinct(models) if not rows[models.index(m)]["yardstick"]]
+        scores = np.array(sharpes, dtype=float)[[m in tested for m in _distinct(models)]].T
+        found.tables += rank_tables(tested, scores, "Sharpe ratio after costs", "instruments")
+    found.charts += _by_bar_length(rows, models) + _by_group(finished, models)
+    return found
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(names))
+
+
+def _model_names(rows: list[Row]) -> list[str]:
+    """A SPEC, numbered if it has several trials on one instrument and bar length."""
+    seen: dict[tuple[Any, ...], int] = {}
+    names = []
+    for row in rows:
+        key = row["strategy"], row["instrument"], row.get("bars")
+        seen[key] = seen.get(key, 0) + 1
+        names.append(row["strategy"] + (f" (try {seen[key]})" if seen[key] > 1 else ""))
+    return names
+
+
+def _case_names(rows: list[Row]) -> list[str]:
+    lengths: dict[str, set[str]] = {}
+    for row in rows:
+        lengths.setdefault(row["instrument"], set()).update(filter(None, [row.get("bars")]))
+    return [
+        row["instrument"]
+        + (f" {row.get('bars') or 'moves'}" if len(lengths[row["instrument"]]) > 1 else "")
+        for row in rows
+    ]
+
+
+def _grid(
+    down: list[str], across: list[str], values: list[Any], empty: Any = None
+) -> list[list[Any]]:
+    cells = dict(zip(zip(down, across, strict=True), values, strict=True))
+    return [
+        [cells.get((row, column), empty) for column in _distinct(across)] for row in _distinct(down)
+    ]
+
+
+def rank_tables(models: list[str], scores: Any, measure: str, cases: str) -> list[Json]:
+    """Mean ranks with Friedman and Holm, over the cases in which every model has a score."""
+    from edgeproof.evaluation.ranks import compare_ranks
+
+    whole = scores[~np.isnan(scores).any(axis=1)]
+    if min(whole.shape) < 2:
+        return []
+    ranks = compare_ranks(whole)
+    note = (
+        f"By {measure} over {len(whole)} {cases}; 1 is best. Friedman's test that all rank alike: "
+        f"p = {p_value(ranks.friedman_p)}. Each model is then tested against the first, one-sided, "
+        f"with Holm's correction. The {cases} move together, so read this as a description."
+    )
+    rows = [
+        [
+            models[i],
+            f"{ranks.mean_ranks[i]:.2f}",
+            f"{ranks.z[i]:.2f}",
+            *(p_value(None if np.isnan(p[i]) else p[i]) for p in (ranks.p_values, ranks.holm)),
+        ]
+        for i in np.argsort(ranks.mean_ranks, kind="stable")
+    ]
+    return [
+        {
+            "title": "Mean ranks",
+            "note": note,
+            "columns": ["Model", "Mean rank", "z", "p", "p after Holm"],
+            "rows": rows,
+        }
+    ]
+
+
+def _by_bar_length(rows: list[Row], models: list[str]) -> list[Chart]:
+    """Only instruments that have several lengths count, so that like is set against like."""
+    keys = ["instrument", "bars", "coin_adjusted_sign_ratio", *_MEASURES]
+    schema = dict.fromkeys(keys[:2], pl.String()) | dict.fromkeys(keys[2:], pl.Float64())
+    frame = pl.DataFrame([[row.get(key) for key in keys] for row in rows], schema, orient="row")
+    frame = frame.with_columns(model=pl.Series(models)).drop_nulls("bars")
+    frame = frame.filter(pl.col("bars").n_unique().over("instrument") > 1)
+    lengths, charts = sorted(frame["bars"].unique(), key=parse_duration), []
+
+    def trace(name: str, part: pl.DataFrame, key: str, style: Json) -> Json:
+        means = dict(part.group_by("bars").agg(pl.col(key).mean()).iter_rows())
+        values = rounded([means.get(length) for length in lengths])
+        return {
+            "name": label(name),
+            "x": lengths,
+            "y": values,
+            "mode": "lines+markers",
+            "line": style,
+        }
+
+    for key, title in _MEASURES.items():
+        if frame[key].count():
+            names = _distinct(frame["model"].to_list())[:_MOST_LINES]
+            traces = [
+                trace(name, frame.filter(model=name), key, _style(i))
+                for i, name in enumerate(names)
+            ]
+            if key == "adjusted_sign_ratio":
+                traces.append(
+                    trace(
+                        "a coin", frame, "coin_adjusted_sign_ratio", {"color": "black", "width": 3}
+                    )
+                )
+            note = "The mean over the instruments that have that length, of those with several."
+            charts.append(
+                Chart(
+                    f"{title}, by bar length",
+                    traces,
+                    axes("bar length", type="category") | _SIDE_LEGEND,
+                    note,
+                    tall=True,
+                )
+            )
+    return charts
+
+
+_SIDE_LEGEND = {"legend": {"orientation": "v", "font": {"size": 10}}, "hovermode": "closest"}
+
+
+def _style(index: int) -> Json:
+    return {
+        "color": PALETTE[index % len(PALETTE)],
+        "width": 1.6,
+        "dash": "dot" if index >= len(PALETTE) else "solid",
+    }
+
+
+def _by_group(trials: list[JudgedTrial], models: list[str]) -> list[Chart]:
+    charts = []
+    for group in _distinct([trial.row["group"] for trial in trials if trial.row["group"]])[
+        :_MOST_GROUPS
+    ]:
+        members = [
+            (model, t) for model, t in zip(models, trials, strict=True) if t.row["group"] == group
+        ]
+        traces = []
+        for index, name in enumerate(_distinct([model for model, _ in members])[:_MOST_LINES]):
+            days = pl.concat(
+                t.daily.select("date", "net_return")
+                for m, t in members
+                if m == name and t.daily is not None
+            )
+            mean = days.group_by("date").mean().sort("date")
+            dates, profit = (
+                mean["date"].cast(pl.String).to_list(),
+                100 * mean["net_return"].cum_sum(),
+            )
+            traces.append(line(name, dates, profit, "", most=200, line=_style(index)))
+        note = "Each day, the mean net return of the group's trials of that model."
+        charts.append(
+            Chart(
+                f"Cumulative net profit: {group}",
+                traces,
+                axes(y_title="% of notional") | _SIDE_LEGEND,
+                note,
+                tall=True,
+            )
+        )
+    return charts
