@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import zscore
+from sklearn.model_selection import TimeSeriesSplit, cross_val_score
+from sklearn.svm import SVR
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from edgeproof.errors import InputError
+from edgeproof.models.svm_ga import STARTS, Candidate, SVMGARegressor
+
+
+def noisy(count, shape=lambda X: X[:, 0] * X[:, 1], noise=0.5, seed=0):
+    random = np.random.default_rng(seed)
+    X = random.standard_normal((count, 3))
+    return X, shape(X) + noise * random.standard_normal(count)
+
+
+def small(**settings):
+    return SVMGARegressor(population=4, generations=1, random_state=0, **settings)
+
+
+@parametrize_with_checks([small()])
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("shape", [lambda X: X[:, 0], lambda X: X[:, 0] * X[:, 1]])
+def test_the_loss_and_the_forecasts_are_those_of_a_plain_svr(shape):
+    X, y = map(zscore, noisy(300, shape))
+    model = small().fit(X, y)
+    plain = SVR(**model.best_params_)
+    folds = list(TimeSeriesSplit(5).split(X))[-2:]
+    errors = -cross_val_score(plain, X, y, cv=folds, scoring="neg_mean_squared_error")
+    assert_allclose(model.history_[-1], errors.mean(), rtol=0.01)
+    assert_allclose(model.predict(X), plain.fit(X, y).predict(X), atol=0.01)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_search_beats_each_of_its_starts_out_of_sample(seed):
+    X, y = map(zscore, noisy(2300, lambda X: np.sin(3 * X[:, 0]), noise=0.2, seed=seed))
+    tuned = SVMGARegressor(random_state=seed).fit(X[:300], y[:300]).score(X[300:], y[300:])
+    for genes in STARTS:
+        start = SVR(**Candidate.of(genes, 3)._asdict()).fit(X[:300], y[:300])
+        assert tuned > start.score(X[300:], y[300:]) + 0.1
+
+
+def test_a_long_history_is_read_at_its_end_alone():
+    X, y = noisy(50_000)
+    changed = np.r_[-y[:47_000], y[47_000:]]
+    cv = [(np.arange(49_900), np.arange(49_900, 50_000))]
+    first, second = (small(max_rows=400, cv=cv).fit(X, targets) for targets in (y, changed))
+    assert first.machine_.shape_fit_ == (400, 3)
+    assert_array_equal(first.history_, second.history_)
+    assert_array_equal(first.predict(X[:50]), [second.predict(row[None])[0] for row in X[:50]])
+
+
+def test_constant_inputs_and_targets():
+    X, y = noisy(60)
+    assert np.isfinite(small().fit(0 * X, y).predict(X)).all()
+    assert_allclose(small().fit(X, np.full(60, 3.0)).predict(X), 3)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"cv": [(np.arange(10, 20), np.arange(10))]}, "after all its training"),
+        ({"cv": [(np.arange(10), np.arange(10, 21))]}, "within the 20 rows"),
+        ({"cv": []}, "at least one fold"),
+        ({"cv": 5}, "pairs"),
+        ({"max_rows": 20_001}, "max_rows"),
+        ({"selection": "lottery"}, "selection"),
+    ],
+)
+def test_bad_settings_are_refused(settings, message):
+    with pytest.raises(InputError, match=message):
+        small(**settings).fit(*noisy(20))
