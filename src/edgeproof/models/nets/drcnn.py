@@ -1,0 +1,42 @@
+"""The deep recurrent convolutional net, from section 2.2 of the bond paper."""
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array
+from numpy.random import Generator
+
+from edgeproof.models.nets.estimator import NetRegressor
+from edgeproof.models.nets.layers import (
+    Convolution,
+    Dense,
+    RecurrentConvolution,
+    max_pool,
+    trailing_stft,
+)
+
+WINDOW = 8
+
+
+class DRCNN(eqx.Module):
+    convolution: Convolution
+    recurrent: tuple[RecurrentConvolution, ...]
+    head: Dense
+
+    def __init__(self, channels: int, width: int, random: Generator) -> None:
+        self.convolution = Convolution(2 * channels, width, random)
+        self.recurrent = tuple(RecurrentConvolution(width, random) for _ in range(4))
+        self.head = Dense(width, 1, random)
+
+    def __call__(self, sequences: Array) -> Array:
+        first, second, third, fourth = self.recurrent
+        maps = jnp.tanh(self.convolution(trailing_stft(sequences, WINDOW)))
+        maps = second(first(max_pool(maps, 3, axis=2)))
+        maps = fourth(third(max_pool(maps, 3, axis=2)))
+        return self.head(maps[:, -1].max(axis=1))[:, 0]  # eq. 20, on the latest state
+
+
+class DRCNNRegressor(NetRegressor):
+    """Four recurrent convolutional layers on a short-time Fourier transform. See `NetRegressor`."""
+
+    def untrained_net(self, steps: int, random: Generator) -> DRCNN:
+        return DRCNN(self.channels, self.width, random)

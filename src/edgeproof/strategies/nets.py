@@ -1,0 +1,120 @@
+"""The bond paper's classical nets: `dlnn-ga`, `drcnn`, `cnn-lstm` and `gru-cnn`."""
+
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+from pydantic import Field
+from sklearn.base import BaseEstimator
+
+from edgeproof.arrays import Floats, Records, trailing
+from edgeproof.evaluation.exhibits import Exhibit, LinesExhibit
+from edgeproof.features.indicators import INDICATOR_LOOKBACK, INDICATORS, indicators, past_returns
+from edgeproof.strategies.bond_forecaster import BondForecaster
+from edgeproof.strategies.estimators import FeatureParameters
+
+
+class NetParameters(FeatureParameters):
+    lags: int = Field(8, ge=1, le=64, description="how many past bars it reads")
+    width: int = Field(16, ge=1, le=128, description="filters in a convolution; sizes every layer")
+    epochs: int = Field(30, ge=1, le=1000, description="the most passes over the training rows")
+    patience: int = Field(5, ge=1, le=1000, description="epochs with no gain before it stops")
+    learning_rate: float = Field(0.003, gt=0, le=1, description="the size of Adam's steps")
+
+
+class DlnnGaParameters(NetParameters):
+    population: int = Field(40, ge=4, le=1000, description="last layers in each generation")
+    generations: int = Field(100, ge=1, le=10_000, description="how long the last layer evolves")
+    seeding: Literal["one", "all"] = Field(
+        "all", description="how many of the first generation start from the trained layer"
+    )
+
+
+P = TypeVar("P", bound=NetParameters)
+
+
+class NetForecaster(BondForecaster[P]):
+    """Reads the last `lags` bars, oldest first: each one's return, and then its indicators."""
+
+    @property
+    def lookback(self) -> int:
+        return INDICATOR_LOOKBACK + self.parameters.lags - 1
+
+    def features(self, points: Records) -> Floats:
+        returns = past_returns(points, self.context.instrument)
+        lags, channels = self.parameters.lags, [returns, *indicators(returns).T]
+        steps = np.stack([trailing(channel, lags) for channel in channels], axis=-1)
+        return steps.reshape(len(points), lags * len(channels))
+
+    def settings(self) -> dict[str, Any]:
+        return self.parameters.model_dump(exclude={"lags"}) | {"channels": 1 + len(INDICATORS)}
+
+    def exhibits(self) -> list[Exhibit]:
+        if self.model is None:
+            return []
+        curves = LinesExhibit(
+            "Learning curves",
+            "Of the latest fit. It keeps the epoch with the least loss on the latest fifth of the "
+            "training rows. Forecasting the mean scores about 0.5.",
+            list(range(1, len(self.model.training_losses_) + 1)),
+            {
+                "earlier rows": self.model.training_losses_.tolist(),
+                "latest fifth": self.model.validation_losses_.tolist(),
+            },
+            "epoch",
+            "half the squared error",
+        )
+        return [curves]
+
+
+class DlnnGa(NetForecaster[DlnnGaParameters]):
+    summary = "A deep convolutional net whose last layer a genetic algorithm then evolves."
+    Parameters = DlnnGaParameters
+
+    def estimator(self) -> BaseEstimator:
+        from edgeproof.models.nets import DLNNGARegressor
+
+        return DLNNGARegressor(**self.settings())
+
+    def exhibits(self) -> list[Exhibit]:
+        if self.model is None:
+            return []
+        history = np.asarray(self.model.search_.history).tolist()
+        evolution = LinesExhibit(
+            "Evolution of the last layer",
+            "On the latest fit's training rows, with their latest fifth given half the weight.",
+            list(range(len(history))),
+            {"best so far": history, "gradient alone": [self.model.gradient_loss_] * len(history)},
+            "generation",
+            "half the squared error",
+        )
+        return [*super().exhibits(), evolution]
+
+
+class Drcnn(NetForecaster[NetParameters]):
+    summary = "Four recurrent convolutional layers on a short-time Fourier transform."
+    Parameters = NetParameters
+
+    def estimator(self) -> BaseEstimator:
+        from edgeproof.models.nets import DRCNNRegressor
+
+        return DRCNNRegressor(**self.settings())
+
+
+class CnnLstm(NetForecaster[NetParameters]):
+    summary = "A convolution and a pooling over past bars, read by an LSTM."
+    Parameters = NetParameters
+
+    def estimator(self) -> BaseEstimator:
+        from edgeproof.models.nets import CNNLSTMRegressor
+
+        return CNNLSTMRegressor(**self.settings())
+
+
+class GruCnn(NetForecaster[NetParameters]):
+    summary = "A GRU over past bars, merged with a CNN on their matrix of features by time."
+    Parameters = NetParameters
+
+    def estimator(self) -> BaseEstimator:
+        from edgeproof.models.nets import GRUCNNRegressor
+
+        return GRUCNNRegressor(**self.settings())
