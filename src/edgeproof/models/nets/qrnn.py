@@ -1,0 +1,251 @@
+"""A quantum recurrent neural network, simulated exactly, that forecasts a quantised target."""
+
+from numbers import Integral, Real
+from typing import Any, Self
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from edgeproof.arrays import Floats, Ints
+from edgeproof.errors import InputError
+from edgeproof.models.nets.quantum_neuron import fire, monomials, rotate
+from edgeproof.models.nets.training import apply, train
+
+MOST_QUBITS = 8
+"""Work qubits and word lanes together. Each further work qubit makes the cell four times as large."""
+MOST_STEPS = 256
+MOST_STAGES = 8
+MOST_ORDER = 3
+_LIMITS = {
+    "work_qubits": MOST_QUBITS - 1,
+    "word_bits": MOST_QUBITS - 1,
+    "stages": MOST_STAGES,
+    "order": MOST_ORDER,
+    "degree": MOST_QUBITS - 1,
+    "epochs": 100_000,
+    "batch_size": 4096,
+    "patience": 100_000,
+}
+_WEIGHT_SPREAD = 0.05
+_ROTATION_SPREAD = 0.3
+_LEAST_CHANCE = 1e-12
+
+
+class Cell(eqx.Module):
+    """The circuit's angles. Its qubits are the word lanes and then the work qubits."""
+
+    input_neurons: jax.Array
+    """Shape (work qubits, terms)."""
+    rotations: jax.Array
+    """Shape (stages, work qubits)."""
+    work_neurons: jax.Array
+    """Shape (stages, work qubits, terms)."""
+    output_neurons: jax.Array
+    """Shape (word bits, terms)."""
+    order: int = eqx.field(static=True)
+    degree: int = eqx.field(static=True)
+
+    def transitions(self) -> jax.Array:
+        """Shape (work states before, words, work states after): the input and work stages.
+
+        The lanes hold a plain bit string and only ever control, so for each word the stages
+        are one matrix on the work qubits. It is found once, and shared by all rows and steps.
+        """
+        lanes, size = len(self.output_neurons), 2 ** len(self.input_neurons)
+
+        def stage(state: jax.Array, angles: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, None]:
+            rotations, neurons = angles
+            for qubit, angle in enumerate(rotations, start=lanes):
+                state = rotate(state, qubit, angle)
+            for qubit, weights in enumerate(neurons, start=lanes):
+                state = fire(state, qubit, weights, self.order, self.degree)
+            # A word's scale cancels when the state is normalised; left alone it would underflow.
+            by_word = _normalised(state.reshape(size, -1, size), axis=(0, 2))
+            return by_word.reshape(state.shape), None
+
+        # The input stage has the form of a work stage whose rotations are zero.
+        rotations = jnp.pad(self.rotations, ((1, 0), (0, 0)))
+        neurons = jnp.concatenate([self.input_neurons[None], self.work_neurons])
+        state, _ = jax.lax.scan(stage, jnp.tile(jnp.eye(size), 2**lanes), (rotations, neurons))
+        return state.reshape(size, -1, size)
+
+    def emissions(self) -> jax.Array:
+        """Shape (words, work states): the amplitudes that the output stage gives reset lanes."""
+        lanes, size = len(self.output_neurons), 2 ** len(self.input_neurons)
+        state = jnp.zeros(size * 2**lanes).at[:size].set(1.0)
+        for lane, weights in enumerate(self.output_neurons):
+            state = fire(state, lane, weights, self.order, self.degree)
+        return _normalised(state, axis=0).reshape(-1, size)
+
+
+def word_chances(cell: Cell, words: jax.Array) -> jax.Array:
+    """Shape (rows, words): what the lanes read after each row's sequence of words."""
+    transitions = cell.transitions()
+    size, vocabulary, _ = transitions.shape
+
+    def step(state: jax.Array, word: jax.Array) -> tuple[jax.Array, None]:
+        lanes_and_work = state[:, :, None] * jax.nn.one_hot(word, vocabulary)[:, None, :]
+        after = lanes_and_work.reshape(len(state), -1) @ transitions.reshape(-1, size)
+        return _normalised(after, axis=1), None
+
+    state, _ = jax.lax.scan(step, jnp.zeros((len(words), size)).at[:, 0].set(1.0), words.T)
+    chances = state**2 @ cell.emissions().T ** 2 + _LEAST_CHANCE
+    return chances / chances.sum(axis=1, keepdims=True)
+
+
+def negative_log_likelihood(cell: Cell, words: jax.Array, next_words: jax.Array) -> jax.Array:
+    chances = word_chances(cell, words)
+    return -jnp.log((chances * jax.nn.one_hot(next_words, chances.shape[1])).sum(axis=1))
+
+
+def _normalised(state: jax.Array, axis: int | tuple[int, ...]) -> jax.Array:
+    return state * jax.lax.rsqrt((state**2).sum(axis=axis, keepdims=True) + 1e-30)
+
+
+def bin_edges(values: Floats, bins: int) -> Floats:
+    """The `bins - 1` cuts that come nearest to equal counts without parting equal values."""
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) == 1:
+        return np.full(bins - 1, np.inf)
+    shares = np.cumsum(counts)[:-1] / len(values)
+    gaps = np.array([np.abs(shares - cut / bins).argmin() for cut in range(1, bins)])
+    return np.asarray(distinct[gaps] / 2 + distinct[gaps + 1] / 2)
+
+
+class QRNNRegressor(RegressorMixin, BaseEstimator):
+    """Reads a row's columns as a sequence of words, oldest first, and forecasts the next word.
+
+    Each column and the target are cut into 2^word_bits bins of about equal counts. The forecast
+    is the mean of the target's bins, weighted by the chance of measuring each.
+
+    work_qubits
+        The qubits that carry the hidden state from step to step.
+    word_bits
+        The lanes that take each word in and give the forecast out.
+    stages
+        Work stages in the cell: a rotation and then a neuron on each work qubit.
+    order
+        ord of eq. 92: how steep the activation is.
+    degree
+        d of eq. 93: the most qubits that control one term of a neuron's angle.
+    epochs, learning_rate, batch_size, patience
+        Training stops early on the latest rows, so give the rows in time order.
+
+    Attributes after `fit`:
+
+    input_edges_, target_edges_
+        The cuts between bins, of shapes (columns, bins - 1) and (bins - 1,).
+    bin_means_
+        The mean target of each bin, or of all rows where a bin is empty.
+    cell_
+        The trained circuit.
+    training_losses_, validation_losses_
+        Each epoch's negative log-likelihood for a row, in nats.
+    """
+
+    def __init__(
+        self,
+        work_qubits: int = 3,
+        word_bits: int = 2,
+        stages: int = 2,
+        order: int = 2,
+        degree: int = 2,
+        epochs: int = 60,
+        learning_rate: float = 0.004,
+        batch_size: int = 128,
+        patience: int = 15,
+        random_state: Any = None,
+    ) -> None:
+        self.work_qubits = work_qubits
+        self.word_bits = word_bits
+        self.stages = stages
+        self.order = order
+        self.degree = degree
+        self.epochs = epochs
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.patience = patience
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self._check_settings()
+        rows, targets = validate_data(
+            self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2
+        )
+        if rows.shape[1] > MOST_STEPS:
+            raise InputError(f"X has {rows.shape[1]} columns. Use at most {MOST_STEPS}.")
+        bins, targets = 2**self.word_bits, targets.astype(float)
+        self.input_edges_ = np.array([bin_edges(column, bins) for column in rows.T])
+        self.target_edges_ = bin_edges(targets, bins)
+        next_words = np.searchsorted(self.target_edges_, targets)
+        members = (targets[next_words == word] for word in range(bins))
+        self.bin_means_ = np.array([(part if len(part) else targets).mean() for part in members])
+        random = check_random_state(self.random_state)
+        trained = train(
+            self._first_cell(random),
+            negative_log_likelihood,
+            self._words(rows),
+            next_words,
+            epochs=self.epochs,
+            learning_rate=self.learning_rate,
+            batch_size=self.batch_size,
+            patience=self.patience,
+            seed=int(random.randint(2**31 - 1)),
+        )
+        self.cell_ = trained.net
+        self.training_losses_ = np.asarray(trained.training_losses)
+        self.validation_losses_ = np.asarray(trained.validation_losses)
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        return np.asarray((self.bin_chances(X) * self.bin_means_).sum(axis=1))
+
+    def bin_chances(self, X: ArrayLike) -> Floats:
+        """Shape (rows, bins): the chance that the target falls in each bin."""
+        check_is_fitted(self, "cell_")
+        words = self._words(validate_data(self, X, dtype=np.float64, reset=False))
+        chances = np.ascontiguousarray(apply(word_chances, self.cell_, words), dtype=float)
+        return np.asarray(chances / chances.sum(axis=1, keepdims=True))
+
+    def _words(self, rows: Floats) -> Ints:
+        return np.column_stack(list(map(np.searchsorted, self.input_edges_, rows.T)))
+
+    def _first_cell(self, random: np.random.RandomState) -> Cell:
+        terms = monomials(self.work_qubits + self.word_bits - 1, self.degree).shape[1]
+
+        def neurons(*shape: int) -> jax.Array:
+            weights = random.normal(0, _WEIGHT_SPREAD, (*shape, terms))
+            weights[..., 0] += np.pi / 4  # where the activation is steepest
+            return jnp.asarray(weights)
+
+        return Cell(
+            neurons(self.work_qubits),
+            jnp.asarray(random.normal(0, _ROTATION_SPREAD, (self.stages, self.work_qubits))),
+            neurons(self.stages, self.work_qubits),
+            neurons(self.word_bits),
+            int(self.order),
+            int(self.degree),
+        )
+
+    def _check_settings(self) -> None:
+        for name, most in _LIMITS.items():
+            value = getattr(self, name)
+            if not isinstance(value, Integral) or not 1 <= int(value) <= most:
+                raise InputError(f"{name} is {value!r}. Give a whole number from 1 to {most}.")
+        if not isinstance(self.learning_rate, Real) or not 0 < self.learning_rate <= 1:
+            raise InputError(f"learning_rate is {self.learning_rate!r}. Give one in (0, 1].")
+        if (qubits := self.work_qubits + self.word_bits) > MOST_QUBITS:
+            raise InputError(
+                f"work_qubits and word_bits make {qubits} qubits. Use at most {MOST_QUBITS} in all."
+            )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.regressor_tags.poor_score = True  # a few qubits forget a column many steps back
+        return tags
