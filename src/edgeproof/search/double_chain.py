@@ -54,7 +54,8 @@ class DoubleChainQuantumGA:
 
 def chains(angles: Floats) -> Floats:
     """Eqs. 68 to 71, as shares of the range. Shape (2, chromosomes, dimensions)."""
-    return (1 + np.stack([np.cos(angles), np.sin(angles)])) / 2
+    shares: Floats = (1 + np.stack([np.cos(angles), np.sin(angles)])) / 2
+    return shares
 
 
 def rotations(

@@ -14,6 +14,7 @@ from edgeproof.search.problem import Box, Objective, check_count, check_effort, 
 _MOVEMENT_FACTOR = 0.2
 _PULL = math.log(1 / _MOVEMENT_FACTOR)
 _MOST_ACCELERATION, _LEAST_ACCELERATION = 0.9, 0.1
+_SCATTERED = 0.15
 
 
 @dataclass(frozen=True)
@@ -75,12 +76,21 @@ class MultiObjectiveQuantum:
                 + own_pull * (own_best - displacement)
                 + shared_pull * (leaders - displacement)
             )
-            displacement = np.clip(displacement + motion, 0, 1)  # eq. 49
+            displacement = _scatter(np.clip(displacement + motion, 0, 1), random)  # eq. 49
         order = np.argsort(archive.losses[:, 0], kind="stable")
         evaluations = len(points) * len(history)
         return ParetoResult(
             archive.points[order], archive.losses[order], np.array(history), evaluations
         )
+
+
+def _scatter(displacement: Floats, random: np.random.Generator) -> Floats:
+    """Redraw one coordinate of a few quanta. Otherwise all can settle on one end of a front."""
+    chosen = np.flatnonzero(random.random(len(displacement)) < _SCATTERED)
+    coordinates = random.integers(displacement.shape[1], size=len(chosen))
+    scattered = displacement.copy()
+    scattered[chosen, coordinates] = random.random(len(chosen))
+    return scattered
 
 
 def first_quanta(shape: tuple[int, int], random: np.random.Generator) -> Floats:
