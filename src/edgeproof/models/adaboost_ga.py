@@ -90,6 +90,9 @@ class AdaBoostGAClassifier(ClassifierMixin, BaseEstimator):
         The least share of wrong answers on the later rows, as the search went on.
     """
 
+    classes_: NDArray[Any]
+    _scale: Scale
+
     def __init__(
         self,
         n_groups: int = 30,

@@ -44,6 +44,8 @@ class ANFISQGARegressor(RegressorMixin, BaseEstimator):
         The least mean squared error over the target's variance, as the search went on.
     """
 
+    anfis_: ANFISRegressor
+
     def __init__(
         self,
         population: int = 10,

@@ -82,6 +82,10 @@ class SVMGARegressor(RegressorMixin, BaseEstimator):
         The least mean squared error (eq. 62), as the search went on.
     """
 
+    machine_: SVR
+    _inputs: Scale
+    _target: Scale
+
     def __init__(
         self,
         population: int = 10,
