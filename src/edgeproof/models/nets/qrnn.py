@@ -18,7 +18,7 @@ from edgeproof.models.nets.quantum_neuron import fire, monomials, rotate
 from edgeproof.models.nets.training import apply, train
 
 MOST_QUBITS = 8
-"""Work qubits and word lanes together. Each further work qubit makes the cell four times as large."""
+"""Work qubits and word lanes together. A further work qubit makes the cell four times as large."""
 MOST_STEPS = 256
 MOST_STAGES = 8
 MOST_ORDER = 3
