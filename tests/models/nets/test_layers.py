@@ -85,7 +85,7 @@ def test_recurrent_convolution(random):
         state = np.zeros((3, 2))
         for t in range(5):
             driven = convolved(layer.from_input, rows[row, t])
-            state = expected[row, t] = np.tanh(driven + convolved(layer.from_state, state))
+            state = expected[row, t] = np.fmax(driven + convolved(layer.from_state, state), 0)
     assert_gives(layer, rows, expected)
 
 

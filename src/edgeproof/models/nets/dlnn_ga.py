@@ -58,7 +58,7 @@ class DLNNGARegressor(NetRegressor):
         epochs: int = 30,
         learning_rate: float = 0.003,
         batch_size: int = 128,
-        patience: int = 5,
+        patience: int = 10,
         population: int = 40,
         generations: int = 100,
         seeding: Literal["one", "all"] = "all",

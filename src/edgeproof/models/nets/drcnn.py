@@ -1,8 +1,8 @@
 """The deep recurrent convolutional net, from section 2.2 of the bond paper."""
 
 import equinox as eqx
-import jax.numpy as jnp
 from jax import Array
+from jax.nn import relu
 from numpy.random import Generator
 
 from edgeproof.models.nets.estimator import NetRegressor
@@ -29,7 +29,7 @@ class DRCNN(eqx.Module):
 
     def __call__(self, sequences: Array) -> Array:
         first, second, third, fourth = self.recurrent
-        maps = jnp.tanh(self.convolution(trailing_stft(sequences, WINDOW)))
+        maps = relu(self.convolution(trailing_stft(sequences, WINDOW)))
         maps = second(first(max_pool(maps, 3, axis=2)))
         maps = fourth(third(max_pool(maps, 3, axis=2)))
         return self.head(maps[:, -1].max(axis=1))[:, 0]  # eq. 20, on the latest state

@@ -46,7 +46,7 @@ class NetRegressor(RegressorMixin, BaseEstimator, ABC):
         epochs: int = 30,
         learning_rate: float = 0.003,
         batch_size: int = 128,
-        patience: int = 5,
+        patience: int = 10,
         random_state: int | None = None,
     ) -> None:
         self.channels = channels

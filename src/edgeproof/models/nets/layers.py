@@ -123,7 +123,7 @@ class RecurrentConvolution(eqx.Module):
 
     def __call__(self, maps: Array) -> Array:
         def step(state: Array, driven: Array) -> tuple[Array, Array]:
-            state = jnp.tanh(driven + self.from_state(state))
+            state = jax.nn.relu(driven + self.from_state(state))
             return state, state
 
         driven = self.from_input(maps.swapaxes(0, 1))
