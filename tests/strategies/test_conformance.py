@@ -14,7 +14,7 @@ from edgeproof.strategies.registry import STRATEGIES, strategy_named
 from markets import live, nanoseconds
 
 SETTINGS = {"start": "2020-01-21", "refit": "3d", "bars": "15m"}
-QUICK = {"delta": "4pip", "epochs": 3, "generations": 2}
+QUICK = {"delta": "4pip", "epochs": 3, "generations": 2, "population": 4}
 CUT = datetime(2020, 1, 27, 13, 7, tzinfo=UTC)
 VARIANTS = [
     "anfis:epochs=5,rule=trigger,dead_band=true,inputs=levels",
