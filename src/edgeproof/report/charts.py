@@ -64,6 +64,14 @@ def line(
     } | style
 
 
+def line_style(index: int) -> Json:
+    return {
+        "color": PALETTE[index % len(PALETTE)],
+        "width": 1.6,
+        "dash": "dot" if index >= len(PALETTE) else "solid",
+    }
+
+
 def axes(x_title: str = "", y_title: str = "", **x_axis: Any) -> Json:
     return {
         "xaxis": {"title": {"text": label(x_title)}} | x_axis,

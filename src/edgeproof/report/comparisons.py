@@ -9,7 +9,7 @@ import polars as pl
 
 from edgeproof.evaluation.verdict import FEWEST_DAYS
 from edgeproof.market.units import parse_duration
-from edgeproof.report.charts import PALETTE, Chart, Json, axes, heatmap, label, line, rounded
+from edgeproof.report.charts import Chart, Json, axes, heatmap, label, line, line_style, rounded
 from edgeproof.report.figures import Row, p_value
 from edgeproof.study.publishing import JudgedTrial
 
@@ -40,7 +40,7 @@ def comparisons(trials: Sequence[JudgedTrial]) -> Comparisons:
     sharpes = _grid(models, cases, [row["sharpe"] for row in rows])
     if len(set(models)) > 1 and len(set(cases)) > 1:
         marks = _grid(models, cases, [" *" * (row["verdict"] == "edge") for row in rows], "")
-        note = f"A star marks an edge. An empty cell has no result, or under {FEWEST_DAYS} days of one."
+        note = f"A star marks an edge. An empty cell has under {FEWEST_DAYS} days of results."
         found.charts.append(
             heatmap(
                 "Sharpe ratio after costs",
@@ -149,7 +149,7 @@ def _by_bar_length(rows: list[Row], models: list[str]) -> list[Chart]:
         if frame[key].count():
             names = _distinct(frame["model"].to_list())[:_MOST_LINES]
             traces = [
-                trace(name, frame.filter(model=name), key, _style(i))
+                trace(name, frame.filter(model=name), key, line_style(i))
                 for i, name in enumerate(names)
             ]
             if key == "adjusted_sign_ratio":
@@ -174,14 +174,6 @@ def _by_bar_length(rows: list[Row], models: list[str]) -> list[Chart]:
 _SIDE_LEGEND = {"legend": {"orientation": "v", "font": {"size": 10}}, "hovermode": "closest"}
 
 
-def _style(index: int) -> Json:
-    return {
-        "color": PALETTE[index % len(PALETTE)],
-        "width": 1.6,
-        "dash": "dot" if index >= len(PALETTE) else "solid",
-    }
-
-
 def _by_group(trials: list[JudgedTrial], models: list[str]) -> list[Chart]:
     charts = []
     for group in _distinct([trial.row["group"] for trial in trials if trial.row["group"]])[
@@ -202,7 +194,7 @@ def _by_group(trials: list[JudgedTrial], models: list[str]) -> list[Chart]:
                 mean["date"].cast(pl.String).to_list(),
                 100 * mean["net_return"].cum_sum(),
             )
-            traces.append(line(name, dates, profit, "", most=200, line=_style(index)))
+            traces.append(line(name, dates, profit, "", most=200, line=line_style(index)))
         note = "Each day, the mean net return of the group's trials of that model."
         charts.append(
             Chart(

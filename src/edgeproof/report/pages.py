@@ -9,6 +9,8 @@ from markupsafe import Markup
 
 from edgeproof.version import __version__
 
+SIMULATED = "This study is on simulated data. It says nothing about any real market."
+
 
 @cache
 def _templates() -> Environment:

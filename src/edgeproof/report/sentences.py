@@ -32,11 +32,11 @@ def _sentence(row: Row, tested: int) -> str:
     if verdict == "edge":
         return (
             f"The edge is real on this data: it {result}, which luck is unlikely to explain "
-            f"({_p(row['p_value'])}{allowing})."
+            f"({p_words(row['p_value'])}{allowing})."
         )
     if verdict == "costs-eat-it":
         return (
-            f"There is an edge before costs ({amount(row, 'gross_return')}, {_p(row['p_gross'])}"
+            f"There is an edge before costs ({amount(row, 'gross_return')}, {p_words(row['p_gross'])}"
             f"{allowing}), but costs eat it: it {result}. A round trip earns "
             f"{cost(row, 'break_even_cost')} and costs {cost(row, 'cost')}."
         )
@@ -59,7 +59,7 @@ def _count(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def _p(value: float) -> str:
+def p_words(value: float) -> str:
     return "p < 0.001" if value < 0.001 else f"p = {p_value(value)}"
 
 
@@ -82,9 +82,9 @@ def _why_not(row: Row, allowing: str) -> str:
     if row["net_return"] <= 0:
         return ""
     if row["p_mean"] > LEVEL:
-        return f", which luck could explain ({_p(row['p_value'])}{allowing})"
+        return f", which luck could explain ({p_words(row['p_value'])}{allowing})"
     if row["p_without_market"] > LEVEL:
-        return f", but its exposure to buy-and-hold could explain that ({_p(row['p_value'])})"
+        return f", but its exposure to buy-and-hold could explain that ({p_words(row['p_value'])})"
     return ", but that rests on gains across the rollover, which carry would offset; give --carry"
 
 

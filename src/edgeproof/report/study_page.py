@@ -14,7 +14,7 @@ from edgeproof.report.figures import (
     written,
 )
 from edgeproof.report.graphs import ring_graph
-from edgeproof.report.pages import render
+from edgeproof.report.pages import SIMULATED, render
 from edgeproof.report.sentences import set_aside_lines, tested_count, verdict_sentence
 from edgeproof.study.publishing import JudgedTrial
 
@@ -26,7 +26,6 @@ _ONLY_SOME_HAVE = {
     "Spikes in those days": "spikes",
     "p, without the rollover": "p_without_rollover",
 }
-SIMULATED = "This study is on simulated data. It says nothing about any real market."
 
 
 def study_page(trials: Sequence[JudgedTrial]) -> str:

@@ -25,6 +25,10 @@ def text(words: object, style: str = "") -> Text:
     return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "\ufffd", str(words)), style)
 
 
+def verdict_text(verdict: str) -> Text:
+    return text(verdict, _COLOURS.get(verdict, ""))
+
+
 def table(
     names: Sequence[str], figures: Sequence[str], rows: Iterable[Sequence[str | Text]]
 ) -> Table:
@@ -49,7 +53,7 @@ def study_view(rows: list[Row], width: int) -> RenderableType:
             [
                 rows[i]["instrument"],
                 names[i],
-                text(rows[i]["verdict"] or "yardstick", _COLOURS.get(rows[i]["verdict"], "")),
+                verdict_text(rows[i]["verdict"] or "yardstick"),
                 *(OVERVIEW[name](rows[i]) for name in shown),
             ]
             for i in order

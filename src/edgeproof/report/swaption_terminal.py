@@ -1,0 +1,43 @@
+"""A swaption study for a terminal."""
+
+from rich.console import Group, RenderableType
+
+from edgeproof.report.swaption_words import (
+    BOOK_COLUMNS,
+    RECOMMENDATION_COLUMNS,
+    book_sentence,
+    caution,
+)
+from edgeproof.report.terminal import table, text, verdict_text
+from edgeproof.study.swaptions.results import SwaptionStudy
+
+_MOST_TRADES = 10
+
+
+def swaption_view(study: SwaptionStudy, width: int) -> RenderableType:
+    shown = [name for name in RECOMMENDATION_COLUMNS if width >= 120 or name != "Main drivers"]
+    best = study.recommendations.head(_MOST_TRADES).to_dicts()
+    ranking = table(
+        [], shown, ([RECOMMENDATION_COLUMNS[name](row) for name in shown] for row in best)
+    )
+    books = table(
+        ["Model"],
+        ["Verdict", *BOOK_COLUMNS],
+        (
+            [
+                row["strategy"],
+                verdict_text(row["verdict"] or "none"),
+                *(show(row) for show in BOOK_COLUMNS.values()),
+            ]
+            for row in study.books
+        ),
+    )
+    sentences = [
+        text(f"\n{row['strategy']}. ", "bold") + text(book_sentence(row, study), "not bold")
+        for row in study.books
+        if row["strategy"] == study.lead_model or row["verdict"] in ("edge", "failed")
+    ]
+    title = f"The top {len(best)} of {len(study.recommendations)} trades on {study.as_of}"
+    return Group(
+        text(title, "bold"), ranking, text(f"\n{caution(study)}\n", "yellow"), books, *sentences
+    )
