@@ -1,0 +1,1 @@
+"""The swaption recommender's study."""
