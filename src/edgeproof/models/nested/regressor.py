@@ -1,0 +1,105 @@
+"""A model that scales its data and picks its own settings inside the fit."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from edgeproof.arrays import Floats, Ints
+from edgeproof.errors import InputError
+from edgeproof.models.nested.families import FAMILIES, Family
+from edgeproof.models.nested.linear import Grid, LinearFit
+from edgeproof.models.nested.scaling import Scaling
+
+
+class NestedRegressor(RegressorMixin, BaseEstimator):
+    """One of `MODELS`, on features and a label that are winsorised and standardised.
+
+    `cv` holds pairs of training and test indices. The settings with the least mean squared error
+    over them are refitted on all rows; with no pairs, the most regularised are. `settings`, such
+    as an earlier fit's `best_params_`, skips the search. After a search, `errors_` has the mean
+    squared error of each point of the grid; otherwise it is None.
+    """
+
+    def __init__(
+        self,
+        model: str = "lasso",
+        cv: Sequence[tuple[Ints, Ints]] | None = None,
+        settings: Mapping[str, float] | None = None,
+        random_state: int = 0,
+    ) -> None:
+        self.model = model
+        self.cv = cv
+        self.settings = settings
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        if self.model not in FAMILIES:
+            raise InputError(f"Unknown model {self.model!r}. Choose from: {', '.join(FAMILIES)}.")
+        family = FAMILIES[self.model]
+        grid = self._grid(family)
+        table = np.column_stack(validate_data(self, X, y, dtype=np.float64, y_numeric=True))
+        folds = [] if self.cv is None or len(grid) == 1 else list(self.cv)
+        errors = [self._errors(family, table, train, test) for train, test in folds]
+        self.errors_ = np.mean(errors, axis=0) if errors else None
+        self.best_params_ = dict(grid[0 if self.errors_ is None else self.errors_.argmin()])
+        self.scaling_, features, label = Scaling.learn(table)
+        (self.fitted_,) = family.learn(features, label, [self.best_params_], self.random_state)
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        features = self._scaled(X)
+        return self.scaling_.forecasts(self.fitted_.predict(features))
+
+    def contributions(self, X: ArrayLike) -> Floats:
+        """Shape (rows, features): the forecast, less that with one feature at its training mean.
+
+        For the linear family a row adds up to the forecast less the training label's mean.
+        """
+        features = self._scaled(X)
+        rows, width = features.shape
+        if isinstance(self.fitted_, LinearFit):
+            pushes = features * self.fitted_.coefficients
+        else:
+            variants = features[:, None, :] * (1 - np.eye(width + 1, width))
+            forecasts = self.fitted_.predict(variants.reshape(-1, width)).reshape(rows, -1)
+            pushes = forecasts[:, -1:] - forecasts[:, :-1]
+        return np.asarray(pushes * self.scaling_.deviation[-1])
+
+    def t_statistics(self) -> Floats | None:
+        """One for each feature in the linear family, else None. They take rows as independent."""
+        check_is_fitted(self)
+        return self.fitted_.t_statistics() if isinstance(self.fitted_, LinearFit) else None
+
+    def _grid(self, family: Family) -> Grid:
+        if self.settings is None:
+            return family.grid
+        names = set(family.grid[0])
+        if set(self.settings) != names or not all(0 < x < np.inf for x in self.settings.values()):
+            raise InputError(
+                f"{self.model} cannot use the settings {dict(self.settings)}. "
+                f"Give positive numbers in the form {family.grid[0]}."
+            )
+        return [self.settings]
+
+    def _errors(self, family: Family, table: Floats, train: Ints, test: Ints) -> Floats:
+        if not len(train) or not len(test):
+            raise InputError("A fold has no training rows or no test rows. Leave it out of cv.")
+        scaling, features, label = Scaling.learn(table[train])
+        unseen = scaling.features(table[test, :-1])
+        fits = family.learn(features, label, family.grid, self.random_state)
+        forecasts = scaling.forecasts(np.array([fit.predict(unseen) for fit in fits]))
+        return np.asarray(np.square(forecasts - table[test, -1]).mean(axis=1))
+
+    def _scaled(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        return self.scaling_.features(validate_data(self, X, dtype=np.float64, reset=False))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # With nothing to tune on, the lasso's largest penalty leaves only the mean.
+        tags.regressor_tags.poor_score = self.model == "lasso" and self.cv is self.settings is None
+        return tags
