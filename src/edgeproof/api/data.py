@@ -18,7 +18,7 @@ from edgeproof.market.term_structures import Vols
 from edgeproof.market.writing import check_table_name, write_table
 from edgeproof.study.progress import Progress, silent
 
-SIMULATED_KINDS = ("ticks", "bars")
+SIMULATED_KINDS = ("ticks", "bars", "curves", "vols")
 
 PathLike = str | os.PathLike[str]
 
@@ -108,17 +108,32 @@ def _resampled(prices: Prices, bars: Any) -> Iterator[pl.DataFrame]:
 
 
 def simulate(kind: str = "ticks", *, out: PathLike | None = None, **settings: Any) -> pl.DataFrame:
-    """A seeded market, written to `out` if that is given. `settings` are as in `TickMarket`."""
-    from edgeproof.market.simulation import TickMarket, simulate_ticks
+    """A seeded market, written to `out` if that is given.
 
+    `settings` are as in `TickMarket` for ticks and bars, and as in `RateMarket` for curves and
+    vols, which fit together if their settings are the same.
+    """
     if kind not in SIMULATED_KINDS:
         raise unknown("kind", kind, SIMULATED_KINDS)
     if out is not None:
         check_table_name(Path(out))
+    frame = (_simulated_prices if kind in ("ticks", "bars") else _simulated_rates)(kind, settings)
+    if out is not None:
+        write_table([frame], Path(out))
+    return frame
+
+
+def _simulated_prices(kind: str, settings: dict[str, Any]) -> pl.DataFrame:
+    from edgeproof.market.simulation import TickMarket, simulate_ticks
+
     length = settings.pop("bars", "5m" if kind == "bars" else None)
     frame = simulate_ticks(TickMarket.check(settings))
     if length:
         frame = pl.concat(_resampled(gather({"EURUSD": frame}, ReadOptions())[0], length))
-    if out is not None:
-        write_table([frame], Path(out))
     return frame
+
+
+def _simulated_rates(kind: str, settings: dict[str, Any]) -> pl.DataFrame:
+    from edgeproof.market.rate_simulation import RateMarket, simulate_curves, simulate_vols
+
+    return (simulate_curves if kind == "curves" else simulate_vols)(RateMarket.check(settings))

@@ -28,17 +28,25 @@ def convert(
 @app.command()
 def simulate(
     context: typer.Context,
-    kind: Annotated[str, typer.Argument(metavar="KIND", help="ticks or bars")],
+    kind: Annotated[str, typer.Argument(metavar="KIND", help="ticks, bars, curves or vols")],
     out: OutFile,
     seed: Seed = None,
     bars: Annotated[str | None, option("LENGTH", "Of bars. [default: 5m]")] = None,
-    days: Annotated[int | None, option("N", "Trading days. [default: 250]")] = None,
+    days: Annotated[
+        int | None, option("N", "Trading days. [default: 250; curves and vols: 3120]")
+    ] = None,
     ticks_per_day: Annotated[int | None, option("N", "[default: 5000]")] = None,
-    first_day: Annotated[str | None, option("DATE", "[default: 2020-01-06]")] = None,
+    first_day: Annotated[
+        str | None, option("DATE", "[default: 2020-01-06; curves and vols: 2012-01-02]")
+    ] = None,
     spread: Annotated[str | None, option("D", "At busy hours. [default: 0.6pip]")] = None,
     edge: Annotated[
         float | None,
-        option("P", "Plant an edge: the chance that a move repeats the last. [default: 0.5, none]"),
+        option(
+            "P",
+            "Plant an edge: the chance that a move repeats the last (0.5 is none), or "
+            "the share by which vols swing about fair ones (0 is none). [default: none]",
+        ),
     ] = None,
     delta: Annotated[str | None, option("D", "The size of those moves. [default: 10pip]")] = None,
 ) -> None:
@@ -47,4 +55,6 @@ def simulate(
     from edgeproof.cli.output import say
 
     frame = simulate_market(**given(context))
-    say(f"Wrote {len(frame):,} rows of simulated {kind} to {out}. Its pip is 0.0001.")
+    other = {"curves": "vols", "vols": "curves"}.get(kind)
+    hint = f"The same settings give the {other} that fit." if other else "Its pip is 0.0001."
+    say(f"Wrote {len(frame):,} rows of simulated {kind} to {out}. {hint}")

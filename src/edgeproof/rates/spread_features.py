@@ -1,0 +1,135 @@
+"""What is known of a calendar spread on the day it is struck: its metrics and payoff profile."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from edgeproof.arrays import Floats, Ints
+from edgeproof.errors import InputError
+from edgeproof.rates.spreads import (
+    BASIS_POINT,
+    DAYS_PER_YEAR,
+    CalendarSpread,
+    Package,
+    Straddle,
+    package,
+)
+
+if TYPE_CHECKING:
+    from edgeproof.rates.market import SwaptionMarket
+
+METRICS = (
+    "value",
+    "strike",
+    "carry_at_expiry",
+    "breakeven_width",
+    "aged_carry",
+    "theta",
+    "implied_vol",
+    "gamma",
+    "vega",
+    "curve_carry",
+    "time_carry",
+    "vol_carry",
+)
+LAGS = ("return_lag_1", "return_lag_2", "return_lag_3")
+FEATURES = METRICS + LAGS
+
+VOL_SCENARIO = 10 * BASIS_POINT
+"""How far a payoff profile moves the normal vol up and down."""
+
+_FARTHEST_BREAKEVEN = 6.0  # deviations of the rate between the two expiries
+_HALVINGS = 28  # of that range, which leaves about 1e-5 bp
+_PROFILE_DEVIATIONS = np.linspace(-3.0, 3.0, 121)
+
+
+def metrics(market: "SwaptionMarket", trade: CalendarSpread, row: Ints) -> dict[str, Floats]:
+    """The paper's Table 2, for a package struck at the money on each `row`.
+
+    The strike is in percent and all else in basis points. Theta is for a day; vega and gamma are
+    for a basis point of normal vol and of rate.
+    """
+    now = package(market, trade, row)
+    value, strike = now.value, now.long.strike
+    aged = package(market, trade, row, min(1.0, trade.expiry), strike)
+    after_time = _taking(now, aged, "expiry").value
+    after_curve = _taking(now, aged, "expiry", "rate", "annuity").value
+    in_notional = {
+        "value": value,
+        "carry_at_expiry": package(market, trade, row, trade.expiry, strike).value - value,
+        "breakeven_width": _Payoff(market, trade, row, now).breakeven_width(),
+        "aged_carry": aged.value - value,
+        "theta": (now.long.theta - now.short.theta) / DAYS_PER_YEAR,
+        "implied_vol": now.long.vol,
+        "gamma": (now.long.gamma - now.short.gamma) * BASIS_POINT**2,
+        "vega": now.net_vega * BASIS_POINT,
+        "curve_carry": after_curve - after_time,
+        "time_carry": after_time - value,
+        "vol_carry": aged.value - after_curve,
+    }
+    return {
+        name: 100 * strike if name == "strike" else in_notional[name] / BASIS_POINT
+        for name in METRICS
+    }
+
+
+def payoff_profile(market: "SwaptionMarket", trade: CalendarSpread, day: int) -> pl.DataFrame:
+    """Profit at the first expiry in basis points of notional, against the swap `rate` in percent.
+
+    `value` is at the vols of `day`; `vol_up` and `vol_down` move them by `VOL_SCENARIO`.
+    """
+    trade.check_quoted(market)
+    row = row_of(market, day)
+    now = package(market, trade, row)
+    payoff = _Payoff(market, trade, row, now)
+    moves = payoff.deviation * _PROFILE_DEVIATIONS
+    shifts = {"value": 0.0, "vol_up": VOL_SCENARIO, "vol_down": -VOL_SCENARIO}
+    profits = {name: payoff.profit(moves, shift) / BASIS_POINT for name, shift in shifts.items()}
+    return pl.DataFrame({"rate": 100 * (now.long.strike + moves), **profits})
+
+
+def row_of(market: "SwaptionMarket", day: int) -> Ints:
+    row = np.flatnonzero(market.days == day)
+    if not len(row):
+        raise InputError(
+            f"{np.datetime64(int(day), 'D')} lacks a curve or vols. Choose a date that has both."
+        )
+    return row
+
+
+def _taking(now: Package, aged: Package, *fields: str) -> Package:
+    """`now`, with only these fields of each leg aged."""
+    return Package(
+        replace(now.long, **{field: getattr(aged.long, field) for field in fields}),
+        replace(now.short, **{field: getattr(aged.short, field) for field in fields}),
+    )
+
+
+class _Payoff:
+    """A new package at its first expiry, if the vols and the annuity are then as quoted today."""
+
+    def __init__(
+        self, market: "SwaptionMarket", trade: CalendarSpread, row: Ints, now: Package
+    ) -> None:
+        self.market, self.trade, self.row = market, trade, row
+        self.strike, self.price = now.long.strike, now.value
+        self.annuity = market.annuity(row, trade.forward, trade.swap)
+        self.deviation = market.atm_vol(row, trade.forward, trade.swap) * np.sqrt(trade.forward)
+
+    def profit(self, move: Floats, vol_shift: float = 0.0) -> Floats:
+        """If the swap rate ends `move` above the strike."""
+        vol = self.market.vol(self.row, self.trade.forward, self.trade.swap, -move) + vol_shift
+        left = np.asarray(self.trade.forward)
+        long = Straddle(self.annuity, self.strike + move, self.strike, np.maximum(vol, 0.0), left)
+        return np.asarray(long.value - self.annuity * np.abs(move) - self.price)
+
+    def breakeven_width(self) -> Floats:
+        """Profit peaks at the strike and falls on both sides, so each side is bisected."""
+        step = _FARTHEST_BREAKEVEN * self.deviation * np.array([[-1.0], [1.0]])
+        inside = np.zeros_like(step)
+        for _ in range(_HALVINGS):
+            step = step / 2
+            inside = np.where(self.profit(inside + step) > 0, inside + step, inside)
+        return np.asarray(inside[1] - inside[0])
