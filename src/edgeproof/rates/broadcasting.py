@@ -1,0 +1,26 @@
+"""Broadcasting for compiled kernels, which take flat arrays of one length."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edgeproof.arrays import Floats
+
+
+def pointwise(kernel: Callable[..., Floats], *arguments: ArrayLike) -> Floats:
+    """The kernel's result at each point, in the arguments' joint shape."""
+    shape = np.broadcast(*arguments).shape
+    flat = np.empty((len(arguments), *shape))
+    for index, argument in enumerate(arguments):
+        flat[index] = argument
+    found = kernel(*flat.reshape(len(arguments), -1))
+    return found.reshape(found.shape[:-1] + shape)
+
+
+def pointwise_on_rows(
+    kernel: Callable[..., Floats], rows: int, row: ArrayLike, *arguments: ArrayLike
+) -> Floats:
+    """As `pointwise`, with an index among `rows` first. Kernels check no bounds, so this does."""
+    checked = np.arange(rows)[np.asarray(row)]
+    return pointwise(lambda at, *rest: kernel(at.astype(np.int64), *rest), checked, *arguments)

@@ -1,0 +1,195 @@
+"""A history of curves, vols and correlations: all that a swaption's value depends on."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+from pydantic import Field, field_validator, model_validator
+
+from edgeproof.arrays import Floats
+from edgeproof.errors import InputError
+from edgeproof.market.options import Options
+from edgeproof.market.tenors import spell_tenor, tenor_years
+from edgeproof.market.term_structures import Curves, Vols
+from edgeproof.rates import sabr
+from edgeproof.rates.correlations import Correlations, given_correlations, trailing_correlations
+from edgeproof.rates.quotes import Quotes, aligned, dates_note
+from edgeproof.rates.smiles import Smiles
+from edgeproof.rates.surfaces import Surfaces
+from edgeproof.rates.units import VolType
+
+_FUNDING_YEARS = 0.25
+
+
+class MarketOptions(Options):
+    curve_type: Literal["par", "zero"] | None = None
+    vol_type: VolType | None = None
+    rho: Annotated[float, Field(gt=-1, lt=1)] | None = None
+    """With `nu`, the SABR smile for dates that have only at-the-money vols."""
+    nu: Annotated[float, Field(ge=0, le=10)] | None = None
+    beta: Annotated[float, Field(ge=0, le=1)] = 0.0
+    shift: Annotated[float, Field(ge=0, le=0.1)] = 0.0
+    """A fraction, 0.02 for 2%: of lognormal quotes, and of SABR with a beta above 0."""
+    correlation: float | Path | None = None
+
+    @field_validator("correlation", mode="before")
+    @classmethod
+    def _number_or_file(cls, given: Any) -> Any:
+        try:
+            number = float(given)
+        except (TypeError, ValueError):
+            return given
+        if not -1 <= number <= 1:
+            raise ValueError(f"give a number from -1 to 1, or a file, not {given}")
+        return number
+
+    @model_validator(mode="after")
+    def _whole_smile(self) -> Self:
+        if self.rho is not None and self.nu is None:
+            raise ValueError("--rho has no effect without --nu: give both")
+        return self
+
+
+class SwaptionMarket:
+    """`days` are the dates with both a curve and vols, and `row` indexes them.
+
+    Arguments broadcast. Times are in years; rates and normal vols are fractions. No value on a date
+    depends on a later quote. `notes` states each assumption and extrapolation.
+    """
+
+    def __init__(self, quotes: Quotes, options: MarketOptions) -> None:
+        self.days, self.notes = quotes.days, list(quotes.notes)
+        self._curves, self._options = quotes.curves, options
+        atm = quotes.vols.filter(offset=0)
+        columns = (atm[name].to_numpy() for name in ("row", "expiry", "tenor", "vol"))
+        self._atm = Surfaces(len(self.days), *columns)
+        self._extent = atm.group_by("row").agg(pl.col("expiry", "tenor").max()).sort("row")
+        self._note_grid()
+        self._smiles = Smiles(quotes.vols, self._atm, options.beta, options.shift)
+        self._note_smiles()
+        self._correlations = self._choose_correlations(options.correlation)
+
+    @classmethod
+    def build(cls, curves: Curves, vols: Vols, options: MarketOptions) -> Self:
+        stated = options.curve_type or curves.compounding
+        kind: Literal["par", "zero"] = "zero" if stated == "zero" else "par"
+        market = cls(aligned(curves, vols, kind, options.vol_type, options.shift), options)
+        rates = {"par": "par rates paid twice a year", "zero": "continuous zero rates"}[kind]
+        doubt = "" if stated else " If they are zero rates, give --curve-type zero."
+        market.notes.insert(0, f"One curve, read as {rates}, discounts and projects.{doubt}")
+        if tenor_years(shortest := curves.tenors[0]) > _FUNDING_YEARS:
+            market.notes.append(
+                f"The curve starts at {shortest}, so the 3-month funding rate is extrapolated."
+            )
+        return market
+
+    def annuity(self, row: ArrayLike, start: ArrayLike, length: ArrayLike) -> Floats:
+        return self._curves.annuity(row, start, length)
+
+    def forward(self, row: ArrayLike, start: ArrayLike, length: ArrayLike) -> Floats:
+        return self._curves.forward(row, start, length)
+
+    def funding(self, row: ArrayLike) -> Floats:
+        """The simple 3-month rate."""
+        return self._curves.forward(row, 0, _FUNDING_YEARS)
+
+    def atm_vol(self, row: ArrayLike, expiry: ArrayLike, tenor: ArrayLike) -> Floats:
+        return self._atm.at(row, expiry, tenor)
+
+    def vol(
+        self, row: ArrayLike, expiry: ArrayLike, tenor: ArrayLike, strike_offset: ArrayLike
+    ) -> Floats:
+        """The normal vol at a strike of the forward plus `strike_offset`."""
+        beta, shift, rho, nu = (getattr(self._options, n) for n in ("beta", "shift", "rho", "nu"))
+        atm = self.atm_vol(row, expiry, tenor)
+        if not (self._smiles.fitted or nu):
+            return atm + np.zeros_like(strike_offset)
+        forward = self.forward(row, expiry, tenor) if beta else 0.0
+        points = np.broadcast_arrays(row, expiry, tenor, forward, strike_offset, atm)
+        vols = np.array(points[-1])
+        fitted = self._smiles.source[points[0]] >= 0
+        vols[fitted] = self._smiles.vol(*(each[fitted] for each in points))
+        if nu:
+            _, years, _, rate, offset, level = (each[~fitted] for each in points)
+            smile = (rho or 0.0, nu, beta, shift)
+            alpha = sabr.alpha_for(level, rate, years, *smile)
+            vols[~fitted] = sabr.normal_vol(rate, rate + offset, years, alpha, *smile)
+        return vols
+
+    def correlation(
+        self, row: ArrayLike, expiry: ArrayLike, long_tenor: ArrayLike, short_tenor: ArrayLike
+    ) -> Floats:
+        """Of the two swap rates from `expiry`. If estimated, NaN in the first three months."""
+        return self._correlations.at(row, expiry, long_tenor, short_tenor)
+
+    def require(self, name: str, expiry: float, tenor: float) -> None:
+        """Refuse a trade whose swaption lies beyond the quotes, and note lesser extrapolation."""
+        rows, expiries, tenors = (each.to_numpy() for each in self._extent)
+        for what, needed, reach, days in (
+            ("vols for an expiry of", expiry, expiries, self.days[rows]),
+            ("vols for a tenor of", tenor, tenors, self.days[rows]),
+            ("a curve out to", expiry + tenor, self._curves.reach, self.days),
+        ):
+            short = reach < needed - 1e-6
+            if short.all():
+                raise InputError(
+                    f"The trade {name} needs {what} {_spell(needed)}, but the grid of quotes stops "
+                    f"at {_spell(reach.max())}. Give longer quotes, or choose other trades."
+                )
+            self._note(
+                *dates_note(days[short], f"Extrapolated for lack of {what} {_spell(needed)}")
+            )
+
+    def _note(self, *sentences: str) -> None:
+        self.notes += [sentence for sentence in sentences if sentence not in self.notes]
+
+    def _note_grid(self) -> None:
+        self._note(
+            f"Vols are held flat below the shortest expiry, {_spell(self._atm.expiries[0])}, and "
+            f"the shortest tenor, {_spell(self._atm.tenors[0])}."
+        )
+        if self._atm.holes:
+            self._note(
+                f"{self._atm.holes:,} missing at-the-money vols are filled from others of their date."
+            )
+
+    def _note_smiles(self) -> None:
+        smiles, options = self._smiles, self._options
+        assumed = "the smile is taken as flat"
+        if options.nu:
+            assumed = f"the smile is SABR with rho {options.rho or 0:g} and nu {options.nu:g}"
+        if smiles.fitted:
+            self._note(
+                f"SABR with beta {options.beta:g} is fitted to {smiles.fitted:,} smiles, with a "
+                f"median miss of {np.median(smiles.misfits):.2%} of the vol, and drawn through the "
+                "at-the-money vols. It is extrapolated past the quoted strikes."
+            )
+            stale = (smiles.source >= 0) & (smiles.source < np.arange(len(self.days)))
+            self._note(*dates_note(self.days[stale], "An earlier date's smiles stand in"))
+            self._note(
+                *dates_note(self.days[smiles.source < 0], f"Before any is quoted, {assumed}")
+            )
+        else:
+            self._note(f"With only at-the-money vols to use, {assumed}.")
+        wild = f"{len(smiles.wild_rows):,} smiles are set aside as far from SABR or from their"
+        self._note(*dates_note(self.days[np.unique(smiles.wild_rows)], f"{wild} at-the-money vol"))
+
+    def _choose_correlations(self, given: float | Path | None) -> Correlations:
+        if given is None:
+            self._note(
+                "Correlations between swap rates are estimated from the last year of the curve's "
+                "changes, once there are three months of them."
+            )
+            return trailing_correlations(self.days, self._curves)
+        if isinstance(given, Path):
+            self._note(f"Correlations between swap rates come from {given.name}.")
+            return given_correlations(self.days, given)
+        self._note(f"Every pair of swap rates has a correlation of {given:g}, as given.")
+        constant = np.full((1, len(self.days)), given)
+        return Correlations(lambda *_: (np.zeros(1), constant))
+
+
+def _spell(years: float) -> str:
+    return spell_tenor(round(12 * years, 6))

@@ -1,0 +1,129 @@
+"""Bachelier's and Black's formulas, undiscounted, and their implied vols.
+
+All arguments broadcast. `sign` is +1 for a payer (a call on the rate) and -1 for a receiver. For
+shifted Black, add the shift to the forward and the strike.
+"""
+
+import math
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edgeproof.arrays import Floats, compiled
+from edgeproof.errors import InputError
+from edgeproof.rates.broadcasting import pointwise
+
+_ROOT_TWO_PI = math.sqrt(2 * math.pi)
+
+
+def bachelier(
+    forward: ArrayLike, strike: ArrayLike, vol: ArrayLike, expiry: ArrayLike, sign: ArrayLike
+) -> Floats:
+    """The value for each unit of annuity, from a normal vol. Intrinsic at expiry 0."""
+    return pointwise(partial(_values, False), forward, strike, vol, expiry, sign)
+
+
+def black(
+    forward: ArrayLike, strike: ArrayLike, vol: ArrayLike, expiry: ArrayLike, sign: ArrayLike
+) -> Floats:
+    """The value for each unit of annuity, from a lognormal vol. Intrinsic at expiry 0."""
+    require_positive(forward, strike, "Black's formula")
+    return pointwise(partial(_values, True), forward, strike, vol, expiry, sign)
+
+
+def bachelier_vol(
+    forward: ArrayLike, strike: ArrayLike, value: ArrayLike, expiry: ArrayLike, sign: ArrayLike
+) -> Floats:
+    """The normal vol that gives `value`, or NaN if none does."""
+    return pointwise(partial(_vols, False), forward, strike, value, expiry, sign)
+
+
+def black_vol(
+    forward: ArrayLike, strike: ArrayLike, value: ArrayLike, expiry: ArrayLike, sign: ArrayLike
+) -> Floats:
+    """The lognormal vol that gives `value`, or NaN if none does."""
+    require_positive(forward, strike, "Black's formula")
+    return pointwise(partial(_vols, True), forward, strike, value, expiry, sign)
+
+
+def normal_from_lognormal(forward: Floats, strike: Floats, vol: Floats, expiry: Floats) -> Floats:
+    """The normal vol with the same value."""
+    # The option that is out of the money has no intrinsic value to swamp its digits.
+    sign = np.where(strike >= forward, 1.0, -1.0)
+    return bachelier_vol(forward, strike, black(forward, strike, vol, expiry, sign), expiry, sign)
+
+
+def require_positive(forward: ArrayLike, strike: ArrayLike, model: str) -> None:
+    if np.any(np.less_equal(forward, 0)) or np.any(np.less_equal(strike, 0)):
+        lowest = np.nanmin(np.minimum(forward, strike))
+        raise InputError(
+            f"{model} needs forwards and strikes above zero, and one is {lowest:.2%} after any "
+            "shift. Give a larger --shift, or use normal vols with a beta of 0."
+        )
+
+
+@compiled
+def _time_value(
+    lognormal: bool, forward: float, strike: float, deviation: float
+) -> tuple[float, float]:
+    """The value above intrinsic, and its slope in `deviation`, the vol times the root of time."""
+    if lognormal:
+        low, high = min(forward, strike), max(forward, strike)
+        score = math.log(low / high) / deviation + deviation / 2
+        value = low * _below(score) - high * _below(score - deviation)
+        return value, low * math.exp(-score * score / 2) / _ROOT_TWO_PI
+    score = -abs(forward - strike) / deviation
+    density = math.exp(-score * score / 2) / _ROOT_TWO_PI
+    return deviation * (density + score * _below(score)), density
+
+
+@compiled
+def _below(score: float) -> float:
+    return math.erfc(-score / math.sqrt(2.0)) / 2
+
+
+@compiled
+def _values(
+    lognormal: bool, forward: Floats, strike: Floats, vol: Floats, expiry: Floats, sign: Floats
+) -> Floats:
+    found = np.maximum(sign * (forward - strike), 0.0)
+    for i in range(len(found)):
+        if vol[i] < 0 or expiry[i] < 0:
+            found[i] = np.nan
+        elif expiry[i] != 0 and vol[i] != 0:
+            deviation = vol[i] * math.sqrt(expiry[i])
+            found[i] += _time_value(lognormal, forward[i], strike[i], deviation)[0]
+    return found
+
+
+@compiled
+def _deviation(lognormal: bool, forward: float, strike: float, target: float) -> float:
+    """Newton's method on the log of the time value, with bisection when it leaves the bracket."""
+    low, high = 0.0, 40.0 if lognormal else 2 * _ROOT_TWO_PI * (target + abs(forward - strike))
+    guess = _ROOT_TWO_PI * target + abs(forward - strike) / 2
+    guess = min(guess / math.sqrt(forward * strike), 2.0) if lognormal else guess
+    for _ in range(200):
+        value, slope = _time_value(lognormal, forward, strike, guess)
+        low, high = (low, guess) if value > target else (guess, high)
+        step = math.log(target / value) * value / slope if value > 0 else math.inf
+        if abs(step) < 1e-10 * guess:
+            return guess + step
+        guess = guess + step if low < guess + step < high else (low + high) / 2
+    return guess
+
+
+@compiled
+def _vols(
+    lognormal: bool, forward: Floats, strike: Floats, value: Floats, expiry: Floats, sign: Floats
+) -> Floats:
+    targets = value - np.maximum(sign * (forward - strike), 0.0)
+    found = np.full(len(targets), np.nan)
+    for i in range(len(found)):
+        ceiling = min(forward[i], strike[i]) if lognormal else math.inf
+        if expiry[i] > 0 and targets[i] == 0:
+            found[i] = 0.0
+        elif expiry[i] > 0 and 0 < targets[i] < ceiling:
+            deviation = _deviation(lognormal, forward[i], strike[i], targets[i])
+            found[i] = deviation / math.sqrt(expiry[i])
+    return found
