@@ -46,6 +46,8 @@ def _grid(**axes: Sequence[float]) -> Grid:
 def _each(
     make: Callable[..., Any], features: Floats, label: Floats, grid: Grid, seed: int
 ) -> list[Fitted]:
+    # Otherwise the last bit of an input decides between tied splits, or where a solver stops.
+    features, label = features.round(8), label.round(8)
     with warnings.catch_warnings(), config_context(assume_finite=True):
         # The perceptron's limit on iterations is part of the model.
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -77,7 +79,7 @@ def _perceptron(seed: int, penalty: float, units: int) -> Any:
         activation="tanh",
         solver="lbfgs",
         alpha=penalty,
-        max_iter=50,
+        max_iter=100,
         random_state=seed,
     )
 
@@ -102,7 +104,7 @@ FAMILIES = {
     "svr": Family(
         partial(_each, _support_vectors),
         _grid(cost=(1.0, 10.0, 100.0, 1000.0), gamma=GAMMAS),
-        (13, 52),
+        (4, 52),
     ),
 }
 MODELS = tuple(FAMILIES)

@@ -130,7 +130,7 @@ def _descend(
         if target[i] * signs[column] < 0:
             reach = coefficients[column] / (coefficients[column] - target[i])
             if reach <= step:
-                step, leaving = reach, column
+                step, leaving = reach, int(column)
     for i, column in enumerate(active):
         coefficients[column] += step * (target[i] - coefficients[column])
     if leaving >= 0:

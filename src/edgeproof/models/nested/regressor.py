@@ -101,5 +101,6 @@ class NestedRegressor(RegressorMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         # With nothing to tune on, the lasso's largest penalty leaves only the mean.
-        tags.regressor_tags.poor_score = self.model == "lasso" and self.cv is self.settings is None
+        untuned = self.cv is None and self.settings is None
+        tags.regressor_tags.poor_score = self.model == "lasso" and untuned
         return tags
