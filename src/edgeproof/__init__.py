@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from edgeproof.api.fetch import fetch
     from edgeproof.api.inspection import inspect
     from edgeproof.api.studies import StudyResult, load, run
+    from edgeproof.api.swaptions import swaptions
     from edgeproof.strategies.own import Forecaster
 
 # Loaded on first use, so that `edgeproof --help` imports nothing numeric.
@@ -29,6 +30,7 @@ _HOMES = {
     "read": "api.data",
     "run": "api.studies",
     "simulate": "api.data",
+    "swaptions": "api.swaptions",
 }
 
 __all__ = [
@@ -46,6 +48,7 @@ __all__ = [
     "read",
     "run",
     "simulate",
+    "swaptions",
 ]
 
 

@@ -1,4 +1,4 @@
-"""A study on simulated markets, one with a planted edge and one with none."""
+"""Studies on simulated markets: FX with a planted edge and with none, and swaptions."""
 
 import os
 from pathlib import Path
@@ -13,6 +13,10 @@ EXPLANATION = (
     "This data is simulated. In one market a move of 10 pips repeats the last one's direction "
     "60% of the time. The other is pure chance."
 )
+SWAPTION_EXPLANATION = (
+    "These curves and swaption vols are simulated too. The vols swing 15% above and below fair "
+    "value in a cycle of two years."
+)
 
 
 def demo(out: str | os.PathLike[str] | None = None, progress: Progress = silent) -> StudyResult:
@@ -24,3 +28,18 @@ def demo(out: str | os.PathLike[str] | None = None, progress: Progress = silent)
     }
     strategies = [f"{name}:delta=10pip" for name in ("smbr", "smbtr", "smbma")]
     return run(markets, strategies, out=out and Path(out), progress=progress)
+
+
+def swaption_demo(
+    out: str | os.PathLike[str] | None = None, progress: Progress = silent
+) -> StudyResult:
+    """The recommender on four trades and ten years of simulated rates."""
+    from edgeproof.api.swaptions import swaptions
+
+    progress("Simulating curves and vols", 0, None)
+    vols, curves = (
+        {f"simulated {kind}": simulate(kind, seed=1, days=2610, edge=0.15)}
+        for kind in ("vols", "curves")
+    )
+    trades = ["1y1y1y", "1y2y3y", "2y1y1y", "2y2y3y"]
+    return swaptions(vols, curves, trades=trades, out=out, progress=progress)

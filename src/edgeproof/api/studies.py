@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
-from rich.console import Console
+from rich.console import Console, RenderableType
 
 from edgeproof.errors import InputError
 from edgeproof.market.writing import replacing
@@ -74,10 +74,14 @@ class StudyResult:
         """Whether every trial that this run asked for gave a result."""
         return not any(row["error"] for row in self.trials if row["trial"] in self._asked)
 
+    def view(self, width: int) -> RenderableType:
+        """For a terminal."""
+        return study_view(self.trials, width)
+
     def __repr__(self) -> str:
         console = Console(width=110, color_system=None, force_jupyter=False)
         with console.capture() as captured:
-            console.print(study_view(self.trials, console.width))
+            console.print(self.view(console.width))
         return captured.get()
 
     def _repr_html_(self) -> str:
@@ -110,28 +114,36 @@ def run(
         debug: Raise a trial's error, instead of giving it the verdict `failed`.
         settings: The command's options, such as `start="2016-01-01"` or `spread="2pip"`.
     """
-    if jobs is not None and jobs < 1:
-        raise InputError("--jobs must be at least 1.")
+    check_jobs(jobs)
     given = {key: value for key, value in settings.items() if value is not None}
     specs = listed(strategies)
-    requests, folder = [Request(data, specs, given)], None
+    requests, folder = [Request(data, specs, given)], None if out is None else Path(out)
     if study_file := _study_file(data):
         if specs:
             raise InputError(
                 f"{study_file} names its own strategies. Add yours there, not with -s."
             )
-        requests, folder = read_study_file(study_file, given)
-        if folder is None and out is None:
+        file = read_study_file(study_file)
+        requests = [] if file.is_of_swaptions else file.requests(given)
+        if (folder := folder or file.folder) is None:
             raise InputError(
                 f'{study_file} names no study folder. Give --out, or add out = "study".'
             )
-    folder = folder if out is None else Path(out)
+        if file.is_of_swaptions:
+            from edgeproof.api.swaptions import run_swaption_file
+
+            return run_swaption_file(file, given, folder, jobs, progress, debug=debug)
     if folder is not None:
         return run_requests(requests, folder, jobs, progress, debug=debug)
     with TemporaryDirectory(prefix="edgeproof-") as scratch:
         result = run_requests(requests, Path(scratch), jobs, progress, debug=debug)
     result.path = None
     return result
+
+
+def check_jobs(jobs: int | None) -> None:
+    if jobs is not None and jobs < 1:
+        raise InputError("--jobs must be at least 1.")
 
 
 def run_requests(
@@ -146,6 +158,7 @@ def run_requests(
     batches = expand(requests, skipped)
     folder = StudyFolder(path)
     with folder.locked(lambda: progress("Waiting for another run into this folder", 0, None)):
+        folder.check_kind(swaptions=False)
         log = update(folder, batches, jobs, progress, debug=debug)
         log.notices[:0] = skipped
         progress("Judging the trials", 0, None)
@@ -157,7 +170,12 @@ def run_requests(
 
 def load(path: str | os.PathLike[str]) -> StudyResult:
     """The result in a study folder, without running anything."""
-    return StudyResult(StudyFolder(Path(path)))
+    folder = StudyFolder(Path(path))
+    if folder.holds_swaptions:
+        from edgeproof.api.swaptions import SwaptionResult
+
+        return SwaptionResult(folder)
+    return StudyResult(folder)
 
 
 def _study_file(data: Any) -> Path | None:

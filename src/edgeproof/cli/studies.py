@@ -43,15 +43,20 @@ def demo(
         "edgeproof-demo"
     ),
 ) -> None:
-    """Run a study on simulated data, with and without a planted edge."""
-    from edgeproof.api.demo import EXPLANATION
+    """Run studies on simulated data: FX with and without a planted edge, and swaptions."""
+    from edgeproof.api.demo import EXPLANATION, SWAPTION_EXPLANATION, swaption_demo
     from edgeproof.api.demo import demo as run_demo
     from edgeproof.cli.output import say, showing_progress
 
     say(EXPLANATION + "\n", "yellow")
     with showing_progress() as progress:
         result = run_demo(out, progress)
-    _show(result)
+    show(result)
+    say(f"\n{SWAPTION_EXPLANATION}\n", "yellow")
+    with showing_progress() as progress:
+        ranked = swaption_demo(out / "swaptions", progress)
+    show(ranked)
+    raise typer.Exit(0 if result.ok and ranked.ok else 1)
 
 
 @app.command()
@@ -89,7 +94,8 @@ def run(
         raise InputError("--out is missing. Name a folder for the study, such as --out study.")
     with showing_progress() as progress:
         result = run_study(data, strategies or [], progress=progress, debug=state.debug, **options)
-    _show(result)
+    show(result)
+    raise typer.Exit(0 if result.ok else 1)
 
 
 @app.command()
@@ -134,11 +140,9 @@ def strategies() -> None:
         say("")
 
 
-def _show(result: "StudyResult") -> None:
+def show(result: "StudyResult") -> None:
     from edgeproof.cli.output import console, say
-    from edgeproof.report.terminal import study_view
 
     screen = console()
-    screen.print(study_view(result.trials, screen.width))
+    screen.print(result.view(screen.width))
     say("\n".join(["", *result.notices, f"Report: {result.path}/report.html"]))
-    raise typer.Exit(0 if result.ok else 1)

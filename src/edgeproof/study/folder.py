@@ -43,6 +43,15 @@ class Kept:
     files: str
     """The prefix of its tables' file names. New tables never overwrite those still in use."""
 
+    @property
+    def is_book(self) -> bool:
+        """A swaption model on all its trades. Its tables name each row's `instrument`."""
+        return "model" in self.request
+
+    @property
+    def returns_table(self) -> str:
+        return "returns" if self.is_book else "daily"
+
 
 def write_json(value: Any, path: Path) -> None:
     with replacing(path) as scratch:
@@ -131,6 +140,18 @@ class StudyFolder:
                 raise InputError(f"{path} is not a trial that this version can read.") from None
         return {kept.trial: kept for kept in sorted(trials, key=lambda k: (k.number, k.trial))}
 
+    @property
+    def holds_swaptions(self) -> bool:
+        return any(kept.is_book for kept in self.kept().values())
+
+    def check_kind(self, *, swaptions: bool) -> None:
+        """A swaption book's weekly returns can't be judged together with a price's daily ones."""
+        if self.kept() and self.holds_swaptions != swaptions:
+            held, wanted = ("prices", "swaptions") if swaptions else ("swaptions", "prices")
+            raise InputError(
+                f"{self.path} holds a study of {held}. Give --out another folder for {wanted}."
+            )
+
     def keep(self, kept: Kept, tables: dict[str, pl.DataFrame] | None = None) -> None:
         """Without `tables`, those already there stay."""
         for name, table in (tables or {}).items():
@@ -145,5 +166,6 @@ class StudyFolder:
         return self._trials / kept.trial / f"{kept.files}-{name}.parquet"
 
     def is_whole(self, kept: Kept) -> bool:
-        tables = () if kept.problem else ("decisions", "trades", "daily")
-        return all(self.table_path(kept, name).exists() for name in tables)
+        tables = ["decisions", "trades", kept.returns_table]
+        tables += ["daily"] if kept.details.get("marked") else []
+        return bool(kept.problem) or all(self.table_path(kept, name).exists() for name in tables)

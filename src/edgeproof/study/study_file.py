@@ -2,6 +2,7 @@
 
 import glob
 import tomllib
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -17,8 +18,35 @@ _TRIAL_KEYS = ("instrument", "data", "strategy", "strategies", "folder", "resolv
 _FILE_KEYS = ("format", "out", "trials")
 
 
-def read_study_file(path: Path, overrides: dict[str, Any]) -> tuple[list[Request], Path | None]:
-    """The file's requests and its study folder. Keys at the top are defaults for its blocks."""
+@dataclass(frozen=True)
+class StudyFile:
+    path: Path
+    entries: list[dict[str, Any]]
+    """Its blocks. Keys at the top are defaults for them."""
+    out: str | None
+
+    @property
+    def home(self) -> Path:
+        return self.path.absolute().parent
+
+    @property
+    def folder(self) -> Path | None:
+        if self.out is not None:
+            return self.home / Path(self.out).expanduser()
+        return self.home if StudyFolder(self.home).holds_study else None
+
+    @property
+    def is_of_swaptions(self) -> bool:
+        return any("vols" in entry or "table" in entry for entry in self.entries)
+
+    def requests(self, overrides: dict[str, Any]) -> list[Request]:
+        try:
+            return [request_of(entry, self.home, overrides) for entry in self.entries]
+        except InputError as error:
+            raise InputError(f"{self.path}: {error}") from None
+
+
+def read_study_file(path: Path) -> StudyFile:
     try:
         content = _keys(tomllib.loads(path.read_text("utf-8-sig")))
     except FileNotFoundError:
@@ -29,9 +57,7 @@ def read_study_file(path: Path, overrides: dict[str, Any]) -> tuple[list[Request
         raise InputError(
             f'{path} is not valid TOML: {error}. Text goes in quotes, as in spread = "2pip".'
         ) from None
-    home = path.absolute().parent
     try:
-        _check_keys(content, _FILE_KEYS)
         if content.get("format", FORMAT) != FORMAT:
             raise InputError(f"format must be {FORMAT}. If a newer edgeproof wrote it, upgrade.")
         defaults = {key: value for key, value in content.items() if key not in _FILE_KEYS}
@@ -40,14 +66,14 @@ def read_study_file(path: Path, overrides: dict[str, Any]) -> tuple[list[Request
             raise InputError("each trial is a block that starts with [[trials]].")
         # An object that was given from Python is on record here, but only Python can run it.
         entries = [defaults | _keys(entry) for entry in entries if not entry.get("from_python")]
-        requests = [request_of(entry, home, overrides) for entry in entries]
-        if not requests:
+        file = StudyFile(path, entries, str(content["out"]) if "out" in content else None)
+        if not file.is_of_swaptions:
+            _check_keys(content, _FILE_KEYS)
+        if not entries:
             raise InputError("it has no trial that can be run from a file.")
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    if "out" in content:
-        return requests, home / Path(str(content["out"])).expanduser()
-    return requests, home if StudyFolder(home).holds_study else None
+    return file
 
 
 def request_of(entry: dict[str, Any], home: Path, overrides: dict[str, Any]) -> Request:

@@ -1,0 +1,201 @@
+"""The swaption recommender's learners and baselines, and the signal that weights a forecast."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from edgeproof.arrays import Flags, Floats, Ints, Records
+from edgeproof.evaluation.metrics import varies
+from edgeproof.evaluation.samples import Samples
+from edgeproof.evaluation.schedule import Schedule, Stretch
+from edgeproof.evaluation.splitting import inner_folds
+from edgeproof.evaluation.walk_forward import Training, WalkForward
+from edgeproof.market.units import DAY
+from edgeproof.models.nested import CADENCE, NestedRegressor
+
+Z_RULES = {"z-breakeven": "breakeven_width", "z-carry": "carry_at_expiry"}
+"""The feature that each of the traders' rules watches."""
+BASELINES = ("mean", "naive", *Z_RULES)
+WARM_UP_YEARS = 2
+FEWEST_OUTCOMES = 13
+"""With fewer known outcomes than this, a model has no track record and no signal."""
+_Z_WINDOW = 365 * DAY
+_MOST_DRIVERS = 3
+_AVERAGE = "average return"
+
+
+class _ForecastLearner:
+    """Learns from every row. Its positions are only directions, until they are weighted."""
+
+    def __init__(self, rows_per_year: int) -> None:
+        self.fewest_rows = WARM_UP_YEARS * rows_per_year
+
+    def observe(self, points: Records) -> None:
+        pass
+
+    def trains_on(self, rows: Samples) -> Flags:
+        return np.ones(len(rows), bool)
+
+    def positions(self, points: Records, forecasts: Floats) -> Floats:
+        return np.sign(forecasts)
+
+
+class TunedLearner(_ForecastLearner):
+    """One of the paper's eleven models, tuned on purged folds of its own training rows."""
+
+    def __init__(self, model: str, rows_per_year: int) -> None:
+        super().__init__(rows_per_year)
+        self._model, self._year = model, rows_per_year
+        refit_every, retune_every = CADENCE[model]
+        self._fits_per_tuning = max(retune_every // refit_every, 1)
+        self._fits = 0
+        self._settings: dict[str, Any] | None = None
+
+    def fit(self, training: Training) -> None:
+        rows = training.rows
+        if self._fits % self._fits_per_tuning:
+            self.regressor = NestedRegressor(self._model, None, self._settings, training.seed)
+        else:
+            # The first fold opens once a year of labels is known, not after a year of rows.
+            year_known = np.sort(rows.label_known_at)[self._year - 1]
+            folds = inner_folds(rows, warm_up=int(np.searchsorted(rows.time, year_known)))
+            self.regressor = NestedRegressor(self._model, folds, None, training.seed)
+        self._settings = self.regressor.fit(rows.features, rows.label).best_params_
+        self._fits += 1
+
+    def forecast(self, features: Floats) -> Floats:
+        return np.asarray(self.regressor.predict(features))
+
+
+class PastOutcome(_ForecastLearner):
+    """Forecasts the mean of the known returns, or if `naive` the latest of them."""
+
+    def __init__(self, rows_per_year: int, *, naive: bool) -> None:
+        super().__init__(rows_per_year)
+        self._naive = naive
+
+    def fit(self, training: Training) -> None:
+        labels = training.rows.label
+        self._level = labels[-1] if self._naive else labels.mean()
+
+    def forecast(self, features: Floats) -> Floats:
+        return np.full(len(features), self._level)
+
+
+class ZScoreRule(_ForecastLearner):
+    """The traders' rule, on the z-score in the last feature. It learns nothing."""
+
+    def fit(self, training: Training) -> None:
+        pass
+
+    def forecast(self, features: Floats) -> Floats:
+        return features[:, -1]
+
+    def positions(self, points: Records, forecasts: Floats) -> Floats:
+        return np.where(np.abs(forecasts) < 1, 0.0, np.clip(forecasts / 3, -1, 1))
+
+
+def z_scores(times: Ints, values: Floats) -> Floats:
+    """Against the last year's values, today's included. 0 where they do not vary."""
+    scores = np.zeros(len(values))
+    for row, first in enumerate(np.searchsorted(times, times - _Z_WINDOW, side="right")):
+        window = values[first : row + 1]
+        if varies(window := window[np.isfinite(window)]):
+            scores[row] = (values[row] - window.mean()) / window.std(ddof=1)
+    return scores
+
+
+def correlation(forecasts: Floats, outcomes: Floats) -> float:
+    """Pearson's rho; NaN if either side does not vary."""
+    if not (varies(forecasts) and varies(outcomes)):
+        return np.nan
+    first, second = forecasts - forecasts.mean(), outcomes - outcomes.mean()
+    return float(first @ second / np.sqrt((first @ first) * (second @ second)))
+
+
+def track_records(rows: Samples, forecasts: Floats) -> Floats:
+    """At each row, rho of the earlier forecasts whose outcomes were known by then, or NaN."""
+    records = np.full(len(rows), np.nan)
+    scored = np.isfinite(forecasts) & np.isfinite(rows.label)
+    for row, time in enumerate(rows.time):
+        known = scored & (rows.label_known_at <= time)
+        if known.sum() >= FEWEST_OUTCOMES:
+            records[row] = correlation(forecasts[known], rows.label[known])
+    return records
+
+
+def weighted_signals(times: Ints, forecasts: Floats, records: Floats, holding: int) -> Floats:
+    """The paper's S: forecast times rho, over the largest size of that in a holding period."""
+    weighted = np.nan_to_num(forecasts * records)
+    firsts = np.searchsorted(times, times - holding)
+    largest = np.array(
+        [np.abs(weighted[first : row + 1]).max() for row, first in enumerate(firsts)]
+    )
+    return np.where(largest > 0, weighted / np.maximum(largest, np.finfo(float).tiny), 0.0) + 0.0
+
+
+@dataclass(frozen=True)
+class Signals:
+    """One model's out-of-sample calls on one trade."""
+
+    table: pl.DataFrame
+    """`date, forecast, track_record, signal`. A z-score rule's forecast is its z-score."""
+    drivers: list[str]
+    """The features that push the last forecast most, the main one first."""
+    t_statistics: dict[str, float]
+    """From the last fit, for a linear model."""
+
+
+def trade_signals(
+    model: str,
+    samples: Samples,
+    features: list[str],
+    *,
+    start: int,
+    holding: int,
+    rows_per_year: int,
+    seed: int,
+) -> Signals:
+    """Walk `model` forward over one trade's rows. All models wait for the same warm-up."""
+    learner: TunedLearner | PastOutcome | ZScoreRule
+    refit_every = 1
+    if model in Z_RULES:
+        scores = z_scores(samples.time, samples.features[:, features.index(Z_RULES[model])])
+        samples = replace(samples, features=np.column_stack([samples.features, scores]))
+        learner = ZScoreRule(rows_per_year)
+    elif model in BASELINES:
+        learner = PastOutcome(rows_per_year, naive=model == "naive")
+    else:
+        learner, refit_every = TunedLearner(model, rows_per_year), CADENCE[model][0]
+    schedule = Schedule(start, Stretch(count=refit_every), Stretch(), seed)
+    decisions = WalkForward(learner, schedule).feed(samples)
+
+    rows, forecasts = samples[len(samples) - len(decisions) :], decisions["forecast"].copy()
+    records = track_records(rows, forecasts)
+    signals = (
+        decisions["position"].copy()
+        if model in Z_RULES
+        else weighted_signals(rows.time, forecasts, records, holding)
+    )
+    table = pl.DataFrame(
+        {
+            "date": pl.Series(rows.time // DAY).cast(pl.Date),
+            "forecast": forecasts,
+            "track_record": records,
+            "signal": signals,
+        }
+    ).fill_nan(None)
+    if not np.isfinite(forecasts[-1:]).any():
+        return Signals(table, [], {})
+    if not isinstance(learner, TunedLearner):
+        return Signals(table, [{"mean": _AVERAGE, "naive": "latest return", **Z_RULES}[model]], {})
+    pushes = np.abs(learner.regressor.contributions(rows.features[-1:])[0])
+    largest = np.argsort(-pushes, kind="stable")[:_MOST_DRIVERS]
+    t_values = learner.regressor.t_statistics()
+    return Signals(
+        table,
+        [features[index] for index in largest if pushes[index] > 0] or [_AVERAGE],
+        {} if t_values is None else dict(zip(features, map(float, t_values), strict=True)),
+    )

@@ -1,0 +1,196 @@
+"""Every trade's history of features and returns, priced here or taken from a desk's table."""
+
+from copy import copy
+from dataclasses import dataclass
+from datetime import date, timedelta
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from edgeproof.errors import InputError, unknown
+from edgeproof.evaluation.samples import NOT_YET, Samples
+from edgeproof.market.sources import read_series
+from edgeproof.market.term_structures import Curves, Vols
+from edgeproof.market.units import DAY, DAYS_PER_YEAR
+from edgeproof.rates.market import MarketOptions, SwaptionMarket
+from edgeproof.rates.spread_features import FEATURES
+from edgeproof.rates.spread_history import latest_row, spread_history
+from edgeproof.rates.spreads import DEFAULT_TRADES, CalendarSpread
+from edgeproof.strategies.swaption_signals import WARM_UP_YEARS
+from edgeproof.study.progress import Progress
+from edgeproof.study.swaptions.desk_table import read_desk_table
+from edgeproof.study.swaptions.requests import Inputs, SwaptionSettings
+
+EPOCH = date(1970, 1, 1)
+_WEEKS_A_YEAR = 52
+_FEWEST_ROWS_A_YEAR = 12
+
+Kind = TypeVar("Kind", Curves, Vols)
+
+
+@dataclass(frozen=True)
+class TradeHistory:
+    rows: pl.DataFrame
+    """`date`, the features, `excess_return, cost, paper_cost, known_on`, and `dealt`, which is
+    false for a last row between two trade dates."""
+    marks: pl.DataFrame | None = None
+    fills: pl.DataFrame | None = None
+
+    def samples(self, features: list[str]) -> Samples:
+        times = self.rows["date"].cast(pl.Int64).to_numpy() * DAY
+        known = (self.rows["known_on"].cast(pl.Int64) * DAY).fill_null(NOT_YET)
+        return Samples(
+            time=times,
+            features=self.rows.select(pl.col(features).cast(pl.Float64)).to_numpy(order="c"),
+            label=self.rows["excess_return"].cast(pl.Float64).to_numpy(),
+            label_known_at=known.to_numpy(),
+            points=times.astype([("time", "i8")]),
+        )
+
+
+@dataclass(frozen=True)
+class Histories:
+    trades: dict[str, TradeHistory]
+    features: list[str]
+    rows_per_year: int
+    start: date
+    as_of: date
+    notes: list[str]
+    market: SwaptionMarket | None
+
+
+def load_histories(inputs: Inputs, progress: Progress) -> Histories:
+    return _from_table(inputs) if "table" in inputs.sources else _priced(inputs, progress)
+
+
+def _priced(inputs: Inputs, progress: Progress) -> Histories:
+    settings = inputs.settings
+    spreads = {s.name: s for s in map(CalendarSpread.parse, settings.trades)} or {
+        spread.name: spread for spread in DEFAULT_TRADES
+    }
+    progress("Building curves and vol surfaces", 0, None)
+    curves, vols = _read(inputs, "curves", Curves), _read(inputs, "vols", Vols)
+    options = MarketOptions.check(
+        {key: getattr(settings, key) for key in MarketOptions.model_fields}
+    )
+    market = SwaptionMarket.build(curves, vols, options)
+    last_day = int(market.days[-1])
+    as_of = EPOCH + timedelta(last_day)
+    trades, set_aside = {}, 0
+    for done, (name, spread) in enumerate(spreads.items()):
+        progress("Pricing trades", done, len(spreads))
+        history = spread_history(market, spread, settings.holding_days)
+        rows = history.table.with_columns(dealt=True)
+        if as_of not in rows["date"]:
+            latest = latest_row(market, spread, history, last_day).with_columns(dealt=False)
+            rows = pl.concat([rows, latest], how="diagonal_relaxed")
+        trades[name] = TradeHistory(rows, history.marks, history.fills)
+        set_aside += history.set_aside
+    notes = [f"{one.name}: {line}" for one in (vols, curves) for line in one.tally.lines()]
+    notes += market.notes
+    if set_aside:
+        notes.append(f"{set_aside:,} packages had no positive value, and were set aside.")
+    years = 0.25 + WARM_UP_YEARS + 2 * settings.holding_days / DAYS_PER_YEAR
+    shortfall = (
+        f"That takes about {years:.1f} years of curves and vols, and they share "
+        f"{(last_day - market.days[0]) / DAYS_PER_YEAR:.1f}."
+    )
+    start = _start(trades, [*FEATURES], _WEEKS_A_YEAR, settings, as_of, notes, shortfall)
+    return Histories(trades, [*FEATURES], _WEEKS_A_YEAR, start, as_of, notes, market)
+
+
+def _read(inputs: Inputs, option: str, kind: type[Kind]) -> Kind:
+    """The data of one option, cut at the as-of date."""
+    origins = [origin for item in inputs.sources[option] for origin in item.origins]
+    name = inputs.sources[option][0].name or (
+        origins[0].stem if isinstance(origins[0], Path) else option
+    )
+    found = read_series({name: origins}, inputs.settings.read_options())
+    if len(found) != 1 or not isinstance(found[0], kind):
+        held = " and ".join(sorted({one.kind for one in found}))
+        raise InputError(f"--{option} must hold {option} alone, and {name} holds {held} data.")
+    series = copy(found[0])
+    if (as_of := inputs.settings.as_of) and series.frame["time"].count():
+        series.frame = _up_to(series.frame, pl.col("time").dt.date(), as_of, name)
+    return series
+
+
+def _up_to(frame: pl.DataFrame, day: pl.Expr, as_of: date, name: str) -> pl.DataFrame:
+    if (cut := frame.filter(day <= as_of)).is_empty():
+        first = frame.select(day.min()).item()
+        raise InputError(f"--as-of {as_of} is before {name} begins, on {first}. Give a later date.")
+    return cut
+
+
+def _from_table(inputs: Inputs) -> Histories:
+    settings = inputs.settings
+    table, features, notes = read_desk_table(inputs.sources["table"])
+    names = table["trade"].unique(maintain_order=True).to_list()
+    for name in settings.trades:
+        if name not in names:
+            raise unknown("trade", name, names)
+    table = table.filter(pl.col("trade").is_in(settings.trades or names))
+    unwind = pl.col("date") + timedelta(settings.holding_days)
+    if settings.as_of:
+        table = _up_to(table, pl.col("date"), settings.as_of, "the table")
+        table = table.with_columns(pl.when(unwind <= settings.as_of).then("excess_return"))
+    table = table.with_columns(
+        known_on=pl.when(pl.col("excess_return").is_not_null()).then(unwind),
+        paper_cost=pl.lit(None, pl.Float64),
+        dealt=True,
+    )
+    days = table["date"].unique().sort()
+    rows_per_year = max(int((days < days[0] + timedelta(364)).sum()), _FEWEST_ROWS_A_YEAR)
+    trades = {
+        str(name): TradeHistory(rows.drop("trade"))
+        for (name,), rows in table.partition_by("trade", as_dict=True).items()
+    }
+    notes.append(
+        f"Features and returns are the table's own. Each return is taken as known "
+        f"{settings.holding_days} days after its date, and each feature on its date."
+    )
+    if gaps := table.select(pl.any_horizontal(pl.col(features).is_null()).sum()).item():
+        notes.append(f"{gaps:,} rows lack a feature, and were neither learned from nor traded.")
+    years = WARM_UP_YEARS + settings.holding_days / DAYS_PER_YEAR
+    shortfall = (
+        f"That takes about {years:.1f} years of rows, and the table has "
+        f"{(days[-1] - days[0]).days / DAYS_PER_YEAR:.1f}."
+    )
+    start = _start(trades, features, rows_per_year, settings, days[-1], notes, shortfall)
+    return Histories(trades, features, rows_per_year, start, days[-1], notes, None)
+
+
+def _start(
+    trades: dict[str, TradeHistory],
+    features: list[str],
+    rows_per_year: int,
+    settings: SwaptionSettings,
+    as_of: date,
+    notes: list[str],
+    shortfall: str,
+) -> date:
+    """The day asked for, but no earlier than the first on which any trade can be fitted."""
+    needed, most, firsts = WARM_UP_YEARS * rows_per_year, 0, []
+    for history in trades.values():
+        rows = history.samples(features)
+        whole = np.isfinite(rows.features).all(axis=1) & np.isfinite(rows.label)
+        known = np.sort(rows.label_known_at[whole & (rows.label_known_at <= rows.time[-1:].sum())])
+        most = max(most, len(known))
+        if len(known) >= needed:
+            firsts.append(int(rows.time[np.searchsorted(rows.time, known[needed - 1])]))
+    if not firsts:
+        raise InputError(
+            f"The history is too short. A first fit needs {needed} dates with every feature and "
+            f"a known return, and no trade has more than {most}. {shortfall} Give a longer "
+            "history, or a shorter --holding."
+        )
+    first = EPOCH + timedelta(min(firsts) // DAY)
+    if settings.start and settings.start > as_of:
+        raise InputError(
+            f"--start {settings.start} is after the last date, {as_of}. Give an earlier start."
+        )
+    if settings.start and settings.start < first:
+        notes.append(f"No model can be fitted by {settings.start}, so the start is {first}.")
+    return max(settings.start or first, first)
