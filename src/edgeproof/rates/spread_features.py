@@ -1,13 +1,13 @@
 """What is known of a calendar spread on the day it is struck: its metrics and payoff profile."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from edgeproof.arrays import Floats, Ints
 from edgeproof.errors import InputError
+from edgeproof.rates.market import SwaptionMarket
 from edgeproof.rates.spreads import (
     BASIS_POINT,
     DAYS_PER_YEAR,
@@ -16,9 +16,6 @@ from edgeproof.rates.spreads import (
     Straddle,
     package,
 )
-
-if TYPE_CHECKING:
-    from edgeproof.rates.market import SwaptionMarket
 
 METRICS = (
     "value",
@@ -45,7 +42,7 @@ _HALVINGS = 28  # of that range, which leaves about 1e-5 bp
 _PROFILE_DEVIATIONS = np.linspace(-3.0, 3.0, 121)
 
 
-def metrics(market: "SwaptionMarket", trade: CalendarSpread, row: Ints) -> dict[str, Floats]:
+def metrics(market: SwaptionMarket, trade: CalendarSpread, row: Ints) -> dict[str, Floats]:
     """The paper's Table 2, for a package struck at the money on each `row`.
 
     The strike is in percent and all else in basis points. Theta is for a day; vega and gamma are
@@ -75,7 +72,7 @@ def metrics(market: "SwaptionMarket", trade: CalendarSpread, row: Ints) -> dict[
     }
 
 
-def payoff_profile(market: "SwaptionMarket", trade: CalendarSpread, day: int) -> pl.DataFrame:
+def payoff_profile(market: SwaptionMarket, trade: CalendarSpread, day: int) -> pl.DataFrame:
     """Profit at the first expiry in basis points of notional, against the swap `rate` in percent.
 
     `value` is at the vols of `day`; `vol_up` and `vol_down` move them by `VOL_SCENARIO`.
@@ -90,7 +87,7 @@ def payoff_profile(market: "SwaptionMarket", trade: CalendarSpread, day: int) ->
     return pl.DataFrame({"rate": 100 * (now.long.strike + moves), **profits})
 
 
-def row_of(market: "SwaptionMarket", day: int) -> Ints:
+def row_of(market: SwaptionMarket, day: int) -> Ints:
     row = np.flatnonzero(market.days == day)
     if not len(row):
         raise InputError(
@@ -111,7 +108,7 @@ class _Payoff:
     """A new package at its first expiry, if the vols and the annuity are then as quoted today."""
 
     def __init__(
-        self, market: "SwaptionMarket", trade: CalendarSpread, row: Ints, now: Package
+        self, market: SwaptionMarket, trade: CalendarSpread, row: Ints, now: Package
     ) -> None:
         self.market, self.trade, self.row = market, trade, row
         self.strike, self.price = now.long.strike, now.value

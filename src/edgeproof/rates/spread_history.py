@@ -1,27 +1,15 @@
 """A calendar spread traded every week: its features, its returns, and its marks for a book."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from edgeproof.arrays import Floats, Ints
 from edgeproof.errors import InputError
-from edgeproof.rates.spread_features import FEATURES, LAGS, metrics, payoff_profile, row_of
+from edgeproof.rates.market import SwaptionMarket
+from edgeproof.rates.spread_features import LAGS, metrics, row_of
 from edgeproof.rates.spreads import BASIS_POINT, DAYS_PER_YEAR, CalendarSpread, package
-
-if TYPE_CHECKING:
-    from edgeproof.rates.market import SwaptionMarket
-
-__all__ = [
-    "FEATURES",
-    "SpreadHistory",
-    "latest_row",
-    "payoff_profile",
-    "spread_history",
-    "weekly_rows",
-]
 
 COST_IN_VEGAS = 0.75
 """Paid on entry and again on unwind, in basis points of normal vol."""
@@ -57,7 +45,7 @@ def weekly_rows(days: Ints) -> Ints:
 
 
 def spread_history(
-    market: "SwaptionMarket", trade: CalendarSpread, holding_days: int
+    market: SwaptionMarket, trade: CalendarSpread, holding_days: int
 ) -> SpreadHistory:
     longest = int(np.ceil(trade.expiry * DAYS_PER_YEAR))
     if not 1 <= holding_days <= longest:
@@ -77,7 +65,7 @@ def spread_history(
 
 
 def latest_row(
-    market: "SwaptionMarket", trade: CalendarSpread, history: SpreadHistory, day: int
+    market: SwaptionMarket, trade: CalendarSpread, history: SpreadHistory, day: int
 ) -> pl.DataFrame:
     """`date`, the `FEATURES` and `entry_cost` on any quoted day; empty with no positive value."""
     row = row_of(market, day)
@@ -89,7 +77,7 @@ def latest_row(
 
 
 def _features(
-    market: "SwaptionMarket", trade: CalendarSpread, rows: Ints, outcomes: pl.DataFrame
+    market: SwaptionMarket, trade: CalendarSpread, rows: Ints, outcomes: pl.DataFrame
 ) -> pl.DataFrame:
     known = outcomes.drop_nulls("known_on")
     days = market.days[rows]
@@ -101,7 +89,7 @@ def _features(
 
 
 def _outcomes(
-    market: "SwaptionMarket", trade: CalendarSpread, rows: Ints, holding_days: int, growth: Floats
+    market: SwaptionMarket, trade: CalendarSpread, rows: Ints, holding_days: int, growth: Floats
 ) -> pl.DataFrame:
     """The paper's eq. 1, from the trade date's quotes to the first ones after the holding."""
     days = market.days
@@ -123,7 +111,7 @@ def _outcomes(
 
 
 def _book(
-    market: "SwaptionMarket",
+    market: SwaptionMarket,
     trade: CalendarSpread,
     rows: Ints,
     weekly: Ints,
@@ -148,6 +136,11 @@ def _book(
     held = package(market, trade, quoted, age, strike[owner])
 
     opening, value = step == 0, held.value
+    if len(unpriced := quoted[np.isnan(value)]):
+        raise InputError(
+            f"{trade.name} has no value on {np.datetime64(int(days[unpriced.min()]), 'D')}, as its "
+            "rates have no correlation then. Check for a stale curve, or give --correlation."
+        )
     before = np.where(opening, price[owner], np.roll(value, 1))
     since = np.where(opening, entries[owner], np.roll(quoted, 1))
     traded = opening * start.gross_vega[owner] + (quoted == exits[owner]) * held.gross_vega
@@ -175,7 +168,7 @@ def _book(
     return marks, fills
 
 
-def _funding_growth(market: "SwaptionMarket") -> Floats:
+def _funding_growth(market: SwaptionMarket) -> Floats:
     """What 1, borrowed on the first day and rolled at each day's 3-month rate, has become."""
     rates = market.funding(np.arange(len(market.days) - 1))
     return np.cumprod(np.append(1.0, 1 + rates * np.diff(market.days) / DAYS_PER_YEAR))

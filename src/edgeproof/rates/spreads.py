@@ -2,17 +2,15 @@
 
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
 from edgeproof.arrays import Floats, Ints
 from edgeproof.errors import InputError
 from edgeproof.market.tenors import spell_tenor
+from edgeproof.rates.market import SwaptionMarket
 from edgeproof.rates.options import bachelier
-
-if TYPE_CHECKING:
-    from edgeproof.rates.market import SwaptionMarket
 
 BASIS_POINT = 1e-4
 DAYS_PER_YEAR = 365
@@ -47,7 +45,7 @@ class CalendarSpread:
         years = (self.expiry, self.forward, self.swap)
         return "".join(spell_tenor(round(12 * period)) for period in years)
 
-    def check_quoted(self, market: "SwaptionMarket") -> None:
+    def check_quoted(self, market: SwaptionMarket) -> None:
         """Refuse a market that lacks any of the three swaptions that price this trade."""
         market.require(self.name, self.expiry + self.forward, self.swap)
         market.require(self.name, self.expiry, self.forward + self.swap)
@@ -117,7 +115,7 @@ class Package:
 
 
 def mid_curve_vol(
-    market: "SwaptionMarket", trade: CalendarSpread, row: Ints, expiry: Floats, offset: Floats
+    market: SwaptionMarket, trade: CalendarSpread, row: Ints, expiry: Floats, offset: Floats
 ) -> Floats:
     """The normal vol, up to `expiry`, of the swap rate that starts `trade.forward` after it.
 
@@ -135,7 +133,7 @@ def mid_curve_vol(
 
 
 def package(
-    market: "SwaptionMarket",
+    market: SwaptionMarket,
     trade: CalendarSpread,
     row: Ints,
     age: Floats | float = 0.0,
