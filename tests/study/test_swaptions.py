@@ -1,0 +1,142 @@
+"""The recommender on simulated curves and vols, and its study folder."""
+
+import json
+import shutil
+from datetime import date
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import edgeproof
+from edgeproof.rates.market import MarketOptions, SwaptionMarket
+from edgeproof.rates.spread_history import spread_history
+from edgeproof.rates.spreads import CalendarSpread
+
+TRADES = ["1y1y1y", "2y2y3y"]
+OPTIONS = {"trades": TRADES, "holding": "26w", "jobs": 1}
+
+
+@pytest.fixture(scope="module")
+def market():
+    return [edgeproof.simulate(kind, seed=3, days=1500, edge=0.2) for kind in ("vols", "curves")]
+
+
+@pytest.fixture(scope="module")
+def study(market, tmp_path_factory):
+    return edgeproof.swaptions(*market, out=tmp_path_factory.mktemp("swaptions"), **OPTIONS)
+
+
+@pytest.fixture
+def folder(study, tmp_path):
+    return shutil.copytree(study.path, tmp_path / "copy")
+
+
+@pytest.mark.parametrize("day", [date(2016, 6, 15), date(2016, 11, 7), date(2017, 3, 3)])
+def test_cutting_the_data_changes_no_earlier_forecast_or_signal(market, study, day):
+    cut = edgeproof.swaptions(*(f.filter(pl.col("time") <= day) for f in market), **OPTIONS)
+    earlier = study.decisions.filter(pl.col("time") <= day)
+    assert earlier.filter(strategy="lasso")["position"].abs().sum() > 0
+    assert_frame_equal(cut.decisions, earlier, rel_tol=1e-9, abs_tol=1e-12)
+    as_of = edgeproof.swaptions(*market, as_of=day, **OPTIONS)
+    assert_frame_equal(as_of.recommendations, cut.recommendations)
+    assert set(cut.recommendations["date"]) == {day}
+    assert cut.recommendations["expected_return"].null_count() == 0
+
+
+def test_the_files_agree_with_each_other(study):
+    rows = json.loads((study.path / "summary.json").read_text())["trials"]
+    assert len({tuple(row) for row in rows}) == 1
+    assert len({row["trial"] for row in rows}) == len(rows) == 5 * 3
+    for row in rows:
+        keys = {key: row[key] for key in ("trial", "instrument", "strategy")}
+        is_book = row["instrument"] == "book"
+        own = {"strategy": row["strategy"]} if is_book else keys
+        assert (row["verdict"] is not None) == is_book
+        assert len(study.trades.filter(**own)) == row["trades"]
+        assert len(study.decisions.filter(**own)) == row["decisions"]
+        for key in ("gross_return", "net_return"):
+            assert study.returns.filter(**keys)[key].sum() == pytest.approx(row[key], abs=1e-15)
+            assert study.trades.filter(**own)[key].sum() == pytest.approx(row[key], abs=1e-15)
+    ranking = pl.read_csv(study.path / "recommendations.csv", try_parse_dates=True)
+    assert_frame_equal(ranking, study.recommendations)
+    assert ranking["signal"].abs().is_sorted(descending=True)
+    assert_frame_equal(edgeproof.load(study.path).scores, study.scores)
+    assert "lasso" in repr(study)
+    assert "iframe" in study._repr_html_()
+
+
+def test_the_book_is_the_signals_times_the_marks(market, study):
+    vols, curves = map(edgeproof.read, market)
+    priced = SwaptionMarket.build(curves, vols, MarketOptions())
+    total = 0.0
+    for name in TRADES:
+        calls = study.decisions.filter(strategy="lasso", instrument=name)
+        signals = dict(zip(calls["time"].dt.date(), calls["position"], strict=True))
+        for mark in spread_history(priced, CalendarSpread.parse(name), 182).marks.to_dicts():
+            signal = signals.get(mark["date"], 0)
+            total += signal * mark["gain"] - abs(signal) * mark["cost"]
+    assert study.trials[0]["net_return"] == pytest.approx(total * 1e-4 / (2 * 26))
+
+
+def test_under_three_holding_periods_is_too_little_data(market, study):
+    late = edgeproof.swaptions(*market, models="z-carry", start="2016-06-01", **OPTIONS)
+    assert late.trials[0]["trades"] >= 30
+    assert late.trials[0]["verdict"] == "too-little-data"
+    assert study.trials[0]["verdict"] in ("edge", "costs-eat-it", "no-edge")
+
+
+def test_running_again_adds_reuses_and_recomputes(market, folder):
+    more = edgeproof.swaptions(*market, models="ridge", out=folder, **OPTIONS)
+    assert more.notices == ["Reused 4 books.", "Judged together with 1 book already in the folder."]
+    assert set(more.recommendations["model"]) == {"ridge"}
+    shorter = [frame.filter(pl.col("time") < date(2016, 1, 1)) for frame in market]
+    changed = edgeproof.swaptions(*shorter, models="mean", out=folder, **OPTIONS)
+    assert "Recomputed 6 books: the data changed." in changed.notices
+    assert changed.decisions["time"].max().year == 2015
+    other = edgeproof.swaptions(*shorter, models="mean", out=folder, **OPTIONS | {"holding": "13w"})
+    assert len(other.summary.filter(instrument="book")) == 10
+    assert "holding=" in other.report
+
+
+def test_the_study_file_runs_it_again(command, study, folder):
+    assert "Reused 5 books." in command("run", folder / "study.toml").out
+    shutil.rmtree(folder / "trials")
+    assert command("run", folder / "study.toml", "--jobs 1").status == 0
+    for name in ("summary.json", "recommendations.csv"):
+        assert (folder / name).read_text() == (study.path / name).read_text()
+
+
+def test_swaptions_and_prices_do_not_share_a_folder(market, folder, tmp_path):
+    ticks = edgeproof.simulate(days=10, ticks_per_day=200)
+    with pytest.raises(edgeproof.InputError, match="holds a study of swaptions"):
+        edgeproof.run({"EURUSD": ticks}, "smbr:delta=10pip", out=folder)
+    edgeproof.run({"EURUSD": ticks}, "smbr:delta=10pip", out=tmp_path / "prices")
+    with pytest.raises(edgeproof.InputError, match="holds a study of prices"):
+        edgeproof.swaptions(*market, out=tmp_path / "prices")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--vols v.parquet", "both --vols and --curves"),
+        ("--vols c.parquet --curves v.parquet", "--curves must hold curves"),
+        ("--vols v.parquet --curves c.parquet --trade 1y1y1y", "about 4.2 years"),
+        ("--vols v.parquet --curves c.parquet --trade 1y1y1y --holding 2y", "can be held"),
+        ("--vols v.parquet --curves c.parquet --trade soon", "soon"),
+        ("--vols v.parquet --curves c.parquet --correlation none.csv", "neither a number"),
+    ],
+)
+def test_bad_input_names_its_cause(command, words, message):
+    edgeproof.simulate("vols", days=300, out="v.parquet")
+    edgeproof.simulate("curves", days=300, out="c.parquet")
+    done = command("swaptions --out study", words)
+    assert done.status == 2
+    assert message in done.err
+
+
+def test_the_demo_can_be_run_twice(tmp_path):
+    from edgeproof.api.demo import swaption_demo
+
+    assert "on simulated data" in swaption_demo(tmp_path).report
+    assert swaption_demo(tmp_path).notices == ["Reused 5 books."]
