@@ -40,4 +40,6 @@ def sign_ratios(positions: Floats, outcomes: Floats, macd: Floats) -> Figures:
 
 def ideal_profit_ratio(positions: Floats, outcomes: Floats, less: float = 0.0) -> float | None:
     """Eqs. 26 to 28 and 31: the calls' return, `less` something, over that of perfect foresight."""
+    if not positions.any():
+        return None
     return ratio(np.nansum(positions * outcomes) - less, np.nansum(np.abs(outcomes)))

@@ -3,6 +3,7 @@
 import html
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -89,6 +90,8 @@ def heatmap(
 ) -> Chart:
     """Blue above zero and orange below. One wild cell does not wash out the rest."""
     grid = np.array(values, dtype=float)
+    filled = ~np.isnan(grid).all(axis=0)
+    grid, across = grid[:, filled], list(compress(across, filled))
     sizes = np.abs(grid[np.isfinite(grid)])
     reach = (float(np.quantile(sizes, 0.8)) if len(sizes) else 0) or 1
     texts = [["" if np.isnan(v) else f"{v:.2f}" for v in row] for row in grid]
@@ -97,7 +100,9 @@ def heatmap(
         "x": list(map(label, across)),
         "y": list(map(label, down)),
         "z": [rounded(row) for row in grid],
-        "text": texts if marks is None else np.char.add(texts, marks).tolist(),
+        "text": texts
+        if marks is None
+        else np.char.add(np.array(texts, str), np.array(marks)[:, filled]).tolist(),
         "texttemplate": "%{text}" if len(across) <= 24 else "",
         "hovertemplate": "%{y}, %{x}: %{text}<extra></extra>",
         "colorscale": [[0, "#eba15f"], [0.5, "#ffffff"], [1, "#6fa3d8"]],

@@ -37,8 +37,8 @@ def _sentence(row: Row, tested: int) -> str:
     if verdict == "costs-eat-it":
         return (
             f"There is an edge before costs ({amount(row, 'gross_return')}, "
-            f"{p_words(row['p_gross'])}{allowing}), but costs eat it: it {result}. A round trip earns "
-            f"{cost(row, 'break_even_cost')} and costs {cost(row, 'cost')}."
+            f"{p_words(row['p_gross'])}{allowing}), but costs eat it: it {result}. A round trip "
+            f"earns {cost(row, 'break_even_cost')} and costs {cost(row, 'cost')}."
         )
     return f"No edge was found: it {result}{_why_not(row, allowing)}.{_reach(row)}"
 
