@@ -123,6 +123,7 @@ def test_swaptions_and_prices_do_not_share_a_folder(market, folder, tmp_path):
         ("--vols c.parquet --curves v.parquet", "--curves must hold curves"),
         ("--vols v.parquet --curves c.parquet --trade 1y1y1y", "about 4.2 years"),
         ("--vols v.parquet --curves c.parquet --trade 1y1y1y --holding 2y", "can be held"),
+        ("--vols v.parquet --curves c.parquet --correlation -0.9", "no positive value"),
         ("--vols v.parquet --curves c.parquet --trade soon", "soon"),
         ("--vols v.parquet --curves c.parquet --correlation none.csv", "neither a number"),
     ],

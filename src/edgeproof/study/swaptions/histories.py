@@ -97,6 +97,11 @@ def _priced(inputs: Inputs, progress: Progress) -> Histories:
         f"That takes about {years:.1f} years of curves and vols, and they share "
         f"{(last_day - market.days[0]) / DAYS_PER_YEAR:.1f}."
     )
+    if set_aside:
+        shortfall += (
+            f" {set_aside:,} packages had no positive value and were set aside, as happens when "
+            "--correlation is too low."
+        )
     start = _start(trades, [*FEATURES], _WEEKS_A_YEAR, settings, as_of, notes, shortfall)
     return Histories(trades, [*FEATURES], _WEEKS_A_YEAR, start, as_of, notes, market)
 
