@@ -11,10 +11,11 @@ from edgeproof.arrays import Floats
 def pointwise(kernel: Callable[..., Floats], *arguments: ArrayLike) -> Floats:
     """The kernel's result at each point, in the arguments' joint shape."""
     shape = np.broadcast(*arguments).shape
-    flat = np.empty((len(arguments), *shape))
-    for index, argument in enumerate(arguments):
-        flat[index] = argument
-    found = kernel(*flat.reshape(len(arguments), -1))
+    whole = (
+        each if np.shape(each) == shape else np.broadcast_to(each, shape) for each in arguments
+    )
+    # One layout for all, so that each kernel is compiled once.
+    found = kernel(*(np.require(each, float, ["C", "W", "E"]).ravel() for each in whole))
     return found.reshape(found.shape[:-1] + shape)
 
 

@@ -14,7 +14,7 @@ from edgeproof.rates.surfaces import Surfaces
 
 _WINDOW_DAYS = 365
 _WARM_UP_DAYS = 91
-_EXPIRIES = np.concatenate([np.arange(0, 5, 0.25), np.arange(5, 31)])
+_EXPIRIES: Floats = np.concatenate([np.arange(0, 5, 0.25), np.arange(5.0, 31)])
 _KEY = ("long_tenor", "short_tenor", "expiry", "date")
 
 

@@ -105,7 +105,7 @@ class SwaptionMarket:
         beta, shift, rho, nu = (getattr(self._options, n) for n in ("beta", "shift", "rho", "nu"))
         atm = self.atm_vol(row, expiry, tenor)
         if not (self._smiles.fitted or nu):
-            return atm + np.zeros_like(strike_offset)
+            return atm + np.zeros(np.shape(strike_offset))
         forward = self.forward(row, expiry, tenor) if beta else 0.0
         points = np.broadcast_arrays(row, expiry, tenor, forward, strike_offset, atm)
         vols = np.array(points[-1])
@@ -152,7 +152,7 @@ class SwaptionMarket:
         )
         if self._atm.holes:
             self._note(
-                f"{self._atm.holes:,} missing at-the-money vols are filled from others of their date."
+                f"{self._atm.holes:,} missing at-the-money vols are filled from their neighbours."
             )
 
     def _note_smiles(self) -> None:

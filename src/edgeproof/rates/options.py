@@ -87,8 +87,9 @@ def _below(score: float) -> float:
 def _values(
     lognormal: bool, forward: Floats, strike: Floats, vol: Floats, expiry: Floats, sign: Floats
 ) -> Floats:
-    found = np.maximum(sign * (forward - strike), 0.0)
+    found = np.empty(len(forward))
     for i in range(len(found)):
+        found[i] = np.maximum(sign[i] * (forward[i] - strike[i]), 0.0)
         if vol[i] < 0 or expiry[i] < 0:
             found[i] = np.nan
         elif expiry[i] != 0 and vol[i] != 0:

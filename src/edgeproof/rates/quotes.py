@@ -10,6 +10,7 @@ from edgeproof.arrays import Flags, Floats, Ints
 from edgeproof.errors import InputError
 from edgeproof.market.tenors import tenor_years
 from edgeproof.market.term_structures import Curves, Vols
+from edgeproof.market.units import DAY
 from edgeproof.rates.curves import DiscountCurves
 from edgeproof.rates.options import normal_from_lognormal
 from edgeproof.rates.units import VolSizes, VolType, check_rates, spell_day
@@ -87,14 +88,16 @@ def _span(days: Ints) -> str:
     return f"{spell_day(days[0])} to {spell_day(days[-1])}"
 
 
-def _day() -> pl.Expr:
-    return pl.col("time").dt.epoch("d").cast(pl.Int64)
+def _days(source: Curves | Vols) -> Ints:
+    """Each row's date, on the clock of its own file."""
+    instants = source.frame["time"].dt.epoch("ns").to_numpy()
+    return (source.zone.wall(instants) if source.zone else instants) // DAY
 
 
 def _rates_by_day(curves: Curves) -> tuple[Ints, Floats, Floats]:
     """Days, tenors in years, and each day's last rates as fractions."""
     names = [name for name in curves.tenors if tenor_years(name) > 0]
-    frame = curves.frame.select(*names, day=_day())
+    frame = curves.frame.select(*names, day=_days(curves))
     frame = frame.filter(pl.any_horizontal(pl.col(names).is_not_null()))
     frame = frame.unique("day", keep="last").sort("day")
     days, percent = frame["day"].to_numpy(), frame.select(names).to_numpy()
@@ -107,7 +110,7 @@ def _vols_by_day(vols: Vols) -> pl.DataFrame:
         raise InputError(f"{vols.name} has no dates. Give a history of vols, with a date column.")
     quotes = vols.frame.select(
         "vol",
-        day=_day(),
+        day=_days(vols),
         expiry=pl.col("expiry_months") / 12,
         tenor="tenor_years",
         offset=pl.col("strike_offset_bp") / 1e4,

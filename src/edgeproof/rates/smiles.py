@@ -5,6 +5,7 @@ import polars as pl
 
 from edgeproof.arrays import Floats, Ints, run_starts
 from edgeproof.rates import sabr
+from edgeproof.rates.sabr_calibration import calibrate
 from edgeproof.rates.surfaces import Surfaces
 
 _WORST_MISFIT = 0.05
@@ -16,7 +17,7 @@ class Smiles:
     """SABR's rho and nu, fitted to each date's quotes, and interpolated like the vols.
 
     `quotes` has `row`, `expiry`, `tenor`, `offset`, `forward` and a normal `vol`, sorted in that
-    order. The fit leaves out the expansion's term in time. With beta 0 that term only rescales alpha
+    order. The fit leaves out the expansion's term in time. With beta 0 that only rescales alpha
     and nu, and without it no interpolated smile can turn negative.
     """
 
@@ -30,7 +31,7 @@ class Smiles:
         starts = run_starts(quotes.select(pl.struct(_SMILE).rle_id()).to_series().to_numpy())
         row, expiry, tenor = (quotes[name].to_numpy()[starts] for name in _SMILE)
         forward, offset, vol = (quotes[name].to_numpy() for name in ("forward", "offset", "vol"))
-        fits = sabr.calibrate(starts, forward, forward + offset, vol, 0 * vol, beta, shift)
+        fits = calibrate(starts, forward, forward + offset, vol, 0 * vol, beta, shift)
         level = fits.alpha * (forward[starts] + shift) ** beta / atm.at(row, expiry, tenor)
         good = (fits.misfit < _WORST_MISFIT) & (np.abs(np.log(level)) < np.log(_FURTHEST_LEVEL))
         self.fitted, self.wild_rows, self.misfits = int(good.sum()), row[~good], fits.misfit[good]

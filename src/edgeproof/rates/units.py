@@ -111,15 +111,17 @@ class VolSizes:
 
     def _compare_with_moves(self, kind: VolType, remedy: str) -> None:
         """Where size cannot tell the kinds apart, how much the rates really moved often can."""
-        if self._days[-1] - self._days[0] < 180:
+        if self._days[-1] - self._days[0] < 300:
             return
-        nearness = (pl.col("expiry").log().abs() + (pl.col("tenor") / 5).log().abs()).arg_min()
+        nearness = pl.sum_horizontal((pl.col("expiry", "tenor") / 5).log().abs()).arg_min()
         expiry, tenor = self._atm.select(pl.col("expiry", "tenor").get(nearness)).row(0)
         rates = self._curves.forward(np.arange(len(self._days)), expiry, tenor)
-        moved = 1e4 * np.sqrt(365 * np.sum(np.diff(rates) ** 2) / np.ptp(self._days))
+        # From the mean absolute change, which a few days of crisis sway less than the variance.
+        a_year = 365 / np.diff(self._days).mean()
+        moved = 1e4 * np.abs(np.diff(rates)).mean() * np.sqrt(a_year * np.pi / 2)
         sizes = self._medians(self._atm.filter(expiry=expiry, tenor=tenor))
         taken, other = (np.nanmean(sizes[each]) for each in (kind, _OTHER[kind]))
-        if not 0.65 * moved < taken < 1.8 * moved and 0.75 * moved < other < 1.4 * moved:
+        if not 0.6 * moved < taken < 1.8 * moved and 0.7 * moved < other < 1.4 * moved:
             raise InputError(
                 f"{self._name}: the vols look {_OTHER[kind]}, not {kind}. Rates moved by "
                 f"{moved:.0f} bp a year; the vols imply {taken:.0f} if {kind}, and {other:.0f} if "
