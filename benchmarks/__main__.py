@@ -5,7 +5,18 @@ import platform
 import sys
 from importlib import import_module
 
-BENCHMARKS = ("ticks", "noise", "anfis", "fills", "reading", "bonds", "nets")
+BENCHMARKS = (
+    "ticks",
+    "noise",
+    "anfis",
+    "fills",
+    "reading",
+    "bonds",
+    "nets",
+    "sabr",
+    "lasso",
+    "swaptions",
+)
 
 
 def main(names: list[str]) -> int:

@@ -8,7 +8,9 @@ from edgeproof.strategies.registry import STRATEGIES
 from markets import bars, echoing
 
 
-@pytest.mark.parametrize("frame", [echoing(40), bars(np.full(900, 100.0))], ids=["short", "constant"])
+@pytest.mark.parametrize(
+    "frame", [echoing(40), bars(np.full(900, 100.0))], ids=["short", "constant"]
+)
 def test_every_strategy_gets_a_verdict(frame):
     study = edgeproof.run(frame, list(STRATEGIES), spread="1bp", pip=0.01, jobs=1)
     assert set(study.summary["verdict"]) == {"too-little-data", None}

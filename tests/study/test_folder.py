@@ -99,7 +99,7 @@ def test_changed_data_recomputes_every_trial_on_it(tick_file, planted, out):
 
 def test_another_version_recomputes(tick_file, out, monkeypatch):
     edgeproof.run(tick_file, SMBR, out=out)
-    monkeypatch.setattr(requests, "_program_digest", lambda: "next")
+    monkeypatch.setattr(requests, "program_digest", lambda: "next")
     assert "another version" in edgeproof.run(tick_file, SMBR, out=out).notices[0]
 
 

@@ -14,7 +14,7 @@ EXPLANATION = (
     "60% of the time. The other is pure chance."
 )
 SWAPTION_EXPLANATION = (
-    "These curves and swaption vols are simulated too. The vols swing 15% above and below fair "
+    "These curves and swaption vols are simulated too. The vols swing 30% above and below fair "
     "value in a cycle of two years."
 )
 
@@ -33,13 +33,13 @@ def demo(out: str | os.PathLike[str] | None = None, progress: Progress = silent)
 def swaption_demo(
     out: str | os.PathLike[str] | None = None, progress: Progress = silent
 ) -> StudyResult:
-    """The recommender on four trades and ten years of simulated rates."""
+    """The recommender on four trades and fourteen years of simulated rates."""
     from edgeproof.api.swaptions import swaptions
 
     progress("Simulating curves and vols", 0, None)
     vols, curves = (
-        {f"simulated {kind}": simulate(kind, seed=1, days=2610, edge=0.15)}
+        {f"simulated {kind}": simulate(kind, seed=1, days=3600, edge=0.3)}
         for kind in ("vols", "curves")
     )
-    trades = ["1y1y1y", "1y2y3y", "2y1y1y", "2y2y3y"]
+    trades = ["1y1y1y", "2y1y4y", "3y2y3y", "5y5y5y"]
     return swaptions(vols, curves, trades=trades, out=out, progress=progress)

@@ -113,7 +113,11 @@ def heatmap(
         "showscale": False,
     }
     layout = {
-        "xaxis": {"type": "category", "side": "top"},
+        "xaxis": {
+            "type": "category",
+            "side": "top",
+            "tickangle": -90 if len(across) > 16 else "auto",
+        },
         "yaxis": {"type": "category", "autorange": "reversed", "showgrid": False},
         "hovermode": "closest",
         "height": min(130 + 26 * len(down), 1400),

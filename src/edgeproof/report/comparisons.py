@@ -11,6 +11,7 @@ from edgeproof.evaluation.verdict import FEWEST_DAYS
 from edgeproof.market.units import parse_duration
 from edgeproof.report.charts import Chart, Json, axes, heatmap, label, line, line_style, rounded
 from edgeproof.report.figures import Row, p_value
+from edgeproof.report.sentences import p_words
 from edgeproof.study.publishing import JudgedTrial
 
 _MOST_LINES, _MOST_GROUPS = 16, 8
@@ -101,9 +102,10 @@ def rank_tables(models: list[str], scores: Any, measure: str, cases: str) -> lis
     if min(whole.shape) < 2:
         return []
     ranks = compare_ranks(whole)
+    friedman = "all are tied" if ranks.friedman_p is None else p_words(ranks.friedman_p)
     note = (
         f"By {measure} over {len(whole)} {cases}; 1 is best. Friedman's test that all rank alike: "
-        f"p = {p_value(ranks.friedman_p)}. Each model is then tested against the first, one-sided, "
+        f"{friedman}. Each model is then tested against the first, one-sided, "
         f"with Holm's correction. The {cases} move together, so read this as a description."
     )
     rows = [

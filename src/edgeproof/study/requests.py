@@ -53,17 +53,16 @@ class Batch:
 
     @cached_property
     def _data_digests(self) -> list[str]:
-        return [_digest_of(origin) for origin in self.prices.origins]
+        return [digest_of(origin) for origin in self.prices.origins]
 
     def inputs(self, settings: Settings) -> dict[str, str]:
         """What a kept result must have been made from, to be used again."""
         files = [
-            _digest_of(f) if isinstance(f, Path) else None
-            for f in (settings.carry, settings.curves)
+            digest_of(f) if isinstance(f, Path) else None for f in (settings.carry, settings.curves)
         ]
         return {
             "data": digest(sorted(self._data_digests), files, self.prices.instrument),
-            "program": _program_digest(),
+            "program": program_digest(),
         }
 
     def paths(self, study: Path) -> list[str]:
@@ -75,7 +74,7 @@ class Batch:
                 path = origin.resolve()
             elif not path.exists():
                 with replacing(path) as scratch:
-                    scratch.write_bytes(_as_parquet(origin))
+                    scratch.write_bytes(as_parquet(origin))
             inside = path.resolve().is_relative_to(study.resolve())
             paths.append(str(path.resolve().relative_to(study.resolve()) if inside else path))
         return paths
@@ -163,20 +162,20 @@ def _names(data: Any) -> Any:
     return str(data) if isinstance(data, str | Path) else id(data)
 
 
-def _as_parquet(frame: pl.DataFrame) -> bytes:
+def as_parquet(frame: pl.DataFrame) -> bytes:
     buffer = io.BytesIO()
     frame.rechunk().write_parquet(buffer)
     return buffer.getvalue()
 
 
-def _digest_of(origin: Path | pl.DataFrame) -> str:
+def digest_of(origin: Path | pl.DataFrame) -> str:
     if isinstance(origin, pl.DataFrame):
-        return hashlib.sha256(_as_parquet(origin)).hexdigest()
+        return hashlib.sha256(as_parquet(origin)).hexdigest()
     with origin.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @cache
-def _program_digest() -> str:
+def program_digest() -> str:
     """Of the source itself, as an install from git can change without a new version number."""
-    return digest([_digest_of(p) for p in sorted(Path(__file__).parents[1].rglob("*.py"))])
+    return digest([digest_of(p) for p in sorted(Path(__file__).parents[1].rglob("*.py"))])

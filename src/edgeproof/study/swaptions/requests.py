@@ -18,7 +18,7 @@ from edgeproof.market.writing import replacing
 from edgeproof.models.nested import MODELS
 from edgeproof.rates.market import MarketOptions
 from edgeproof.strategies.swaption_signals import BASELINES
-from edgeproof.study.requests import _as_parquet, _digest_of, _program_digest, listed
+from edgeproof.study.requests import as_parquet, digest_of, listed, program_digest
 from edgeproof.study.trials import digest
 
 DEFAULT_MODEL = "lasso"
@@ -85,11 +85,11 @@ class Inputs:
     def digests(self) -> dict[str, str]:
         """What a kept book must have been made from, to be used again."""
         contents = {
-            key: sorted(_digest_of(origin) for item in named for origin in item.origins)
+            key: sorted(digest_of(origin) for item in named for origin in item.origins)
             for key, named in self.sources.items()
         }
         file = self.correlation_file
-        return {"data": digest(contents, file and _digest_of(file)), "program": _program_digest()}
+        return {"data": digest(contents, file and digest_of(file)), "program": program_digest()}
 
     @property
     def correlation_file(self) -> Path | None:
@@ -106,10 +106,10 @@ class Inputs:
                     path = origin.resolve()
                 else:
                     stem = re.sub(r"\W+", "-", name or key)[:40]
-                    path = study / "data" / f"{stem}-{int(_digest_of(origin)[:15], 16)}.parquet"
+                    path = study / "data" / f"{stem}-{int(digest_of(origin)[:15], 16)}.parquet"
                     if not path.exists():
                         with replacing(path) as scratch:
-                            scratch.write_bytes(_as_parquet(origin))
+                            scratch.write_bytes(as_parquet(origin))
                 entry[key].append(str(path.relative_to(study) if study in path.parents else path))
         file = self.correlation_file
         return entry | self.settings.typed_values() | ({"correlation": str(file)} if file else {})
