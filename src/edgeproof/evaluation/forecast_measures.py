@@ -1,0 +1,82 @@
+"""How good a forecast or a fill is. A NaN in the truth is left out of every mean."""
+
+import numpy as np
+from scipy.fft import dct
+from scipy.special import stdtrit
+
+from edgeproof.arrays import Floats
+
+BINS = 4
+
+
+def mean_of_known(values: Floats, axis: int | tuple[int, ...] | None = None) -> Floats:
+    """The mean of what is not NaN, or NaN if nothing is."""
+    count = np.sum(~np.isnan(values), axis=axis)
+    return np.asarray(np.nansum(values, axis=axis) / np.where(count, count, np.nan))
+
+
+def squared_errors(truth: Floats, central: Floats) -> Floats:
+    return (central - truth) ** 2
+
+
+def crps(truth: Floats, quantiles: Floats) -> Floats:
+    """Each cell's continuous ranked probability score: twice the mean pinball loss.
+
+    The first axis of `quantiles` holds the forecast at `even_probabilities`.
+    """
+    probabilities = even_probabilities(len(quantiles)).reshape(-1, *[1] * truth.ndim)
+    errors = truth - quantiles
+    return np.asarray(2 * np.mean(errors * (probabilities - (errors < 0)), axis=0))
+
+
+def even_probabilities(count: int) -> Floats:
+    """The middles of `count` equal parts of 0 to 1."""
+    return (np.arange(count, dtype=np.float64) + 0.5) / count
+
+
+def covered(truth: Floats, lower: Floats, upper: Floats) -> Floats:
+    """1 where the band holds the truth, and 0 where it does not."""
+    return np.where(np.isnan(truth), np.nan, (lower <= truth) & (truth <= upper))
+
+
+def quartile_edges(training: Floats) -> Floats:
+    """Shape (3, series), from (dates, series)."""
+    return np.asarray(np.nanquantile(training, np.arange(1, BINS) / BINS, axis=0))
+
+
+def binned(values: Floats, edges: Floats) -> Floats:
+    """Each value's bin, 0 to 3. The last axis is the series."""
+    return np.where(np.isnan(values), np.nan, (values[..., None, :] > edges).sum(axis=-2))
+
+
+def cumulative_manhattan(true_bins: Floats, bins: Floats) -> Floats:
+    """Eq. 9 without its 1/10, up to each step, from arrays of (cases, steps, series)."""
+    return np.nancumsum(mean_of_known(np.abs(true_bins - bins), axis=(0, 2)))
+
+
+def manhattan_baselines(true_bins: Floats) -> dict[str, Floats]:
+    """What guessing would score on the same truth, in expectation."""
+    by_guess = np.array(
+        [cumulative_manhattan(true_bins, np.full_like(true_bins, guess)) for guess in range(BINS)]
+    )
+    return {"random guess": by_guess.mean(axis=0), "middle bin": by_guess[1:3].mean(axis=0)}
+
+
+def cumulative_slope(cumulative: Floats) -> float:
+    """Of the least-squares line through the steps. A single step is its own slope."""
+    if len(cumulative) == 1:
+        return float(cumulative[0])
+    return float(np.polyfit(np.arange(len(cumulative)), cumulative, 1)[0])
+
+
+def noise_margin(differences: Floats, overlap: int, chance: float) -> float:
+    """The mean that paired `differences` exceed with probability `chance` if neither is better.
+
+    They are in time order, and each shares dates with the next `overlap`. The variance comes from
+    their slowest cosine waves, which overlap barely damps. Each wave is one degree of freedom.
+    """
+    waves = len(differences) // (2 * (overlap + 1))
+    if waves < 1:
+        return np.inf
+    variance = np.mean(dct(differences, norm="ortho")[1 : waves + 1] ** 2)
+    return float(stdtrit(waves, 1 - chance) * np.sqrt(variance / len(differences)))

@@ -1,0 +1,127 @@
+"""Four stacked LSTM layers that predict the next changes. Importing this imports JAX."""
+
+from typing import Self
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from sklearn.base import BaseEstimator
+
+from edgeproof.arrays import Floats
+from edgeproof.errors import InputError
+from edgeproof.models.generative.protocol import (
+    Quantiles,
+    last_row,
+    latest_changes,
+    whole_changes,
+    whole_rows_before,
+)
+from edgeproof.models.nets.layers import LSTM, Dense
+from edgeproof.models.nets.training import apply, train
+
+_LAYERS = 4
+_LEAST_WINDOWS = 50
+_FORECAST_PATHS = 512
+
+
+class _Net(eqx.Module):
+    layers: list[LSTM]
+    head: Dense
+
+    def __init__(self, series: int, units: int, random: np.random.Generator) -> None:
+        self.layers = [LSTM(units if depth else series, units, random) for depth in range(_LAYERS)]
+        self.head = Dense(units, series, random)
+
+
+def _predict(net: _Net, windows: Array) -> Array:
+    """A layer by itself gives only its last output, so the stack is stepped through here."""
+    States = list[tuple[Array, Array]]
+
+    def step(states: States, signal: Array) -> tuple[States, None]:
+        following = []
+        for layer, (output, cell) in zip(net.layers, states, strict=True):
+            gates = layer.from_input(signal) + output @ layer.from_output
+            admit, forget, candidate, emit = jnp.split(gates, 4, -1)
+            cell = jax.nn.sigmoid(forget) * cell + jax.nn.sigmoid(admit) * jnp.tanh(candidate)
+            signal = jax.nn.sigmoid(emit) * jnp.tanh(cell)
+            following.append((signal, cell))
+        return following, None
+
+    rest = jnp.zeros((len(windows), len(net.head.weight)), windows.dtype)
+    states, _ = jax.lax.scan(step, [(rest, rest)] * _LAYERS, windows.swapaxes(0, 1))
+    return net.head(states[-1][0])
+
+
+def _loss(net: _Net, windows: Array, targets: Array) -> Array:
+    return ((_predict(net, windows) - targets) ** 2).mean(axis=1)
+
+
+class StackedLSTM(BaseEstimator):
+    """Learns the mean of the next standardised changes from the last `window` of them.
+
+    A path adds one training date's residuals to each prediction, and feeds the sum back in.
+    """
+
+    def __init__(
+        self,
+        window: int = 5,
+        units: int = 8,
+        epochs: int = 300,
+        learning_rate: float = 0.01,
+        random_state: int = 0,
+    ) -> None:
+        self.window = window
+        self.units = units
+        self.epochs = epochs
+        self.learning_rate = learning_rate
+        self.random_state = random_state
+
+    def fit(self, levels: Floats) -> Self:
+        if min(self.window, self.units) < 1:
+            raise InputError("window and units must each be at least 1.")
+        whole = whole_changes(levels, least=_LEAST_WINDOWS + self.window)
+        self.mean_, self.spread_ = whole.mean(axis=0), whole.std(axis=0)
+        changes = self._standardised(np.diff(levels, axis=0) - self.mean_)
+        rows = np.flatnonzero(whole_rows_before(changes) >= self.window)
+        if len(rows) < _LEAST_WINDOWS:
+            raise InputError(
+                f"Only {len(rows)} runs of {self.window + 1} changes are free of gaps, and the "
+                f"LSTM needs {_LEAST_WINDOWS}. Give more history, or fill the gaps first."
+            )
+        windows, targets = changes[rows[:, None] + np.arange(-self.window, 0)], changes[rows]
+        trained = train(
+            _Net(levels.shape[1], self.units, np.random.default_rng(self.random_state)),
+            _loss,
+            windows,
+            targets,
+            epochs=self.epochs,
+            learning_rate=self.learning_rate,
+            batch_size=64,
+            patience=15,
+            seed=self.random_state,
+        )
+        self.net_, self.losses_ = trained.net, trained.training_losses
+        self.residuals_ = targets - apply(_predict, self.net_, windows)
+        self.n_parameters_ = sum(leaf.size for leaf in jax.tree.leaves(self.net_))
+        return self
+
+    def sample(self, history: Floats, steps: int, paths: int) -> Floats:
+        origin, random = last_row(history), np.random.default_rng(self.random_state)
+        start = self._standardised(latest_changes(history, self.window, self.mean_))
+        # Each step deals out the residuals evenly, which steadies the quantiles of few paths.
+        dealt = [np.resize(random.permutation(len(self.residuals_)), paths) for _ in range(steps)]
+        shocks = self.residuals_[random.permuted(np.transpose(dealt), axis=0)]
+        changes = np.concatenate([np.broadcast_to(start, (paths, *start.shape)), shocks], axis=1)
+        for step in range(steps):
+            windows = changes[:, step : step + self.window]
+            changes[:, step + self.window] += apply(_predict, self.net_, windows)
+        return origin + np.cumsum(changes[:, self.window :] * self.spread_ + self.mean_, axis=1)
+
+    def forecast(self, history: Floats, steps: int, quantiles: Quantiles) -> Floats:
+        paths = self.sample(history, steps, _FORECAST_PATHS)
+        return np.asarray(np.quantile(paths, quantiles, axis=0))
+
+    def _standardised(self, centred: Floats) -> Floats:
+        return np.asarray(centred / np.where(self.spread_ > 0, self.spread_, np.inf))

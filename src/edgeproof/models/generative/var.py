@@ -1,0 +1,158 @@
+"""A vector autoregression of the one-step changes, with Gaussian shocks."""
+
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import spsolve
+from scipy.special import ndtri
+from sklearn.base import BaseEstimator
+
+from edgeproof.arrays import Floats, Ints
+from edgeproof.errors import InputError
+from edgeproof.models.generative.protocol import (
+    Quantiles,
+    inner_gaps,
+    last_row,
+    latest_changes,
+    whole_changes,
+    whole_rows_before,
+)
+
+_ROWS_A_COEFFICIENT = 5
+_LEAST_VARIANCE = 1e-9
+"""Of a mix of standardised changes. A mix that varies less is taken to be constant."""
+
+
+class VAR(BaseEstimator):
+    """Least squares with an intercept, on the number of lags that has the least AIC.
+
+    It is fitted to the principal components that vary. That changes no forecast, and lets series
+    be constant or collinear. `intercept_`, `coefficients_` (lags, to, from) and `covariance_`
+    describe the changes less `mean_`, divided by `scale_`.
+    """
+
+    def __init__(self, max_lags: int = 50, random_state: int = 0) -> None:
+        self.max_lags = max_lags
+        self.random_state = random_state
+
+    def fit(self, levels: Floats) -> Self:
+        if self.max_lags < 0:
+            raise InputError(f"max_lags is {self.max_lags}. Make it zero or more.")
+        whole = whole_changes(levels, least=levels.shape[1] + _ROWS_A_COEFFICIENT)
+        self.mean_, spread = whole.mean(axis=0), whole.std(axis=0)
+        moves = spread > 1e-13 * np.nanmax(np.abs(levels), axis=0)
+        self.scale_ = np.where(moves, spread, 1.0)
+        standard = (whole - self.mean_) / self.scale_ * moves
+        variances, axes = np.linalg.eigh(standard.T @ standard / len(standard))
+        axes = axes[:, variances > _LEAST_VARIANCE] * moves[:, None]
+        width = axes.shape[1]
+
+        changes = (np.diff(levels, axis=0) - self.mean_) / self.scale_
+        components, depth = changes @ axes, whole_rows_before(changes)
+        self.lags_ = _lags_by_aic(components, depth, self.max_lags) if width else 0
+        inputs, targets = _regression(components, depth, self.lags_)
+        solution = np.linalg.lstsq(inputs, targets)[0]
+        residuals = (targets - inputs @ solution) @ axes.T
+        by_lag = solution[1:].reshape(self.lags_, width, width).swapaxes(1, 2)
+        self.intercept_, self.coefficients_ = axes @ solution[0], axes @ by_lag @ axes.T
+        self.covariance_ = residuals.T @ residuals / (len(inputs) - inputs.shape[1])
+        self.n_parameters_ = solution.size + width * (width + 1) // 2
+        self.losses_ = np.empty(0)
+        return self
+
+    def sample(self, history: Floats, steps: int, paths: int) -> Floats:
+        root = self._root()
+        shocks = np.random.default_rng(self.random_state).standard_normal((paths, steps, len(root)))
+        return self._expected(history, steps) + self._responses(shocks @ root.T)
+
+    def forecast(self, history: Floats, steps: int, quantiles: Quantiles) -> Floats:
+        root = self._root()
+        impulses = np.zeros((len(root), steps, len(root)))
+        impulses[:, 0] = root.T
+        deviation = np.sqrt((self._responses(impulses) ** 2).sum(axis=0).cumsum(axis=0))
+        return np.asarray(
+            self._expected(history, steps) + np.multiply.outer(ndtri(quantiles), deviation)
+        )
+
+    def fill(self, levels: Floats) -> Floats:
+        """The mean of the missing cells given all the observed ones.
+
+        It is the fill that makes the whitened shocks least, a sparse least-squares problem.
+        """
+        self.fit(levels)
+        dates, series = levels.shape
+        variances, axes = np.linalg.eigh(self.covariance_)
+        whiten = (axes / np.sqrt(np.maximum(variances, _LEAST_VARIANCE))).T
+        to_shocks = sum(
+            sparse.kron(sparse.eye(dates - 1, k=-lag), whiten @ block, format="csr")
+            for lag, block in enumerate([np.eye(series), *-self.coefficients_])
+        )
+        to_changes = sparse.kron(
+            sparse.eye(dates - 1, dates, k=1) - sparse.eye(dates - 1, dates),
+            sparse.eye(series),
+            format="csc",
+        )
+        missing, rows = np.isnan(levels), np.arange(dates)
+        filled = np.column_stack(
+            [
+                np.interp(rows, rows[seen], column[seen])
+                for column, seen in zip(levels.T, ~missing.T, strict=True)
+            ]
+        )
+        if missing.any():
+            changes = (np.diff(filled, axis=0) - self.mean_) / self.scale_
+            shocks = to_shocks @ changes.ravel() - np.tile(whiten @ self.intercept_, dates - 1)
+            effect = to_shocks @ to_changes[:, np.flatnonzero(missing)]
+            correction = spsolve((effect.T @ effect).tocsc(), effect.T @ shocks)
+            filled[missing] -= correction * self.scale_[np.nonzero(missing)[1]]
+        return np.where(inner_gaps(levels), filled, levels)
+
+    def _root(self) -> Floats:
+        variances, axes = np.linalg.eigh(self.covariance_)
+        varies = np.diag(self.covariance_)[:, None] > 0
+        return np.asarray(axes * np.sqrt(np.maximum(variances, 0)) * varies)
+
+    def _expected(self, history: Floats, steps: int) -> Floats:
+        start = latest_changes(history, self.lags_, self.mean_) / self.scale_
+        changes = self._recur(start, np.tile(self.intercept_, (1, steps, 1)))[0]
+        return last_row(history) + np.cumsum(changes * self.scale_ + self.mean_, axis=0)
+
+    def _responses(self, shocks: Floats) -> Floats:
+        """How far `shocks` (paths, steps, series) move the levels."""
+        rest = np.zeros((self.lags_, shocks.shape[2]))
+        return np.asarray(np.cumsum(self._recur(rest, shocks), axis=1) * self.scale_)
+
+    def _recur(self, start: Floats, drive: Floats) -> Floats:
+        paths, steps, series = drive.shape
+        changes = np.concatenate([np.broadcast_to(start, (paths, *start.shape)), drive], axis=1)
+        weights = self.coefficients_[::-1].swapaxes(1, 2).reshape(-1, series)
+        for step in range(steps):
+            window = changes[:, step : step + self.lags_].reshape(paths, len(weights))
+            changes[:, step + self.lags_] += window @ weights
+        return changes[:, self.lags_ :]
+
+
+def _regression(components: Floats, depth: Ints, lags: int) -> tuple[Floats, Floats]:
+    rows = np.flatnonzero(depth >= lags)
+    lagged = [components[rows - lag] for lag in range(1, lags + 1)]
+    return np.hstack([np.ones((len(rows), 1)), *lagged]), components[rows]
+
+
+def _lags_by_aic(components: Floats, depth: Ints, limit: int) -> int:
+    """Every order is scored on the same rows, and one QR factorisation serves them all."""
+    width, most = components.shape[1], 0
+    while most < limit:
+        needed = max(_ROWS_A_COEFFICIENT * (1 + (most + 1) * width), np.sum(depth >= 0) / 2)
+        if np.sum(depth > most) < needed:
+            break
+        most += 1
+    inputs, targets = _regression(components, depth, most)
+    triangle = np.linalg.qr(np.hstack([inputs, targets]), mode="r")
+    scores = []
+    for lags in range(most + 1):
+        unexplained = triangle[1 + lags * width :, -width:]
+        variances = np.linalg.eigvalsh(unexplained.T @ unexplained / len(inputs))
+        misfit = np.log(np.maximum(variances, _LEAST_VARIANCE)).sum()
+        scores.append(misfit + 2 * lags * width**2 / len(inputs))
+    return int(np.argmin(scores))
