@@ -57,7 +57,7 @@ class _Scored:
 
 def rolling_origins(levels: Floats, steps: int) -> Ints:
     """Whole rows, spread evenly over the later half, with `steps` rows after each."""
-    whole = np.isfinite(levels).all(axis=1)
+    whole = np.asarray(np.isfinite(levels).all(axis=1))
     rows = np.flatnonzero(whole)
     learnable = np.cumsum(whole & np.append(False, whole[:-1]))[rows]
     rows = rows[learnable >= max(_LEAST_TRAINING, learnable.max(initial=0) // 2)]
@@ -189,7 +189,7 @@ def compare_fills(
     units = _typical_moves(levels[[gap.start - 1 for gap in gaps]][:, None], spread, to_values)
     truth = _values(hidden, to_values) / units
     if np.isnan(truth).all():
-        return _untried(models, "the series with gaps never move")
+        return _untried(models, "the series with gaps show no move from one date to the next")
     edges = measures.quartile_edges(np.where(np.isnan(levels).all(axis=0), 0, levels))
     true_bins = np.where(np.isnan(truth), np.nan, measures.binned(hidden, edges))
 

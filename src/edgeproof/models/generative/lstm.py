@@ -117,7 +117,8 @@ class StackedLSTM(BaseEstimator):
         for step in range(steps):
             windows = changes[:, step : step + self.window]
             changes[:, step + self.window] += apply(_predict, self.net_, windows)
-        return origin + np.cumsum(changes[:, self.window :] * self.spread_ + self.mean_, axis=1)
+        moves: Floats = np.cumsum(changes[:, self.window :] * self.spread_ + self.mean_, axis=1)
+        return origin + moves
 
     def forecast(self, history: Floats, steps: int, quantiles: Quantiles) -> Floats:
         paths = self.sample(history, steps, _FORECAST_PATHS)

@@ -116,7 +116,8 @@ class VAR(BaseEstimator):
     def _expected(self, history: Floats, steps: int) -> Floats:
         start = latest_changes(history, self.lags_, self.mean_) / self.scale_
         changes = self._recur(start, np.tile(self.intercept_, (1, steps, 1)))[0]
-        return last_row(history) + np.cumsum(changes * self.scale_ + self.mean_, axis=0)
+        moves: Floats = np.cumsum(changes * self.scale_ + self.mean_, axis=0)
+        return last_row(history) + moves
 
     def _responses(self, shocks: Floats) -> Floats:
         """How far `shocks` (paths, steps, series) move the levels."""
@@ -148,7 +149,7 @@ def _lags_by_aic(components: Floats, depth: Ints, limit: int) -> int:
             break
         most += 1
     inputs, targets = _regression(components, depth, most)
-    triangle = np.linalg.qr(np.hstack([inputs, targets]), mode="r")
+    triangle = np.asarray(np.linalg.qr(np.hstack([inputs, targets]), mode="r"))
     scores = []
     for lags in range(most + 1):
         unexplained = triangle[1 + lags * width :, -width:]
