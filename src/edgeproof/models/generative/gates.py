@@ -1,0 +1,96 @@
+"""Compiled passes over a batch of state vectors.
+
+A batch has shape (2 ** qubits, 2, columns): real parts, then imaginary. Columns come last so that
+the inner loops use vector instructions. Qubit 0 is the highest bit of a row's number.
+"""
+
+import numpy as np
+
+from edgeproof.arrays import Floats, compiled
+
+
+@compiled
+def rotate(batch: Floats, angles: Floats, inverse: bool) -> None:
+    """In place, apply RZ(omega) RY(theta) RZ(phi), or its inverse, to each qubit."""
+    sign = -1.0 if inverse else 1.0
+    for qubit in range(len(angles)):
+        phi, theta, omega = angles[qubit]
+        # The gate is [[a + ib, c + id], [-c + id, a - ib]].
+        a = np.cos(theta / 2) * np.cos((phi + omega) / 2)
+        b = -sign * np.cos(theta / 2) * np.sin((phi + omega) / 2)
+        c = -sign * np.sin(theta / 2) * np.cos((phi - omega) / 2)
+        d = -sign * np.sin(theta / 2) * np.sin((phi - omega) / 2)
+        bit = len(batch) >> (qubit + 1)
+        for row in range(len(batch)):
+            if row & bit:
+                continue
+            low, high = batch[row], batch[row + bit]
+            for at in range(batch.shape[2]):
+                p, q, r, s = low[0, at], low[1, at], high[0, at], high[1, at]
+                low[0, at] = a * p - b * q + c * r - d * s
+                low[1, at] = a * q + b * p + c * s + d * r
+                high[0, at] = a * r + b * s - c * p - d * q
+                high[1, at] = a * s - b * r - c * q + d * p
+
+
+@compiled
+def rotation_slopes(adjoint: Floats, batch: Floats, angles: Floats) -> Floats:
+    """Shape (qubits, 3): the loss's slope in each angle, from both batches just after `rotate`.
+
+    Each angle turns the state about some axis n, so its slope is n . Im <adjoint|Pauli|batch>.
+    """
+    slopes = np.empty(angles.shape)
+    for qubit in range(len(angles)):
+        sums = np.zeros((3, batch.shape[2]))
+        bit = len(batch) >> (qubit + 1)
+        for row in range(len(batch)):
+            if row & bit:
+                continue
+            low, high = batch[row], batch[row + bit]
+            back_low, back_high = adjoint[row], adjoint[row + bit]
+            for at in range(batch.shape[2]):
+                p, q, r, s = low[0, at], low[1, at], high[0, at], high[1, at]
+                e, f, g, h = back_low[0, at], back_low[1, at], back_high[0, at], back_high[1, at]
+                sums[0, at] += e * s - f * r + g * q - h * p
+                sums[1, at] += g * p + h * q - e * r - f * s
+                sums[2, at] += e * q - f * p - g * s + h * r
+        x, y, z = sums[0].sum(), sums[1].sum(), sums[2].sum()
+        _, theta, omega = angles[qubit]
+        outward = x * np.cos(omega) + y * np.sin(omega)
+        slopes[qubit, 0] = outward * np.sin(theta) + z * np.cos(theta)
+        slopes[qubit, 1] = y * np.cos(omega) - x * np.sin(omega)
+        slopes[qubit, 2] = z
+    return slopes
+
+
+@compiled
+def spread(batch: Floats, phases: Floats) -> Floats:
+    """A copy of the columns for each step, turned by `phases` (rows, steps)."""
+    rows, _, starts = batch.shape
+    turned = np.empty((rows, 2, phases.shape[1], starts))
+    for row in range(rows):
+        for step in range(phases.shape[1]):
+            cosine, sine = np.cos(phases[row, step]), np.sin(phases[row, step])
+            for at in range(starts):
+                turned[row, 0, step, at] = cosine * batch[row, 0, at] - sine * batch[row, 1, at]
+                turned[row, 1, step, at] = cosine * batch[row, 1, at] + sine * batch[row, 0, at]
+    return turned.reshape(rows, 2, -1)
+
+
+@compiled
+def gather(adjoint: Floats, batch: Floats, phases: Floats) -> tuple[Floats, Floats]:
+    """Carry an adjoint back through `spread(batch, phases)`; also the slope in each phase."""
+    rows, _, starts = batch.shape
+    gathered, slopes = np.zeros(batch.shape), np.zeros(phases.shape)
+    for row in range(rows):
+        for step in range(phases.shape[1]):
+            cosine, sine = np.cos(phases[row, step]), np.sin(phases[row, step])
+            slope = 0.0
+            for at in range(starts):
+                e, f = adjoint[row, 0, step * starts + at], adjoint[row, 1, step * starts + at]
+                real, imaginary = cosine * e + sine * f, cosine * f - sine * e
+                gathered[row, 0, at] += real
+                gathered[row, 1, at] += imaginary
+                slope += imaginary * batch[row, 0, at] - real * batch[row, 1, at]
+            slopes[row, step] = 2 * slope
+    return gathered, slopes

@@ -1,0 +1,25 @@
+"""The counted rival of `qgen`: the same bins, with transitions tallied from the history."""
+
+import numpy as np
+
+from edgeproof.arrays import Floats, Ints
+from edgeproof.models.generative.chains import ChainModel
+
+
+class Markov(ChainModel):
+    """A first-order chain on joint quantile bins, of `bits` bits a series.
+
+    Counts are shrunk towards the states' plain shares, as far as leave-one-out likelihood asks.
+    """
+
+    def __init__(self, bits: int = 2, random_state: int | None = 0) -> None:
+        self.bits = bits
+        self.random_state = random_state
+
+    def _learn(self, states: Ints, counts: Floats) -> tuple[Floats, Floats]:
+        shares, totals = self.bins_.shares_, counts.sum(axis=1, keepdims=True)
+        self.n_parameters_ = len(shares) * (len(shares) - 1)
+        self.losses_ = np.empty(0)
+        counted = np.where(totals > 0, counts / np.maximum(totals, 1), shares)
+        left_out = np.where(totals > 1, (counts - 1) / np.maximum(totals - 1, 1), shares)
+        return counted, left_out

@@ -1,0 +1,31 @@
+"""The circuit as an OpenQASM 3 program."""
+
+from edgeproof.arrays import Floats
+from edgeproof.models.generative.circuit import Circuit
+
+
+def write_qasm(circuit: Circuit, parameters: Floats, state: int, steps: int) -> str:
+    """Prepare `state`, run it `steps` on, and measure data qubit i into bit i."""
+    angles, rates = circuit.split(parameters)
+    forward, backward = [], []
+    for layer in range(circuit.layers):
+        for qubit, three in enumerate(angles[layer].tolist()):
+            for gate, angle in zip(("rz", "ry", "rz"), three, strict=True):
+                forward.append(f"{gate}({angle!r}) q[{qubit}];")
+                backward.append(f"{gate}({-angle!r}) q[{qubit}];")
+        ring = [f"cx q[{control}], q[{target}];" for control, target in circuit.ring(layer)]
+        forward += ring
+        backward += ring
+    bits = format(state, f"0{circuit.data_qubits}b")
+    lines = [
+        "OPENQASM 3.0;",
+        'include "stdgates.inc";',
+        f"qubit[{circuit.qubits}] q;",
+        f"bit[{circuit.data_qubits}] c;",
+        *(f"x q[{qubit}];" for qubit, bit in enumerate(bits) if bit == "1"),
+        *reversed(backward),
+        *(f"rz({angle!r}) q[{qubit}];" for qubit, angle in enumerate((steps * rates).tolist())),
+        *forward,
+        *(f"c[{qubit}] = measure q[{qubit}];" for qubit in range(circuit.data_qubits)),
+    ]
+    return "\n".join(lines) + "\n"

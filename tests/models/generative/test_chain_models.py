@@ -1,0 +1,133 @@
+from itertools import product
+
+import numpy as np
+import pytest
+
+from edgeproof.errors import InputError
+from edgeproof.models.generative.bins import QuantileBins
+from edgeproof.models.generative.chains import bridge, count_transitions, with_shares
+from edgeproof.models.generative.circuit import Circuit
+from edgeproof.models.generative.markov import Markov
+from edgeproof.models.generative.qgen import QGen
+
+both = pytest.mark.parametrize("kind", [Markov, QGen])
+
+
+def walks(correlation, rows=1000, seed=0):
+    covariance = [[1, correlation], [correlation, 1]]
+    return np.random.default_rng(seed).multivariate_normal([0, 0], covariance, rows).cumsum(0)
+
+
+def test_bins_are_equal_and_draws_stay_in_their_state():
+    values = np.diff(walks(0.5, 401), axis=0)
+    bins = QuantileBins(2).fit(values)
+    assert np.bincount(bins.transform(values)[:, 1]).tolist() == [100] * 4
+    np.testing.assert_allclose(bins.means_[0], np.sort(values[:, 0]).reshape(4, -1).mean(axis=1))
+    states = bins.states(values)
+    assert (bins.split(states) == bins.transform(values)).all()
+    assert (bins.states(bins.draw(states, np.random.default_rng(0))) == states).all()
+    assert bins.states(np.array([[9, -9], [9, np.nan]])).tolist() == [12, -1]
+
+
+def test_counts_skip_gaps():
+    assert count_transitions(np.array([0, 1, -1, 1, 1]), 2, 1).tolist() == [[0, 1], [0, 1]]
+
+
+def test_a_reweighted_chain_settles_at_the_shares():
+    random = np.random.default_rng(0)
+    shares = np.array([0.5, 0, 0.2, 0.3])
+    chain = with_shares(random.dirichlet(np.ones(4), 4), shares)
+    np.testing.assert_allclose(shares @ chain, shares, atol=1e-8)
+
+
+def test_the_bridge_matches_a_sum_over_every_path():
+    chain = np.random.default_rng(0).dirichlet(np.ones(4), 4)
+    bins = QuantileBins(1).fit(np.array([[-1.0, -1], [1, 1]]))
+    levels = np.array([[-1, 1], [np.nan, -1], [np.nan, np.nan], [1, 1]])
+    expected = np.zeros((2, 2))
+    for first, second in product([0, 2], range(4)):
+        chance = chain[1, first] * chain[first, second] * chain[second, 3]
+        expected[[0, 1], [first // 2, second // 2]] += chance
+    expected /= expected.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(bridge(chain, bins, levels)[1:3, 0], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_training_recovers_a_known_circuit(seed):
+    """A path is chained from one-step draws, so only its one-step law is the circuit's."""
+    circuit, random = Circuit(4, 4, 1), np.random.default_rng(seed)
+    truth = circuit.transitions(random.uniform(0.8, 2.4, circuit.n_parameters), 1)
+    cumulative, states = truth.cumsum(axis=1), [0]
+    for draw in random.random(40_000):
+        states.append(np.searchsorted(cumulative[states[-1]], draw))
+    changes = np.column_stack(np.divmod(states, 4)) + random.random((len(states), 2))
+    model = QGen(horizon=1).fit(changes.cumsum(axis=0))
+    assert np.abs(truth - 1 / 16).sum(axis=1).max() / 2 > 0.2
+    assert np.abs(model.transition_matrix(1) - truth).sum(axis=1).max() / 2 < 0.04
+    assert model.memory_ > 0.9
+
+
+@both
+@pytest.mark.parametrize("correlation", [0.9, -0.9])
+@pytest.mark.parametrize("seed", range(2))
+def test_scenarios_keep_dependence_and_spread(kind, correlation, seed):
+    levels = walks(correlation, seed=seed)
+    moves = kind(random_state=seed).fit(levels).sample(levels, 20, 3000)[:, -1] - levels[-1]
+    assert np.corrcoef(moves.T)[0, 1] == pytest.approx(correlation, abs=0.06)
+    np.testing.assert_allclose(moves.std(axis=0), np.sqrt(20), rtol=0.15)
+
+
+@both
+def test_planted_momentum_reaches_the_forecast(kind):
+    random = np.random.default_rng(0)
+    signs = np.cumprod(np.where(random.random(1500) < 0.05, -1, 1))
+    model = kind().fit((signs * random.uniform(0.5, 1.5, 1500)).cumsum()[:, None])
+    for sign in 1, -1:
+        assert sign * model.forecast(np.array([[-sign], [0.0]]), 3, [0.5])[0, -1, 0] > 1.5
+
+
+@both
+def test_fills_use_the_other_series_and_leave_the_rest_alone(kind):
+    truth = walks(0.9)
+    levels, rows = truth.copy(), np.arange(1000)
+    hidden = (rows % 40 >= 20) & (rows % 40 < 30)
+    levels[hidden, 0] = levels[:3, 1] = levels[-2:, 0] = np.nan
+    filled = kind().fill(levels)
+    assert (filled == levels)[~np.isnan(levels)].all()
+    assert np.isnan(filled).sum() == 5
+    line = np.interp(rows, rows[~hidden], truth[~hidden, 0])
+    error = np.mean((filled[:, 0] - truth[:, 0])[hidden] ** 2)
+    assert error < 0.4 * np.mean((line - truth[:, 0])[hidden] ** 2)
+
+
+@both
+def test_a_fill_stays_near_its_edges_in_a_wide_bin(kind):
+    levels = np.arange(1000.0)[:, None]
+    levels[10:13] = np.nan
+    np.testing.assert_allclose(kind().fill(levels)[10:13, 0], [10, 11, 12], atol=0.01)
+
+
+@both
+def test_a_constant_series_stays_constant_and_a_seed_repeats(kind):
+    levels = np.column_stack([walks(0, 100)[:, 0], np.full(100, -0.5)])
+    levels[[40, 98], 1] = np.nan
+    paths = kind().fit(levels).sample(levels, 5, 50)
+    assert (paths[..., 1] == -0.5).all()
+    assert (paths == kind().fit(levels).sample(levels, 5, 50)).all()
+    assert (kind().fill(levels)[:, 1] == -0.5).all()
+
+
+@pytest.mark.parametrize(
+    ("model", "shape", "message"),
+    [
+        (QGen(), (50, 40), "84 qubits"),
+        (QGen(ancillas=0), (50, 6), "12 bits"),
+        (Markov(), (50, 40), "80 bits"),
+        (QGen(layers=0), (50, 2), "layers"),
+        (QGen(shots=0), (50, 2), "shots"),
+        (Markov(), (2, 2), "longer history"),
+    ],
+)
+def test_refusals(model, shape, message):
+    with pytest.raises(InputError, match=message):
+        model.fit(np.zeros(shape))

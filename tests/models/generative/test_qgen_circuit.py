@@ -1,0 +1,89 @@
+import numpy as np
+import pennylane as qml
+import pytest
+
+from edgeproof.models.generative import circuit as simulator
+from edgeproof.models.generative.circuit import Circuit
+from edgeproof.models.generative.qgen import QGen
+
+
+def peer(circuit, measurement):
+    wires = range(circuit.qubits)
+
+    @qml.qnode(qml.device("default.qubit", wires=wires))
+    def run(parameters, state, k):
+        angles = parameters[: -len(wires)].reshape(circuit.layers, len(wires), 3)
+        for wire, bit in enumerate(format(state, f"0{circuit.data_qubits}b")):
+            if bit == "1":
+                qml.X(wire)
+        qml.adjoint(qml.StronglyEntanglingLayers(angles, wires))
+        for wire in wires:
+            qml.RZ(k * parameters[wire - len(wires)], wire)
+        qml.StronglyEntanglingLayers(angles, wires)
+        return measurement()
+
+    return run
+
+
+def fitted(**settings):
+    levels = np.random.default_rng(0).normal(size=(200, 2)).cumsum(axis=0)
+    return QGen(epochs=5, **settings).fit(levels)
+
+
+@pytest.mark.parametrize("shape", [(4, 4, 1), (4, 4, 3), (2, 1, 4), (3, 0, 1), (1, 0, 2)])
+def test_chances_and_gradients_match_pennylane(shape):
+    circuit, random = Circuit(*shape), np.random.default_rng(1)
+    parameters = random.uniform(0, 6, circuit.n_parameters)
+    run = peer(circuit, lambda: qml.probs(range(circuit.data_qubits)))
+    expected = [run(parameters, state, 3) for state in range(circuit.n_states)]
+    np.testing.assert_allclose(circuit.transitions(parameters, 3), expected, atol=1e-9, rtol=0)
+
+    cases = [(1, 1), (2, circuit.n_states - 1), (7, 1)]
+    counts = np.zeros((7, circuit.n_states, circuit.n_states))
+    for k, state in cases:
+        counts[k - 1, state] = random.multinomial(50, run(parameters, state, k))
+
+    def loss(at):
+        terms = [counts[k - 1, state] * qml.numpy.log(run(at, state, k)) for k, state in cases]
+        return -qml.numpy.sum(sum(terms)) / counts.sum()
+
+    slopes = qml.grad(loss)(qml.numpy.array(parameters))
+    for given in counts, circuit.fold(counts):
+        value, gradient = circuit.loss_and_gradient(parameters, given)
+        assert value == pytest.approx(float(loss(parameters)), abs=1e-9)
+        np.testing.assert_allclose(gradient, slopes, atol=1e-9, rtol=0)
+
+
+def test_the_size_of_a_batch_changes_nothing(monkeypatch):
+    circuit, random = Circuit(3, 2, 2), np.random.default_rng(2)
+    parameters, counts = random.normal(size=circuit.n_parameters), random.random((4, 8, 8))
+    whole = np.hstack(circuit.loss_and_gradient(parameters, counts))
+    monkeypatch.setattr(simulator, "BATCH_AMPLITUDES", 1)
+    np.testing.assert_allclose(np.hstack(circuit.loss_and_gradient(parameters, counts)), whole)
+
+
+@pytest.mark.parametrize("layers", [1, 3])
+def test_the_exported_circuit_gives_the_same_chances_in_pennylane(layers):
+    model = fitted(layers=layers)
+    program = model.to_qasm(state=11, k=4)
+    tape = qml.tape.make_qscript(qml.from_qasm3(program))()
+    gates, measured = tape.operations[:-4], [step.wires[0] for step in tape.operations[-4:]]
+    script = qml.tape.QuantumScript(gates, [qml.probs(measured)])
+    (chances,) = qml.execute([script], qml.device("default.qubit"))
+    np.testing.assert_allclose(chances, model.transition_matrix(4)[11], atol=1e-9, rtol=0)
+
+
+@pytest.mark.parametrize(("series", "layers"), [(0, 1), (1, 2)])
+def test_entropy_matches_pennylane(series, layers):
+    model = fitted(ancillas=1, layers=layers)
+    run = peer(model.circuit_, lambda: qml.vn_entropy([2 * series, 2 * series + 1], log_base=2))
+    expected = [np.mean([run(model.parameters_, at, k) for at in range(16)]) for k in (1, 2)]
+    np.testing.assert_allclose(model.entropy(series, 2), expected, atol=1e-9, rtol=0)
+
+
+def test_shots_scatter_round_the_exact_chances():
+    model = fitted(shots=4000, ancillas=1)
+    measured, exact = model.transition_matrix(2), model.circuit_.transitions(model.parameters_, 2)
+    np.testing.assert_allclose(measured * 4000, np.rint(measured * 4000), atol=1e-9)
+    assert 0.001 < np.abs(measured - exact).max() < 0.04
+    assert model.losses_[-1] < model.losses_[0]
