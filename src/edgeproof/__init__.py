@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from edgeproof.api.data import convert, read, simulate
     from edgeproof.api.demo import demo
     from edgeproof.api.fetch import fetch
+    from edgeproof.api.forecasts import forecast, impute, scenarios
     from edgeproof.api.inspection import inspect
     from edgeproof.api.studies import StudyResult, load, run
     from edgeproof.api.swaptions import swaptions
@@ -25,10 +26,13 @@ _HOMES = {
     "convert": "api.data",
     "demo": "api.demo",
     "fetch": "api.fetch",
+    "forecast": "api.forecasts",
+    "impute": "api.forecasts",
     "inspect": "api.inspection",
     "load": "api.studies",
     "read": "api.data",
     "run": "api.studies",
+    "scenarios": "api.forecasts",
     "simulate": "api.data",
     "swaptions": "api.swaptions",
 }
@@ -42,11 +46,14 @@ __all__ = [
     "convert",
     "demo",
     "fetch",
+    "forecast",
+    "impute",
     "inspect",
     "load",
     "models",
     "read",
     "run",
+    "scenarios",
     "simulate",
     "swaptions",
 ]

@@ -1,11 +1,15 @@
-"""Studies on simulated markets: FX with a planted edge and with none, and swaptions."""
+"""Studies on simulated markets: FX with a planted edge and with none, swaptions, forecasts."""
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from edgeproof.api.data import simulate
 from edgeproof.api.studies import StudyResult, run
 from edgeproof.study.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from edgeproof.api.forecasts import SeriesResult
 
 PLANTED = "simulated EURUSD with an edge"
 RANDOM = "simulated EURUSD with no edge"
@@ -16,6 +20,10 @@ EXPLANATION = (
 SWAPTION_EXPLANATION = (
     "These curves and swaption vols are simulated too. The vols swing 30% above and below fair "
     "value in a cycle of two years."
+)
+FORECAST_EXPLANATION = (
+    "Last, two simulated rates are forecast by the quantum generative model. Their changes are "
+    "nearly pure chance, so no model should do much better than a forecast of no change."
 )
 
 
@@ -43,3 +51,13 @@ def swaption_demo(
     )
     trades = ["1y1y1y", "2y1y4y", "3y2y3y", "5y5y5y"]
     return swaptions(vols, curves, trades=trades, out=out, progress=progress)
+
+
+def forecast_demo(
+    out: str | os.PathLike[str] | None = None, progress: Progress = silent
+) -> "SeriesResult":
+    """Twenty days of two tenors, by a small circuit. `out` is a .csv or .parquet file."""
+    from edgeproof.api.forecasts import forecast
+
+    curves = {"simulated": simulate("curves", seed=1, days=500).select("time", "2y", "10y")}
+    return forecast(curves, 20, model="qgen:ancillas=2,epochs=100", out=out, progress=progress)

@@ -43,9 +43,16 @@ def demo(
         "edgeproof-demo"
     ),
 ) -> None:
-    """Run studies on simulated data: FX with and without a planted edge, and swaptions."""
-    from edgeproof.api.demo import EXPLANATION, SWAPTION_EXPLANATION, swaption_demo
+    """Run studies on simulated data: FX with and without a planted edge, swaptions, a forecast."""
+    from edgeproof.api.demo import (
+        EXPLANATION,
+        FORECAST_EXPLANATION,
+        SWAPTION_EXPLANATION,
+        forecast_demo,
+        swaption_demo,
+    )
     from edgeproof.api.demo import demo as run_demo
+    from edgeproof.cli.forecasts import show_series
     from edgeproof.cli.output import say, showing_progress
 
     say(EXPLANATION + "\n", "yellow")
@@ -56,6 +63,10 @@ def demo(
     with showing_progress() as progress:
         ranked = swaption_demo(out / "swaptions", progress)
     show(ranked)
+    say(f"\n{FORECAST_EXPLANATION}\n", "yellow")
+    with showing_progress() as progress:
+        ahead = forecast_demo(out / "forecast" / "forecast.csv", progress)
+    show_series(ahead)
     raise typer.Exit(0 if result.ok and ranked.ok else 1)
 
 

@@ -1,0 +1,154 @@
+"""Forecasts, scenarios and gap filling for several related series."""
+
+import html
+import os
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from rich.console import Console, RenderableType
+
+from edgeproof.errors import InputError
+from edgeproof.market.options import ReadOptions
+from edgeproof.market.origins import named_origins
+from edgeproof.market.panels import Panel, read_panel
+from edgeproof.market.writing import check_table_name, replacing, write_table
+from edgeproof.report.forecast_page import forecast_page
+from edgeproof.report.forecast_terminal import forecast_view
+from edgeproof.study.forecasting import jobs
+from edgeproof.study.forecasting.histories import check_size
+from edgeproof.study.forecasting.jobs import Outcome
+from edgeproof.study.forecasting.requests import Request
+from edgeproof.study.progress import Progress, silent
+
+PathLike = str | os.PathLike[str]
+
+
+class SeriesResult:
+    """What `forecast`, `scenarios` and `impute` give.
+
+    Attributes:
+        frame: The table that is written to `out`.
+        model: The name of the model that made it; None if there was no inner gap to fill.
+        reason: Why that model.
+        comparison: A row for each model tried on the history; None if none could be.
+        notes: How the data was read, aligned and differenced.
+        files: What was written.
+    """
+
+    def __init__(self, outcome: Outcome) -> None:
+        self._outcome = outcome
+        self.frame, choice = outcome.frame, outcome.choice
+        self.model, self.reason = choice.name, choice.reason
+        self.comparison = choice.comparison.table if choice.comparison else None
+        self.notes = outcome.notes
+        self.files: list[Path] = []
+
+    @cached_property
+    def report(self) -> str:
+        """The text of the HTML report."""
+        return forecast_page(self._outcome)
+
+    def view(self) -> RenderableType:
+        """For a terminal."""
+        return forecast_view(self._outcome)
+
+    def __repr__(self) -> str:
+        console = Console(width=110, color_system=None, force_jupyter=False)
+        with console.capture() as captured:
+            console.print(self.view())
+        return captured.get()
+
+    def _repr_html_(self) -> str:
+        return (
+            '<iframe sandbox="allow-scripts" style="width:100%;height:720px;border:0" '
+            f'srcdoc="{html.escape(self.report)}"></iframe>'
+        )
+
+
+def forecast(data: Any, steps: int, **options: Any) -> SeriesResult:
+    """`time`, each series' median path, and its bands: `GOOG_q05`, `_q25`, `_q75` and `_q95`.
+
+    `options` are the command's: `out`, `model`, `series`, `seed`, `qasm`, and those for reading.
+    """
+    return _do(jobs.forecast, data, {"steps": steps}, **options)
+
+
+def scenarios(data: Any, steps: int, paths: int, **options: Any) -> SeriesResult:
+    """`path`, `time` and a column for each series. `options` are as for `forecast`."""
+    return _do(jobs.scenarios, data, {"steps": steps, "paths": paths}, **options)
+
+
+def impute(data: Any, **options: Any) -> SeriesResult:
+    """`time`, each series with its gaps filled, and flags such as `GOOG_filled`.
+
+    `options` are as for `forecast`.
+    """
+    return _do(jobs.impute, data, {}, **options)
+
+
+def _do(
+    job: Callable[[Panel, Request, Progress], Outcome],
+    data: Any,
+    sizes: dict[str, int],
+    *,
+    out: PathLike | None = None,
+    model: str | None = None,
+    series: str | Sequence[str] = (),
+    seed: int | None = None,
+    qasm: PathLike | None = None,
+    progress: Progress = silent,
+    **options: Any,
+) -> SeriesResult:
+    request = Request.check(sizes | {"model": model, "seed": seed, "circuit": qasm is not None})
+    reading = ReadOptions.check(options)
+    paths = _outputs(out, qasm)
+    _spare_inputs(paths, data, reading)
+    wanted = series.split(",") if isinstance(series, str) else series
+    panel = read_panel(data, reading, [name.strip() for name in wanted if name.strip()])
+    check_size(panel)
+    outcome = job(panel, request, progress)
+    result = SeriesResult(outcome)
+    texts = {"--qasm": outcome.qasm}
+    if "--out" in paths:
+        texts["The report"] = result.report
+        write_table([_for_file(result.frame, paths["--out"])], paths["--out"])
+    for what in texts.keys() & paths.keys():
+        with replacing(paths[what]) as scratch:
+            scratch.write_text(texts[what], "utf-8")
+    result.files = list(paths.values())
+    return result
+
+
+def _outputs(out: PathLike | None, qasm: PathLike | None) -> dict[str, Path]:
+    paths = {}
+    if out is not None:
+        table = Path(out).expanduser()
+        check_table_name(table)
+        paths = {"--out": table, "The report": table.with_suffix(".html")}
+    if qasm is not None:
+        circuit = Path(qasm).expanduser()
+        if circuit.resolve() in map(Path.resolve, paths.values()):
+            raise InputError(f"--qasm {circuit} is where the table or report goes. Name another.")
+        paths["--qasm"] = circuit
+    return paths
+
+
+def _spare_inputs(paths: dict[str, Path], data: Any, reading: ReadOptions) -> None:
+    origins = [origin for named in named_origins(data, reading) for origin in named.origins]
+    for what, path in paths.items():
+        if path.is_dir():
+            raise InputError(f"{what} {path} is a folder. Name a file.")
+        if path.exists() and any(isinstance(o, Path) and o.samefile(path) for o in origins):
+            raise InputError(
+                f"{what} {path} is one of the inputs. Name a new file, so that nothing is lost."
+            )
+
+
+def _for_file(frame: pl.DataFrame, path: Path) -> pl.DataFrame:
+    """In a CSV file, dates need no midnight after them."""
+    time = frame["time"]
+    dates_only = time.dtype == pl.Datetime("ns", None) and (time == time.dt.truncate("1d")).all()
+    return frame.cast({"time": pl.Date}) if dates_only and path.suffix.lower() == ".csv" else frame

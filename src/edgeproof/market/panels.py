@@ -1,0 +1,154 @@
+"""Several series on one calendar, with their gaps."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from edgeproof.arrays import Floats, Ints
+from edgeproof.errors import InputError, unknown
+from edgeproof.market.options import ReadOptions
+from edgeproof.market.origins import named_origins
+from edgeproof.market.reading.archives import open_sheets
+from edgeproof.market.reading.merging import merged
+from edgeproof.market.reading.sheets import FrameSheet, Sheet
+from edgeproof.market.reading.wide import Column, columns_in
+from edgeproof.market.tally import Tally
+from edgeproof.market.tenors import tenor_in
+from edgeproof.market.units import DAY
+from edgeproof.market.zones import Zone, as_datetimes, format_time
+
+
+@dataclass(frozen=True)
+class Panel:
+    """`values` has shape (times, series), with NaN for a gap.
+
+    `listed` says whether a series' own table has a row for that time, empty or not. `notes` tell
+    the user how the data was read and aligned.
+    """
+
+    names: list[str]
+    times: Ints
+    zone: Zone | None
+    values: Floats
+    listed: np.ndarray[Any, np.dtype[np.bool_]]
+    is_rate: list[bool]
+    notes: list[str]
+
+    @cached_property
+    def logged(self) -> np.ndarray[Any, np.dtype[np.bool_]]:
+        """Which series are prices that stay above zero."""
+        return np.logical_not(self.is_rate) & ~(self.values <= 0).any(axis=0)
+
+    @cached_property
+    def levels(self) -> Floats:
+        """Logs of positive prices, and anything else as it is."""
+        return np.log(self.values, out=self.values.copy(), where=self.logged)
+
+    def to_values(self, levels: Floats) -> Floats:
+        """The inverse of `levels`, for any array whose last axis is the series."""
+        return np.exp(levels, out=np.array(levels, dtype=float), where=self.logged)
+
+    def rows(self, kept: Any, *notes: str) -> "Panel":
+        return replace(
+            self,
+            times=self.times[kept],
+            values=self.values[kept],
+            listed=self.listed[kept],
+            notes=[*self.notes, *notes],
+        )
+
+    def time_column(self, times: Ints) -> pl.Series:
+        return as_datetimes(times, zoned=self.zone is not None)
+
+    def spelt(self, time: int) -> str:
+        return format_time(time, zoned=self.zone is not None).removesuffix(" 00:00:00")
+
+
+def read_panel(data: Any, options: ReadOptions, wanted: Sequence[str] = ()) -> Panel:
+    """The series in `data`, or the `wanted` ones, on every time that any of them has."""
+    tally, notes = Tally(), list[str]()
+    groups: dict[str, list[Column]] = {}
+    for given, sheet, own_options in _sheets(data, options):
+        for column in _renamed(columns_in(sheet, own_options, tally, notes), given):
+            groups.setdefault(column.name, []).append(column)
+    if not groups:
+        raise InputError("No data was given. Name a file, a folder or a glob.")
+    if place := tally.places.get("set aside: a cell cannot be read"):
+        raise InputError(f"{place}: a cell cannot be read. Mend it, or empty it to make a gap.")
+    names = list(dict.fromkeys(_match(name, groups) for name in wanted)) or list(groups)
+    empty = [name for name in names if not any(c.rows["value"].count() for c in groups[name])]
+    if empty and (wanted or empty == names):
+        raise InputError(f"{empty[0]} has no values. Pick other series with --series.")
+    notes += [f"{name} has no values, and is left out." for name in empty]
+    names = [name for name in names if name not in empty]
+
+    series = [merged([(c.table, c.rows) for c in groups[name]], tally) for name in names]
+    tables = [[column.table for column in groups[name]] for name in names]
+    zones = [own[0].zone for own in tables]
+    if any(len({table.zone is None for table in own}) > 1 for own in tables):
+        raise InputError("Only some files of one series name a time zone. Give it with --tz.")
+    stamps, zone = _on_one_clock([rows["time"].to_numpy() for rows in series], zones, notes)
+    times = reduce(np.union1d, stamps)
+    values = np.full((len(times), len(names)), np.nan)
+    listed = np.zeros(values.shape, dtype=bool)
+    for index, (own, rows) in enumerate(zip(stamps, series, strict=True)):
+        at = np.searchsorted(times, own)
+        values[at, index], listed[at, index] = rows["value"].to_numpy(), True
+    rates = [groups[name][0].is_rate for name in names]
+    how = dict.fromkeys(table.how.replace("value for ", "") for own in tables for table in own)
+    notes = [*how, *notes, *(f"{line}." for line in tally.lines())]
+    return Panel(names, times, zone, values, listed, rates, notes)
+
+
+def _sheets(data: Any, options: ReadOptions) -> Iterator[tuple[str | None, Sheet, ReadOptions]]:
+    for named in named_origins(data, options):
+        for origin in named.origins:
+            if not isinstance(origin, Path):
+                yield named.name, FrameSheet("the frame", origin.lazy(), "data"), named.options
+            elif origin.suffix.lower() == ".bi5":
+                raise InputError(f"Make bars of {origin} first, with edgeproof convert --bars 1h.")
+            else:
+                for sheet in open_sheets(origin, named.options.sheet):
+                    yield named.name, sheet, named.options
+
+
+def _renamed(columns: list[Column], given: str | None) -> list[Column]:
+    """`NAME=PATH` names a lone series. Of several it picks one, or else goes in front of each."""
+    if given is None:
+        return columns
+    picked = columns if len(columns) == 1 else [c for c in columns if _same(given, c.name)]
+    if picked:
+        return [replace(picked[0], name=given)]
+    return [replace(column, name=f"{given} {column.name}") for column in columns]
+
+
+def _same(typed: str, name: str) -> bool:
+    return (tenor_in(typed) or typed.lower()) == (tenor_in(name) or name.lower())
+
+
+def _match(typed: str, names: dict[str, Any]) -> str:
+    found = typed if typed in names else next((name for name in names if _same(typed, name)), None)
+    if found is None:
+        raise unknown("series", typed, names)
+    return found
+
+
+def _on_one_clock(
+    stamps: list[Ints], zones: list[Zone | None], notes: list[str]
+) -> tuple[list[Ints], Zone | None]:
+    """Daily series that are stamped at different hours, or in different zones, match by date."""
+    walls = [zone.wall(own) if zone else own for own, zone in zip(stamps, zones, strict=True)]
+    mixed = len({zone is None for zone in zones}) > 1
+    if all(np.diff(wall // DAY).all() for wall in walls):
+        dates = [wall // DAY * DAY for wall in walls]
+        if mixed or len(reduce(np.union1d, dates)) < len(reduce(np.union1d, stamps)):
+            notes.append("The series are stamped at different hours, so they are matched by date.")
+            return dates, None
+    if mixed:
+        raise InputError("Only some of the series name a time zone. Give the others' with --tz.")
+    return stamps, zones[0]

@@ -1,0 +1,1 @@
+"""Forecasts, scenarios and gap filling for several related series."""

@@ -1,0 +1,202 @@
+"""The three jobs: choose a model on the history, fit it, and lay out what it gives."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from edgeproof.arrays import Floats, Ints
+from edgeproof.errors import InputError
+from edgeproof.evaluation.model_choice import Comparison, compare_fills, compare_forecasts
+from edgeproof.market.continuation import next_times
+from edgeproof.market.panels import Panel
+from edgeproof.models.generative import FILLERS, MODELS
+from edgeproof.study.forecasting import histories
+from edgeproof.study.forecasting.histories import counted
+from edgeproof.study.forecasting.requests import Candidate, Request, candidates
+from edgeproof.study.progress import Progress
+
+QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+MOST_VALUES = 20_000_000
+"""In a set of scenarios: paths times steps times series."""
+_PATHS_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Future:
+    """`bands` has shape (QUANTILES, steps, series), and `paths` (a few or none, steps, series)."""
+
+    times: Ints
+    bands: Floats
+    paths: Floats
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: str | None
+    reason: str
+    comparison: Comparison | None = None
+    tried: dict[str, Candidate] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`losses` and `entropy` (steps, series) are of each model's latest fit."""
+
+    title: str
+    headline: str
+    frame: pl.DataFrame
+    history: Panel
+    future: Future | None
+    choice: Choice
+    losses: dict[str, Floats]
+    entropy: Floats | None
+    qasm: str
+    notes: list[str]
+
+
+def forecast(panel: Panel, request: Request, progress: Progress) -> Outcome:
+    history = histories.history_to_continue(panel)
+    suffixes = {f"_q{100 * q:02.0f}": at for at, q in enumerate(QUANTILES) if q != 0.5}
+    _check_names(history, ["time"], list(suffixes))
+    times = next_times(_calendar(history), history.zone, request.steps)
+    choice = _forecaster(history, request, progress)
+    model = choice.tried[str(choice.name)]().fit(history.levels)
+    bands = _as_values(history, model.forecast(history.levels, request.steps, QUANTILES))
+    columns = dict(zip(history.names, bands[QUANTILES.index(0.5)].T, strict=True)) | {
+        name + suffix: bands[at, :, index]
+        for index, name in enumerate(history.names)
+        for suffix, at in suffixes.items()
+    }
+    frame = pl.DataFrame({"time": history.time_column(times)} | columns)
+    headline = f"The median path and its bands, by {choice.name}, {_span(history, times)}."
+    future = Future(times, bands, bands[:0])
+    return _outcome("Forecast", headline, frame, history, future, choice, request)
+
+
+def scenarios(panel: Panel, request: Request, progress: Progress) -> Outcome:
+    steps, count = request.steps, request.paths
+    if (size := count * steps * len(panel.names)) > MOST_VALUES:
+        raise InputError(
+            f"--paths times --steps times the series is {size:,}, and the limit is "
+            f"{MOST_VALUES:,}. Ask for fewer."
+        )
+    history = histories.history_to_continue(panel)
+    _check_names(history, ["path", "time"], [])
+    times = next_times(_calendar(history), history.zone, steps)
+    choice = _forecaster(history, request, progress)
+    model = choice.tried[str(choice.name)]().fit(history.levels)
+    paths = _as_values(history, model.sample(history.levels, steps, count))
+    frame = pl.DataFrame(
+        {"path": np.arange(count).repeat(steps), "time": history.time_column(np.tile(times, count))}
+        | {name: paths[..., index].ravel() for index, name in enumerate(history.names)}
+    )
+    headline = f"{counted(count, 'joint path')}, by {choice.name}, {_span(history, times)}."
+    future = Future(times, np.quantile(paths, QUANTILES, axis=0), paths[:_PATHS_SHOWN].copy())
+    return _outcome("Scenarios", headline, frame, history, future, choice, request)
+
+
+def impute(panel: Panel, request: Request, progress: Progress) -> Outcome:
+    history = histories.history_to_fill(panel)
+    _check_names(history, ["time"], ["_filled"])
+    tried, named = candidates(FILLERS, request)
+    gaps, lengths = np.isnan(history.values), histories.inner_gap_lengths(history.values)
+    values = history.values
+    choice = Choice(None, "No gap lies between two values, so no model was needed.", None, tried)
+    if len(lengths):
+        comparison = compare_fills(
+            tried, history.levels, lengths, history.to_values, request.seed, _told(progress, tried)
+        )
+        choice = _chosen(comparison, tried, named, progress)
+        filled = tried[str(choice.name)]().fill(history.levels)
+        values = np.where(gaps, _as_values(history, filled), values)
+    frame = pl.DataFrame(
+        {"time": history.time_column(history.times)}
+        | dict(zip(history.names, histories.with_ends_held(values).T, strict=True))
+        | {f"{name}_filled": flags for name, flags in zip(history.names, gaps.T, strict=True)}
+    )
+    by = f", by {choice.name}" if choice.name else ""
+    headline = f"Filled and flagged {counted(gaps.sum(), 'cell')} of {gaps.size:,}{by}."
+    return _outcome("Filled gaps", headline, frame, history, None, choice, request)
+
+
+def _calendar(history: Panel) -> Ints:
+    """Less the rows that are there only to say that the market was shut, such as weekends."""
+    return history.times[~np.isnan(history.values).all(axis=1)]
+
+
+def _span(history: Panel, times: Ints) -> str:
+    first, last = history.spelt(times[0]), history.spelt(times[-1])
+    return f"for {counted(len(times), 'step')} from {first} to {last}"
+
+
+def _check_names(history: Panel, fixed: list[str], suffixes: list[str]) -> None:
+    made = [name + suffix for name in history.names for suffix in ["", *suffixes]]
+    name, count = Counter([*fixed, *made]).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"The result would have two columns named {name!r}. Rename that series.")
+
+
+def _forecaster(history: Panel, request: Request, progress: Progress) -> Choice:
+    tried, named = candidates(MODELS, request)
+    comparison = compare_forecasts(
+        tried, history.levels, request.steps, history.to_values, _told(progress, tried)
+    )
+    return _chosen(comparison, tried, named, progress)
+
+
+def _told(progress: Progress, tried: dict[str, Candidate]) -> Callable[[str], None]:
+    return lambda name: progress(f"Trying {name}", list(tried).index(name), len(tried))
+
+
+def _chosen(
+    comparison: Comparison, tried: dict[str, Candidate], named: str | None, progress: Progress
+) -> Choice:
+    name, reason = named or comparison.chosen, comparison.reason
+    if named and len(comparison.table) > 1:
+        reason = f"{named} is used, as asked. On the history, {reason}"
+    elif named:
+        reason = f"{named} is used, as asked."
+    progress(f"Fitting {name}", 0, None)
+    return Choice(name, reason, comparison if len(comparison.table) else None, tried)
+
+
+def _as_values(history: Panel, levels: Floats) -> Floats:
+    """A constant series keeps its value exactly, which the way through logs would not."""
+    with np.errstate(over="ignore"):
+        values = history.to_values(levels)
+    if np.isinf(values).any():
+        raise InputError("The model's values overflow. Ask for fewer steps, or another --model.")
+    return np.where(histories.constant(history), np.nanmax(history.values, axis=0), values)
+
+
+def _outcome(
+    title: str,
+    headline: str,
+    frame: pl.DataFrame,
+    history: Panel,
+    future: Future | None,
+    choice: Choice,
+    request: Request,
+) -> Outcome:
+    qasm = ""
+    if request.circuit:
+        maker = choice.tried["qgen"]
+        if choice.name != "qgen":  # its latest fit, if any, saw only part of the history
+            maker().fit(history.levels)
+        qasm = maker.latest.to_qasm()
+    fitted = {
+        name: maker.latest
+        for name, maker in choice.tried.items()
+        if len(getattr(maker.latest, "losses_", ()))
+    }
+    losses = {name: model.losses_ for name, model in fitted.items()}
+    entropy = None
+    if qgen := fitted.get("qgen"):
+        entropy = np.column_stack(
+            [qgen.entropy(at, qgen.horizon) for at in range(len(history.names))]
+        )
+    notes = [*history.notes, *histories.treatment(history)]
+    return Outcome(title, headline, frame, history, future, choice, losses, entropy, qasm, notes)
