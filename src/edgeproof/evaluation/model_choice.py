@@ -200,7 +200,7 @@ def compare_fills(
         scores = measures.mean_of_known(errors, axis=(1, 2))
         row = {
             "mse": float(measures.mean_of_known(scores)),
-            "parameters": fillers[-1].n_parameters_,
+            "parameters": getattr(fillers[-1], "n_parameters_", None),
         }
         bins = measures.binned(filled, edges)
         return _Scored(scores, measures.cumulative_manhattan(true_bins, bins), row)

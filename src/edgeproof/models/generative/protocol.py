@@ -30,7 +30,7 @@ class SeriesModel(Protocol):
 
 
 class Filler(Protocol):
-    n_parameters_: int
+    """One that keeps its fit after `fill` also has `n_parameters_`."""
 
     def fill(self, levels: Floats) -> Floats:
         """A copy with each inner gap filled, fitting what that needs. Gaps at the ends stay."""
