@@ -59,13 +59,15 @@ def test_the_size_of_a_batch_changes_nothing(monkeypatch):
     parameters, counts = random.normal(size=circuit.n_parameters), random.random((4, 8, 8))
     whole = np.hstack(circuit.loss_and_gradient(parameters, counts))
     monkeypatch.setattr(simulator, "BATCH_AMPLITUDES", 1)
-    np.testing.assert_allclose(np.hstack(circuit.loss_and_gradient(parameters, counts)), whole)
+    pieces = np.hstack(circuit.loss_and_gradient(parameters, counts))
+    np.testing.assert_allclose(pieces, whole, atol=1e-13, rtol=0)
 
 
 @pytest.mark.parametrize("layers", [1, 3])
 def test_the_exported_circuit_gives_the_same_chances_in_pennylane(layers):
     model = fitted(layers=layers)
-    program = model.to_qasm(state=11, k=4)
+    # PennyLane has the standard gates built in, and refuses any include.
+    program = model.to_qasm(state=11, k=4).replace('include "stdgates.inc";', "")
     tape = qml.tape.make_qscript(qml.from_qasm3(program))()
     gates, measured = tape.operations[:-4], [step.wires[0] for step in tape.operations[-4:]]
     script = qml.tape.QuantumScript(gates, [qml.probs(measured)])
@@ -87,3 +89,18 @@ def test_shots_scatter_round_the_exact_chances():
     np.testing.assert_allclose(measured * 4000, np.rint(measured * 4000), atol=1e-9)
     assert 0.001 < np.abs(measured - exact).max() < 0.04
     assert model.losses_[-1] < model.losses_[0]
+
+
+def test_training_on_ten_steps_of_a_known_circuit_recovers_them(monkeypatch):
+    """No single path has the circuit's law at every k, so each k's pairs are drawn apart."""
+    circuit, random = Circuit(4, 4, 1), np.random.default_rng(0)
+    truth = random.uniform(0.8, 2.4, circuit.n_parameters)
+    truth[-8:] = random.uniform(0.1, 0.6, 8)
+
+    def drawn(states, size, k):
+        return random.multinomial(5000, circuit.transitions(truth, k)).astype(float)
+
+    monkeypatch.setattr("edgeproof.models.generative.qgen.count_transitions", drawn)
+    model = QGen().fit(random.normal(size=(200, 2)).cumsum(axis=0))
+    for k in 1, 5, 10:
+        assert np.abs(model.transition_matrix(k) - circuit.transitions(truth, k)).max() < 0.02

@@ -120,9 +120,9 @@ def bridge(chain: Floats, bins: QuantileBins, levels: Floats) -> Floats:
     observed = bins.transform(levels)
     members = bins.split(np.arange(len(chain)))
     in_bin = members[:, :, None] == np.arange(2**bins.bits)
-    chances = (observed[:, :, None] == np.arange(2**bins.bits)).astype(float)
+    chances: Floats = (observed[:, :, None] == np.arange(2**bins.bits)).astype(float)
     chain = chain + STRAY_CHANCE / len(chain)
-    broken = (observed < 0).any(axis=1)
+    broken = np.asarray((observed < 0).any(axis=1))
     starts = run_starts(broken)
     for start, stop in zip(starts, [*starts[1:], len(broken)], strict=True):
         if broken[start]:

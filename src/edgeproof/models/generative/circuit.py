@@ -9,7 +9,7 @@ from scipy.special import entr
 from edgeproof.arrays import Floats, Ints
 from edgeproof.models.generative.gates import gather, rotate, rotation_slopes, spread
 
-BATCH_AMPLITUDES = 2**16
+BATCH_AMPLITUDES = 2**15
 """Starts are simulated in groups of about this many amplitudes, which bounds the memory."""
 LEAST_CHANCE = 1e-12
 
@@ -121,11 +121,11 @@ class Circuit:
         for layer in reversed(range(self.layers)):
             batch = batch[self._undo[layer]]
             trail.append(batch.copy())
-            rotate(batch, angles[layer], True)
+            batch = rotate(batch, angles[layer], True)
         trail.append(batch)
         batch = spread(batch, np.outer(self._spins @ rates, steps))
         for layer in range(self.layers):
-            rotate(batch, angles[layer], False)
+            batch = rotate(batch, angles[layer], False)
             trail.append(batch)
             batch = batch[self._entangle[layer]]
         return batch, trail
@@ -138,10 +138,10 @@ class Circuit:
         for layer in reversed(range(self.layers)):
             adjoint = adjoint[self._undo[layer]]
             slopes[layer] += rotation_slopes(adjoint, trail.pop(), angles[layer])
-            rotate(adjoint, angles[layer], True)
+            adjoint = rotate(adjoint, angles[layer], True)
         adjoint, by_phase = gather(adjoint, trail.pop(), np.outer(self._spins @ rates, steps))
         for layer in range(self.layers):
-            rotate(adjoint, angles[layer], False)
+            adjoint = rotate(adjoint, angles[layer], False)
             slopes[layer] -= rotation_slopes(adjoint, trail.pop(), angles[layer])
             adjoint = adjoint[self._entangle[layer]]
         return np.concatenate([slopes.ravel(), by_phase @ steps @ self._spins])

@@ -10,27 +10,44 @@ from edgeproof.arrays import Floats, compiled
 
 
 @compiled
-def rotate(batch: Floats, angles: Floats, inverse: bool) -> None:
-    """In place, apply RZ(omega) RY(theta) RZ(phi), or its inverse, to each qubit."""
+def rotate(batch: Floats, angles: Floats, inverse: bool) -> Floats:
+    """Apply RZ(omega) RY(theta) RZ(phi), or its inverse, to each qubit. Overwrites `batch`."""
     sign = -1.0 if inverse else 1.0
+    phi, theta, omega = sign * angles[:, 0], sign * angles[:, 1], sign * angles[:, 2]
+    first, last = (omega, phi) if inverse else (phi, omega)
+    # The Z turns of all qubits make one diagonal, and the Y turns between them are real.
+    source, target = np.empty_like(batch), batch
+    _turn(batch, first, source)
+    rows = len(batch)
     for qubit in range(len(angles)):
-        phi, theta, omega = angles[qubit]
-        # The gate is [[a + ib, c + id], [-c + id, a - ib]].
-        a = np.cos(theta / 2) * np.cos((phi + omega) / 2)
-        b = -sign * np.cos(theta / 2) * np.sin((phi + omega) / 2)
-        c = -sign * np.sin(theta / 2) * np.cos((phi - omega) / 2)
-        d = -sign * np.sin(theta / 2) * np.sin((phi - omega) / 2)
-        bit = len(batch) >> (qubit + 1)
-        for row in range(len(batch)):
-            if row & bit:
-                continue
-            low, high = batch[row], batch[row + bit]
-            for at in range(batch.shape[2]):
-                p, q, r, s = low[0, at], low[1, at], high[0, at], high[1, at]
-                low[0, at] = a * p - b * q + c * r - d * s
-                low[1, at] = a * q + b * p + c * s + d * r
-                high[0, at] = a * r + b * s - c * p - d * q
-                high[1, at] = a * s - b * r - c * q + d * p
+        cosine, sine = np.cos(theta[qubit] / 2), np.sin(theta[qubit] / 2)
+        bit = rows >> (qubit + 1)
+        old, new = source.reshape(rows // bit, -1), target.reshape(rows // bit, -1)
+        # One output a loop: writing both halves of a pair at once loses vector instructions.
+        for block in range(len(old)):
+            own, other, out = old[block], old[block ^ 1], new[block]
+            weight = sine if block & 1 else -sine
+            for at in range(len(out)):
+                out[at] = cosine * own[at] + weight * other[at]
+        source, target = target, source
+    _turn(source, last, target)
+    return target
+
+
+@compiled
+def _turn(batch: Floats, angles: Floats, turned: Floats) -> None:
+    """Write into `turned` the batch after a Z rotation of each qubit."""
+    factors = np.full(len(batch), np.exp(-0.5j * angles.sum()))
+    for place in range(len(angles)):
+        bit, factor = 1 << place, np.exp(1j * angles[-1 - place])
+        for row in range(bit):
+            factors[bit + row] = factors[row] * factor
+    for row in range(len(batch)):
+        cosine, sine = factors[row].real, factors[row].imag
+        for at in range(batch.shape[2]):
+            real, imaginary = batch[row, 0, at], batch[row, 1, at]
+            turned[row, 0, at] = cosine * real - sine * imaginary
+            turned[row, 1, at] = cosine * imaginary + sine * real
 
 
 @compiled

@@ -11,21 +11,22 @@ def write_qasm(circuit: Circuit, parameters: Floats, state: int, steps: int) -> 
     for layer in range(circuit.layers):
         for qubit, three in enumerate(angles[layer].tolist()):
             for gate, angle in zip(("rz", "ry", "rz"), three, strict=True):
-                forward.append(f"{gate}({angle!r}) q[{qubit}];")
-                backward.append(f"{gate}({-angle!r}) q[{qubit}];")
-        ring = [f"cx q[{control}], q[{target}];" for control, target in circuit.ring(layer)]
+                forward.append(f"{gate}({angle!r}) q{qubit};")
+                backward.append(f"{gate}({-angle!r}) q{qubit};")
+        ring = [f"cx q{control}, q{target};" for control, target in circuit.ring(layer)]
         forward += ring
         backward += ring
     bits = format(state, f"0{circuit.data_qubits}b")
     lines = [
         "OPENQASM 3.0;",
         'include "stdgates.inc";',
-        f"qubit[{circuit.qubits}] q;",
-        f"bit[{circuit.data_qubits}] c;",
-        *(f"x q[{qubit}];" for qubit, bit in enumerate(bits) if bit == "1"),
+        # Single qubits, because PennyLane cannot load the measurement of part of a register.
+        *(f"qubit q{qubit};" for qubit in range(circuit.qubits)),
+        *(f"bit c{qubit};" for qubit in range(circuit.data_qubits)),
+        *(f"x q{qubit};" for qubit, bit in enumerate(bits) if bit == "1"),
         *reversed(backward),
-        *(f"rz({angle!r}) q[{qubit}];" for qubit, angle in enumerate((steps * rates).tolist())),
+        *(f"rz({angle!r}) q{qubit};" for qubit, angle in enumerate((steps * rates).tolist())),
         *forward,
-        *(f"c[{qubit}] = measure q[{qubit}];" for qubit in range(circuit.data_qubits)),
+        *(f"c{qubit} = measure q{qubit};" for qubit in range(circuit.data_qubits)),
     ]
     return "\n".join(lines) + "\n"
