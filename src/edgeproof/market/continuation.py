@@ -75,7 +75,7 @@ def _next_months(days: Ints, ahead: Ints) -> Ints:
             return on_weekday(ends, forward=False)
         if since_start.max() <= 4:
             return on_weekday(starts, forward=True)
-    return np.minimum(starts + np.bincount(since_start).argmax(), ends)
+    return np.minimum(starts + int(np.bincount(since_start).argmax()), ends)
 
 
 def _next_hours(wall: Ints, count: int) -> Ints:

@@ -104,7 +104,7 @@ def _manhattan(comparison: Comparison) -> Chart:
         | {"line": line_style(index) | ({} if name in models else {"dash": "dot"})}
         for index, (name, distances) in enumerate(comparison.cumulative.items())
     ]
-    note = "The dotted lines use no model. Only a line well below both shows skill."
+    note = "The dotted lines use no model. A model must at least stay well below both."
     return Chart("Cumulative Manhattan distance", traces, axes("step", "bins"), note, wide=True)
 
 

@@ -15,7 +15,7 @@ _MEASURES = {
     "parameters": ("Parameters", "{:,}"),
 }
 LEGEND = (
-    "Lower is better, but for the band. Errors are in units of a typical one-step move. "
+    "Lower errors are better. They are in units of a typical one-step move. "
     "Manhattan adds up, step by step, how many quartile bins a model is off."
 )
 

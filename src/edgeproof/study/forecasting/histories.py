@@ -17,7 +17,7 @@ LONGEST_CARRY = 5
 
 
 def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
 
 
 def check_size(panel: Panel) -> None:
@@ -98,7 +98,7 @@ def with_ends_held(values: Floats) -> Floats:
 
 def inner_gap_lengths(values: Floats) -> Ints:
     steps = np.concatenate([np.diff(np.flatnonzero(~np.isnan(own))) for own in values.T])
-    return steps[steps > 1] - 1
+    return np.asarray(steps[steps > 1] - 1)
 
 
 def treatment(panel: Panel) -> list[str]:

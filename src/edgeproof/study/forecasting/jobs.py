@@ -112,6 +112,10 @@ def impute(panel: Panel, request: Request, progress: Progress) -> Outcome:
         choice = _chosen(comparison, tried, named, progress)
         filled = tried[str(choice.name)]().fill(history.levels)
         values = np.where(gaps, _as_values(history, filled), values)
+    compared = choice.comparison and "qgen" in choice.comparison.cumulative
+    if request.circuit or compared or choice.name == "qgen":
+        # `fill` keeps no fit. The same seed gives the same circuit again, to show and export.
+        tried["qgen"]()._fit_values(history.levels)
     frame = pl.DataFrame(
         {"time": history.time_column(history.times)}
         | dict(zip(history.names, histories.with_ends_held(values).T, strict=True))
@@ -144,7 +148,10 @@ def _forecaster(history: Panel, request: Request, progress: Progress) -> Choice:
     comparison = compare_forecasts(
         tried, history.levels, request.steps, history.to_values, _told(progress, tried)
     )
-    return _chosen(comparison, tried, named, progress)
+    choice = _chosen(comparison, tried, named, progress)
+    if request.circuit and choice.name != "qgen":  # its latest fit saw only part of the history
+        tried["qgen"]().fit(history.levels)
+    return choice
 
 
 def _told(progress: Progress, tried: dict[str, Candidate]) -> Callable[[str], None]:
@@ -181,12 +188,7 @@ def _outcome(
     choice: Choice,
     request: Request,
 ) -> Outcome:
-    qasm = ""
-    if request.circuit:
-        maker = choice.tried["qgen"]
-        if choice.name != "qgen":  # its latest fit, if any, saw only part of the history
-            maker().fit(history.levels)
-        qasm = maker.latest.to_qasm()
+    qasm = choice.tried["qgen"].latest.to_qasm() if request.circuit else ""
     fitted = {
         name: maker.latest
         for name, maker in choice.tried.items()
