@@ -9,7 +9,7 @@ from scipy.special import entr
 from edgeproof.arrays import Floats, Ints
 from edgeproof.models.generative.gates import gather, rotate, rotation_slopes, spread
 
-BATCH_AMPLITUDES = 2**15
+BATCH_AMPLITUDES = 2**14
 """Starts are simulated in groups of about this many amplitudes, which bounds the memory."""
 LEAST_CHANCE = 1e-12
 

@@ -18,17 +18,23 @@ def rotate(batch: Floats, angles: Floats, inverse: bool) -> Floats:
     # The Z turns of all qubits make one diagonal, and the Y turns between them are real.
     source, target = np.empty_like(batch), batch
     _turn(batch, first, source)
-    rows = len(batch)
-    for qubit in range(len(angles)):
-        cosine, sine = np.cos(theta[qubit] / 2), np.sin(theta[qubit] / 2)
-        bit = rows >> (qubit + 1)
-        old, new = source.reshape(rows // bit, -1), target.reshape(rows // bit, -1)
-        # One output a loop: writing both halves of a pair at once loses vector instructions.
-        for block in range(len(old)):
-            own, other, out = old[block], old[block ^ 1], new[block]
-            weight = sine if block & 1 else -sine
+    cosines, sines = np.cos(theta / 2), np.sin(theta / 2)
+    for qubit in range(0, len(angles), 2):
+        # Two qubits a pass halve the traffic to memory. An odd one out has an idle partner.
+        pair = int(qubit + 1 < len(angles))
+        cosine, sine = (cosines[qubit + 1], sines[qubit + 1]) if pair else (1.0, 0.0)
+        blocks, high = 2 << (qubit + pair), 1 << pair
+        old, new = source.reshape(blocks, -1), target.reshape(blocks, -1)
+        for block in range(blocks):
+            upper = sines[qubit] if block & high else -sines[qubit]
+            lower = sine if block & 1 else -sine
+            a, b = cosines[qubit] * cosine, cosines[qubit] * lower
+            c, d = upper * cosine, upper * lower
+            p, q, r, s = old[block], old[block ^ pair], old[block ^ high], old[block ^ high ^ pair]
+            # One output a loop: writing several at once loses vector instructions.
+            out = new[block]
             for at in range(len(out)):
-                out[at] = cosine * own[at] + weight * other[at]
+                out[at] = a * p[at] + b * q[at] + c * r[at] + d * s[at]
         source, target = target, source
     _turn(source, last, target)
     return target
