@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 from pydantic import Field, field_validator, model_validator
 
-from edgeproof.arrays import Floats
+from edgeproof.arrays import Flags, Floats
 from edgeproof.errors import InputError
 from edgeproof.market.options import Options
 from edgeproof.market.tenors import spell_tenor, tenor_years
@@ -65,7 +65,13 @@ class SwaptionMarket:
         atm = quotes.vols.filter(offset=0)
         columns = (atm[name].to_numpy() for name in ("row", "expiry", "tenor", "vol"))
         self._atm = Surfaces(len(self.days), *columns)
-        self._extent = atm.group_by("row").agg(pl.col("expiry", "tenor").max()).sort("row")
+        self._lines = (
+            atm.group_by("row", "expiry")
+            .agg(shortest=pl.col("tenor").min(), longest=pl.col("tenor").max())
+            .sort("row", "expiry")
+            .with_columns(soonest=pl.col("expiry").cum_min(), least=pl.col("shortest").cum_min())
+        )
+        self._covered: dict[tuple[float, float], Flags] = {}
         self._note_grid()
         self._smiles = Smiles(quotes.vols, self._atm, options.beta, options.shift)
         self._note_smiles()
@@ -124,23 +130,40 @@ class SwaptionMarket:
         """Of the two swap rates from `expiry`. If estimated, NaN in the first three months."""
         return self._correlations.at(row, expiry, long_tenor, short_tenor)
 
+    def covers(self, expiry: float, tenor: float) -> Flags:
+        """For each date, whether its own quotes give this swaption without extrapolation.
+
+        Only below the shortest expiry or tenor quoted so far may a vol be held flat.
+        """
+        if (expiry, tenor) not in self._covered:
+            when = pl.max_horizontal(expiry, pl.col("soonest").last().over("row"))
+            length = pl.max_horizontal(tenor, pl.col("least").last().over("row"))
+            lines = self._lines.select(
+                "row",
+                past=pl.col("expiry") - when,
+                spans=length.is_between(pl.col("shortest") - 1e-6, pl.col("longest") + 1e-6),
+            )
+            before = lines.filter(pl.col("past") < 1e-6).unique("row", keep="last")
+            after = lines.filter(pl.col("past") > -1e-6).unique("row", keep="first")
+            covered = self._curves.reach >= expiry + tenor - 1e-6
+            for side in (before, after):
+                covered &= np.isin(np.arange(len(self.days)), side.filter("spans")["row"])
+            self._covered[expiry, tenor] = covered
+        return self._covered[expiry, tenor]
+
     def require(self, name: str, expiry: float, tenor: float) -> None:
-        """Refuse a trade whose swaption lies beyond the quotes, and note lesser extrapolation."""
-        rows, expiries, tenors = (each.to_numpy() for each in self._extent)
-        for what, needed, reach, days in (
-            ("vols for an expiry of", expiry, expiries, self.days[rows]),
-            ("vols for a tenor of", tenor, tenors, self.days[rows]),
-            ("a curve out to", expiry + tenor, self._curves.reach, self.days),
+        """Refuse a trade whose swaption lies beyond every date's quotes."""
+        expiries, tenors = (self._lines[key].to_numpy() for key in ("expiry", "longest"))
+        for what, needed, reach in (
+            ("vols for an expiry of", expiry, expiries),
+            ("vols for a tenor of", tenor, tenors),
+            ("a curve out to", expiry + tenor, self._curves.reach),
         ):
-            short = reach < needed - 1e-6
-            if short.all():
+            if reach.max() < needed - 1e-6:
                 raise InputError(
                     f"The trade {name} needs {what} {_spell(needed)}, but the grid of quotes stops "
                     f"at {_spell(reach.max())}. Give longer quotes, or choose other trades."
                 )
-            self._note(
-                *dates_note(days[short], f"Extrapolated for lack of {what} {_spell(needed)}")
-            )
 
     def _note(self, *sentences: str) -> None:
         self.notes += [sentence for sentence in sentences if sentence not in self.notes]

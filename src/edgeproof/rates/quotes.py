@@ -11,6 +11,7 @@ from edgeproof.errors import InputError
 from edgeproof.market.tenors import tenor_years
 from edgeproof.market.term_structures import Curves, Vols
 from edgeproof.market.units import DAY
+from edgeproof.rates.bad_quotes import sound_rates, sound_vols
 from edgeproof.rates.curves import DiscountCurves
 from edgeproof.rates.options import normal_from_lognormal
 from edgeproof.rates.units import VolSizes, VolType, check_rates, spell_day
@@ -38,7 +39,7 @@ def aligned(
     shift: float,
 ) -> Quotes:
     notes: list[str] = []
-    curve_days, tenors, rates = _rates_by_day(curves)
+    curve_days, tenors, rates = _rates_by_day(curves, notes)
     quotes = _vols_by_day(vols)
     vol_days = quotes.filter(offset=0)["day"].unique().sort().to_numpy()
     days = np.intersect1d(curve_days, vol_days)
@@ -73,8 +74,10 @@ def aligned(
     if not (vols.style or vol_type):
         notes.append(f"The vols are taken as {kind}, from their size.")
     if kind == "lognormal":
-        return Quotes(days, built, _as_normal(quotes, shift, notes), notes)
-    return Quotes(days, built, quotes.with_columns(pl.col("vol") / 1e4), notes)
+        quotes = _as_normal(quotes, shift, notes)
+    else:
+        quotes = quotes.with_columns(pl.col("vol") / 1e4)
+    return Quotes(days, built, sound_vols(quotes, notes), notes)
 
 
 def dates_note(days: Ints, what: str) -> list[str]:
@@ -94,15 +97,17 @@ def _days(source: Curves | Vols) -> Ints:
     return (source.zone.wall(instants) if source.zone else instants) // DAY
 
 
-def _rates_by_day(curves: Curves) -> tuple[Ints, Floats, Floats]:
+def _rates_by_day(curves: Curves, notes: list[str]) -> tuple[Ints, Floats, Floats]:
     """Days, tenors in years, and each day's last rates as fractions."""
     names = [name for name in curves.tenors if tenor_years(name) > 0]
     frame = curves.frame.select(*names, day=_days(curves))
     frame = frame.filter(pl.any_horizontal(pl.col(names).is_not_null()))
     frame = frame.unique("day", keep="last").sort("day")
     days, percent = frame["day"].to_numpy(), frame.select(names).to_numpy()
+    tenors = np.array([tenor_years(name) for name in names])
+    percent = sound_rates(days, tenors, percent, notes)
     check_rates(curves.name, days, percent)
-    return days, np.array([tenor_years(name) for name in names]), percent / 100
+    return days, tenors, percent / 100
 
 
 def _vols_by_day(vols: Vols) -> pl.DataFrame:

@@ -28,7 +28,8 @@ class SpreadHistory:
     `marks` follows one package for each date, filled at the next quotes and sized to a gross vega
     of 1, in basis points of normal vol. `fills` gives its prices in basis points of notional.
 
-    `set_aside` counts the packages with no positive value.
+    `set_aside` counts the packages with no positive value. Nothing is struck, filled, marked or
+    unwound at the quotes of a date that does not cover the trade.
     """
 
     table: pl.DataFrame
@@ -55,8 +56,9 @@ def spread_history(
         )
     trade.check_quoted(market)
     weekly = weekly_rows(market.days)
-    value = package(market, trade, weekly).value
-    rows = weekly[value > 0]
+    struck = weekly[trade.covered(market)[weekly]]
+    value = package(market, trade, struck).value
+    rows = struck[value > 0]
     growth = _funding_growth(market)
     outcomes = _outcomes(market, trade, rows, holding_days, growth)
     table = _features(market, trade, rows, outcomes).hstack(outcomes)
@@ -67,13 +69,13 @@ def spread_history(
 def latest_row(
     market: SwaptionMarket, trade: CalendarSpread, history: SpreadHistory, day: int
 ) -> pl.DataFrame:
-    """`date`, the `FEATURES` and `entry_cost` on any quoted day; empty with no positive value."""
+    """`date`, the `FEATURES` and `entry_cost` on any quoted day; empty if it can't be priced."""
     row = row_of(market, day)
     now = package(market, trade, row)
     features = _features(market, trade, row, history.table)
     return features.with_columns(
         entry_cost=pl.Series(_cost(now.gross_vega)) / pl.Series(now.value)
-    ).filter(pl.Series(now.value > 0))
+    ).filter(pl.Series((now.value > 0) & trade.covered(market)[row]))
 
 
 def _features(
@@ -94,8 +96,9 @@ def _outcomes(
     """The paper's eq. 1, from the trade date's quotes to the first ones after the holding."""
     days = market.days
     due = days[rows] + holding_days
-    exits = np.minimum(np.searchsorted(days, due), len(days) - 1)
-    known = (days[exits] >= due) & (days[exits] <= due + _LATEST_UNWIND)
+    exits = _first_covered(market, trade, due)
+    reached, exits = exits < len(days), np.minimum(exits, len(days) - 1)
+    known = reached & (days[exits] <= due + _LATEST_UNWIND)
     start = package(market, trade, rows)
     age = np.where(known, days[exits] - days[rows], 0) / DAYS_PER_YEAR
     end = package(market, trade, exits, age, start.long.strike)
@@ -120,9 +123,10 @@ def _book(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The marks and the fills. An unwind between weekly dates is booked on the next one."""
     days = market.days
-    rows = rows[rows + 1 < len(days)]
-    entries = rows + 1
-    exits = np.searchsorted(days, days[entries] + holding_days)
+    entries = _first_covered(market, trade, days[rows] + 1)
+    rows, entries = rows[entries < len(days)], entries[entries < len(days)]
+    exits = _first_covered(market, trade, days[entries] + holding_days)
+    last_covered = np.maximum.accumulate(trade.covered(market) * np.arange(len(days)))
     start = package(market, trade, entries)
     strike, price, size = start.long.strike, start.value, start.gross_vega * BASIS_POINT
 
@@ -131,7 +135,7 @@ def _book(
     owner = np.repeat(np.arange(len(rows)), counts)
     step = np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
     marked = weekly[first[owner] + step]
-    quoted = np.minimum(marked, exits[owner])
+    quoted = np.minimum(last_covered[marked], exits[owner])
     age = (days[quoted] - days[entries][owner]) / DAYS_PER_YEAR
     held = package(market, trade, quoted, age, strike[owner])
 
@@ -166,6 +170,12 @@ def _book(
         }
     ).with_columns(pl.when(pl.Series(closed)).then(pl.col("exit_date", "exit_price")).name.keep())
     return marks, fills
+
+
+def _first_covered(market: SwaptionMarket, trade: CalendarSpread, due: Ints) -> Ints:
+    """The first row from each day on that covers the trade, or one past the last row."""
+    rows = np.flatnonzero(trade.covered(market))
+    return np.append(rows, len(market.days))[np.searchsorted(market.days[rows], due)]
 
 
 def _funding_growth(market: SwaptionMarket) -> Floats:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Ints
+from edgeproof.arrays import Flags, Floats, Ints
 from edgeproof.errors import InputError
 from edgeproof.market.tenors import spell_tenor
 from edgeproof.rates.market import SwaptionMarket
@@ -50,6 +50,15 @@ class CalendarSpread:
         market.require(self.name, self.expiry + self.forward, self.swap)
         market.require(self.name, self.expiry, self.forward + self.swap)
         market.require(self.name, self.expiry, self.forward)
+
+    def covered(self, market: SwaptionMarket) -> Flags:
+        """The dates whose quotes reach those three, and the long leg at the first expiry."""
+        return (
+            market.covers(self.expiry + self.forward, self.swap)
+            & market.covers(self.expiry, self.forward + self.swap)
+            & market.covers(self.expiry, self.forward)
+            & market.covers(self.forward, self.swap)
+        )
 
 
 DEFAULT_TRADES = tuple(

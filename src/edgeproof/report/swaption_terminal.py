@@ -15,7 +15,8 @@ _MOST_TRADES = 10
 
 
 def swaption_view(study: SwaptionStudy, width: int) -> RenderableType:
-    shown = [name for name in RECOMMENDATION_COLUMNS if width >= 120 or name != "Main drivers"]
+    hidden = ["Note"] if width >= 120 else ["Note", "Main drivers"]
+    shown = [name for name in RECOMMENDATION_COLUMNS if name not in hidden]
     best = study.recommendations.head(_MOST_TRADES).to_dicts()
     ranking = table(
         [], shown, ([RECOMMENDATION_COLUMNS[name](row) for name in shown] for row in best)
@@ -37,7 +38,16 @@ def swaption_view(study: SwaptionStudy, width: int) -> RenderableType:
         for row in study.books
         if row["strategy"] == study.lead_model or row["verdict"] in ("edge", "failed")
     ]
+    noted = study.recommendations.drop_nulls("note").group_by("note", maintain_order=True)
+    notes = [
+        text(f"{', '.join(trades)}. {note}", "yellow") for note, trades in noted.agg("trade").rows()
+    ]
     title = f"The top {len(best)} of {len(study.recommendations)} trades on {study.as_of}"
     return Group(
-        text(title, "bold"), ranking, text(f"\n{caution(study)}\n", "yellow"), books, *sentences
+        text(title, "bold"),
+        ranking,
+        *notes,
+        text(f"\n{caution(study)}\n", "yellow"),
+        books,
+        *sentences,
     )

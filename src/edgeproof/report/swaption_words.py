@@ -28,6 +28,7 @@ RECOMMENDATION_COLUMNS: dict[str, Callable[[Row], str]] = {
     "Value, bp": lambda row: written(row["value"], ",.1f"),
     "Strike, %": lambda row: written(row["strike"], ".2f"),
     "Main drivers": lambda row: str(row["drivers"] or ""),
+    "Note": lambda row: str(row["note"] or ""),
 }
 
 

@@ -14,6 +14,7 @@ from edgeproof.evaluation.splitting import inner_folds
 from edgeproof.evaluation.walk_forward import Training, WalkForward
 from edgeproof.market.units import DAY
 from edgeproof.models.nested import CADENCE, NestedRegressor
+from edgeproof.models.nested.scaling import QUANTILES
 
 Z_RULES = {"z-breakeven": "breakeven_width", "z-carry": "carry_at_expiry"}
 """The feature that each of the traders' rules watches."""
@@ -63,10 +64,12 @@ class TunedLearner(_ForecastLearner):
             folds = inner_folds(rows, warm_up=int(np.searchsorted(rows.time, year_known)))
             self.regressor = NestedRegressor(self._model, folds, None, training.seed)
         self._settings = self.regressor.fit(rows.features, rows.label).best_params_
+        self._lowest, self._highest = np.quantile(rows.label, QUANTILES)
         self._fits += 1
 
     def forecast(self, features: Floats) -> Floats:
-        return np.asarray(self.regressor.predict(features))
+        """Kept within the winsorised labels, as a model can extrapolate to impossible returns."""
+        return np.asarray(np.clip(self.regressor.predict(features), self._lowest, self._highest))
 
 
 class PastOutcome(_ForecastLearner):

@@ -8,6 +8,7 @@ import polars as pl
 from edgeproof.evaluation.metrics import direction_figures, ratio, return_figures, varies
 from edgeproof.strategies.swaption_signals import Z_RULES, Signals, correlation
 from edgeproof.study.swaptions.histories import Histories
+from edgeproof.study.swaptions.trade_notes import trade_note
 
 _BASIS_POINT = 1e-4
 _RETURNS = pl.col("gross_return", "net_return")
@@ -163,6 +164,7 @@ def ranked(model: str, histories: Histories, signals: dict[str, Signals]) -> lis
                 "value": quote.get("value"),
                 "strike": quote.get("strike"),
                 "drivers": ", ".join(signals[name].drivers) or None if call else None,
+                "note": trade_note(model, histories, name, quote, call),
             }
         )
 

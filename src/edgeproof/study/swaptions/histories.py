@@ -15,6 +15,7 @@ from edgeproof.market.sources import read_series
 from edgeproof.market.term_structures import Curves, Vols
 from edgeproof.market.units import DAY, DAYS_PER_YEAR
 from edgeproof.rates.market import MarketOptions, SwaptionMarket
+from edgeproof.rates.quotes import dates_note
 from edgeproof.rates.spread_features import FEATURES
 from edgeproof.rates.spread_history import latest_row, spread_history
 from edgeproof.rates.spreads import DEFAULT_TRADES, CalendarSpread
@@ -90,6 +91,9 @@ def _priced(inputs: Inputs, progress: Progress) -> Histories:
         set_aside += history.set_aside
     notes = [f"{one.name}: {line}" for one in (vols, curves) for line in one.tally.lines()]
     notes += market.notes
+    uncovered = ~np.array([spread.covered(market) for spread in spreads.values()])
+    lacking = f"{uncovered.any(axis=1).sum():,} of the trades went unpriced for lack of quotes"
+    notes += dates_note(market.days[uncovered.any(axis=0)], lacking)
     if set_aside:
         notes.append(f"{set_aside:,} packages had no positive value, and were set aside.")
     years = 0.25 + WARM_UP_YEARS + 2 * settings.holding_days / DAYS_PER_YEAR

@@ -20,7 +20,7 @@ _TEXT, _NUMBER = pl.String(), pl.Float64()
 _RANKING = (
     {"trade": _TEXT, "side": _TEXT}
     | dict.fromkeys(["signal", "expected_return", "track_record", "value", "strike"], _NUMBER)
-    | {"drivers": _TEXT}
+    | {"drivers": _TEXT, "note": _TEXT}
 )
 _SCORES = (
     {"model": _TEXT, "trade": _TEXT}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +17,7 @@ from edgeproof.market.units import DAY, WEEK
 from edgeproof.market.writing import replacing
 from edgeproof.models.nested import MODELS
 from edgeproof.rates.market import MarketOptions
+from edgeproof.rates.spreads import DEFAULT_TRADES, CalendarSpread
 from edgeproof.strategies.swaption_signals import BASELINES
 from edgeproof.study.requests import as_parquet, digest_of, listed, program_digest
 from edgeproof.study.trials import digest
@@ -36,6 +37,12 @@ def _day(text: str) -> date:
 def _names(value: Any) -> tuple[str, ...]:
     parts = (part.strip() for text in listed(value) for part in str(text).split(","))
     return tuple(dict.fromkeys(part for part in parts if part))
+
+
+def _canonical(trades: Sequence[str]) -> list[str]:
+    """One spelling and one order, so that the same trades make the same book."""
+    spreads = {*map(CalendarSpread.parse, trades)}
+    return [] if spreads == {*DEFAULT_TRADES} else [s.name for s in sorted(spreads, key=astuple)]
 
 
 class SwaptionSettings(MarketOptions):
@@ -68,7 +75,12 @@ class Inputs:
         data = {key: given[key] for key in SOURCES if given.get(key) is not None}
         if set(data) not in ({"vols", "curves"}, {"table"}):
             raise InputError("Give both --vols and --curves, or else --table alone.")
-        settings = SwaptionSettings.check({k: v for k, v in given.items() if k not in SOURCES})
+        asked = {key: value for key, value in given.items() if key not in SOURCES}
+        settings = SwaptionSettings.check(asked)
+        if settings.trades:
+            del asked["trades"]
+            names = sorted(settings.trades) if "table" in data else _canonical(settings.trades)
+            settings = SwaptionSettings.check(asked | ({"trades": names} if names else {}))
         if settings.holding < WEEK or settings.holding % DAY:
             raise InputError("--holding must be whole days and at least a week, such as 6mo or 1y.")
         if "table" in data and (

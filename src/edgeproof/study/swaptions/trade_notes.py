@@ -1,0 +1,54 @@
+"""A recommendation's `note`: why a trade has no signal, or why to doubt the one it has."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from edgeproof.rates.spreads import CalendarSpread
+from edgeproof.strategies.swaption_signals import FEWEST_OUTCOMES, Z_RULES
+from edgeproof.study.swaptions.histories import Histories
+
+_RECENT_ROWS = 8
+_FAR = 0.3
+
+
+def trade_note(
+    model: str, histories: Histories, name: str, quote: dict[str, Any], call: dict[str, Any]
+) -> str | None:
+    """`quote` and `call` are the trade's row and the model's on the as-of date, or empty."""
+    if not quote:
+        return _unpriced(histories, name)
+    sentences = (_unscored(model, histories.features, quote, call), _far(histories, name, quote))
+    return " ".join(filter(None, sentences)) or None
+
+
+def _unpriced(histories: Histories, name: str) -> str:
+    if (market := histories.market) is None:
+        return "Not scored: the table has no row for it on this date."
+    if not CalendarSpread.parse(name).covered(market)[-1]:
+        return "Not priced: this date's quotes do not cover it."
+    return "Not priced: this date's quotes give it no positive value."
+
+
+def _unscored(
+    model: str, features: list[str], quote: dict[str, Any], call: dict[str, Any]
+) -> str | None:
+    if call.get("forecast") is None:
+        if lacking := [feature for feature in features if quote[feature] is None]:
+            return f"Not scored: it lacks {lacking[0]} on this date."
+        return "Not scored: too few of its returns are known for a first fit."
+    if model not in Z_RULES and call["track_record"] is None:
+        return f"No signal: a track record needs {FEWEST_OUTCOMES} outcomes of forecasts that vary."
+    return None
+
+
+def _far(histories: Histories, name: str, quote: dict[str, Any]) -> str | None:
+    if (value := quote.get("value")) is None:
+        return None
+    earlier = histories.trades[name].rows.filter(pl.col("date") < histories.as_of)
+    if not len(recent := earlier["value"].drop_nulls().tail(_RECENT_ROWS).to_numpy()):
+        return None
+    if abs(value - (usual := np.median(recent))) <= _FAR * abs(usual):
+        return None
+    return f"Its value, {value:,.1f}, is far from its recent {usual:,.1f}: check the quotes."
