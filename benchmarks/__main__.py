@@ -16,6 +16,9 @@ BENCHMARKS = (
     "sabr",
     "lasso",
     "swaptions",
+    "qgen",
+    "live",
+    "cores",
 )
 
 

@@ -24,6 +24,14 @@ def compiled(function: Kernel) -> Kernel:
     return cast(Kernel, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def vectorised(function: Kernel) -> Kernel:
+    """As `compiled`, but free to reorder sums, so that they run on vector registers."""
+    options = {"reassoc", "contract"}
+    return cast(
+        Kernel, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=options)(function)
+    )
+
+
 def on_grid(prices: Floats) -> Floats:
     """Round to the price grid, so that equal prices differ by exactly zero."""
     return np.rint(prices * POINTS_PER_UNIT) / POINTS_PER_UNIT

@@ -69,6 +69,10 @@ def test_encodings(read, encoding):
     assert_frame_equal(read("Cours de référence\n" + CLEAN, encoding).frame, read(CLEAN).frame)
 
 
+def test_a_tiny_file_in_utf_8_is_not_taken_for_another_encoding(read):
+    assert read("date,yield\n2024-01-15,\u22121.5\n2024-01-16,2\n").frame["close"][0] == -1.5
+
+
 def test_pieces_of_a_file_are_the_file(planted, tmp_path, monkeypatch):
     frame = planted.head(5000)
     frame.write_csv(tmp_path / "a.csv")

@@ -66,8 +66,7 @@ def test_the_size_of_a_batch_changes_nothing(monkeypatch):
 @pytest.mark.parametrize("layers", [1, 3])
 def test_the_exported_circuit_gives_the_same_chances_in_pennylane(layers):
     model = fitted(layers=layers)
-    # PennyLane has the standard gates built in, and refuses any include.
-    program = model.to_qasm(state=11, k=4).replace('include "stdgates.inc";', "")
+    program = model.to_qasm(state=11, k=4)
     tape = qml.tape.make_qscript(qml.from_qasm3(program))()
     gates, measured = tape.operations[:-4], [step.wires[0] for step in tape.operations[-4:]]
     script = qml.tape.QuantumScript(gates, [qml.probs(measured)])

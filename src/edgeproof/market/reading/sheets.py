@@ -154,7 +154,8 @@ class TextSheet:
 
 def _encoding(label: str, start: bytes) -> str:
     whole_characters = re.sub(rb"(?<=\n)[^\n\x00]+$", b"", start)
-    guess = from_bytes(whole_characters, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    guesses = from_bytes(whole_characters, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"])
+    guess = min(guesses, key=lambda match: match.encoding != "utf_8", default=None)
     if guess is None:
         raise InputError(f"{label} is not text that can be read. Save it as CSV in UTF-8.")
     return "utf_8_sig" if guess.encoding == "utf_8" and guess.bom else guess.encoding

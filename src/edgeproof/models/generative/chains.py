@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize_scalar
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 
 from edgeproof.arrays import Flags, Floats, Ints, compiled, run_starts
 from edgeproof.errors import InputError
@@ -57,9 +57,9 @@ class ChainModel(BaseEstimator, ABC):
         return np.asarray(np.quantile(paths, np.asarray(quantiles, dtype=float), axis=0))
 
     def fill(self, levels: Floats) -> Floats:
-        """A copy with every inner gap filled, by a separate fit on the bins of the levels."""
+        """A copy with every inner gap filled, after a fresh fit on the bins of the levels."""
         levels = _table(levels)
-        model = clone(self)._fit_values(levels)
+        model = self._fit_values(levels)
         chances = bridge(model.chain_, model.bins_, levels)
         filled, deviations = brownian_bridges(levels)
         for column, edges in enumerate(model.bins_.edges_):

@@ -9,8 +9,8 @@ from scipy.special import entr
 from edgeproof.arrays import Floats, Ints
 from edgeproof.models.generative.gates import gather, rotate, rotation_slopes, spread
 
-BATCH_AMPLITUDES = 2**14
-"""Starts are simulated in groups of about this many amplitudes, which bounds the memory."""
+BATCH_AMPLITUDES = 2**13
+"""Columns are simulated in groups of about this many amplitudes, which bounds the memory."""
 LEAST_CHANCE = 1e-12
 
 Estimate: TypeAlias = Callable[[Floats], Floats]
@@ -52,12 +52,12 @@ class Circuit:
 
     def transitions(self, parameters: Floats, steps: int) -> Floats:
         """Shape (from, to): the chance of measuring each state, `steps` after each start."""
-        states, only = np.arange(self.n_states), np.array([steps])
+        states = np.arange(self.n_states)
         if self.layers == 1:
-            first = self._chances(self._run(parameters, states[:1], only)[0])[0]
+            first = self._chances(self._run(parameters, states[:1], steps))[0]
             return np.asarray(first[states[:, None] ^ states])
         groups = self._groups(states, 1)
-        return np.vstack([self._chances(self._run(parameters, at, only)[0]) for at in groups])
+        return np.vstack([self._chances(self._run(parameters, at, steps)) for at in groups])
 
     def fold(self, counts: Floats) -> Floats:
         """Counts (steps, from, to) with the same exact loss, and as few starts as can be.
@@ -79,24 +79,39 @@ class Circuit:
         `estimate` swaps each row of exact chances for a measured one. Gradients are by the
         adjoint method: one pass forwards and one back, whatever the number of parameters.
         """
-        steps, total = np.arange(1, len(counts) + 1), counts.sum()
-        loss, gradient = 0.0, np.zeros(self.n_parameters)
-        for starts in self._groups(np.flatnonzero(counts.any(axis=(0, 2))), len(steps)):
-            final, trail = self._run(parameters, starts, steps)
-            chances = self._chances(final)
-            chances = (estimate(chances) if estimate else chances) + LEAST_CHANCE
-            shares = counts[:, starts].reshape(chances.shape) / total
-            loss -= float(np.sum(shares * np.log(chances)))
-            by_state = final.reshape(self.n_states, -1, len(chances))
-            by_state *= np.ascontiguousarray((-shares / chances).T)[:, None]
-            gradient += self._run_back(parameters, steps, final, trail)
-        return loss, gradient
+        (angles, rates), total = self.split(parameters), counts.sum()
+        loss, slopes, by_rate = 0.0, np.zeros_like(angles), np.zeros(len(self._spins))
+        for starts in self._groups(np.flatnonzero(counts.any(axis=(0, 2))), 1):
+            # V-dagger is the same for every step, so it is run once, and undone once.
+            middle, early = self._enter(angles, starts)
+            carried = np.zeros_like(middle)
+            for steps in self._groups(np.arange(1, len(counts) + 1), len(starts)):
+                phases = np.outer(self._spins @ rates, steps)
+                final, late = self._leave(angles, spread(middle, phases))
+                chances = self._chances(final)
+                chances = (estimate(chances) if estimate else chances) + LEAST_CHANCE
+                shares = counts[steps - 1][:, starts].reshape(chances.shape) / total
+                loss -= float(np.sum(shares * np.log(chances)))
+                by_state = final.reshape(self.n_states, -1, len(chances))
+                by_state *= np.ascontiguousarray((-shares / chances).T)[:, None]
+                for layer in reversed(range(self.layers)):
+                    final = final.take(self._undo[layer], axis=0)
+                    slopes[layer] += rotation_slopes(final, late.pop(), angles[layer])
+                    final = rotate(final, angles[layer], True)
+                gathered, by_phase = gather(final, middle, phases)
+                carried += gathered
+                by_rate += by_phase @ steps
+            for layer in range(self.layers):
+                carried = rotate(carried, angles[layer], False)
+                slopes[layer] -= rotation_slopes(carried, early.pop(), angles[layer])
+                carried = carried.take(self._entangle[layer], axis=0)
+        return loss, np.concatenate([slopes.ravel(), by_rate @ self._spins])
 
     def entropies(self, parameters: Floats, first: int, width: int, steps: int) -> Floats:
         """For each start, the von Neumann entropy in bits of `width` qubits from `first`."""
         found = []
         for starts in self._groups(np.arange(self.n_states), 1):
-            final, _ = self._run(parameters, starts, np.array([steps]))
+            final = self._run(parameters, starts, steps)
             vectors = (final[:, 0] + 1j * final[:, 1]).T.reshape(
                 len(starts), 2**first, 2**width, -1
             )
@@ -104,44 +119,34 @@ class Circuit:
             found.append(entr(np.linalg.svd(cut, compute_uv=False) ** 2).sum(axis=1))
         return np.asarray(np.maximum(np.concatenate(found), 0) / np.log(2))
 
-    def _groups(self, starts: Ints, steps: int) -> Iterator[Ints]:
-        size = max(BATCH_AMPLITUDES // (steps * 2**self.qubits), 2)
-        return (starts[at : at + size] for at in range(0, len(starts), size))
+    def _groups(self, items: Ints, columns_each: int) -> Iterator[Ints]:
+        size = max(BATCH_AMPLITUDES // (columns_each * 2**self.qubits), 2)
+        return (items[at : at + size] for at in range(0, len(items), size))
 
     def _chances(self, final: Floats) -> Floats:
         by_state = final.reshape(self.n_states, -1, final.shape[2])
         return np.asarray(np.einsum("sac,sac->sc", by_state, by_state).T)
 
-    def _run(self, parameters: Floats, starts: Ints, steps: Ints) -> tuple[Floats, list[Floats]]:
-        """The final batch, a column for each step and start, and what the way back needs."""
+    def _run(self, parameters: Floats, starts: Ints, steps: int) -> Floats:
+        """The final batch, with a column for each start."""
         angles, rates = self.split(parameters)
+        phases = np.outer(self._spins @ rates, [steps])
+        return self._leave(angles, spread(self._enter(angles, starts)[0], phases))[0]
+
+    def _enter(self, angles: Floats, starts: Ints) -> tuple[Floats, list[Floats]]:
+        """V-dagger on each start, and the batches that the way back needs."""
         batch = np.zeros((2**self.qubits, 2, len(starts)))
         batch[starts << self.ancillas, 0, np.arange(len(starts))] = 1
         trail = []
         for layer in reversed(range(self.layers)):
-            batch = batch[self._undo[layer]]
-            trail.append(batch.copy())
-            batch = rotate(batch, angles[layer], True)
-        trail.append(batch)
-        batch = spread(batch, np.outer(self._spins @ rates, steps))
-        for layer in range(self.layers):
-            batch = rotate(batch, angles[layer], False)
-            trail.append(batch)
-            batch = batch[self._entangle[layer]]
+            trail.append(batch.take(self._undo[layer], axis=0))
+            batch = rotate(trail[-1].copy(), angles[layer], True)
         return batch, trail
 
-    def _run_back(
-        self, parameters: Floats, steps: Ints, adjoint: Floats, trail: list[Floats]
-    ) -> Floats:
-        angles, rates = self.split(parameters)
-        slopes = np.zeros(angles.shape)
-        for layer in reversed(range(self.layers)):
-            adjoint = adjoint[self._undo[layer]]
-            slopes[layer] += rotation_slopes(adjoint, trail.pop(), angles[layer])
-            adjoint = rotate(adjoint, angles[layer], True)
-        adjoint, by_phase = gather(adjoint, trail.pop(), np.outer(self._spins @ rates, steps))
+    def _leave(self, angles: Floats, batch: Floats) -> tuple[Floats, list[Floats]]:
+        """V on a batch, and the batches that the way back needs."""
+        trail = []
         for layer in range(self.layers):
-            adjoint = rotate(adjoint, angles[layer], False)
-            slopes[layer] -= rotation_slopes(adjoint, trail.pop(), angles[layer])
-            adjoint = adjoint[self._entangle[layer]]
-        return np.concatenate([slopes.ravel(), by_phase @ steps @ self._spins])
+            trail.append(rotate(batch, angles[layer], False))
+            batch = trail[-1].take(self._entangle[layer], axis=0)
+        return batch, trail

@@ -6,43 +6,48 @@ the inner loops use vector instructions. Qubit 0 is the highest bit of a row's n
 
 import numpy as np
 
-from edgeproof.arrays import Floats, compiled
+from edgeproof.arrays import Floats, vectorised
 
 
-@compiled
+@vectorised
 def rotate(batch: Floats, angles: Floats, inverse: bool) -> Floats:
     """Apply RZ(omega) RY(theta) RZ(phi), or its inverse, to each qubit. Overwrites `batch`."""
     sign = -1.0 if inverse else 1.0
     phi, theta, omega = sign * angles[:, 0], sign * angles[:, 1], sign * angles[:, 2]
     first, last = (omega, phi) if inverse else (phi, omega)
     # The Z turns of all qubits make one diagonal, and the Y turns between them are real.
-    source, target = np.empty_like(batch), batch
-    _turn(batch, first, source)
+    _turn(batch, first)
     cosines, sines = np.cos(theta / 2), np.sin(theta / 2)
-    for qubit in range(0, len(angles), 2):
-        # Two qubits a pass halve the traffic to memory. An odd one out has an idle partner.
-        pair = int(qubit + 1 < len(angles))
-        cosine, sine = (cosines[qubit + 1], sines[qubit + 1]) if pair else (1.0, 0.0)
-        blocks, high = 2 << (qubit + pair), 1 << pair
-        old, new = source.reshape(blocks, -1), target.reshape(blocks, -1)
-        for block in range(blocks):
-            upper = sines[qubit] if block & high else -sines[qubit]
-            lower = sine if block & 1 else -sine
-            a, b = cosines[qubit] * cosine, cosines[qubit] * lower
-            c, d = upper * cosine, upper * lower
-            p, q, r, s = old[block], old[block ^ pair], old[block ^ high], old[block ^ high ^ pair]
-            # One output a loop: writing several at once loses vector instructions.
-            out = new[block]
-            for at in range(len(out)):
-                out[at] = a * p[at] + b * q[at] + c * r[at] + d * s[at]
-        source, target = target, source
-    _turn(source, last, target)
-    return target
+    odd = len(angles) % 2
+    if odd:
+        halves = batch.reshape(2, -1)
+        for at in range(halves.shape[1]):
+            p, q = halves[0, at], halves[1, at]
+            halves[0, at], halves[1, at] = (
+                cosines[0] * p - sines[0] * q,
+                sines[0] * p + cosines[0] * q,
+            )
+    for qubit in range(odd, len(angles), 2):  # two qubits a pass halve the traffic to memory
+        a, b, c, d = cosines[qubit], sines[qubit], cosines[qubit + 1], sines[qubit + 1]
+        blocks = batch.reshape(1 << qubit, 4, -1)
+        for block in range(len(blocks)):
+            w, x, y, z = blocks[block, 0], blocks[block, 1], blocks[block, 2], blocks[block, 3]
+            for at in range(len(w)):
+                p, q = a * w[at] - b * y[at], a * x[at] - b * z[at]
+                r, s = b * w[at] + a * y[at], b * x[at] + a * z[at]
+                w[at], x[at], y[at], z[at] = (
+                    c * p - d * q,
+                    d * p + c * q,
+                    c * r - d * s,
+                    d * r + c * s,
+                )
+    _turn(batch, last)
+    return batch
 
 
-@compiled
-def _turn(batch: Floats, angles: Floats, turned: Floats) -> None:
-    """Write into `turned` the batch after a Z rotation of each qubit."""
+@vectorised
+def _turn(batch: Floats, angles: Floats) -> None:
+    """A Z rotation of each qubit, in place."""
     factors = np.full(len(batch), np.exp(-0.5j * angles.sum()))
     for place in range(len(angles)):
         bit, factor = 1 << place, np.exp(1j * angles[-1 - place])
@@ -50,13 +55,14 @@ def _turn(batch: Floats, angles: Floats, turned: Floats) -> None:
             factors[bit + row] = factors[row] * factor
     for row in range(len(batch)):
         cosine, sine = factors[row].real, factors[row].imag
-        for at in range(batch.shape[2]):
-            real, imaginary = batch[row, 0, at], batch[row, 1, at]
-            turned[row, 0, at] = cosine * real - sine * imaginary
-            turned[row, 1, at] = cosine * imaginary + sine * real
+        reals, imaginaries = batch[row, 0], batch[row, 1]
+        for at in range(len(reals)):
+            real, imaginary = reals[at], imaginaries[at]
+            reals[at] = cosine * real - sine * imaginary
+            imaginaries[at] = cosine * imaginary + sine * real
 
 
-@compiled
+@vectorised
 def rotation_slopes(adjoint: Floats, batch: Floats, angles: Floats) -> Floats:
     """Shape (qubits, 3): the loss's slope in each angle, from both batches just after `rotate`.
 
@@ -64,20 +70,19 @@ def rotation_slopes(adjoint: Floats, batch: Floats, angles: Floats) -> Floats:
     """
     slopes = np.empty(angles.shape)
     for qubit in range(len(angles)):
-        sums = np.zeros((3, batch.shape[2]))
+        x = y = z = 0.0
         bit = len(batch) >> (qubit + 1)
         for row in range(len(batch)):
             if row & bit:
                 continue
-            low, high = batch[row], batch[row + bit]
-            back_low, back_high = adjoint[row], adjoint[row + bit]
             for at in range(batch.shape[2]):
-                p, q, r, s = low[0, at], low[1, at], high[0, at], high[1, at]
-                e, f, g, h = back_low[0, at], back_low[1, at], back_high[0, at], back_high[1, at]
-                sums[0, at] += e * s - f * r + g * q - h * p
-                sums[1, at] += g * p + h * q - e * r - f * s
-                sums[2, at] += e * q - f * p - g * s + h * r
-        x, y, z = sums[0].sum(), sums[1].sum(), sums[2].sum()
+                p, q = batch[row, 0, at], batch[row, 1, at]
+                r, s = batch[row + bit, 0, at], batch[row + bit, 1, at]
+                e, f = adjoint[row, 0, at], adjoint[row, 1, at]
+                g, h = adjoint[row + bit, 0, at], adjoint[row + bit, 1, at]
+                x += e * s - f * r + g * q - h * p
+                y += g * p + h * q - e * r - f * s
+                z += e * q - f * p - g * s + h * r
         _, theta, omega = angles[qubit]
         outward = x * np.cos(omega) + y * np.sin(omega)
         slopes[qubit, 0] = outward * np.sin(theta) + z * np.cos(theta)
@@ -86,7 +91,7 @@ def rotation_slopes(adjoint: Floats, batch: Floats, angles: Floats) -> Floats:
     return slopes
 
 
-@compiled
+@vectorised
 def spread(batch: Floats, phases: Floats) -> Floats:
     """A copy of the columns for each step, turned by `phases` (rows, steps)."""
     rows, _, starts = batch.shape
@@ -100,7 +105,7 @@ def spread(batch: Floats, phases: Floats) -> Floats:
     return turned.reshape(rows, 2, -1)
 
 
-@compiled
+@vectorised
 def gather(adjoint: Floats, batch: Floats, phases: Floats) -> tuple[Floats, Floats]:
     """Carry an adjoint back through `spread(batch, phases)`; also the slope in each phase."""
     rows, _, starts = batch.shape

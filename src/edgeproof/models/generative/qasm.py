@@ -19,7 +19,11 @@ def write_qasm(circuit: Circuit, parameters: Floats, state: int, steps: int) -> 
     bits = format(state, f"0{circuit.data_qubits}b")
     lines = [
         "OPENQASM 3.0;",
-        'include "stdgates.inc";',
+        # The standard gates are defined here, because PennyLane refuses any include.
+        "gate x a { U(pi, 0, pi) a; gphase(-pi / 2); }",
+        "gate ry(t) a { U(t, 0, 0) a; gphase(-t / 2); }",
+        "gate rz(t) a { U(0, 0, t) a; gphase(-t / 2); }",
+        "gate cx a, b { ctrl @ x a, b; }",
         # Single qubits, because PennyLane cannot load the measurement of part of a register.
         *(f"qubit q{qubit};" for qubit in range(circuit.qubits)),
         *(f"bit c{qubit};" for qubit in range(circuit.data_qubits)),

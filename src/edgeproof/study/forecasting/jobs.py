@@ -113,9 +113,8 @@ def impute(panel: Panel, request: Request, progress: Progress) -> Outcome:
         filled = tried[str(choice.name)]().fill(history.levels)
         values = np.where(gaps, _as_values(history, filled), values)
     compared = choice.comparison and "qgen" in choice.comparison.cumulative
-    if request.circuit or compared or choice.name == "qgen":
-        # `fill` keeps no fit. The same seed gives the same circuit again, to show and export.
-        tried["qgen"]()._fit_values(history.levels)
+    if (request.circuit or compared) and choice.name != "qgen":
+        tried["qgen"]().fill(history.levels)  # on all the data, to show and export
     frame = pl.DataFrame(
         {"time": history.time_column(history.times)}
         | dict(zip(history.names, histories.with_ends_held(values).T, strict=True))
