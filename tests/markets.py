@@ -12,6 +12,7 @@ from edgeproof.evaluation.accounts import Bookkeeper
 from edgeproof.evaluation.tape import Recorder, TapeRequest
 from edgeproof.market.quotes import columns_of
 from edgeproof.market.units import Distance
+from edgeproof.strategies.registry import strategy_named
 from edgeproof.study.requests import Request, expand
 
 MONDAY = datetime(2024, 1, 8, 10, tzinfo=UTC)
@@ -46,6 +47,14 @@ def tape_of(frame, clock, name="EURUSD", sizes=(10**9,), spread=None, latency=0,
 def account_of(tape, positions, commission="0", carry=None):
     gap = tape.calendar.instrument.gap(Distance.parse(commission))
     return Bookkeeper(tape, 0, gap, carry).settle(tape.fills, np.array(positions, dtype=float))
+
+
+def quick(name):
+    """A SPEC for a registered strategy that makes many decisions with little effort."""
+    light = {"delta": "4pip", "epochs": 3, "generations": 2, "population": 4}
+    fields = strategy_named(name).Parameters.model_fields
+    values = ",".join(f"{key}={value}" for key, value in light.items() if key in fields)
+    return f"{name}:{values}" if values else name
 
 
 def live(frame, spec, sizes, name="EURUSD", **settings):

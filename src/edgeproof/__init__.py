@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from edgeproof.api.fetch import fetch
     from edgeproof.api.forecasts import forecast, impute, scenarios
     from edgeproof.api.inspection import inspect
+    from edgeproof.api.live import Paper, signal
     from edgeproof.api.studies import StudyResult, load, run
     from edgeproof.api.swaptions import swaptions
     from edgeproof.strategies.own import Forecaster
@@ -30,6 +31,8 @@ _HOMES = {
     "impute": "api.forecasts",
     "inspect": "api.inspection",
     "load": "api.studies",
+    "Paper": "api.live",
+    "signal": "api.live",
     "read": "api.data",
     "run": "api.studies",
     "scenarios": "api.forecasts",
@@ -40,6 +43,7 @@ _HOMES = {
 __all__ = [
     "Forecaster",
     "InputError",
+    "Paper",
     "StudyResult",
     "__version__",
     "audit",
@@ -54,6 +58,7 @@ __all__ = [
     "read",
     "run",
     "scenarios",
+    "signal",
     "simulate",
     "swaptions",
 ]

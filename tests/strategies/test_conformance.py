@@ -11,10 +11,9 @@ import pytest
 import edgeproof
 from edgeproof.evaluation.strategy import LearningStrategy
 from edgeproof.strategies.registry import STRATEGIES, strategy_named
-from markets import live, nanoseconds
+from markets import live, nanoseconds, quick
 
 SETTINGS = {"start": "2020-01-21", "refit": "3d", "bars": "15m"}
-QUICK = {"delta": "4pip", "epochs": 3, "generations": 2, "population": 4}
 CUT = datetime(2020, 1, 27, 13, 7, tzinfo=UTC)
 VARIANTS = [
     "anfis:epochs=5,rule=trigger,dead_band=true,inputs=levels",
@@ -28,9 +27,7 @@ def market():
 
 
 def decide(name, frame, sizes=(10**9,)):
-    fields = {} if ":" in name else strategy_named(name).Parameters.model_fields
-    quick = ",".join(f"{key}={value}" for key, value in QUICK.items() if key in fields)
-    return live(frame, f"{name}:{quick}" if quick else name, sizes, **SETTINGS)
+    return live(frame, name if ":" in name else quick(name), sizes, **SETTINGS)
 
 
 @cache

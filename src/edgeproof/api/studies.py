@@ -97,6 +97,7 @@ def run(
     *,
     out: str | os.PathLike[str] | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     progress: Progress = silent,
     debug: bool = False,
     **settings: Any,
@@ -110,6 +111,7 @@ def run(
             list of those.
         out: The study folder, which may hold earlier trials. Without it nothing is kept.
         jobs: How many cores to use; by default all.
+        scheduler: The address of a Dask scheduler, to run the trials on its workers instead.
         progress: Called with what is being done, how much is done, and the total if known.
         debug: Raise a trial's error, instead of giving it the verdict `failed`.
         settings: The command's options, such as `start="2016-01-01"` or `spread="2pip"`.
@@ -132,11 +134,15 @@ def run(
         if file.is_of_swaptions:
             from edgeproof.api.swaptions import run_swaption_file
 
+            if scheduler:
+                raise InputError("A swaption study runs on one machine. Leave --scheduler out.")
             return run_swaption_file(file, given, folder, jobs, progress, debug=debug)
     if folder is not None:
-        return run_requests(requests, folder, jobs, progress, debug=debug)
+        return run_requests(requests, folder, jobs, progress, scheduler=scheduler, debug=debug)
     with TemporaryDirectory(prefix="edgeproof-") as scratch:
-        result = run_requests(requests, Path(scratch), jobs, progress, debug=debug)
+        result = run_requests(
+            requests, Path(scratch), jobs, progress, scheduler=scheduler, debug=debug
+        )
     result.path = None
     return result
 
@@ -152,14 +158,15 @@ def run_requests(
     jobs: int | None,
     progress: Progress,
     *,
-    debug: bool = False,
+    scheduler: str | None,
+    debug: bool,
 ) -> StudyResult:
     skipped: list[str] = []
     batches = expand(requests, skipped)
     folder = StudyFolder(path)
     with folder.locked(lambda: progress("Waiting for another run into this folder", 0, None)):
         folder.check_kind(swaptions=False)
-        log = update(folder, batches, jobs, progress, debug=debug)
+        log = update(folder, batches, jobs, progress, scheduler=scheduler, debug=debug)
         log.notices[:0] = skipped
         progress("Judging the trials", 0, None)
         page = study_page(publish(folder, log.outdated))

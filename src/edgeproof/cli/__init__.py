@@ -4,11 +4,11 @@ import io
 import sys
 from collections.abc import Sequence
 
-from edgeproof.cli import data, fetch, forecasts, inspection, studies, swaptions
+from edgeproof.cli import data, fetch, forecasts, inspection, live, studies, swaptions
 from edgeproof.cli.app import app, state
 from edgeproof.errors import InputError
 
-__all__ = ["data", "fetch", "forecasts", "inspection", "main", "studies", "swaptions"]
+__all__ = ["data", "fetch", "forecasts", "inspection", "live", "main", "studies", "swaptions"]
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

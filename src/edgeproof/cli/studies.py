@@ -94,6 +94,7 @@ def run(
     ] = None,
     seed: Seed = None,
     jobs: Annotated[int | None, option("N", "How many cores to use. [default: all]")] = None,
+    scheduler: Annotated[str | None, option("ADDRESS", "Run the trials on a Dask cluster.")] = None,
     **reading: Any,
 ) -> None:
     """Run strategies on DATA, or run a STUDY.toml, and say whether each edge is real."""

@@ -17,6 +17,7 @@ BAR = np.dtype(
         ("time", "i8"),
         ("price", "f8"),
         ("adjustment", "f8"),
+        ("rolls", "i8"),
         ("spread", "f8"),
         ("open_time", "i8"),
         ("open", "f8"),
@@ -94,7 +95,7 @@ class BarClock:
         bars["low"] = on_grid(np.minimum.reduceat(lows, firsts))
         bars["volume"] = np.add.reduceat(quotes.volume, firsts)
         bars["spread"] = on_grid(quotes.ask[lasts] - quotes.bid[lasts])
-        bars["adjustment"] = adjustment[lasts]
+        bars["adjustment"], bars["rolls"] = adjustment[lasts], quotes.rolls[lasts]
         bars = self._after_unfinished(bars)
         finished = len(bars) - int(quotes.time[-1] < ends[-1])
         self.unfinished = bars[finished:].copy()

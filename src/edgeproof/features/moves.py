@@ -15,6 +15,7 @@ MOVE = np.dtype(
         ("time", "i8"),
         ("price", "f8"),
         ("adjustment", "f8"),
+        ("rolls", "i8"),
         ("spread", "f8"),
         ("direction", "f8"),
         ("duration", "f8"),
@@ -66,7 +67,7 @@ class MoveClock:
             anchors = np.rint((bid[rows] + ask[rows]) * POINTS_PER_UNIT)
             moves["time"] = time = quotes.time[rows]
             moves["price"] = anchors / (2 * POINTS_PER_UNIT)
-            moves["adjustment"] = quotes.adjustment[rows]
+            moves["adjustment"], moves["rolls"] = quotes.adjustment[rows], quotes.rolls[rows]
             moves["spread"] = on_grid(ask[rows] - bid[rows])
             moves["direction"] = np.sign(np.diff(anchors, prepend=self._anchor))
             moves["duration"] = np.diff(time, prepend=self._anchor_time) / SECOND

@@ -105,7 +105,26 @@ def _sources(data: Any, options: ReadOptions) -> Iterator[_Source]:
             yield _Source(name, tree, [*tree.paths], own_options)
 
 
+def instruments_in(data: Any, options: ReadOptions) -> dict[str, tuple[bool, list[Origin]]]:
+    """Without reading it through: whether each instrument is named by more than its file's stem,
+    and where it is."""
+    sources = list(_sources(data, options))
+    stems = {source.stem for source in sources if source.given is None}
+    groups = _groups([(source, tables_in(source.sheet, source.options)) for source in sources])
+    return {
+        name: (bool(group.pair) or name not in stems, [*group.origins.values()])
+        for name, group in groups.items()
+    }
+
+
 def _prices(found: list[tuple[_Source, list[Table]]]) -> list[Prices]:
+    return [
+        Prices(name, group.pair, group.tables, [*group.origins.values()], group.options)
+        for name, group in sorted(_groups(found).items())
+    ]
+
+
+def _groups(found: list[tuple[_Source, list[Table]]]) -> dict[str, _Group]:
     groups: dict[str, _Group] = {}
     offered: dict[str, list[tuple[_Source, Table, _Instrument]]] = {}
     for source, tables in found:
@@ -120,10 +139,7 @@ def _prices(found: list[tuple[_Source, list[Table]]]) -> list[Prices]:
             group = groups.setdefault(name, _Group(pair, source.options))
             group.tables.append((table, symbol))
             group.origins |= {o if isinstance(o, Path) else id(o): o for o in source.origins}
-    return [
-        Prices(name, group.pair, group.tables, [*group.origins.values()], group.options)
-        for name, group in sorted(groups.items())
-    ]
+    return groups
 
 
 def _offers(source: _Source, table: Table) -> list[_Instrument]:
@@ -131,7 +147,7 @@ def _offers(source: _Source, table: Table) -> list[_Instrument]:
     if table.layout.kind == "curve":
         return [(f"{source.stem} {tenor}", None, tenor) for tenor in table.symbols]
     if table.symbols:
-        names = {symbol: _symbol_name(symbol) for symbol in table.symbols}
+        names = {symbol: symbol_name(symbol) for symbol in table.symbols}
         return [(name, find_pair(name), symbol) for symbol, name in names.items()]
     clues = [source.sheet.file_name]
     if isinstance(file := source.origins[0], Path):
@@ -155,7 +171,7 @@ def _wanted(
             else offers
         )
     tenor = tenor_in(given.split()[-1]) if tenors else None
-    picked = [o for o in offers if (o[2][2] == tenor if tenors else o[2][0] == _symbol_name(given))]
+    picked = [o for o in offers if (o[2][2] == tenor if tenors else o[2][0] == symbol_name(given))]
     if not picked and len(names) > 1:
         if tenors and not tenor:
             return [(s, t, (f"{given} {symbol}", None, symbol)) for s, t, (_, _, symbol) in offers]
@@ -167,7 +183,7 @@ def _wanted(
     ]
 
 
-def _symbol_name(symbol: str) -> str:
+def symbol_name(symbol: str) -> str:
     """`EUR/USD`, `eurusd` and `EURUSD=X` are all EURUSD. Other symbols stay as they are."""
     letters = re.sub(r"=X$| CURNCY$|[-_/. ]", "", symbol.upper())
     return letters if find_pair(letters) == letters else symbol

@@ -11,6 +11,7 @@ from edgeproof.evaluation.verdict import FEWEST_DAYS
 from edgeproof.market.units import parse_duration
 from edgeproof.report.charts import Chart, Json, axes, heatmap, label, line, line_style, rounded
 from edgeproof.report.figures import Row, p_value
+from edgeproof.report.grids import parameter_heatmaps, portfolios
 from edgeproof.report.sentences import p_words
 from edgeproof.study.publishing import JudgedTrial
 
@@ -55,7 +56,14 @@ def comparisons(trials: Sequence[JudgedTrial]) -> Comparisons:
         tested = [m for m in _distinct(models) if not rows[models.index(m)]["yardstick"]]
         scores = np.array(sharpes, dtype=float)[[m in tested for m in _distinct(models)]].T
         found.tables += rank_tables(tested, scores, "Sharpe ratio after costs", "instruments")
-    found.charts += _by_bar_length(rows, models) + _by_group(finished, models)
+    charts, tables = portfolios(finished, models)
+    found.charts += (
+        parameter_heatmaps(rows)
+        + charts
+        + _by_bar_length(rows, models)
+        + _by_group(finished, models)
+    )
+    found.tables += tables
     return found
 
 

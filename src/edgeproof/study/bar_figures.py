@@ -31,7 +31,7 @@ def read_benchmark_curves(path: Path) -> Curves:
 
 
 def bond_measures(
-    tape: Tape, positions: Floats, daily: pl.DataFrame, curves: Path | None
+    tape: Tape, positions: Floats, daily: pl.DataFrame, curves: Curves | None
 ) -> dict[str, Any]:
     """The bond paper's ratios, which deal at each bar's close and then take off the real costs."""
     instrument, first = tape.calendar.instrument, len(tape.points) - len(positions)
@@ -44,7 +44,7 @@ def bond_measures(
     figures["net_ideal_profit_ratio"] = ideal_profit_ratio(positions, outcomes, costs.sum())
     if curves is not None and not instrument.is_yield:
         days = _day_numbers(daily["date"])
-        expected = _expected(tape, read_benchmark_curves(curves))[-len(days) :][: len(days)]
+        expected = _expected(tape, curves)[-len(days) :][: len(days)]
         covered = ~np.isnan(expected)
         closes = np.append(tape.points["time"][first + 1 :] - 1, 0)[: len(outcomes)]
         counted = np.isin(tape.calendar.days(closes), days[covered])

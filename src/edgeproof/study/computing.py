@@ -56,7 +56,7 @@ def _compute(
     trial: Trial, tape: Tape, advance: Callable[[float], None] | None, *, debug: bool
 ) -> Outcome:
     span = tape.first_time, tape.last_time
-    start, carry = trial.start(*span), trial.settings.load_carry()
+    start, carry = trial.start(*span), trial.carry
     strategy = trial.strategy()
     instrument, schedule, began = trial.instrument, trial.schedule(start), time.process_time()
     audited, learns = [], isinstance(strategy, LearningStrategy)
@@ -103,7 +103,7 @@ def _compute(
     }
     daily = account.daily
     if trial.bar_length:
-        figures |= bond_measures(tape, positions, daily, trial.settings.curves)
+        figures |= bond_measures(tape, positions, daily, trial.curves)
         figures["bars"] = format_duration(trial.bar_length)
         late = bookkeeper.settle(tape.fills[first + 1 :], positions)
         delayed = _daily_figures(late)

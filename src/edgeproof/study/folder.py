@@ -110,15 +110,14 @@ class StudyFolder:
                 f"{self.path} holds other files and no study. Give --out an empty or new folder."
             )
         was_study = self.holds_study
-        self._trials.mkdir(parents=True, exist_ok=True)
-        if not self._marker.exists():
-            self._marker.write_text("edgeproof keeps each finished trial of the study here.\n")
+        self._mark()
         lock = FileLock(self._trials / ".lock")
         try:
             lock.acquire(timeout=0)
         except Timeout:
             on_wait()
             lock.acquire()
+            self._mark()  # the run before may have come to nothing, and tidied up
         try:
             for pattern in ("", "data/", "trials/*/"):
                 for leftover in self.path.glob(f"{pattern}{SCRATCH_PREFIX}*"):
@@ -129,6 +128,11 @@ class StudyFolder:
                 for made in (self._trials, self.path / "data") if existed else (self.path,):
                     shutil.rmtree(made, ignore_errors=True)
             lock.release()
+
+    def _mark(self) -> None:
+        self._trials.mkdir(parents=True, exist_ok=True)
+        if not self._marker.exists():
+            self._marker.write_text("edgeproof keeps each finished trial of the study here.\n")
 
     def kept(self) -> dict[str, Kept]:
         """Every finished trial by id, in the order of first running."""

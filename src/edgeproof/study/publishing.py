@@ -115,7 +115,7 @@ def summary_row(kept: Kept, judgement: Judgement | None) -> dict[str, Any]:
         | asdict(judgement or Judgement(""))
         | {"verdict": judgement.verdict if judgement else kept.problem, "error": kept.error}
         | dict.fromkeys(_ALWAYS_PRESENT)
-        | kept.figures
+        | {key: value for key, value in kept.figures.items() if key != "identity"}
         | {
             "start": as_moment(kept.start, zoned=zoned).isoformat(),
             "end": as_moment(kept.span[1], zoned=zoned).isoformat(),

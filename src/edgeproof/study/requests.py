@@ -84,13 +84,18 @@ def listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def expand(requests: Sequence[Request], notices: list[str] | None = None) -> list[Batch]:
+def expand(
+    requests: Sequence[Request],
+    notices: list[str] | None = None,
+    read: dict[str, list[Prices]] | None = None,
+) -> list[Batch]:
     """Check everything that can be checked before the data is read through.
 
     Of several bar lengths, those that an instrument's data is too coarse for go to `notices`.
+    `read` remembers series from one call to the next.
     """
     batches: dict[str, Batch] = {}
-    read: dict[str, list[Prices]] = {}
+    read = {} if read is None else read
     seen: dict[str, Batch] = {}
     for request in requests:
         if not request.strategies:

@@ -34,6 +34,7 @@ def update(
     jobs: int | None,
     progress: Progress,
     *,
+    scheduler: str | None,
     debug: bool,
 ) -> RunLog:
     """Bring every trial in the locked `folder`, old or asked for now, up to date."""
@@ -48,7 +49,9 @@ def update(
     reasons: Counter[str] = Counter()
 
     def compute(stale: list[Batch]) -> None:
-        for batch, trial, outcome in run_batches(stale, jobs, progress, debug=debug):
+        for batch, trial, outcome in run_batches(
+            stale, jobs, progress, scheduler=scheduler, debug=debug
+        ):
             folder.keep(_to_keep(folder, batch, trial, outcome, numbers[trial.id]), outcome.tables)
             log.outdated.discard(trial.id)
             if trial.id in why:
@@ -197,7 +200,11 @@ def _to_keep(
         problem=outcome.problem,
         error=outcome.error,
         figures=outcome.figures
-        | {"yardstick": family.yardstick, "user_written": family.user_written},
+        | {
+            "yardstick": family.yardstick,
+            "user_written": family.user_written,
+            "identity": trial.spec.identity,
+        },
         details=outcome.details,
         set_aside=[*batch.prices.tally.lines(), *outcome.warnings],
         files=digest(inputs, outcome.start, outcome.problem)[:8],

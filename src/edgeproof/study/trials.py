@@ -5,17 +5,20 @@ import json
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from edgeproof.errors import InputError
 from edgeproof.evaluation.schedule import Schedule
 from edgeproof.evaluation.strategy import Context, LearningStrategy, Strategy
 from edgeproof.evaluation.tape import TapeRequest
 from edgeproof.features.bars import EveryBar
+from edgeproof.market.carry import Carry
 from edgeproof.market.instrument import Instrument
+from edgeproof.market.term_structures import Curves
 from edgeproof.market.units import SECOND
 from edgeproof.market.zones import format_time, from_moment
 from edgeproof.strategies.specs import Spec
+from edgeproof.study.bar_figures import read_benchmark_curves
 from edgeproof.study.settings import Settings
 
 
@@ -71,6 +74,19 @@ class Trial:
     @cached_property
     def tape_request(self) -> TapeRequest:
         return TapeRequest(self.strategy().clock(), self.settings.spread, self.settings.latency)
+
+    @cached_property
+    def carry(self) -> Carry | None:
+        return self.settings.load_carry()
+
+    @cached_property
+    def curves(self) -> Curves | None:
+        return read_benchmark_curves(self.settings.curves) if self.settings.curves else None
+
+    def packed(self) -> Self:
+        """With the files that its settings name read in, for a worker that may lack them."""
+        _ = self.carry, self.curves
+        return self
 
     def start(self, first_time: int, last_time: int) -> int:
         """The first out-of-sample time, on data with this span."""

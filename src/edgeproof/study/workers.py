@@ -5,6 +5,7 @@ from functools import partial
 
 from edgeproof.evaluation.tape import Recorder, Tape
 from edgeproof.market.quotes import Columns, columns_of
+from edgeproof.study.cluster import on_cluster
 from edgeproof.study.computing import Outcome, compute
 from edgeproof.study.progress import Progress
 from edgeproof.study.requests import Batch
@@ -15,29 +16,42 @@ _QUICK_TRIALS_WORTH_WORKERS = 40
 
 
 def run_batches(
-    batches: Sequence[Batch], jobs: int | None, progress: Progress, *, debug: bool
+    batches: Sequence[Batch],
+    jobs: int | None,
+    progress: Progress,
+    *,
+    scheduler: str | None,
+    debug: bool,
 ) -> Iterator[tuple[Batch, Trial, Outcome]]:
     """Each trial's outcome as it finishes. `jobs` of None means every core."""
     owners = {trial.id: (batch, trial) for batch in batches for trial in batch.trials}
     total = len(owners)
     slow = sum(trial.spec.family.slow for _, trial in owners.values())
     work = taped_trials(batches, progress)
-    if jobs == 1 or debug or (slow < 2 and total < _QUICK_TRIALS_WORTH_WORKERS):
+    if not total:
+        return
+    if not scheduler and (jobs == 1 or debug or (slow < 2 and total < _QUICK_TRIALS_WORTH_WORKERS)):
         for done, (trial, tape) in enumerate(work):
             advance = partial(_advance, progress, done, total)
             advance(0)
             yield *owners[trial.id], compute(trial, tape, advance, debug=debug)
         return
 
+    _advance(progress, 0, total, 0)
+    outcomes = on_cluster(scheduler, work, progress) if scheduler else _on_cores(work, jobs, total)
+    for done, (trial_id, outcome) in enumerate(outcomes):
+        _advance(progress, done, total, 1)
+        yield *owners[trial_id], outcome
+
+
+def _on_cores(
+    work: Iterator[tuple[Trial, Tape]], jobs: int | None, total: int
+) -> Iterator[tuple[str, Outcome]]:
     from joblib import Parallel, cpu_count, delayed
 
     count = min(jobs or cpu_count(), total)
     with Parallel(count, return_as="generator_unordered", max_nbytes=None, batch_size=1) as pool:
-        outcomes = pool(delayed(_identified)(trial, tape) for trial, tape in work)
-        _advance(progress, 0, total, 0)
-        for done, (trial_id, outcome) in enumerate(outcomes):
-            _advance(progress, done, total, 1)
-            yield *owners[trial_id], outcome
+        yield from pool(delayed(_identified)(trial, tape) for trial, tape in work)
 
 
 def _identified(trial: Trial, tape: Tape) -> tuple[str, Outcome]:

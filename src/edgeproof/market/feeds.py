@@ -1,0 +1,221 @@
+"""Live quotes or bars as lines of plain-column CSV. A bad or late line is told of and skipped."""
+
+import csv
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import polars as pl
+
+from edgeproof.arrays import Flags, Ints
+from edgeproof.errors import InputError
+from edgeproof.market.instrument import Instrument
+from edgeproof.market.options import ReadOptions
+from edgeproof.market.quotes import Columns, columns_of
+from edgeproof.market.reading.headers import role_of
+from edgeproof.market.reading.layouts import ASK_OHLC, OHLC
+from edgeproof.market.reading.times import TimeReader
+from edgeproof.market.reading.wall_clocks import Localiser
+from edgeproof.market.sources import symbol_name
+from edgeproof.market.units import WEEK
+from edgeproof.market.zones import format_time
+
+_PRICES = ("bid", "ask", "price", *OHLC, *ASK_OHLC)
+_LASTING = ("spread", "contract")
+"""Columns that stay as they were until a line says otherwise."""
+
+
+class Feed:
+    """Carries on a series whose last rows are `tail`. `complain` hears of each line skipped."""
+
+    def __init__(
+        self,
+        instrument: Instrument,
+        options: ReadOptions,
+        tail: pl.DataFrame,
+        complain: Callable[[str], None],
+    ) -> None:
+        self._instrument, self._options, self._complain = instrument, options, complain
+        self.required = ["time", *(name for name in _PRICES if name in tail)]
+        self._optional = [
+            name for name in ("volume", "dividend", *_LASTING) if name in tail or name == "dividend"
+        ]
+        self._lasting = {name: tail[name][-1] for name in _LASTING if name in tail}
+        self._latest = int(tail["time"].to_physical()[-1])
+        last = tail.filter(pl.col("time").to_physical() == self._latest)
+        self._known = set(last.select(self.required[1:]).iter_rows())
+        self._history_ends = self._latest
+        self._held: pl.DataFrame | None = None
+        self._times: TimeReader | None = None
+        self._localiser = instrument.zone and Localiser(
+            "the feed", instrument.zone, distinct=instrument.kind == "bars"
+        )
+        self._names: list[str] = []
+        self._separator = ","
+        self.lines = 0
+
+    def header(self, line: str) -> None:
+        self._separator = max(",;\t|", key=line.count)
+        cells = next(csv.reader([line.strip("\ufeff\r")], delimiter=self._separator))
+        roles = [role_of(cell) or f"other {index}" for index, cell in enumerate(cells)]
+        renamed = {"date": "time"} | (
+            {"yield": "close", "price": "close"} if "close" in self.required else {}
+        )
+        self._names = [
+            renamed[role] if renamed.get(role, role) not in roles else role for role in roles
+        ]
+        if set(self.required) - set(self._names) or len(set(self._names)) < len(self._names):
+            raise InputError(
+                f"The feed's first line is {line[:80]!r}, but {self._instrument.name} is "
+                f"{self._instrument.kind}, so it must be a header with {','.join(self.required)}."
+            )
+        self.lines = 1
+
+    def text(self, lines: Sequence[str]) -> Columns | None:
+        """The sound rows among `lines`, which follow the header; None if there are none."""
+        whole = pl.Series("line", lines, pl.String)
+        cells = whole.str.split_exact(self._separator, len(self._names)).struct.rename_fields(
+            [*self._names, "surplus"]
+        )
+        frame = (
+            cells.struct.unnest()
+            .select(pl.all().str.strip_chars(' "\r'))
+            .with_row_index("row", self.lines + 1)
+        )
+        self.lines += len(lines)
+        frame = frame.filter(whole.str.contains(r"\w"))
+        return self._sound(
+            self._skip(
+                frame,
+                frame["surplus"].fill_null("").to_numpy() != ""
+                if frame["surplus"].count()
+                else np.zeros(len(frame), bool),
+                "it has too many cells",
+            )
+        )
+
+    def row(self, values: dict[str, object]) -> Columns | None:
+        """One row given by column name."""
+        if absent := set(self.required) - set(values):
+            raise InputError(
+                f"{self._instrument.name} needs {', '.join(sorted(absent))} in each quote."
+            )
+        self.lines += 1
+        cells = {name: [None if value is None else str(value)] for name, value in values.items()}
+        return self._sound(
+            pl.DataFrame(cells, dict.fromkeys(cells, pl.String)).with_row_index("row", self.lines)
+        )
+
+    def finish(self) -> Columns | None:
+        """A last row that was waiting for another to bear out its time."""
+        held, self._held = self._held, None
+        return None if held is None else self._accept(held)
+
+    def _skip(self, rows: pl.DataFrame, bad: Flags, why: str) -> pl.DataFrame:
+        if not bad.any():
+            return rows
+        for line in rows["row"].filter(bad):
+            self._complain(f"Skipped line {line}: {why}.")
+        return rows.filter(~bad)
+
+    def _sound(self, cells: pl.DataFrame) -> Columns | None:
+        if "symbol" in cells:
+            names = {s: symbol_name(s) for s in cells["symbol"].drop_nulls().unique()}
+            own = [
+                s
+                for s, name in names.items()
+                if name in (self._instrument.name, self._instrument.pair)
+            ]
+            cells = self._skip(
+                cells,
+                ~cells["symbol"].is_in(own).fill_null(False).to_numpy(),
+                f"it is not for {self._instrument.name}",
+            )
+        optional = [name for name in self._optional if name in cells]
+        numbers = [name for name in (*self.required[1:], *optional) if name != "contract"]
+        rows = cells.select("row", *optional).with_columns(
+            self._read_times(cells["time"]).alias("time"),
+            *(cells[name].cast(pl.Float64, strict=False) for name in numbers),
+        )
+        rows = self._skip(rows, rows["time"].is_null().to_numpy(), "its time cannot be read")
+        prices = rows.select(self.required[1:]).to_numpy()
+        floor = -np.inf if self._instrument.is_yield else 0
+        usable = (np.isfinite(prices) & (prices > floor)).all(axis=1)
+        rows = self._skip(rows, ~usable, "a price is missing, unreadable, or not above zero")
+        for bid, ask in (("bid", "ask"), ("open", "ask_open"), ("close", "ask_close")):
+            if ask in rows:
+                rows = self._skip(
+                    rows, (rows[bid] > rows[ask]).to_numpy(), "the bid is above the ask"
+                )
+        if len(rows) and self._localiser and self._times and not self._times.zoned:
+            rows = self._localiser.feed(rows)
+        return self._accept(self._in_order(rows)) if len(rows) else None
+
+    def _read_times(self, cells: pl.Series) -> pl.Series:
+        for index in range(len(cells) if self._times is None else 0):
+            try:
+                self._times = TimeReader(
+                    "The feed", cells[index : index + 1], self._options.date_order, list
+                )
+                break
+            except InputError as error:
+                if "--date-order" in str(error):
+                    raise InputError(
+                        "The feed's dates could be read two ways. Write them as 2024-01-31."
+                    ) from None
+        if self._times is None:
+            return pl.Series([None] * len(cells), dtype=pl.Int64)
+        if self._times.zoned and not self._instrument.zoned:
+            raise InputError(
+                f"The feed's times name a zone, but that of {self._instrument.name} is unknown. "
+                "Feed times on the data's own clock, or run the study with --tz."
+            )
+        shift = self._instrument.bar_length if self._options.stamp == "close" else 0
+        return self._times.read(cells) - (shift or 0)
+
+    def _in_order(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """A row that leaps ahead waits for the next, lest one wild stamp make all the rest late."""
+        if self._held is not None:
+            rows, self._held = pl.concat([self._held, rows], how="diagonal"), None
+        time: Ints = rows["time"].to_numpy()
+        length = self._instrument.bar_length or 0
+        least, leap = length * 3 // 4, WEEK + 3 * length
+        steps = np.diff(time, prepend=self._latest)
+        if time[0] > self._history_ends and steps.min() >= least and steps.max() <= leap:
+            return rows
+        late, latest = np.zeros(len(time), dtype=bool), self._latest
+        for index, now in enumerate(time.tolist()):
+            if now > latest + leap and index == len(time) - 1:
+                self._held, rows, late = rows[index:], rows[:index], late[:index]
+            elif now > latest + leap and latest <= time[index + 1] < now:
+                late[index] = True
+            else:
+                repeat = (
+                    now == self._history_ends
+                    and rows.select(self.required[1:]).row(index) in self._known
+                )
+                late[index] = now < latest + least or repeat
+                latest = latest if late[index] else now
+        since = format_time(self._latest, zoned=self._instrument.zoned)
+        return self._skip(rows, late, f"it is late, or out of order (the feed had reached {since})")
+
+    def _accept(self, rows: pl.DataFrame) -> Columns | None:
+        if rows.is_empty():
+            return None
+        self._latest = rows["time"][-1]
+        for name, last in self._lasting.items():
+            given = rows[name] if name in rows else pl.Series([None] * len(rows), dtype=pl.Float64)
+            given = (
+                given.cast(pl.String).replace("", None)
+                if name == "contract"
+                else given.fill_nan(None).abs()
+            )
+            rows = rows.with_columns(given.forward_fill().fill_null(last).alias(name))
+            self._lasting[name] = rows[name][-1]
+        if "dividend" in rows:
+            rows = rows.with_columns(pl.col("dividend").fill_nan(None).fill_null(0.0))
+        if session := self._options.session:
+            instrument = self._instrument
+            rows = rows.filter(
+                session.holds(rows["time"].to_numpy(), instrument.bar_length or 0, instrument.zone)
+            )
+        return columns_of(rows.drop("row")) if len(rows) else None

@@ -1,0 +1,145 @@
+"""Runs that are killed, or lose a worker, end with the results of an undisturbed one."""
+
+import errno
+import json
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import edgeproof
+from edgeproof import InputError
+from edgeproof.study import cluster
+from markets import echoing
+
+# The trial of span 4 says where it is running, and waits there for as long as it is told to.
+RULE = """
+import os, pathlib, time
+here = pathlib.Path(__file__).parent
+def rule(bars, span):
+    if span == 4 and (here / "hold").exists():
+        (here / "pid").write_text(str(os.getpid()))
+        while (here / "hold").exists():
+            time.sleep(0.02)
+    return bars["close"].diff(span).sign()
+"""
+
+
+@pytest.fixture
+def grid(tmp_path):
+    (tmp_path / "rules.py").write_text(RULE)
+    echoing(1600, 0.3).write_parquet(tmp_path / "bond.parquet")
+    return tmp_path / "bond.parquet", f"{tmp_path}/rules.py:rule:span=1|2|3|4|5|6"
+
+
+@pytest.fixture
+def start():
+    """Starts Python modules, and ends whichever of them are left."""
+    with ExitStack() as stack:
+
+        def launch(*words):
+            arguments = [sys.executable, "-m", *map(str, words)]
+            process = subprocess.Popen(
+                arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            )
+            stack.callback(process.wait)
+            stack.callback(process.kill)
+            return process
+
+        yield launch
+
+
+def wait_for_text(path):
+    deadline = time.monotonic() + 120
+    while not (path.exists() and path.read_text()):
+        assert time.monotonic() < deadline, f"{path} never came"
+        time.sleep(0.05)
+    return path.read_text()
+
+
+def run_words(grid, out):
+    return "edgeproof", "run", grid[0], "-s", grid[1], "--spread", "0", "--out", out
+
+
+def assert_undisturbed(out, grid):
+    found, expected = edgeproof.load(out), edgeproof.run(*grid, spread=0)
+    assert found.trials == expected.trials
+    assert_frame_equal(found.trades, expected.trades)
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_a_killed_run_resumes(grid, tmp_path, start, how):
+    (tmp_path / "hold").touch()
+    run = start(*run_words(grid, tmp_path / "study"), "--jobs", "1")
+    wait_for_text(tmp_path / "pid")
+    run.send_signal(how)
+    assert run.wait() != 0
+    (tmp_path / "hold").unlink()
+    assert edgeproof.run(*grid, spread=0, out=tmp_path / "study").notices == ["Reused 3 trials."]
+    assert_undisturbed(tmp_path / "study", grid)
+
+
+def test_a_full_disk_loses_only_the_trial_in_progress(grid, tmp_path, command, monkeypatch):
+    write, written = pl.DataFrame.write_parquet, []
+
+    def until_full(frame, path):
+        written.append(path)
+        if len(written) == 8:
+            path.write_bytes(b"PAR1")
+            raise OSError(errno.ENOSPC, "No space left on device", str(path))
+        write(frame, path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(pl.DataFrame, "write_parquet", until_full)
+        done = command(*run_words(grid, tmp_path / "study")[1:])
+    assert (done.status, "No space left" in done.err) == (2, True)
+    assert edgeproof.run(*grid, spread=0, out=tmp_path / "study").notices == ["Reused 2 trials."]
+    assert_undisturbed(tmp_path / "study", grid)
+
+
+def test_two_runs_into_one_folder_take_turns(grid, tmp_path, start):
+    (tmp_path / "hold").touch()
+    first = start(*run_words((grid[0], grid[1].replace("|5|6", "")), tmp_path / "study"))
+    wait_for_text(tmp_path / "pid")
+
+    def let_go(doing, *_):
+        if doing.startswith("Waiting"):
+            (tmp_path / "hold").unlink()
+
+    edgeproof.run(
+        grid[0], grid[1].replace("1|2|3|4|", ""), spread=0, out=tmp_path / "study", progress=let_go
+    )
+    assert first.wait() == 0
+    assert_undisturbed(tmp_path / "study", grid)
+
+
+def test_a_lost_workers_trials_are_run_again(grid, tmp_path, start):
+    local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+    start("dask", "scheduler", *local, "--port", 0, "--scheduler-file", tmp_path / "scheduler.json")
+    address = json.loads(wait_for_text(tmp_path / "scheduler.json"))["address"]
+    workers = [
+        start("dask", "worker", address, *local, "--nthreads", 1, "--no-nanny") for _ in range(2)
+    ]
+    (tmp_path / "hold").touch()
+    run = start(*run_words(grid, tmp_path / "study"), "--scheduler", address)
+    busy = int(wait_for_text(tmp_path / "pid"))
+    (victim,) = (worker for worker in workers if worker.pid == busy)
+    victim.kill()
+    victim.wait()
+    (tmp_path / "hold").unlink()
+    assert run.wait(120) == 0
+    assert_undisturbed(tmp_path / "study", grid)
+
+
+def test_an_unreachable_scheduler_is_a_clear_error(grid, monkeypatch):
+    monkeypatch.setattr(cluster, "_SECONDS_TO_CONNECT", 0.2)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match="No Dask scheduler answers"):
+            edgeproof.run(*grid, spread=0, scheduler=f"tcp://127.0.0.1:{unused.getsockname()[1]}")
