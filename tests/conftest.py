@@ -45,9 +45,8 @@ def command(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def run(*words):
-        arguments = [
-            w for word in words for w in (word.split() if isinstance(word, str) else [str(word)])
-        ]
+        lists = (word.split() if isinstance(word, str) else word for word in words)
+        arguments = [str(w) for word in lists for w in (word if isinstance(word, list) else [word])]
         with pytest.raises(SystemExit) as stop:
             main(arguments)
         return Finished(stop.value.code or 0, *capsys.readouterr())
