@@ -1,11 +1,12 @@
 """200 ANFIS trials on one core, on two, and again with nothing changed."""
 
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import edgeproof
-from benchmarks.measuring import EDGEPROOF, Result, time_and_memory
+from benchmarks.measuring import EDGEPROOF, Result, run_quietly
 
 
 def measure() -> Iterator[Result]:
@@ -16,7 +17,9 @@ def measure() -> Iterator[Result]:
 
         def seconds(spec: str, jobs: int, out: str) -> float:
             options = ["-s", spec, "--jobs", jobs, "--out", Path(scratch, out)]
-            return time_and_memory([*EDGEPROOF, "run", bars, *options])[0]
+            began = time.perf_counter()  # with no gauge of memory, which would take part of a core
+            run_quietly([*EDGEPROOF, "run", bars, *options])
+            return time.perf_counter() - began
 
         seconds("anfis", 1, "to warm the compile cache")
         grid = f"anfis:epochs={epochs},ridge={ridges}"
