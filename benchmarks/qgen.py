@@ -11,6 +11,8 @@ from edgeproof.models.generative.circuit import Circuit
 from edgeproof.models.generative.qgen import QGen
 
 HORIZON = 10
+STEPS = 20
+"""Both sides are timed over a run of steps, as in training."""
 
 
 def peer(layers: int, counts):
@@ -45,12 +47,12 @@ def compare(layers: int, target: float) -> Iterator[Result]:
         step = peer(layers, counts)
         slopes = np.asarray(step(parameters)[1])
         theirs, mine, unfolded = fastest(
-            lambda: jax.block_until_ready(step(parameters)),
-            lambda: circuit.loss_and_gradient(parameters, folded),
-            lambda: circuit.loss_and_gradient(parameters, counts),
+            lambda: [jax.block_until_ready(step(parameters)) for _ in range(STEPS)],
+            lambda: [circuit.loss_and_gradient(parameters, folded) for _ in range(STEPS)],
+            lambda: [circuit.loss_and_gradient(parameters, counts) for _ in range(STEPS)],
             rounds=15,
         )
-    detail = f"{1000 * mine:.2f} ms a step"
+    detail = f"{1000 * mine / STEPS:.2f} ms a step"
     if layers == 1:
         detail += f"; {theirs / unfolded:.1f} times with every start simulated"
     gap = np.abs(circuit.loss_and_gradient(parameters, folded)[1] - slopes).max()

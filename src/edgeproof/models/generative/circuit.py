@@ -1,17 +1,25 @@
 """The circuit V(phi) Sigma(k gamma) V(phi)-dagger, simulated for many starts and steps at once."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 from scipy.special import entr
 
 from edgeproof.arrays import Floats, Ints
-from edgeproof.models.generative.gates import gather, rotate, rotation_slopes, spread
+from edgeproof.models.generative.gates import (
+    LEAST_CHANCE,
+    Factors,
+    add_chances,
+    advance,
+    likelihood_slopes,
+    stage_factors,
+    z_turns,
+)
 
-BATCH_AMPLITUDES = 2**13
-"""Columns are simulated in groups of about this many amplitudes, which bounds the memory."""
-LEAST_CHANCE = 1e-12
+BATCH_AMPLITUDES = 2**12
+"""Starts are simulated in groups of about this many amplitudes, which stay in the cache."""
 
 Estimate: TypeAlias = Callable[[Floats], Floats]
 
@@ -31,13 +39,15 @@ class Circuit:
         rows = np.arange(2**self.qubits)
         shifts = np.arange(self.qubits)[::-1]
         self._spins = ((rows[:, None] >> shifts) & 1) - 0.5
-        self._undo = []
+        undo = []
         for layer in range(layers):
             moved = rows.copy()
             for control, target in self.ring(layer):
                 moved ^= ((moved >> shifts[control]) & 1) << shifts[target]
-            self._undo.append(moved)
-        self._entangle = [np.argsort(moved) for moved in self._undo]
+            undo.append(moved)
+        entangle = [np.argsort(moved) for moved in undo]
+        self._orders = np.array([*undo[::-1], rows, *entangle[:-1]])
+        self._last_ring, self._outcomes = entangle[-1], undo[-1] >> ancillas
 
     def ring(self, layer: int) -> list[tuple[int, int]]:
         """The (control, target) of each CNOT that ends a layer."""
@@ -56,7 +66,7 @@ class Circuit:
         if self.layers == 1:
             first = self._chances(self._run(parameters, states[:1], steps))[0]
             return np.asarray(first[states[:, None] ^ states])
-        groups = self._groups(states, 1)
+        groups = self._groups(states)
         return np.vstack([self._chances(self._run(parameters, at, steps)) for at in groups])
 
     def fold(self, counts: Floats) -> Floats:
@@ -79,74 +89,84 @@ class Circuit:
         `estimate` swaps each row of exact chances for a measured one. Gradients are by the
         adjoint method: one pass forwards and one back, whatever the number of parameters.
         """
-        (angles, rates), total = self.split(parameters), counts.sum()
-        loss, slopes, by_rate = 0.0, np.zeros_like(angles), np.zeros(len(self._spins))
-        for starts in self._groups(np.flatnonzero(counts.any(axis=(0, 2))), 1):
-            # V-dagger is the same for every step, so it is run once, and undone once.
-            middle, early = self._enter(angles, starts)
-            carried = np.zeros_like(middle)
-            for steps in self._groups(np.arange(1, len(counts) + 1), len(starts)):
-                phases = np.outer(self._spins @ rates, steps)
-                final, late = self._leave(angles, spread(middle, phases))
-                chances = self._chances(final)
-                chances = (estimate(chances) if estimate else chances) + LEAST_CHANCE
-                shares = counts[steps - 1][:, starts].reshape(chances.shape) / total
-                loss -= float(np.sum(shares * np.log(chances)))
-                by_state = final.reshape(self.n_states, -1, len(chances))
-                by_state *= np.ascontiguousarray((-shares / chances).T)[:, None]
-                for layer in reversed(range(self.layers)):
-                    final = final.take(self._undo[layer], axis=0)
-                    slopes[layer] += rotation_slopes(final, late.pop(), angles[layer])
-                    final = rotate(final, angles[layer], True)
-                gathered, by_phase = gather(final, middle, phases)
-                carried += gathered
-                by_rate += by_phase @ steps
-            for layer in range(self.layers):
-                carried = rotate(carried, angles[layer], False)
-                slopes[layer] -= rotation_slopes(carried, early.pop(), angles[layer])
-                carried = carried.take(self._entangle[layer], axis=0)
-        return loss, np.concatenate([slopes.ravel(), by_rate @ self._spins])
+        angles, rates = self.split(parameters)
+        stages, each_step = self._stages(angles), z_turns(rates)
+        by_turn, by_phase = np.zeros(stages[2].shape), np.zeros(stages[1].shape)
+        loss, total = 0.0, counts.sum()
+        for starts in self._groups(np.flatnonzero(counts.any(axis=(0, 2)))):
+            shares = np.ascontiguousarray(counts[:, starts].swapaxes(1, 2)) / total
+            chances = np.zeros(shares.shape)
+            run = partial(
+                likelihood_slopes, self._prepared(starts), stages, each_step, self._outcomes, shares
+            )
+            if estimate:
+                run(chances, False, (by_turn.copy(), by_phase.copy()))
+                by_row = chances.swapaxes(1, 2)
+                by_row[:] = estimate(by_row.reshape(-1, self.n_states)).reshape(by_row.shape)
+            run(chances, estimate is not None, (by_turn, by_phase))
+            loss -= float(np.sum(shares * np.log(chances + LEAST_CHANCE)))
+        return loss, self._gradient(by_turn, by_phase)
 
     def entropies(self, parameters: Floats, first: int, width: int, steps: int) -> Floats:
         """For each start, the von Neumann entropy in bits of `width` qubits from `first`."""
         found = []
-        for starts in self._groups(np.arange(self.n_states), 1):
+        for starts in self._groups(np.arange(self.n_states)):
             final = self._run(parameters, starts, steps)
-            vectors = (final[:, 0] + 1j * final[:, 1]).T.reshape(
-                len(starts), 2**first, 2**width, -1
-            )
+            turned = (final[:, 0] + 1j * final[:, 1]) * self._last_turns(parameters)[:, None]
+            vectors = turned[self._last_ring].T.reshape(len(starts), 2**first, 2**width, -1)
             cut = vectors.swapaxes(1, 2).reshape(len(starts), 2**width, -1)
             found.append(entr(np.linalg.svd(cut, compute_uv=False) ** 2).sum(axis=1))
         return np.asarray(np.maximum(np.concatenate(found), 0) / np.log(2))
 
-    def _groups(self, items: Ints, columns_each: int) -> Iterator[Ints]:
-        size = max(BATCH_AMPLITUDES // (columns_each * 2**self.qubits), 2)
-        return (items[at : at + size] for at in range(0, len(items), size))
+    def _groups(self, starts: Ints) -> Iterator[Ints]:
+        size = max(BATCH_AMPLITUDES >> self.qubits, 8)
+        return (starts[at : at + size] for at in range(0, len(starts), size))
 
-    def _chances(self, final: Floats) -> Floats:
-        by_state = final.reshape(self.n_states, -1, final.shape[2])
-        return np.asarray(np.einsum("sac,sac->sc", by_state, by_state).T)
-
-    def _run(self, parameters: Floats, starts: Ints, steps: int) -> Floats:
-        """The final batch, with a column for each start."""
-        angles, rates = self.split(parameters)
-        phases = np.outer(self._spins @ rates, [steps])
-        return self._leave(angles, spread(self._enter(angles, starts)[0], phases))[0]
-
-    def _enter(self, angles: Floats, starts: Ints) -> tuple[Floats, list[Floats]]:
-        """V-dagger on each start, and the batches that the way back needs."""
+    def _prepared(self, starts: Ints) -> Floats:
         batch = np.zeros((2**self.qubits, 2, len(starts)))
         batch[starts << self.ancillas, 0, np.arange(len(starts))] = 1
-        trail = []
-        for layer in reversed(range(self.layers)):
-            trail.append(batch.take(self._undo[layer], axis=0))
-            batch = rotate(trail[-1].copy(), angles[layer], True)
-        return batch, trail
+        return batch
 
-    def _leave(self, angles: Floats, batch: Floats) -> tuple[Floats, list[Floats]]:
-        """V on a batch, and the batches that the way back needs."""
-        trail = []
-        for layer in range(self.layers):
-            trail.append(rotate(batch, angles[layer], False))
-            batch = trail[-1].take(self._entangle[layer], axis=0)
-        return batch, trail
+    def _chances(self, final: Floats) -> Floats:
+        chances = np.zeros((self.n_states, final.shape[2]))
+        add_chances(final, self._outcomes, chances)
+        return chances.T
+
+    def _last_turns(self, parameters: Floats) -> Factors:
+        """The Z turns before the last ring, which change no chance, and so are in no stage."""
+        return z_turns(self.split(parameters)[0][-1, :, 2].copy())
+
+    def _stages(self, angles: Floats) -> tuple[Ints, Factors, Floats]:
+        """Each stage's order, factors and tangents: V-dagger's layers, and then V's.
+
+        In the middle the first layer's phi cancels, which leaves only Sigma.
+        """
+        phi, theta, omega = angles[..., 0], angles[..., 1], angles[..., 2]
+        before = np.concatenate([-omega[::-1], phi])
+        left_over = np.concatenate([np.zeros((1, self.qubits)), -phi[::-1], omega[:-1]])
+        halves = np.concatenate([-theta[::-1], theta]) / 2
+        factors = stage_factors(before, left_over, self._orders, np.cos(halves).prod(axis=1))
+        return self._orders, factors, np.tan(halves)
+
+    def _gradient(self, by_turn: Floats, by_phase: Floats) -> Floats:
+        """From slopes in what `_stages` makes, back to slopes in the parameters."""
+        layers, by_source = self.layers, np.empty_like(by_phase)
+        np.put_along_axis(by_source, self._orders, by_phase, axis=1)
+        before, left_over = by_phase @ self._spins, by_source @ self._spins
+        slopes = np.zeros((layers, self.qubits, 3))
+        slopes[1:, :, 0] = before[layers + 1 :] - left_over[1:layers][::-1]
+        slopes[:, :, 1] = by_turn[layers:] - by_turn[:layers][::-1]
+        slopes[:, :, 2] = -before[:layers][::-1]
+        slopes[:-1, :, 2] += left_over[layers + 1 :]
+        return np.concatenate([slopes.ravel(), before[layers]])
+
+    def _run(self, parameters: Floats, starts: Ints, steps: int) -> Floats:
+        """The batch after the last stage, with a column for each start."""
+        angles, rates = self.split(parameters)
+        orders, factors, tangents = self._stages(angles)
+        factors[self.layers] *= z_turns(steps * rates)
+        batch = self._prepared(starts)
+        for stage in zip(orders, factors, tangents, strict=True):
+            batch, before = np.empty_like(batch), batch
+            advance(before, batch, *stage)
+        return batch

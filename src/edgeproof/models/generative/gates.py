@@ -2,123 +2,205 @@
 
 A batch has shape (2 ** qubits, 2, columns): real parts, then imaginary. Columns come last so that
 the inner loops use vector instructions. Qubit 0 is the highest bit of a row's number.
+
+The circuit is run as stages. A stage reorders the rows (a ring of CNOTs), multiplies each by a
+factor (all the Z turns on either side of that ring), and then turns each qubit about Y. A Y turn is
+cos(theta / 2) times [[1, -t], [t, 1]] with t = tan(theta / 2), and the cosines go into the factors.
 """
 
+from typing import TypeAlias
+
 import numpy as np
+from numpy.typing import NDArray
 
-from edgeproof.arrays import Floats, vectorised
+from edgeproof.arrays import Floats, Ints, vectorised
+
+Factors: TypeAlias = NDArray[np.complex128]
+LEAST_CHANCE = 1e-12
+_RUN = 32
+"""A loop of a length known in advance is unrolled, and is three times as fast."""
 
 
 @vectorised
-def rotate(batch: Floats, angles: Floats, inverse: bool) -> Floats:
-    """Apply RZ(omega) RY(theta) RZ(phi), or its inverse, to each qubit. Overwrites `batch`."""
-    sign = -1.0 if inverse else 1.0
-    phi, theta, omega = sign * angles[:, 0], sign * angles[:, 1], sign * angles[:, 2]
-    first, last = (omega, phi) if inverse else (phi, omega)
-    # The Z turns of all qubits make one diagonal, and the Y turns between them are real.
-    _turn(batch, first)
-    cosines, sines = np.cos(theta / 2), np.sin(theta / 2)
-    odd = len(angles) % 2
+def _turn_two(flat: Floats, first: int, gap: int, count: int, t: float, u: float) -> None:
+    # Unsigned indices need no check for a minus sign.
+    i, j = np.uint64(first), np.uint64(first + gap)
+    k, m = np.uint64(first + 2 * gap), np.uint64(first + 3 * gap)
+    for offset in range(count):
+        at = np.uint64(offset)
+        w, x, y, z = flat[i + at], flat[j + at], flat[k + at], flat[m + at]
+        p, q, r, s = w - t * y, x - t * z, y + t * w, z + t * x
+        flat[i + at], flat[j + at] = p - u * q, q + u * p
+        flat[k + at], flat[m + at] = r - u * s, s + u * r
+
+
+@vectorised
+def _turn(batch: Floats, tangents: Floats, sign: float) -> None:
+    """The Y turns without their cosines, in place; backwards if `sign` is -1."""
+    flat, odd = batch.reshape(-1), len(tangents) % 2
     if odd:
-        halves = batch.reshape(2, -1)
-        for at in range(halves.shape[1]):
-            p, q = halves[0, at], halves[1, at]
-            halves[0, at], halves[1, at] = (
-                cosines[0] * p - sines[0] * q,
-                sines[0] * p + cosines[0] * q,
-            )
-    for qubit in range(odd, len(angles), 2):  # two qubits a pass halve the traffic to memory
-        a, b, c, d = cosines[qubit], sines[qubit], cosines[qubit + 1], sines[qubit + 1]
-        blocks = batch.reshape(1 << qubit, 4, -1)
-        for block in range(len(blocks)):
-            w, x, y, z = blocks[block, 0], blocks[block, 1], blocks[block, 2], blocks[block, 3]
-            for at in range(len(w)):
-                p, q = a * w[at] - b * y[at], a * x[at] - b * z[at]
-                r, s = b * w[at] + a * y[at], b * x[at] + a * z[at]
-                w[at], x[at], y[at], z[at] = (
-                    c * p - d * q,
-                    d * p + c * q,
-                    c * r - d * s,
-                    d * r + c * s,
-                )
-    _turn(batch, last)
-    return batch
+        low, high, t = batch.reshape(2, -1)[0], batch.reshape(2, -1)[1], sign * tangents[0]
+        for at in range(len(low)):
+            low[at], high[at] = low[at] - t * high[at], high[at] + t * low[at]
+    for qubit in range(odd, len(tangents), 2):  # two qubits a pass halve the traffic to memory
+        t, u, gap = sign * tangents[qubit], sign * tangents[qubit + 1], len(flat) >> (qubit + 2)
+        for block in range(0, len(flat), 4 * gap):
+            if gap % _RUN:
+                _turn_two(flat, block, gap, gap, t, u)
+            else:
+                for first in range(block, block + gap, _RUN):
+                    _turn_two(flat, first, gap, _RUN, t, u)
 
 
 @vectorised
-def _turn(batch: Floats, angles: Floats) -> None:
-    """A Z rotation of each qubit, in place."""
-    factors = np.full(len(batch), np.exp(-0.5j * angles.sum()))
+def advance(before: Floats, after: Floats, order: Ints, factors: Factors, tangents: Floats) -> None:
+    """One stage, from `before` into `after`."""
+    for row in range(len(order)):
+        source, cosine, sine = np.uint64(order[row]), factors[row].real, factors[row].imag
+        for at in range(before.shape[2]):
+            real, imaginary = before[source, 0, at], before[source, 1, at]
+            after[row, 0, at] = cosine * real - sine * imaginary
+            after[row, 1, at] = cosine * imaginary + sine * real
+    _turn(after, tangents, 1.0)
+
+
+@vectorised
+def _add_turn_slopes(adjoint: Floats, batch: Floats, slopes: Floats) -> None:
+    """The loss's slope in each theta, from both batches just after the Y turns."""
+    odd = len(slopes) % 2
+    if odd:
+        backs, states = adjoint.reshape(2, -1), batch.reshape(2, -1)
+        slopes[0] += (backs[1] * states[0] - backs[0] * states[1]).sum()
+    for qubit in range(odd, len(slopes), 2):
+        back, state = adjoint.reshape(1 << qubit, 4, -1), batch.reshape(1 << qubit, 4, -1)
+        high = low = 0.0
+        for n in range(len(back)):
+            for at in range(back.shape[2]):
+                e, f, g, h = back[n, 0, at], back[n, 1, at], back[n, 2, at], back[n, 3, at]
+                w, x, y, z = state[n, 0, at], state[n, 1, at], state[n, 2, at], state[n, 3, at]
+                high += g * w - e * y + h * x - f * z
+                low += f * w - e * x + h * y - g * z
+        slopes[qubit] += high
+        slopes[qubit + 1] += low
+
+
+@vectorised
+def _retreat(
+    adjoint: Floats,
+    earlier: Floats,
+    before: Floats,
+    order: Ints,
+    factors: Factors,
+    weight: float,
+    slopes: Floats,
+) -> None:
+    """Carry `adjoint` back through a stage's factors and reordering, into `earlier`.
+
+    `slopes` gains `weight` times the loss's slope in each factor's phase.
+    """
+    for row in range(len(order)):
+        source, cosine, sine = np.uint64(order[row]), factors[row].real, factors[row].imag
+        total = 0.0
+        for at in range(before.shape[2]):
+            e, f = adjoint[row, 0, at], adjoint[row, 1, at]
+            real, imaginary = cosine * e + sine * f, cosine * f - sine * e
+            earlier[source, 0, at], earlier[source, 1, at] = real, imaginary
+            total += imaginary * before[source, 0, at] - real * before[source, 1, at]
+        slopes[row] += 2 * weight * total
+
+
+@vectorised
+def add_chances(batch: Floats, outcomes: Ints, chances: Floats) -> None:
+    """Each row is measured as its state in `outcomes`. `chances` is (states, columns)."""
+    for row in range(len(outcomes)):
+        state = np.uint64(outcomes[row])
+        for at in range(batch.shape[2]):
+            chances[state, at] += batch[row, 0, at] ** 2 + batch[row, 1, at] ** 2
+
+
+@vectorised
+def likelihood_slopes(
+    first: Floats,
+    stages: tuple[Ints, Factors, Floats],
+    each_step: Factors,
+    outcomes: Ints,
+    shares: Floats,
+    chances: Floats,
+    measured: bool,
+    slopes: tuple[Floats, Floats],
+) -> None:
+    """Run `first` to every step and back, adding to the slopes in each stage's turns and phases.
+
+    The first half of the stages is V-dagger, which is run once and undone once. Each step
+    multiplies the middle stage's factors by `each_step`, and that stage's phase slopes are for one
+    step. `shares` and `chances` have shape (steps, states, columns). The exact chances are written,
+    unless they are given as `measured`.
+    """
+    orders, factors, tangents = stages
+    by_turn, by_phase = slopes
+    middle, last = len(orders) // 2, len(orders)
+    batches = np.empty((last + 1, *first.shape))
+    adjoint, earlier, carried = np.empty_like(first), np.empty_like(first), np.zeros_like(first)
+    batches[0], factors = first, factors.copy()
+    for step in range(len(shares) + 1):  # the turn after the last step undoes V-dagger
+        if step < len(shares):
+            factors[middle] *= each_step
+            for stage in range(middle if step else 0, last):
+                advance(
+                    batches[stage],
+                    batches[stage + 1],
+                    orders[stage],
+                    factors[stage],
+                    tangents[stage],
+                )
+            if not measured:
+                add_chances(batches[last], outcomes, chances[step])
+            pulls, final = -shares[step] / (chances[step] + LEAST_CHANCE), batches[last]
+            for row in range(len(outcomes)):
+                state = np.uint64(outcomes[row])
+                for at in range(first.shape[2]):
+                    adjoint[row, 0, at] = pulls[state, at] * final[row, 0, at]
+                    adjoint[row, 1, at] = pulls[state, at] * final[row, 1, at]
+            begin, end = last, middle
+        else:
+            adjoint, begin, end = carried, middle, 0
+        for stage in range(begin - 1, end - 1, -1):
+            _add_turn_slopes(adjoint, batches[stage + 1], by_turn[stage])
+            _turn(adjoint, tangents[stage], -1.0)
+            weight = step + 1.0 if stage == middle else 1.0
+            _retreat(
+                adjoint,
+                earlier,
+                batches[stage],
+                orders[stage],
+                factors[stage],
+                weight,
+                by_phase[stage],
+            )
+            adjoint, earlier = earlier, adjoint
+        if step < len(shares):
+            total, part = carried.reshape(-1), adjoint.reshape(-1)
+            for at in range(len(total)):
+                total[at] += part[at]
+
+
+@vectorised
+def stage_factors(before: Floats, left_over: Floats, orders: Ints, scales: Floats) -> Factors:
+    """Each stage's own Z turns, with those `left_over` from the last carried through its ring."""
+    factors = np.empty(orders.shape, np.complex128)
+    for stage in range(len(orders)):
+        own, carried = z_turns(before[stage]), z_turns(left_over[stage])
+        for row in range(orders.shape[1]):
+            factors[stage, row] = scales[stage] * own[row] * carried[orders[stage, row]]
+    return factors
+
+
+@vectorised
+def z_turns(angles: Floats) -> Factors:
+    """The diagonal of a Z turn of each qubit."""
+    factors = np.full(1 << len(angles), np.exp(-0.5j * angles.sum()))
     for place in range(len(angles)):
         bit, factor = 1 << place, np.exp(1j * angles[-1 - place])
         for row in range(bit):
             factors[bit + row] = factors[row] * factor
-    for row in range(len(batch)):
-        cosine, sine = factors[row].real, factors[row].imag
-        reals, imaginaries = batch[row, 0], batch[row, 1]
-        for at in range(len(reals)):
-            real, imaginary = reals[at], imaginaries[at]
-            reals[at] = cosine * real - sine * imaginary
-            imaginaries[at] = cosine * imaginary + sine * real
-
-
-@vectorised
-def rotation_slopes(adjoint: Floats, batch: Floats, angles: Floats) -> Floats:
-    """Shape (qubits, 3): the loss's slope in each angle, from both batches just after `rotate`.
-
-    Each angle turns the state about some axis n, so its slope is n . Im <adjoint|Pauli|batch>.
-    """
-    slopes = np.empty(angles.shape)
-    for qubit in range(len(angles)):
-        x = y = z = 0.0
-        bit = len(batch) >> (qubit + 1)
-        for row in range(len(batch)):
-            if row & bit:
-                continue
-            for at in range(batch.shape[2]):
-                p, q = batch[row, 0, at], batch[row, 1, at]
-                r, s = batch[row + bit, 0, at], batch[row + bit, 1, at]
-                e, f = adjoint[row, 0, at], adjoint[row, 1, at]
-                g, h = adjoint[row + bit, 0, at], adjoint[row + bit, 1, at]
-                x += e * s - f * r + g * q - h * p
-                y += g * p + h * q - e * r - f * s
-                z += e * q - f * p - g * s + h * r
-        _, theta, omega = angles[qubit]
-        outward = x * np.cos(omega) + y * np.sin(omega)
-        slopes[qubit, 0] = outward * np.sin(theta) + z * np.cos(theta)
-        slopes[qubit, 1] = y * np.cos(omega) - x * np.sin(omega)
-        slopes[qubit, 2] = z
-    return slopes
-
-
-@vectorised
-def spread(batch: Floats, phases: Floats) -> Floats:
-    """A copy of the columns for each step, turned by `phases` (rows, steps)."""
-    rows, _, starts = batch.shape
-    turned = np.empty((rows, 2, phases.shape[1], starts))
-    for row in range(rows):
-        for step in range(phases.shape[1]):
-            cosine, sine = np.cos(phases[row, step]), np.sin(phases[row, step])
-            for at in range(starts):
-                turned[row, 0, step, at] = cosine * batch[row, 0, at] - sine * batch[row, 1, at]
-                turned[row, 1, step, at] = cosine * batch[row, 1, at] + sine * batch[row, 0, at]
-    return turned.reshape(rows, 2, -1)
-
-
-@vectorised
-def gather(adjoint: Floats, batch: Floats, phases: Floats) -> tuple[Floats, Floats]:
-    """Carry an adjoint back through `spread(batch, phases)`; also the slope in each phase."""
-    rows, _, starts = batch.shape
-    gathered, slopes = np.zeros(batch.shape), np.zeros(phases.shape)
-    for row in range(rows):
-        for step in range(phases.shape[1]):
-            cosine, sine = np.cos(phases[row, step]), np.sin(phases[row, step])
-            slope = 0.0
-            for at in range(starts):
-                e, f = adjoint[row, 0, step * starts + at], adjoint[row, 1, step * starts + at]
-                real, imaginary = cosine * e + sine * f, cosine * f - sine * e
-                gathered[row, 0, at] += real
-                gathered[row, 1, at] += imaginary
-                slope += imaginary * batch[row, 0, at] - real * batch[row, 1, at]
-            slopes[row, step] = 2 * slope
-    return gathered, slopes
+    return factors
