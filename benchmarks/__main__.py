@@ -8,6 +8,7 @@ from importlib import import_module
 BENCHMARKS = (
     "ticks",
     "noise",
+    "calibration",
     "anfis",
     "fills",
     "reading",

@@ -1,0 +1,107 @@
+"""How often a study says `edge` where there is none, and where there is one.
+
+Each market goes through the product's own clock, fills, marks and verdict, at zero cost.
+"""
+
+import math
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+from joblib import Parallel, delayed
+from scipy import stats
+from scipy.signal import lfilter
+
+from benchmarks.measuring import Result
+from edgeproof.evaluation.accounts import Bookkeeper
+from edgeproof.evaluation.bootstrap import DRAWS
+from edgeproof.evaluation.tape import Recorder, Tape, TapeRequest
+from edgeproof.evaluation.verdict import LEVEL, Evidence, judge
+from edgeproof.features.bars import EveryBar
+from edgeproof.market.calendar import Calendar
+from edgeproof.market.instrument import Instrument
+from edgeproof.market.units import DAY, HOUR, Distance, PriceGap
+from edgeproof.market.zones import UTC_ZONE
+
+KINDS = ("plain", "clustering", "jumps", "drift", "bounce", "stale", "left-skewed")
+MARKETS = 200
+_BARS_A_DAY, _PRINTS_A_BAR, _WARM_UP_DAYS = 8, 3, 5
+_BAR = DAY // _BARS_A_DAY
+
+
+def _prices(kind: str, random: np.random.Generator, count: int) -> np.ndarray:
+    """Trade prints whose next change can't be foretold, but for any drift or bounce."""
+    steps = random.standard_normal(count)
+    if kind == "clustering":
+        steps *= np.exp(lfilter([0.06], [1, -0.995], random.standard_normal(count)))
+    elif kind == "jumps":
+        steps += 15 * random.standard_normal(count) * (random.random(count) < 0.005)
+    elif kind == "drift":
+        steps += 0.04  # a Sharpe ratio of about 3 for holding it
+    elif kind == "left-skewed":
+        steps = 0.3 * steps + 0.12 - 12 * (random.random(count) < 0.01)
+    prices = 100 * np.cumprod(1 + 3e-4 * steps)
+    if kind == "bounce":
+        prices += 0.06 * random.choice([-1, 1], count)
+    elif kind == "stale":
+        prices = prices[np.maximum.accumulate(np.arange(count) * (random.random(count) < 0.2))]
+    return prices
+
+
+def _tape(prices: np.ndarray) -> Tape:
+    time = (np.arange(len(prices)) * _BAR // _PRINTS_A_BAR + HOUR // 60).astype(np.int64)
+    calendar = Calendar(Instrument("market", "trades", UTC_ZONE))
+    request = TapeRequest(EveryBar(_BAR), Distance(0))
+    return Recorder(calendar, [request]).record([{"time": time, "price": prices}])[request]
+
+
+def _rules(closes: np.ndarray) -> list[np.ndarray]:
+    """Twenty: following and fading five spans, each long and short, or long and flat."""
+    trends = [np.sign(closes - np.r_[closes[:span], closes[:-span]]) for span in (1, 2, 3, 5, 8)]
+    return [
+        np.maximum(way * trend, least) for trend in trends for way in (1, -1) for least in (-1, 0)
+    ]
+
+
+def _verdicts(tape: Tape, rules: list[np.ndarray], draws: int) -> list[str]:
+    first = _WARM_UP_DAYS * _BARS_A_DAY - 1
+    keeper = Bookkeeper(tape, _WARM_UP_DAYS * DAY, PriceGap(), None)
+    accounts = [keeper.settle(tape.fills[first:], rule[first:]) for rule in rules]
+    found = judge([Evidence(account.daily, len(account.trades)) for account in accounts], draws)
+    return [judgement.verdict for judgement in found]
+
+
+def says_edge(kind: str, days: int, seed: int, draws: int = DRAWS) -> bool:
+    """Whether any of twenty trials is called an edge, on a market that has none."""
+    random = np.random.default_rng([seed, days, KINDS.index(kind)])
+    tape = _tape(_prices(kind, random, (days + _WARM_UP_DAYS) * _BARS_A_DAY * _PRINTS_A_BAR))
+    return "edge" in _verdicts(tape, _rules(tape.points["price"]), draws)
+
+
+def finds_edge(heavy_tails: bool, seed: int, draws: int = DRAWS) -> bool:
+    """Whether a trial that is right on 56% of 2,000 bars is found, among nineteen that are not."""
+    random = np.random.default_rng(seed)
+    count = (250 + _WARM_UP_DAYS) * _BARS_A_DAY
+    moves = random.standard_t(4, count) if heavy_tails else random.choice([-1.0, 1.0], count)
+    closes = 100 * np.cumprod(1 + 1e-3 * moves)
+    tape = _tape(
+        np.column_stack([np.r_[100, closes[:-1]]] * (_PRINTS_A_BAR - 1) + [closes]).ravel()
+    )
+    informed = np.sign(moves[1:]) * np.where(random.random(count - 1) < 0.56, 1, -1)
+    return _verdicts(tape, [informed, *_rules(tape.points["price"])[1:]], draws)[0] == "edge"
+
+
+def measure() -> Iterator[Result]:
+    cases = list(product(KINDS, (30, 60, 250)))
+    # Sampling error, such that a true rate of 5% passes in all the cases 19 times in 20.
+    most = stats.binom.ppf(1 - 0.05 / len(cases), MARKETS, LEVEL) / MARKETS
+    rates = []
+    with Parallel(-1, batch_size=20) as pool:
+        for kind, days in cases:
+            rates.append(np.mean(pool(delayed(says_edge)(kind, days, s) for s in range(MARKETS))))
+            yield Result(f"false edges, {kind}, {days} days", rates[-1], at_most=most)
+        error = 2 * math.sqrt(LEVEL * (1 - LEVEL) / (MARKETS * len(cases)))
+        yield Result("false edges, all markets", float(np.mean(rates)), at_most=LEVEL + error)
+        for heavy, what, least in ((False, "fixed-size moves", 0.9), (True, "heavy tails", 0.75)):
+            found = np.mean(pool(delayed(finds_edge)(heavy, seed) for seed in range(MARKETS)))
+            yield Result(f"true edges found, {what}", found, at_least=least)
