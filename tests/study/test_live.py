@@ -199,3 +199,8 @@ def test_an_object_from_python_goes_live_when_it_is_given_again(tmp_path):
 
     edgeproof.run(echoing(50), rule, spread=0, out=tmp_path / "study")
     assert edgeproof.Paper(tmp_path / "study", rule).position == 1
+
+
+def test_a_signal_on_yields_says_which_way_it_gains(tmp_path):
+    edgeproof.run(echoing(50), "buy-and-hold", spread=0, yields=True, out=tmp_path / "study")
+    assert "short the bond" in edgeproof.signal(tmp_path / "study")[0].note

@@ -116,6 +116,8 @@ def _latest(signal: Signal, trial: Trial, tape: Tape, start: int) -> Signal:
     if not len(decisions):
         return replace(signal, position=0.0, note="It has made no decision yet.")
     time, forecast, position = decisions[-1].item()
+    if trial.instrument.is_yield:
+        signal = replace(signal, note="A position of +1 gains if the yield rises: short the bond.")
     return replace(
         signal,
         position=position,
