@@ -25,7 +25,7 @@ def signals_view(signals: Sequence[Signal]) -> RenderableType:
     for one in signals:
         if one.note or one.next_move_up is not None:
             move = f"Its next move ends at a mid of {one.next_move_up} or {one.next_move_down}."
-            said = " ".join(filter(None, [one.note, one.next_move_up is not None and move]))
+            said = " ".join(filter(None, [one.note, None if one.next_move_up is None else move]))
             notes.append(text(f"{one.strategy} on {one.instrument}. {said}"))
     if any(one.verdict not in ("edge", None) and one.position for one in signals):
         notes.append(text("Only a trial whose verdict is edge has shown one.", "yellow"))
