@@ -1,0 +1,1 @@
+"""The five papers' claims, checked on real data. `python -m replication` writes the page."""
