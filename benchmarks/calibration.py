@@ -9,10 +9,10 @@ from itertools import product
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy import stats
 from scipy.signal import lfilter
 
 from benchmarks.measuring import Result
+from edgeproof.arrays import compiled
 from edgeproof.evaluation.accounts import Bookkeeper
 from edgeproof.evaluation.bootstrap import DRAWS
 from edgeproof.evaluation.tape import Recorder, Tape, TapeRequest
@@ -23,10 +23,10 @@ from edgeproof.market.instrument import Instrument
 from edgeproof.market.units import DAY, HOUR, Distance, PriceGap
 from edgeproof.market.zones import UTC_ZONE
 
-KINDS = ("plain", "clustering", "jumps", "drift", "bounce", "stale", "left-skewed")
-MARKETS = 200
+_SKEWED_BY_RULE = ("small profits", "averaging down")
+KINDS = ("plain", "clustering", "jumps", "drift", "bounce", "stale", "crashes", *_SKEWED_BY_RULE)
+MARKETS = 400
 _BARS_A_DAY, _PRINTS_A_BAR, _WARM_UP_DAYS = 8, 3, 5
-_BAR = DAY // _BARS_A_DAY
 
 
 def _prices(kind: str, random: np.random.Generator, count: int) -> np.ndarray:
@@ -38,7 +38,7 @@ def _prices(kind: str, random: np.random.Generator, count: int) -> np.ndarray:
         steps += 15 * random.standard_normal(count) * (random.random(count) < 0.005)
     elif kind == "drift":
         steps += 0.04  # a Sharpe ratio of about 3 for holding it
-    elif kind == "left-skewed":
+    elif kind == "crashes":
         steps = 0.3 * steps + 0.12 - 12 * (random.random(count) < 0.01)
     prices = 100 * np.cumprod(1 + 3e-4 * steps)
     if kind == "bounce":
@@ -48,10 +48,10 @@ def _prices(kind: str, random: np.random.Generator, count: int) -> np.ndarray:
     return prices
 
 
-def _tape(prices: np.ndarray) -> Tape:
-    time = (np.arange(len(prices)) * _BAR // _PRINTS_A_BAR + HOUR // 60).astype(np.int64)
+def _tape(prices: np.ndarray, bar: int = DAY // _BARS_A_DAY) -> Tape:
+    time = (np.arange(len(prices)) * bar // _PRINTS_A_BAR + HOUR // 60).astype(np.int64)
     calendar = Calendar(Instrument("market", "trades", UTC_ZONE))
-    request = TapeRequest(EveryBar(_BAR), Distance(0))
+    request = TapeRequest(EveryBar(bar), Distance(0))
     return Recorder(calendar, [request]).record([{"time": time, "price": prices}])[request]
 
 
@@ -63,8 +63,34 @@ def _rules(closes: np.ndarray) -> list[np.ndarray]:
     ]
 
 
+@compiled
+def _take_small_profits(
+    closes: np.ndarray, sides: np.ndarray, stop: float, adds: bool
+) -> np.ndarray:
+    """Enter at random, take a third of a bar's move, and sit out a loss of up to `stop` moves.
+
+    Nearly every trade wins, so the returns are left-skewed on a market that is not.
+    """
+    move, positions = np.diff(closes).std(), np.empty(len(closes))
+    side = entry = 0.0
+    for bar, close in enumerate(closes):
+        gain = side * (close - entry) / move
+        if not side:
+            side, entry = sides[bar], close
+        elif not -stop < gain < 0.3:
+            side = 0.0
+        positions[bar] = side * (min(max(0.1 - 0.2 * gain, 0.1), 1.0) if adds else 1.0)
+    return positions
+
+
+def _skewed_rules(closes: np.ndarray, random: np.random.Generator, adds: bool) -> list[np.ndarray]:
+    sides = random.choice([-1.0, 0.0, 0.0, 1.0], (20, len(closes)))
+    stops = np.linspace(40 if adds else 6, 40, 20)
+    return [_take_small_profits(closes, *rule, adds) for rule in zip(sides, stops, strict=True)]
+
+
 def _verdicts(tape: Tape, rules: list[np.ndarray], draws: int) -> list[str]:
-    first = _WARM_UP_DAYS * _BARS_A_DAY - 1
+    first = np.searchsorted(tape.points["time"], _WARM_UP_DAYS * DAY)
     keeper = Bookkeeper(tape, _WARM_UP_DAYS * DAY, PriceGap(), None)
     accounts = [keeper.settle(tape.fills[first:], rule[first:]) for rule in rules]
     found = judge([Evidence(account.daily, len(account.trades)) for account in accounts], draws)
@@ -74,8 +100,14 @@ def _verdicts(tape: Tape, rules: list[np.ndarray], draws: int) -> list[str]:
 def says_edge(kind: str, days: int, seed: int, draws: int = DRAWS) -> bool:
     """Whether any of twenty trials is called an edge, on a market that has none."""
     random = np.random.default_rng([seed, days, KINDS.index(kind)])
-    tape = _tape(_prices(kind, random, (days + _WARM_UP_DAYS) * _BARS_A_DAY * _PRINTS_A_BAR))
-    return "edge" in _verdicts(tape, _rules(tape.points["price"]), draws)
+    adds = kind == "averaging down"
+    bars_a_day = 48 if adds else _BARS_A_DAY
+    prices = _prices(kind, random, (days + _WARM_UP_DAYS) * bars_a_day * _PRINTS_A_BAR)
+    tape = _tape(prices, DAY // bars_a_day)
+    closes = tape.points["price"].copy()
+    if kind in _SKEWED_BY_RULE:
+        return "edge" in _verdicts(tape, _skewed_rules(closes, random, adds), draws)
+    return "edge" in _verdicts(tape, _rules(closes), draws)
 
 
 def finds_edge(heavy_tails: bool, seed: int, draws: int = DRAWS) -> bool:
@@ -93,15 +125,13 @@ def finds_edge(heavy_tails: bool, seed: int, draws: int = DRAWS) -> bool:
 
 def measure() -> Iterator[Result]:
     cases = list(product(KINDS, (30, 60, 250)))
-    # Sampling error, such that a true rate of 5% passes in all the cases 19 times in 20.
-    most = stats.binom.ppf(1 - 0.05 / len(cases), MARKETS, LEVEL) / MARKETS
+    most = LEVEL + 2 * math.sqrt(LEVEL * (1 - LEVEL) / MARKETS)
     rates = []
     with Parallel(-1, batch_size=20) as pool:
         for kind, days in cases:
             rates.append(np.mean(pool(delayed(says_edge)(kind, days, s) for s in range(MARKETS))))
             yield Result(f"false edges, {kind}, {days} days", rates[-1], at_most=most)
-        error = 2 * math.sqrt(LEVEL * (1 - LEVEL) / (MARKETS * len(cases)))
-        yield Result("false edges, all markets", float(np.mean(rates)), at_most=LEVEL + error)
+        yield Result("false edges, all markets", float(np.mean(rates)), at_most=LEVEL)
         for heavy, what, least in ((False, "fixed-size moves", 0.9), (True, "heavy tails", 0.75)):
             found = np.mean(pool(delayed(finds_edge)(heavy, seed) for seed in range(MARKETS)))
             yield Result(f"true edges found, {what}", found, at_least=least)

@@ -10,6 +10,7 @@ from benchmarks.measuring import Result
 from edgeproof.evaluation.verdict import LEVEL, Evidence, judge
 
 SETS, TRIALS = 200, 20
+_RETURNS = ("gross_return", "net_return", "timing_return")
 
 
 def noise(random: np.random.Generator, kind: str, shape: tuple[int, int]) -> np.ndarray:
@@ -25,9 +26,9 @@ def false_edges(kind: str, days: int, sets: int = SETS) -> float:
     for seed in range(sets):
         random = np.random.default_rng(seed)
         market = 0.005 * random.standard_normal(days)
-        columns = {"date": dates, "market_return": market, "rollover_return": 0.0}
+        columns = {"date": dates, "market_return": market, "rollover_return": 0.0, "swings": 0.0}
         trials = [
-            Evidence(pl.DataFrame(columns | {"gross_return": r, "net_return": r}), trades=days)
+            Evidence(pl.DataFrame(columns | dict.fromkeys(_RETURNS, r)), trades=days)
             for r in noise(random, kind, (TRIALS, days))
         ]
         found += any(judgement.verdict == "edge" for judgement in judge(trials))

@@ -196,3 +196,13 @@ def test_monthly_bars_close_with_the_month():
         pl.DataFrame({"time": months, "close": 1.0}), "buy-and-hold", spread=0, start=0
     )
     assert set(study.decisions["time"].dt.day()) == {1}
+
+
+def test_timing_is_the_gain_over_holding_the_mean_position():
+    closes = [100, 100, 100, 90, 90, 90]
+    frame = bars(closes, opens=[100, *closes[:-1]])
+    daily = account_of(tape(frame), [1, 0, 0, 1, 0, 0]).daily
+    assert daily["gross_return"].sum() == pytest.approx(0)
+    # It is long on two of its marks, and misses a fall of a tenth.
+    marks = len(tape(frame).marks)
+    assert daily["timing_return"].sum() == pytest.approx(0.1 * 2 / marks)

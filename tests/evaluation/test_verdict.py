@@ -18,13 +18,17 @@ def with_t(t, seed, days=250):
     return noise(seed, days) + t * 0.005 / days**0.5
 
 
-def evidence(gross, cost=0.0, market=None, rollover=0.0, first=0, trades=100, **flags):
+def evidence(
+    gross, cost=0.0, market=None, rollover=0.0, first=0, trades=100, timing=None, swings=1, **flags
+):
     columns = {
         "date": np.busday_offset("2020-01-06", first + np.arange(len(gross))),
         "gross_return": gross,
         "net_return": gross - cost,
         "market_return": noise(999, len(gross)) if market is None else market,
         "rollover_return": rollover,
+        "timing_return": gross if timing is None else timing,
+        "swings": swings * np.var(gross),
     }
     return Evidence(pl.DataFrame(columns), trades, **flags)
 
@@ -133,3 +137,30 @@ def test_trending_noise_is_not_called_an_edge_more_often():
         )
         found += (max_t_test([Family(draws)], 400)[0].p_values <= 0.05).any()
     assert found <= stats.binom.ppf(0.99, 150, 0.05)
+
+
+def test_trials_that_traded_too_little_count_as_tries():
+    lucky = evidence(with_t(2.2, 0))
+    stuck = [evidence(noise(seed), trades=5) for seed in range(1, 20)]
+    alone, among = judge([lucky])[0], judge([lucky, *stuck])[0]
+    assert (alone.verdict, among.verdict, among.corrected_for) == ("edge", "no-edge", 20)
+    assert among.p_mean == pytest.approx(1 - stats.t.cdf(2.2, 249) ** 20, abs=0.015)
+
+
+def test_trials_that_could_never_have_been_an_edge_do_not():
+    never_traded, too_short = evidence(np.zeros(250), trades=0), evidence(noise(1, days=29))
+    found = judge([evidence(with_t(2.2, 0)), *[never_traded, too_short] * 10], draws=2000)[0]
+    assert (found.verdict, found.corrected_for) == ("edge", 1)
+
+
+def test_an_edge_must_beat_holding_its_mean_position():
+    (found,) = judge([evidence(with_t(5, 1), timing=with_t(1, 2))], draws=2000)
+    assert found.verdict == "no-edge"
+    assert found.p_value == found.p_timing == judge([evidence(with_t(1, 2))], 2000)[0].p_mean
+
+
+def test_dips_sat_out_within_the_day_count_as_risk():
+    (calm,), (rough,) = (judge([evidence(with_t(3, 1), swings=s)]) for s in (0.5, 9))
+    assert (calm.verdict, rough.verdict) == ("edge", "no-edge")
+    assert rough.p_mean == judge([evidence(with_t(1, 1))])[0].p_mean
+    assert rough.detectable_sharpe == pytest.approx(3 * calm.detectable_sharpe)

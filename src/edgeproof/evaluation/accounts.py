@@ -7,6 +7,7 @@ import polars as pl
 
 from edgeproof.arrays import Flags, Floats, Ints, Records, run_starts
 from edgeproof.evaluation.ledger import Ledger, Marks
+from edgeproof.evaluation.luck import swings, timing_returns
 from edgeproof.evaluation.tape import Tape
 from edgeproof.evaluation.trades import trades_of
 from edgeproof.market.calendar import Calendar
@@ -21,8 +22,8 @@ class Account:
     trades: Records
     daily: pl.DataFrame
     """`date`, `gross_return` and `net_return`; the instrument's own `market_return`, and its
-    `hold_return` on fixed units; and `rollover_return`, the part of the gross earned around 17:00
-    New York."""
+    `hold_return` on fixed units; `rollover_return`, the part of the gross earned around 17:00 New
+    York; and `timing_return` and `swings`, summed from the marks as in `luck`."""
     net_by_hour: Floats
     spike_return: float
     """What dealing within spikes gained over dealing at the price just before each."""
@@ -76,7 +77,8 @@ class Bookkeeper:
         at_rollover = self._at_rollover
         if at_rollover is None:  # its hour is unknown, so assume the worst
             at_rollover = self._hours == np.bincount(self._hours, gross, 24).argmax()
-        market, hold = self._market_returns()
+        market, hold = self._market_returns(np.append(self._firsts, len(net))[1:] - 1)
+        moves, _ = self._market_returns(np.arange(len(net)))
         daily = {
             "date": pl.Series(self._days[self._firsts], dtype=pl.Int32).cast(pl.Date),
             "gross_return": self._by_day(gross),
@@ -84,9 +86,18 @@ class Bookkeeper:
             "market_return": market,
             "hold_return": hold,
             "rollover_return": self._by_day(gross * at_rollover),
+            "timing_return": self._by_day(timing_returns(gross, moves, self._exposure(deals))),
+            "swings": self._by_day(swings(gross, moves)),
         }
         by_hour = np.bincount(self._hours, net, 24).astype(float)
         return Account(trades, pl.DataFrame(daily), by_hour, self._spike_return(deals, quotes))
+
+    def _exposure(self, deals: Records) -> Floats:
+        """What is held at each mark, as a share of the notional."""
+        quotes = self._marks.quotes
+        held_for = np.diff(deals["row"], prepend=0, append=len(quotes))
+        units = np.repeat(np.append(0.0, deals["units"]), held_for)
+        return np.asarray(units * _notionals(self._calendar, quotes))
 
     def _spike_return(self, deals: Records, quotes: Records) -> float:
         """A position held right through a spike gains nothing from it, so only deals count."""
@@ -117,10 +128,9 @@ class Bookkeeper:
         crossed: Flags = np.diff(days, prepend=days[:1]) != 0
         return calendar.in_rollover_window(stamps) | crossed
 
-    def _market_returns(self) -> tuple[Floats, Floats]:
-        """By day: the return on the last close, and on the price at the start."""
+    def _market_returns(self, lasts: Ints) -> tuple[Floats, Floats]:
+        """Up to each of these marks: the return on the one before, and on the first price."""
         marks = self._marks
-        lasts = np.append(self._firsts, len(marks.level))[1:] - 1
         opening = Marks.of(self._before, np.zeros(1))
         change = np.diff(marks.level[lasts], prepend=opening.level)
         worth = _notionals(self._calendar, np.concatenate([self._before, marks.quotes[lasts]]))

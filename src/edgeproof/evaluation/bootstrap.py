@@ -23,6 +23,8 @@ class Family:
 
     returns: Floats
     market: Floats | None = None
+    widening: Floats | float = 1.0
+    """By column, how much wider the mean's error is known to be than these returns show."""
 
 
 @dataclass(frozen=True)
@@ -39,18 +41,32 @@ def mean_block_length(dates: int) -> float:
     return max(1.0, float(dates ** (1 / 3)) / 2 - 0.5)
 
 
-def max_t_test(families: list[Family], draws: int = DRAWS) -> list[Significance]:
-    """Romano and Wolf's test of each family, all on the same resampled dates."""
+def max_t_test(families: list[Family], draws: int = DRAWS, others: int = 0) -> list[Significance]:
+    """Romano and Wolf's test of each family, all on the same resampled dates.
+
+    `others` is how many more tries were made. Each counts as independent noise on these dates.
+    """
     dates = len(families[0].returns)
     statistics = [_Studentised(family) for family in families]
     resampled: list[list[Floats]] = [[] for _ in families]
     for counts in _resamples(dates, draws):
         for statistic, found in zip(statistics, resampled, strict=True):
             found.append(statistic.under_null(counts))
+    best_other = _best_of_noise(others, dates, draws)
     return [
-        _step_down(statistic.observed, np.concatenate(found))
+        _step_down(statistic.observed, np.concatenate(found), best_other)
         for statistic, found in zip(statistics, resampled, strict=True)
     ]
+
+
+def _best_of_noise(tries: int, dates: int, draws: int) -> Floats:
+    """For each resample, the largest t among so many series of normal noise."""
+    if not tries:
+        return np.full(draws, -np.inf)
+    from scipy.special import stdtrit
+
+    uniforms = np.random.default_rng([_SEED, 1]).random(draws)
+    return np.asarray(stdtrit(dates - 1, uniforms ** (1 / tries)))
 
 
 def _resamples(dates: int, draws: int) -> Iterator[Floats]:
@@ -94,7 +110,8 @@ class _Studentised:
         mean, error = self._estimate(np.ones((1, len(returns))))
         self._mean = mean[0]
         t = np.where(error[0] > 1e-8, self._mean / np.maximum(error[0], 1e-8), np.nan)
-        self.observed = t / _missed_dependence(centred, present.sum(axis=0))
+        trending = _missed_dependence(centred, present.sum(axis=0))
+        self.observed = t / np.maximum(trending, family.widening)
 
     def under_null(self, counts: Floats) -> Floats:
         """Every resample gets its own deviation; a fixed one finds edges in noise."""
@@ -134,13 +151,13 @@ def _to_unit_size(values: Floats) -> Floats:
     return np.asarray(filled / np.where(size > 1e-15, size, np.inf))
 
 
-def _step_down(observed: Floats, resampled: Floats) -> Significance:
+def _step_down(observed: Floats, resampled: Floats, best_other: Floats) -> Significance:
     tested = np.flatnonzero(~np.isnan(observed))
     p_values = np.full(len(observed), np.nan)
     if not len(tested):
         return Significance(observed, p_values, np.nan)
     weakest_first = tested[np.argsort(observed[tested], kind="stable")]
-    maxima = np.fmax.accumulate(resampled[:, weakest_first], axis=1)
+    maxima = np.fmax(np.fmax.accumulate(resampled[:, weakest_first], axis=1), best_other[:, None])
     beaten = (1 + (maxima >= observed[weakest_first]).sum(axis=0)) / (1 + len(resampled))
     p_values[weakest_first] = np.maximum.accumulate(beaten[::-1])[::-1]
     return Significance(observed, p_values, float(np.nanquantile(maxima[:, -1], 0.95)))

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from edgeproof.arrays import Floats
-from edgeproof.evaluation.bootstrap import DRAWS, Family, max_t_test
+from edgeproof.evaluation.bootstrap import DRAWS, Family, Significance, max_t_test
 from edgeproof.evaluation.metrics import deflated_sharpe, periods_per_year, sharpe_and_error
 
 LEVEL = 0.05
@@ -30,35 +30,54 @@ class Evidence:
     """An FX trial with no carry given: its edge must hold without the rollover's gains."""
 
     @property
+    def had_a_chance(self) -> bool:
+        """Whether, with other luck, it could have had `enough`."""
+        return len(self.daily) >= FEWEST_DAYS and self.trades > 0
+
+    @property
     def enough(self) -> bool:
-        active = self.daily["gross_return"].abs() + self.daily["net_return"].abs() > 0
-        days = len(active) >= FEWEST_DAYS and not 0 < active.sum() < FEWEST_ACTIVE_DAYS
-        return days and self.trades >= FEWEST_TRADES
+        sparse = 0 < active_days(self.daily) < FEWEST_ACTIVE_DAYS
+        return self.had_a_chance and self.trades >= FEWEST_TRADES and not sparse
+
+    @property
+    def hidden_risk(self) -> float:
+        """The deviation that its swings from mark to mark imply, over that of its days."""
+        shown = float(np.var(self.daily["gross_return"].to_numpy())) * len(self.daily)
+        swung = float(self.daily["swings"].to_numpy().sum())
+        return math.sqrt(swung / shown) if swung > shown > 0 else 1.0
+
+
+def active_days(daily: pl.DataFrame) -> int:
+    return int((daily["gross_return"].abs() + daily["net_return"].abs() > 0).sum())
 
 
 @dataclass(frozen=True)
 class Judgement:
     verdict: str
     p_value: float | None = None
-    """The largest of the next three: an edge must pass them all."""
+    """The largest of the next four: an edge must pass them all."""
     p_mean: float | None = None
     p_without_market: float | None = None
+    p_timing: float | None = None
     p_without_rollover: float | None = None
     p_gross: float | None = None
     """`p_value` before costs."""
+    corrected_for: int | None = None
+    """How many trials the p-values allow for."""
     deflated_sharpe: float | None = None
     detectable_sharpe: float | None = None
     """The yearly Sharpe ratio that this study would have found four times in five."""
 
 
 def judge(trials: Sequence[Evidence], draws: int = DRAWS) -> list[Judgement]:
-    """Trials with too little data can't be called an edge, so they raise no other's bar."""
+    """A trial that traded too little still counts as a try: those that trade on are the lucky."""
     tested = [trial for trial in trials if trial.enough]
-    verdicts = iter(_judge_tested(tested, len(trials), draws) if tested else [])
+    tries = sum(trial.had_a_chance for trial in trials)
+    verdicts = iter(_judge_tested(tested, tries, draws) if tested else [])
     return [next(verdicts) if trial.enough else Judgement("too-little-data") for trial in trials]
 
 
-def _judge_tested(trials: list[Evidence], tried: int, draws: int) -> list[Judgement]:
+def _judge_tested(trials: list[Evidence], tries: int, draws: int) -> list[Judgement]:
     days = [trial.daily["date"].to_physical().to_numpy().astype(np.int64) for trial in trials]
     every_day = np.unique(np.concatenate(days))
 
@@ -70,23 +89,28 @@ def _judge_tested(trials: list[Evidence], tried: int, draws: int) -> list[Judgem
 
     before_carry = np.array([trial.before_carry for trial in trials])
     market, rollover = matrix("market_return"), matrix("rollover_return") * before_carry
+    before_costs, timing = matrix("gross_return"), matrix("timing_return")
+    hidden_risk = np.array([trial.hidden_risk for trial in trials])
     families = [
-        family
-        for returns in (matrix("net_return"), matrix("gross_return"))
-        for family in (Family(returns), Family(returns, market), Family(returns - rollover))
+        Family(tested, regressor, hidden_risk)
+        for returns in (matrix("net_return"), before_costs)
+        for tested, regressor in (
+            (returns, None),
+            (returns, market),
+            (timing + (returns - before_costs), None),
+            (returns - rollover, None),
+        )
     ]
-    results = max_t_test(families, draws)
-    p_values = np.array([result.p_values for result in results])
-    # Returns that vary, but only as the market or the rollover does, have nothing left to show.
-    p_values = np.where(np.isnan(p_values) & ~np.isnan(p_values[[0, 0, 0, 3, 3, 3]]), 1.0, p_values)
-    net, gross = p_values[:3].max(axis=0), p_values[3:].max(axis=0)
+    results = max_t_test(families, draws, others=tries - len(trials))
+    p_values = _p_values(results[:4])
+    net, gross = p_values.max(axis=0), _p_values(results[4:]).max(axis=0)
 
     returns = [trial.daily["net_return"].to_numpy() for trial in trials]
     periods = [periods_per_year(own_days) or 1.0 for own_days in days]
     estimates = zip(map(sharpe_and_error, returns), periods, strict=True)
     sharpes = [estimate[0] * math.sqrt(count) for estimate, count in estimates if estimate]
     variance = float(np.var(sharpes, ddof=1)) if len(sharpes) > 1 else 0.0
-    needed_t = results[0].critical_t + NormalDist().inv_cdf(POWER)
+    needed_t = (results[0].critical_t + NormalDist().inv_cdf(POWER)) * hidden_risk
     return [
         Judgement(
             verdict="edge"
@@ -97,13 +121,21 @@ def _judge_tested(trials: list[Evidence], tried: int, draws: int) -> list[Judgem
             p_value=_defined(net[i]),
             p_mean=_defined(p_values[0, i]),
             p_without_market=_defined(p_values[1, i]),
-            p_without_rollover=_defined(p_values[2, i]) if before_carry[i] else None,
+            p_timing=_defined(p_values[2, i]),
+            p_without_rollover=_defined(p_values[3, i]) if before_carry[i] else None,
             p_gross=_defined(gross[i]),
-            deflated_sharpe=deflated_sharpe(returns[i], tried, variance / periods[i]),
-            detectable_sharpe=_defined(needed_t * math.sqrt(periods[i] / len(returns[i]))),
+            corrected_for=tries,
+            deflated_sharpe=deflated_sharpe(returns[i], tries, variance / periods[i]),
+            detectable_sharpe=_defined(needed_t[i] * math.sqrt(periods[i] / len(returns[i]))),
         )
         for i in range(len(trials))
     ]
+
+
+def _p_values(tests: list[Significance]) -> Floats:
+    """Returns that vary, but only as the market or the rollover does, have nothing left to show."""
+    p_values = np.array([test.p_values for test in tests])
+    return np.where(np.isnan(p_values) & ~np.isnan(p_values[0]), 1.0, p_values)
 
 
 def _defined(value: float) -> float | None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from edgeproof.evaluation.luck import swings, timing_returns
 from edgeproof.evaluation.metrics import direction_figures, ratio, return_figures, varies
 from edgeproof.strategies.swaption_signals import Z_RULES, Signals, correlation
 from edgeproof.study.swaptions.histories import Histories
@@ -60,8 +61,7 @@ def book_account(histories: Histories, signals: dict[str, Signals], days: int) -
     }
     figures = _hits(called) | {"trades": len(dealt)}
     if marks:
-        daily = _summed(flows.with_columns(date="mark_date"), ["date"], pl.col("^.*_return$"))
-        tables["daily"] = daily.with_columns(rollover_return=0.0)
+        daily = tables["daily"] = _book(flows.with_columns(date="mark_date"))
         whole = daily.select(pl.lit("book").alias("instrument"), "date", _RETURNS)
         tables["returns"] = pl.concat([returns, whole])
         figures |= _return_figures(daily)
@@ -79,6 +79,18 @@ def book_account(histories: Histories, signals: dict[str, Signals], days: int) -
             | paper_scores(own)
         )
     return BookAccount(tables, figures, trade_figures)
+
+
+def _book(flows: pl.DataFrame) -> pl.DataFrame:
+    """The whole book by week, for the verdict. Its exposure is its packages' mean signal."""
+    weekly = _summed(flows.with_columns(held=1), ["date"], pl.col("^(.*_return|signal|held)$"))
+    gross, market = weekly["gross_return"].to_numpy(), weekly["market_return"].to_numpy()
+    exposure = (weekly["signal"] / weekly["held"]).to_numpy()
+    return weekly.drop("signal", "held").with_columns(
+        rollover_return=0.0,
+        timing_return=timing_returns(gross, market, exposure),
+        swings=swings(gross, market),
+    )
 
 
 def _marked(calls: pl.DataFrame, marks: pl.DataFrame, size: float) -> pl.DataFrame:
