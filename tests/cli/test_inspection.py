@@ -38,6 +38,31 @@ def test_the_weekend_shows_the_zone(zone, hours, name, opens):
         assert (wrong["fits"], wrong["suggested"]) == (False, name)
 
 
+def test_a_stray_bar_in_each_weekend_hides_neither_the_zone_nor_the_rollover():
+    clean = on_clock(fx_hours(), "America/New_York", 7)["EURUSD"]
+    mondays = clean.filter(pl.col("time").dt.weekday() == 1, pl.col("time").dt.hour() == 0)
+    strays = mondays.with_columns(pl.col("time") - timedelta(days=1))
+    data = {"EURUSD": pl.concat([clean, strays[1:]]).sort("time")}
+    found = inspect(data)
+    assert found["zone_check"]["suggested"] == "NY+7"
+    assert ["--spread 1pip" in need for need in found["needs"]] == [True]
+    times = clean["time"].dt.epoch("ns").to_numpy()
+    waits = edgeproof.read(data).calendar.in_rollover_window(times)
+    assert set(clean["time"].filter(waits).dt.hour()) == {0, 1}
+
+
+def test_inspect_says_what_a_run_will_need(command):
+    bars(np.ones(9), start=datetime(2024, 1, 9)).write_csv("eurusd.csv")
+    bars(np.ones(9)).with_columns(contract=pl.int_range(9) // 3).write_csv("bund.csv")
+    assert all(option in command("inspect eurusd.csv").out for option in ("1pip", "--tz NY+7"))
+    bund = command("inspect bund.csv").out
+    assert all(words in bund for words in ("2, whose jumps", "1bp of the price"))
+    edgeproof.simulate("vols", days=5, out="vols.csv")
+    for words in ("inspect vols.csv", "run vols.csv -s logistic --out study"):
+        done = command(words)
+        assert "edgeproof swaptions" in done.out + done.err
+
+
 def test_a_study_warns_of_a_wrong_zone(tmp_path):
     data = on_clock(fx_hours(), "America/New_York", 7)
     for zone, warned in (("UTC", True), ("NY+7", False)):

@@ -364,3 +364,10 @@ def test_a_vol_matrix_with_its_expiries_in_any_column(read):
         (6, 5, 90),
         (24, 1, 85),
     ]
+
+
+def test_a_tenor_picked_as_the_close_is_still_a_yield(read):
+    text = "date,10y,2y\n2024-01-15,4.1,4.5\n2024-01-16,4.2,4.6\n"
+    picked = read(text, column="close=10y")
+    assert (picked.instrument.is_yield, picked.frame["close"].to_list()) == (True, [4.1, 4.2])
+    assert not read(text, column="price=10y").instrument.is_yield

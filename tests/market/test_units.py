@@ -5,6 +5,7 @@ import pytest
 
 from edgeproof import InputError
 from edgeproof.market.instrument import Instrument, find_pair, pip_of
+from edgeproof.market.quotes import Quoter
 from edgeproof.market.units import HOUR, Distance, format_duration, parse_duration, parse_rate
 from edgeproof.market.zones import Zone, from_moment
 from markets import nanoseconds
@@ -68,3 +69,17 @@ def test_a_pip_comes_from_the_pair_and_is_never_guessed():
 def test_a_typed_time_is_on_the_clock_of_the_data(zone, day, hours):
     noon = datetime(2024, *day, 12)
     assert from_moment(noon, Zone.parse(zone)) == nanoseconds(noon) - hours * HOUR
+
+
+def test_spellings_from_terminals_and_bond_desks():
+    assert [parse_duration(text) for text in ("M30", "H1", "d1")] == [HOUR // 2, HOUR, 24 * HOUR]
+    assert [Distance.parse(text).amount for text in ("1/64", "0.5/32")] == [0.015625] * 2
+
+
+def test_a_spread_that_lost_its_unit_is_not_taken_for_a_price():
+    yen, gold = (Instrument(pair, "bars", None, pair, 0.01) for pair in ("USDJPY", "XAUUSD"))
+    with pytest.raises(InputError, match=r"80 pips. Write 0.8pip"):
+        Quoter(yen, Distance(0.8))
+    with pytest.raises(InputError, match=r"50 bps. Write 0.5bp"):
+        Quoter(Instrument("10y", "bars", None, is_yield=True), Distance(0.5))
+    assert (yen.cost(Distance(0.02)).fixed, gold.cost(Distance(0.8)).fixed) == (0.02, 0.8)

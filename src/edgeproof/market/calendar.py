@@ -16,6 +16,9 @@ ROLLOVER = 17 * HOUR
 ROLLOVER_WINDOW = (16 * HOUR + 45 * MINUTE, 18 * HOUR + 15 * MINUTE)
 """When spreads are wide around the rollover, on New York's clock."""
 
+STRAY = 12 * HOUR
+"""A row with more than this of silence on each side does not show that the market was open."""
+
 _FIRST_SUNDAY = 3 * DAY  # 1970 began on a Thursday
 _CLOCK_CHANGE_MONTHS = (3, 4, 9, 10, 11)
 _NEXT_DAY_PAIRS = ("USDCAD", "USDTRY", "USDPHP", "USDRUB")
@@ -31,6 +34,8 @@ class WeeklyOpens:
     @classmethod
     def find(cls, wall: Ints) -> Self | None:
         """From sorted wall-clock times. None unless most weekends end at about the same hour."""
+        silent = np.diff(wall) > STRAY
+        wall = np.delete(wall, 1 + np.flatnonzero(silent[:-1] & silent[1:]))
         opens = wall[1:][np.diff(wall) >= 36 * HOUR]
         nearest_hour = (opens + 10 * MINUTE) // HOUR * HOUR
         lead = (nearest_hour - _FIRST_SUNDAY - ROLLOVER + WEEK // 2) % WEEK - WEEK // 2

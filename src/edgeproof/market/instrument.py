@@ -23,6 +23,8 @@ _PIPS: dict[str, float | None] = {
     for code in codes.split()
 }
 _METALS = ("XAG", "XAU", "XPD", "XPT")
+_LARGEST_BARE_COST = 0.5
+"""From here up, a cost on FX or yields that has no unit is more likely in pips or bp."""
 _CODE = f"({'|'.join(_PIPS)})"
 _PAIRS = (
     re.compile(rf"(?<![A-Z]){_CODE}[-_/. ]?{_CODE}(?![A-Z])"),
@@ -70,6 +72,13 @@ class Instrument:
     def zoned(self) -> bool:
         return self.zone is not None
 
+    @property
+    def spread_example(self) -> str:
+        """How a spread on this instrument is written."""
+        if self.is_yield:
+            return "--spread 0.5bp, in basis points of yield"
+        return "--spread 1pip" if self.pip else "--spread 0.01, or 1bp of the price"
+
     def gap(self, distance: Distance) -> PriceGap:
         """A typed distance in this instrument's own units."""
         if distance.unit == "bp":
@@ -80,8 +89,20 @@ class Instrument:
             if self.pip is None:
                 raise InputError(
                     f"The size of a pip is unknown for {self.name}, so {distance} has no meaning. "
-                    "Give --pip (such as --pip 0.0001), name the pair (EURUSD=FILE), "
-                    "or write the distance in bp or as a price."
+                    "Write it in bp or as a price, as in smbr:delta=20bp or --spread 0.01. If this "
+                    "is FX, name the pair (EURUSD=FILE) or give --pip."
                 )
             return PriceGap(fixed=distance.amount * self.pip)
         return PriceGap(fixed=distance.amount)
+
+    def cost(self, distance: Distance) -> PriceGap:
+        """As `gap`, but a number that seems to have lost its unit is refused."""
+        amount = distance.amount
+        unit, size = ("bp", 0.01) if self.is_yield else ("pip", pip_of(self.pair) and self.pip)
+        if size and not distance.unit and amount >= _LARGEST_BARE_COST:
+            raise InputError(
+                f"A cost of {amount:g} has no unit, so on {self.name} it would be "
+                f"{amount / size:,.0f} {unit}s. Write {amount:g}{unit}, or "
+                f"{amount / size:.0f}{unit} if that is meant."
+            )
+        return self.gap(distance)

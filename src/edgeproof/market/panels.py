@@ -100,7 +100,7 @@ def read_panel(data: Any, options: ReadOptions, wanted: Sequence[str] = ()) -> P
         at = np.searchsorted(times, own)
         values[at, index], listed[at, index] = rows["value"].to_numpy(), True
     rates = [groups[name][0].is_rate for name in names]
-    how = dict.fromkeys(table.how.replace("value for ", "") for own in tables for table in own)
+    how = dict.fromkeys(table.how for own in tables for table in own)
     notes = [*how, *notes, *(f"{line}." for line in tally.lines())]
     return Panel(names, times, zone, values, listed, rates, notes)
 

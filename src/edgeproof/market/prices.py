@@ -131,6 +131,8 @@ class Prices:
 def _one_kind(name: str, tables: list[Table]) -> Kind:
     first = tables[0]
     for table in tables:
+        if table.layout.kind == "vols":
+            raise holds_vols(table.label)
         if table.layout.kind not in _KINDS:
             raise InputError(
                 f"{table.label} holds {table.layout.kind}, which cannot be traded as they are. "
@@ -145,8 +147,16 @@ def _one_kind(name: str, tables: list[Table]) -> Kind:
                 f"{table.layout.kind}, both of {name}. Give each its own name, with NAME=PATH."
             )
         if (table.zone is None) != (first.zone is None):
+            without, zoned = (table, first) if first.zone else (first, table)
             raise InputError(
-                f"Of {first.label} and {table.label}, only one names a time zone. "
-                "Give the other's with --tz."
+                f"{without.label} names no time zone, and {zoned.label} does. Give it with --tz, "
+                "or use a copy in UTC from edgeproof convert --tz."
             )
     return _KINDS[first.layout.kind]
+
+
+def holds_vols(label: str) -> InputError:
+    return InputError(
+        f"{label} holds vols, which cannot be traded as prices. For swaptions, use "
+        "edgeproof swaptions --vols FILE --curves FILE."
+    )

@@ -57,13 +57,12 @@ class Quoter:
 
     def __init__(self, instrument: Instrument, spread: Distance | None) -> None:
         if spread is None and not (instrument.has_ask or instrument.has_spread):
-            example = "1pip" if instrument.pip else "0.5bp"
             raise InputError(
                 f"{instrument.name} has no ask or spread, and costs are never assumed to be zero. "
-                f"Give --spread, such as --spread {example}; --spread 0 is allowed."
+                f"Give the full spread, such as {instrument.spread_example}; --spread 0 is allowed."
             )
         self._instrument = instrument
-        self._spread = None if spread is None or instrument.has_ask else instrument.gap(spread)
+        self._spread = None if spread is None or instrument.has_ask else instrument.cost(spread)
         self._rows = 0
         self._adjustment = 0.0
         self._rolls = 0

@@ -10,12 +10,12 @@ from edgeproof.errors import InputError, unknown
 from edgeproof.market.instrument import find_pair
 from edgeproof.market.options import ReadOptions
 from edgeproof.market.origins import Origin, named_origins
-from edgeproof.market.prices import Prices
+from edgeproof.market.prices import Prices, holds_vols
 from edgeproof.market.reading.archives import open_sheets
 from edgeproof.market.reading.dukascopy import bi5_sheets
-from edgeproof.market.reading.sheets import FrameSheet, Sheet
+from edgeproof.market.reading.sheets import FrameSheet, Sheet, stem_of
 from edgeproof.market.reading.tables import Table, tables_in
-from edgeproof.market.tenors import tenor_in
+from edgeproof.market.tenors import tenor_in, tenor_years
 from edgeproof.market.term_structures import Curves, Vols, is_vol_matrix
 
 Series = Prices | Curves | Vols
@@ -32,7 +32,7 @@ class _Source:
 
     @property
     def stem(self) -> str:
-        return re.sub(r"\.(csv|tsv|txt|parquet|pq|xls.|bi5)$", "", self.sheet.file_name, flags=re.I)
+        return stem_of(self.sheet)
 
 
 @dataclass
@@ -48,7 +48,7 @@ def gather(data: Any, options: ReadOptions) -> list[Prices]:
     sources = list(_sources(data, options))
     for source in sources:
         if is_vol_matrix(source.sheet):
-            raise InputError(f"{source.sheet.label} holds vols, which cannot be traded as prices.")
+            raise holds_vols(source.sheet.label)
     return _prices([(source, tables_in(source.sheet, source.options)) for source in sources])
 
 
@@ -64,9 +64,8 @@ def read_series(data: Any, options: ReadOptions) -> list[Series]:
         picked = source.given and tenor_in(source.given.split()[-1])
         for table in tables:
             if table.layout.kind == "vols" or (table.layout.kind == "curve" and not picked):
-                family = re.sub(
-                    r"[\d\W_]+", "", source.stem.lower()
-                )  # yearly files differ only in digits
+                # Yearly files differ only in digits.
+                family = re.sub(r"[\d\W_]+", "", source.stem.lower())
                 dated.setdefault((table.layout.kind, source.given or family), []).append(
                     (source, table)
                 )
@@ -120,8 +119,14 @@ def instruments_in(data: Any, options: ReadOptions) -> dict[str, tuple[bool, lis
 def _prices(found: list[tuple[_Source, list[Table]]]) -> list[Prices]:
     return [
         Prices(name, group.pair, group.tables, [*group.origins.values()], group.options)
-        for name, group in sorted(_groups(found).items())
+        for name, group in sorted(_groups(found).items(), key=lambda item: _place(item[0]))
     ]
+
+
+def _place(name: str) -> tuple[str, float]:
+    """By name, but a curve's tenors from short to long."""
+    curve, _, last = name.rpartition(" ")
+    return (curve, tenor_years(tenor)) if (tenor := tenor_in(last)) else (name, 0.0)
 
 
 def _groups(found: list[tuple[_Source, list[Table]]]) -> dict[str, _Group]:

@@ -38,8 +38,9 @@ _DURATIONS: dict[str, tuple[int, *tuple[str, ...]]] = {
 
 
 def parse_duration(text: str) -> int:
-    """`200ms`, `5m`, `4h`, `30d` and the like, in nanoseconds."""
-    match = re.fullmatch(rf"{_AMOUNT}\s*([a-zA-Z]*)", text.strip())
+    """`200ms`, `5m`, `4h`, `30d` and the like, or a terminal's `M5` or `H1`, in nanoseconds."""
+    spelt = re.sub(r"^([mhdw])(\d+)$", lambda m: m[2] + m[1].lower(), text.strip(), flags=re.I)
+    match = re.fullmatch(rf"{_AMOUNT}\s*([a-zA-Z]*)", spelt)
     if match and match[2] == "M":
         raise InputError(f"{text!r} could be minutes or months. Write {match[1]}m or {match[1]}mo.")
     if match and float(match[1]) == 0:
@@ -80,17 +81,20 @@ def parse_rate(text: str) -> float:
 
 @dataclass(frozen=True)
 class Distance:
-    """A gap between two prices as typed: `25pip`, `5bp` or `0.0025`."""
+    """A gap between two prices as typed: `25pip`, `5bp`, `0.0025` or `1/64`."""
 
     amount: float
     unit: Literal["pip", "bp", ""] = ""
 
     @classmethod
     def parse(cls, text: str) -> Self:
+        if ticks := re.fullmatch(rf"{_AMOUNT}/(2|4|8|16|32|64|128|256)", text.strip()):
+            text = repr(float(ticks[1]) / int(ticks[2]))
         match = re.fullmatch(rf"{_AMOUNT}\s*(?:(pip|bp)s?|(%))?", text.strip().lower())
         if not match or not math.isfinite(float(match[1])):
             raise InputError(
-                f"{text!r} is not a distance. Write it like 25pip, 5bp or 0.0025, with no sign."
+                f"{text!r} is not a distance. Write it like 25pip, 5bp, or a price such as 0.01 or "
+                "1/64, with no sign."
             )
         if match[3]:
             return cls(float(Decimal(match[1]) * 100), "bp")

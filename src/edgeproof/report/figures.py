@@ -11,6 +11,11 @@ def written(value: Any, style: str) -> str:
     return UNDEFINED if value is None else format(value, style)
 
 
+def moment(iso: str) -> str:
+    """To the second. A midnight in no known zone is just a date."""
+    return f"{iso[:10]} {iso[11:19]}{' UTC' * iso.endswith('+00:00')}".removesuffix(" 00:00:00")
+
+
 def percent(value: float | None, sign: str = "+") -> str:
     """With enough places that a small return does not read as zero."""
     return written(value, f"{sign},.{3 if value and abs(value) < 0.001 else 2}%")

@@ -6,9 +6,11 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 
 from edgeproof.market.quality.findings import Findings
+from edgeproof.report.figures import moment
 from edgeproof.report.terminal import table, text
 
 _SHOWN = 3
+_STYLES = {None: "", "normal": ", normal, in basis points", "lognormal": ", lognormal, in percent"}
 
 
 def inspection_view(found: Findings) -> RenderableType:
@@ -17,7 +19,7 @@ def inspection_view(found: Findings) -> RenderableType:
         facts = Table.grid(padding=(0, 2))
         facts.add_column(no_wrap=True, style="dim")
         facts.add_column(overflow="fold")
-        for name, lines in (*_what_was_read(one), *_faults(one)):
+        for name, lines in (*_what_was_read(one), *_faults(one), _next_step(one)):
             if lines:
                 facts.add_row(name, text("\n".join(lines)))
         parts += [text("\n" * bool(parts) + one["instrument"], "bold"), facts]
@@ -26,18 +28,16 @@ def inspection_view(found: Findings) -> RenderableType:
     return Group(*parts)
 
 
-def _time(iso: str) -> str:
-    return iso.replace("T", " ").replace("+00:00", " UTC")
-
-
 def _span(found: Findings) -> str:
-    return f"{_time(found['start'])} to {_time(found['end'])}"
+    return f"{moment(found['start'])} to {moment(found['end'])}"
 
 
 def _length(seconds: int) -> str:
+    if 23 * 3600 <= seconds <= 25 * 3600:  # clocks may change within it
+        return "a day"
     for unit, size in (("days", 86400), ("hours", 3600)):
         if seconds >= 2 * size:
-            return f"{seconds / size:,.1f} {unit}"
+            return f"{seconds / size:,.1f}".removesuffix(".0") + f" {unit}"
     return f"{seconds / 60:.0f} minutes"
 
 
@@ -50,12 +50,17 @@ def _column(example: Findings) -> str:
 
 
 def _what_was_read(one: Findings) -> Iterator[tuple[str, list[str]]]:
-    yield "Kind", [one["kind"] + (f" of {one['bar_length']}" if one.get("bar_length") else "")]
+    kind = one["kind"] + (f" of {one['bar_length']}" if one.get("bar_length") else "")
+    in_percent = one.get("is_yield") or one["kind"] == "curve"
+    yield "Kind", [kind + (", as yields in percent" if in_percent else _STYLES[one.get("style")])]
+    for key in ("expiries", "tenors"):
+        yield key.capitalize(), [" ".join(one[key])] if key in one else []
     yield "Rows", [f"{one['rows']:,}"]
     yield "Times", [_span(one) if one["start"] else "undated"]
     check = one.get("zone_check")
     yield "Zone", [one["zone"] or "unknown", *([check["message"]] if check else [])]
     yield "Pip", [f"{one['pip']:g}"] if one.get("pip") else []
+    yield "Rolls", [f"{one['rolls']:,}, whose jumps a study takes out"] if one.get("rolls") else []
     yield "Read as", one["how"]
     yield "Set aside", one["set_aside"]
 
@@ -81,15 +86,29 @@ def _faults(one: Findings) -> Iterator[tuple[str, list[str]]]:
     if one.get("crossed_quotes") is not None:
         yield "Crossed quotes", [_count(one["crossed_quotes"])]
     if bars := one.get("inconsistent_bars"):
-        yield "Inconsistent bars", [_count(bars["count"]), *map(_time, bars["first"][:_SHOWN])]
+        yield "Inconsistent bars", [_count(bars["count"]), *map(moment, bars["first"][:_SHOWN])]
     if stale := one["stale_runs"]:
         runs = [f"{run['rows']:,} rows{_column(run)}, {_span(run)}" for run in stale["longest"]]
         yield "Stale runs", [_count(stale["count"]), *runs[:_SHOWN]]
     if spikes := one["spikes"]:
-        jumps = [f"{s['jump']:+g}{_column(s)} at {_time(s['time'])}" for s in spikes["largest"]]
-        yield "Spikes", [_count(spikes["count"]), *jumps[:_SHOWN]]
+        size, unit = (one["pip"], " pips") if one.get("pip") else (1, "")
+        jumps = [
+            f"{spike['jump'] / size:+.4g}{unit}{_column(spike)} at {moment(spike['time'])}"
+            for spike in spikes["largest"][:_SHOWN]
+        ]
+        kept = " that reversed at once, which are kept" * bool(spikes["count"])
+        yield "Spikes", [_count(spikes["count"]) + kept, *jumps]
     if (wild := one.get("wild_prints")) is not None:
         yield "Wild prints", [_count(wild) + " never confirmed, which a study skips" * bool(wild)]
+
+
+def _next_step(one: Findings) -> tuple[str, list[str]]:
+    if one["kind"] == "vols":
+        return "To use it", ["edgeproof swaptions takes years of these as --vols, with --curves."]
+    if one["kind"] == "curve":
+        pick = f" Pick one as {one['tenors'][-1]}=FILE." * (len(one["tenors"]) > 1)
+        return "To use it", [f"run trades each tenor's yield, given a --spread in bp.{pick}"]
+    return "A run needs", one["needs"]
 
 
 def _spreads(one: Findings) -> list[RenderableType]:

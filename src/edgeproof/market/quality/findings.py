@@ -1,6 +1,7 @@
 """Everything that is found in one series, as plain values that JSON can hold."""
 
 from dataclasses import asdict
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from edgeproof.market.quality.zone_check import check_zone
 from edgeproof.market.quotes import Columns, columns_of
 from edgeproof.market.reading.bars import bar_length
 from edgeproof.market.tally import Tally
+from edgeproof.market.tenors import spell_tenor
 from edgeproof.market.term_structures import Curves, Vols
 from edgeproof.market.units import DAY, SECOND, format_duration
 from edgeproof.market.zones import Zone, as_moment, as_nanoseconds
@@ -58,12 +60,15 @@ def _in_prices(prices: Prices) -> tuple[int, GapFinder | None, Findings]:
     gaps, stale, spreads = GapFinder(length), StaleFinder(length), _Spreads(prices.calendar)
     spikes, prints = SpikeFinder(instrument), PrintFilter(instrument)
     spiked, inconsistent, shared = [np.empty(0, SPIKED)], [], 0
+    contracts: list[Any] = []
     for piece in map(columns_of, prices.pieces()):
         time = piece["time"]
         shared += int((time[1:] == time[:-1]).sum()) + bool(gaps.rows and time[0] == gaps.last)
         gaps.feed(time)
         stale.feed(time, [piece[name] for name in _PRICES if name in piece])
         spreads.feed(piece)
+        if "contract" in piece:
+            contracts = [name for name, _ in groupby([*contracts, *piece["contract"]])]
         if instrument.kind == "trades":
             prints.feed(piece)
         else:
@@ -75,6 +80,9 @@ def _in_prices(prices: Prices) -> tuple[int, GapFinder | None, Findings]:
         "pair": instrument.pair,
         "pip": instrument.pip,
         "bar_length": length and format_duration(length),
+        "is_yield": instrument.is_yield,
+        "rolls": len(contracts) - 1 if contracts else None,
+        "needs": _needs(prices),
         "zone_check": check and asdict(check),
         "shared_stamps": shared,
         "crossed_quotes": _tallied(prices.tally, "crossed quote") if instrument.has_ask else None,
@@ -94,6 +102,19 @@ def _in_prices(prices: Prices) -> tuple[int, GapFinder | None, Findings]:
     return gaps.rows, gaps, found
 
 
+def _needs(prices: Prices) -> list[str]:
+    """What a study of these prices must be given."""
+    instrument, calendar = prices.instrument, prices.calendar
+    needs = []
+    if not (instrument.has_ask or instrument.has_spread):
+        needs.append(f"A spread, such as {instrument.spread_example}.")
+    if instrument.kind != "bars":
+        needs.append("A length such as --bars 5m, for strategies on bars.")
+    elif calendar.rolls_over and not (instrument.has_ask or calendar.knows_rollover):
+        needs.append("The zone, to find 17:00 New York. For most brokers that is --tz NY+7.")
+    return needs
+
+
 def _in_surface(series: Curves | Vols) -> tuple[int, GapFinder | None, Findings]:
     """Each tenor of a curve, and each point of a vol surface, is a series of its own."""
     frame = series.frame
@@ -106,6 +127,14 @@ def _in_surface(series: Curves | Vols) -> tuple[int, GapFinder | None, Findings]
     dates = frame["time"].n_unique()
     missing = {name: dates - len(line) for name, line in lines.items() if len(line) < dates}
     found: Findings = {"missing_values": {"count": sum(missing.values()), "by_column": missing}}
+    if isinstance(series, Curves):
+        found["tenors"] = series.tenors
+    else:
+        found["tenors"] = [
+            spell_tenor(12 * years) for years in frame["tenor_years"].unique().sort()
+        ]
+        found["expiries"] = list(map(spell_tenor, frame["expiry_months"].unique().sort()))
+        found["style"] = series.style
     if frame["time"].has_nulls():
         return len(frame), None, found | {"stale_runs": None, "spikes": None}
     times = as_nanoseconds(frame["time"].unique().sort())
@@ -125,7 +154,7 @@ def _in_surface(series: Curves | Vols) -> tuple[int, GapFinder | None, Findings]
 
 
 def _vol_name(expiry: Any, tenor: Any, offset: Any) -> str:
-    return f"{expiry:g}m x {tenor:g}y" + (f" {offset:+g}bp" if offset else "")
+    return f"{spell_tenor(expiry)} x {tenor:g}y" + (f" {offset:+g}bp" if offset else "")
 
 
 def _iso(time: int, zone: Zone | None) -> str:

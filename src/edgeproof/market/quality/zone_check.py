@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgeproof.arrays import Ints
+from edgeproof.market.calendar import STRAY
 from edgeproof.market.instrument import Instrument
 from edgeproof.market.units import DAY, HOUR, MINUTE, WEEK
 from edgeproof.market.zones import NEW_YORK, Zone
@@ -38,6 +39,7 @@ def check_zone(instrument: Instrument, before: Ints, after: Ints) -> ZoneCheck |
     """
     if not instrument.is_fx or (instrument.bar_length or 0) > HOUR:
         return None
+    before, after = _long_pauses(before, after, instrument.bar_length or 0)
     weekend = (after - before >= _WEEKEND[0]) & (after - before <= _WEEKEND[1])
     closes, opens, zone = before[weekend], after[weekend], instrument.zone
     if zone:
@@ -57,12 +59,20 @@ def check_zone(instrument: Instrument, before: Ints, after: Ints) -> ZoneCheck |
     if suggested and (twins := [n for n in scores if n != best and scores[n] == scores[best]]):
         advice += f" These dates cannot tell that from {' or '.join(twins)}."
     if zone is None:
-        return ZoneCheck(count, None, suggested, f"The time zone is unknown. {advice}")
+        return ZoneCheck(count, None, suggested, advice)
     message = (
         f"The time zone may be wrong: read as {zone.name}, the market is not shut from Friday "
         f"17:00 to Sunday 17:00 New York in {misfits:,} of {count:,} weekends. {advice}"
     )
     return ZoneCheck(count, False, suggested, message)
+
+
+def _long_pauses(before: Ints, after: Ints, bar_length: int) -> tuple[Ints, Ints]:
+    """Two with one stray row between them are one."""
+    long = after - before + bar_length > STRAY
+    before, after = before[long], after[long]
+    strays = np.flatnonzero(before[1:] - after[:-1] <= bar_length)
+    return np.delete(before, strays + 1), np.delete(after, strays)
 
 
 def _from_close(new_york: Ints) -> Ints:

@@ -117,6 +117,9 @@ def _chosen(sheet: Sheet, choices: tuple[str, ...]) -> dict[str, str]:
             raise unknown(
                 f"column in {sheet.label},", name, [*filter(None, sheet.names)] or numbers
             )
+    # A tenor's column holds yields, however it was picked.
+    if "close" in chosen and tenor_in(sheet.names[int(chosen["close"])]):
+        chosen["yield"] = chosen.pop("close")
     return chosen
 
 

@@ -45,6 +45,10 @@ class Sheet(Protocol):
         """
 
 
+def stem_of(sheet: Sheet) -> str:
+    return re.sub(r"\.(csv|tsv|txt|parquet|pq|xls.|bi5)$", "", sheet.file_name, flags=re.I)
+
+
 @contextmanager
 def readable(label: str) -> Iterator[None]:
     """Turn a failure to read a file into a message that names it."""

@@ -10,6 +10,7 @@ import polars as pl
 
 from edgeproof.errors import InputError
 from edgeproof.market.options import ReadOptions
+from edgeproof.market.reading.headers import plain
 from edgeproof.market.reading.layouts import find_layout, time_columns
 from edgeproof.market.reading.numbers import NumberReader, is_missing, read_volumes
 from edgeproof.market.reading.profiles import Profile, profile_of
@@ -84,22 +85,29 @@ class Table:
     @property
     def how(self) -> str:
         """What was read and how, in a sentence."""
-        names, layout = self.sheet.names, self.layout
-        columns = [("time", at) for at in layout.time] + [*(layout.numbers | layout.texts).items()]
-        told = [
-            f"{role} from {names[int(at)] or f'column {int(at) + 1}'!r}" for role, at in columns
-        ]
+        layout, spelling = self.layout, self.times.description
+        times = zip(("date", "time")[-len(layout.time) :], layout.time, strict=True)
+        told = [self._told(*pair) for pair in (*times, *(layout.numbers | layout.texts).items())]
+        clock = f" as {spelling}" * bool(spelling)
+        clock += f" in {self.wall_zone.name}" if self.wall_zone else ""
         notes = [
             ", ".join(told[:10]) + (f" and {len(told) - 10} more" if told[10:] else ""),
-            f"times as {self.times.description}"
-            + (f" in {self.wall_zone.name}" if self.wall_zone else ""),
+            clock and f"times{clock}",
             "decimal commas" * self._numbers.decimal_comma,
             "prices in 32nds" * (self._numbers.fractions is not None),
-            f"spreads in points of {1 / self._spread_scale:g}"
+            f"spreads in points of {np.format_float_positional(1 / self._spread_scale)}"
             * (self._spread_scale != 1 and "spread" in layout.numbers),
             "newest first" * self.newest_first,
         ]
         return f"{self.label}, read as {self.profile.name}: {'; '.join(filter(None, notes))}."
+
+    def _told(self, role: str, column: str) -> str:
+        name = self.sheet.names[int(column)].strip()
+        if not name:
+            return f"{role} from column {int(column) + 1}"
+        if role.startswith(("swaption ", "value for ")):
+            return repr(name)
+        return role if plain(name) == plain(role) else f"{role} from {name!r}"
 
     @cached_property
     def sample_times(self) -> pl.Series:

@@ -39,7 +39,7 @@ class TimeReader:
         self.date_only = sample.dtype == pl.Date
         if sample.dtype == pl.Datetime and len(sample) > 1:
             self.date_only = bool((sample.dt.time().to_physical() == 0).all())
-        self.description = "a column of times"
+        self.description = ""
         if sample.dtype in (pl.Date, pl.Datetime):
             return
         texts = _tidy(sample)
@@ -58,7 +58,7 @@ class TimeReader:
             return
         typical = texts.cast(pl.Float64, strict=False).median()
         if isinstance(typical, float) and typical >= 1e8:
-            self.zoned, self.description = True, "time since 1970"
+            self.zoned, self.description = True, "epoch stamps"
         elif isinstance(typical, float) and _SPREADSHEET_DAYS[0] < typical < _SPREADSHEET_DAYS[1]:
             self.description = "spreadsheet day numbers"
         else:

@@ -13,7 +13,7 @@ from edgeproof.market.reading.merging import whole
 from edgeproof.market.reading.numbers import is_missing
 from edgeproof.market.reading.profiles import profile_of
 from edgeproof.market.reading.roles import Part, parts_of
-from edgeproof.market.reading.sheets import Sheet
+from edgeproof.market.reading.sheets import Sheet, stem_of
 from edgeproof.market.reading.tables import Table
 from edgeproof.market.tally import Tally
 from edgeproof.market.tenors import tenor_in
@@ -119,12 +119,10 @@ def _closes(table: Table, tally: Tally) -> list[Column]:
             "Make bars with edgeproof convert --bars 1h, or pick one with --column close=NAME."
         )
     table.layout = replace(layout, numbers={role: layout.numbers[role]}, required=())
-    file = table.sheet.file_name
-    stem = re.sub(r"\.(csv|tsv|txt|parquet|pq|xls.)$", "", file, flags=re.IGNORECASE)
     symbols: list[str | None] = [*table.symbols] or [None]
     return [
         Column(
-            symbol or find_pair(file) or stem,
+            symbol or find_pair(table.sheet.file_name) or stem_of(table.sheet),
             table.is_yield,
             table,
             _values(whole(table, symbol, tally), role),
