@@ -53,7 +53,9 @@ def test_the_examples_run(page, samples, command, tmp_path, monkeypatch):
         lines = {"sh": code.splitlines(), "toml": ["edgeproof run example.toml"]}.get(language, [])
         # Synopses have capitals for their arguments, and fetching needs the network.
         for line in lines:
-            if line.startswith("edgeproof ") and not re.search(r"\b(DATA|STUDY|fetch)\b", line):
+            if line.startswith("edgeproof ") and not re.search(
+                r"\b(DATA|STUDY|VOLS|fetch)\b", line
+            ):
                 words, _, fed = line.partition(" < ")
                 feed = io.BytesIO(Path(fed).read_bytes() if fed else b"")
                 monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(feed))

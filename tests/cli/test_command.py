@@ -38,6 +38,14 @@ def test_strategies_lists_parameters_and_defaults(command):
     assert all(
         word in listing for word in ("smbr", "smbtr", "smbma", "delta=25pip", "m=3", "n=unset")
     )
+    assert "smbtr" not in command("strategies smbr").out
+
+
+def test_help_lists_the_commands_in_order_of_need_and_cuts_none_short(command):
+    lines = command("--help").out.split("Commands:")[1].strip().splitlines()
+    assert [line.split()[0] for line in lines[:4]] == ["demo", "inspect", "run", "signal"]
+    assert not any(line.endswith("...") for line in lines)
+    assert all("Options:" in command(line.split()[0], "--help").out for line in lines)
 
 
 @pytest.mark.parametrize(

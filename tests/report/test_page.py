@@ -28,6 +28,7 @@ def test_a_hundred_trials_of_thirteen_years_stay_under_ten_megabytes():
     assert len(study.report.encode()) < 10_000_000
     assert study.report.count("<section") == 20
     assert all(row["strategy"] in study.report for row in study.trials)
+    assert (study.report.count("No edge was found"), repr(study).count("No edge was")) == (100, 3)
 
 
 def test_the_report_in_a_browser(planted, tmp_path):
@@ -52,7 +53,7 @@ def test_the_report_in_a_browser(planted, tmp_path):
         assert page.locator("figcaption").all_inner_texts() == [
             "Equity",
             "Drawdown after costs",
-            "Net profit by year",
+            "Net profit by month",
             "Net profit by hour of day",
             "Balance by the paper's accounting",
             "Prediction table",

@@ -24,6 +24,7 @@ def test_a_forecast_continues_the_weekdays_with_bands_of_the_true_width(command)
     assert done.status == 0
     assert "random guess" in done.out
     ahead = pd.read_csv("ahead.csv", index_col="time", parse_dates=True)
+    assert f"{ahead['a_q05'].iloc[-1]:.5g} to {ahead['a_q95'].iloc[-1]:.5g}" in done.out
     assert list(ahead)[:6] == ["a", "b", "a_q05", "a_q25", "a_q75", "a_q95"]
     assert list(ahead.index) == list(pd.bdate_range(prices.index[-1], periods=10)[1:])
     assert ahead["b"].iloc[0] == pytest.approx(prices["b"].iloc[-1], rel=0.003)

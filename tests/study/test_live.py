@@ -174,7 +174,7 @@ def test_signal_gives_the_last_decision_of_a_run_over_all_the_data(command, tmp_
         (anchor + 4e-4, anchor - 4e-4)
     )
     assert found[1]["next_move_up"] is None
-    assert "next move ends" in command("signal study").out
+    assert "decides again when the mid reaches" in command("signal study").out
     market().write_csv("gbpusd.csv")
     assert "Unknown instrument 'GBPUSD'" in command("signal study gbpusd.csv").err
 
@@ -201,6 +201,8 @@ def test_an_object_from_python_goes_live_when_it_is_given_again(tmp_path):
     assert edgeproof.Paper(tmp_path / "study", rule).position == 1
 
 
-def test_a_signal_on_yields_says_which_way_it_gains(tmp_path):
-    edgeproof.run(echoing(50), "buy-and-hold", spread=0, yields=True, out=tmp_path / "study")
+def test_a_signal_on_yields_says_which_way_it_gains(command, tmp_path):
+    edgeproof.run(echoing(50), "buy-and-hold", spread="0|1bp", yields=True, out=tmp_path / "study")
+    shown = command("signal study").out
+    assert (shown.count("+1 short the bond"), shown.count("(spread 1bp)")) == (2, 1)
     assert "short the bond" in edgeproof.signal(tmp_path / "study")[0].note

@@ -14,9 +14,10 @@ class Description:
     """Each one's name, default and meaning."""
 
 
-def describe_strategies() -> list[Description]:
+def describe_strategies(names: list[str]) -> list[Description]:
+    """Of all of them, if `names` is empty."""
     descriptions = []
-    for name in STRATEGIES:
+    for name in names or STRATEGIES:
         family = strategy_named(name)
         defaults = family.Parameters().model_dump(mode="json")
         parameters = [

@@ -11,7 +11,7 @@ import polars as pl
 from edgeproof.errors import InputError, unknown
 from edgeproof.market.instrument import find_pair
 from edgeproof.market.options import ReadOptions
-from edgeproof.market.origins import named_origins
+from edgeproof.market.origins import spare_inputs
 from edgeproof.market.prices import Prices
 from edgeproof.market.sources import Series, gather, read_series
 from edgeproof.market.term_structures import Vols
@@ -50,11 +50,7 @@ def convert(
     """
     path, reading = Path(out).expanduser(), ReadOptions.check(options)
     check_table_name(path)
-    inputs = [origin for named in named_origins(data, reading) for origin in named.origins]
-    if path.exists() and any(isinstance(file, Path) and file.samefile(path) for file in inputs):
-        raise InputError(
-            f"--out {path} is one of the inputs. Name a new file, so that nothing is lost."
-        )
+    spare_inputs({"--out": path}, data, reading)
     series = read_series(data, reading)
     if len(series) > 1 and not all(isinstance(one, Prices) for one in series):
         raise InputError(

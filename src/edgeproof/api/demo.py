@@ -13,18 +13,6 @@ if TYPE_CHECKING:
 
 PLANTED = "simulated EURUSD with an edge"
 RANDOM = "simulated EURUSD with no edge"
-EXPLANATION = (
-    "This data is simulated. In one market a move of 10 pips repeats the last one's direction "
-    "60% of the time. The other is pure chance."
-)
-SWAPTION_EXPLANATION = (
-    "These curves and swaption vols are simulated too. The vols swing 30% above and below fair "
-    "value in a cycle of two years."
-)
-FORECAST_EXPLANATION = (
-    "Last, two simulated rates are forecast by the quantum generative model. Their changes are "
-    "nearly pure chance, so no model should do much better than a forecast of no change."
-)
 
 
 def demo(out: str | os.PathLike[str] | None = None, progress: Progress = silent) -> StudyResult:

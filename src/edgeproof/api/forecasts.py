@@ -1,6 +1,5 @@
 """Forecasts, scenarios and gap filling for several related series."""
 
-import html
 import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -8,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from rich.console import Console, RenderableType
+from rich.console import RenderableType
 
+from edgeproof.api.results import Result
 from edgeproof.errors import InputError
 from edgeproof.market.options import ReadOptions
-from edgeproof.market.origins import named_origins
+from edgeproof.market.origins import spare_inputs
 from edgeproof.market.panels import Panel, read_panel
-from edgeproof.market.writing import check_table_name, replacing, write_table
+from edgeproof.market.writing import check_table_name, write_table, write_text
 from edgeproof.report.forecast_page import forecast_page
 from edgeproof.report.forecast_terminal import forecast_view
 from edgeproof.study.forecasting import jobs
@@ -26,7 +26,7 @@ from edgeproof.study.progress import Progress, silent
 PathLike = str | os.PathLike[str]
 
 
-class SeriesResult:
+class SeriesResult(Result):
     """What `forecast`, `scenarios` and `impute` give.
 
     Attributes:
@@ -48,24 +48,10 @@ class SeriesResult:
 
     @cached_property
     def report(self) -> str:
-        """The text of the HTML report."""
         return forecast_page(self._outcome)
 
-    def view(self) -> RenderableType:
-        """For a terminal."""
+    def view(self, width: int) -> RenderableType:
         return forecast_view(self._outcome)
-
-    def __repr__(self) -> str:
-        console = Console(width=110, color_system=None, force_jupyter=False)
-        with console.capture() as captured:
-            console.print(self.view())
-        return captured.get()
-
-    def _repr_html_(self) -> str:
-        return (
-            '<iframe sandbox="allow-scripts" style="width:100%;height:720px;border:0" '
-            f'srcdoc="{html.escape(self.report)}"></iframe>'
-        )
 
 
 def forecast(data: Any, steps: int, **options: Any) -> SeriesResult:
@@ -105,7 +91,7 @@ def _do(
     request = Request.check(sizes | {"model": model, "seed": seed, "circuit": qasm is not None})
     reading = ReadOptions.check(options)
     paths = _outputs(out, qasm)
-    _spare_inputs(paths, data, reading)
+    spare_inputs(paths, data, reading)
     wanted = series.split(",") if isinstance(series, str) else series
     panel = read_panel(data, reading, [name.strip() for name in wanted if name.strip()])
     check_size(panel)
@@ -116,8 +102,7 @@ def _do(
         texts["The report"] = result.report
         write_table([_for_file(result.frame, paths["--out"])], paths["--out"])
     for what in texts.keys() & paths.keys():
-        with replacing(paths[what]) as scratch:
-            scratch.write_text(texts[what], "utf-8")
+        write_text(texts[what], paths[what])
     result.files = list(paths.values())
     return result
 
@@ -134,17 +119,6 @@ def _outputs(out: PathLike | None, qasm: PathLike | None) -> dict[str, Path]:
             raise InputError(f"--qasm {circuit} is where the table or report goes. Name another.")
         paths["--qasm"] = circuit
     return paths
-
-
-def _spare_inputs(paths: dict[str, Path], data: Any, reading: ReadOptions) -> None:
-    origins = [origin for named in named_origins(data, reading) for origin in named.origins]
-    for what, path in paths.items():
-        if path.is_dir():
-            raise InputError(f"{what} {path} is a folder. Name a file.")
-        if path.exists() and any(isinstance(o, Path) and o.samefile(path) for o in origins):
-            raise InputError(
-                f"{what} {path} is one of the inputs. Name a new file, so that nothing is lost."
-            )
 
 
 def _for_file(frame: pl.DataFrame, path: Path) -> pl.DataFrame:

@@ -1,18 +1,18 @@
 """Running a study, and its result."""
 
-import html
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
-from rich.console import Console, RenderableType
+from rich.console import RenderableType
 
+from edgeproof.api.results import Result
 from edgeproof.errors import InputError
-from edgeproof.market.writing import replacing
+from edgeproof.market.writing import write_text
 from edgeproof.report.study_page import study_page
 from edgeproof.report.terminal import study_view
 from edgeproof.study.folder import StudyFolder
@@ -23,7 +23,7 @@ from edgeproof.study.runner import RunLog, update
 from edgeproof.study.study_file import read_study_file
 
 
-class StudyResult:
+class StudyResult(Result):
     """A study as it stood when this was made. Its tables are Polars frames.
 
     Attributes:
@@ -66,7 +66,6 @@ class StudyResult:
 
     @property
     def report(self) -> str:
-        """The text of report.html."""
         return self._files["report"].decode()
 
     @property
@@ -75,20 +74,10 @@ class StudyResult:
         return not any(row["error"] for row in self.trials if row["trial"] in self._asked)
 
     def view(self, width: int) -> RenderableType:
-        """For a terminal."""
         return study_view(self.trials, width)
 
-    def __repr__(self) -> str:
-        console = Console(width=110, color_system=None, force_jupyter=False)
-        with console.capture() as captured:
-            console.print(self.view(console.width))
-        return captured.get()
 
-    def _repr_html_(self) -> str:
-        return (
-            '<iframe sandbox="allow-scripts" style="width:100%;height:720px;border:0" '
-            f'srcdoc="{html.escape(self.report)}"></iframe>'
-        )
+_Study = TypeVar("_Study", bound=StudyResult)
 
 
 def run(
@@ -137,12 +126,20 @@ def run(
             if scheduler:
                 raise InputError("A swaption study runs on one machine. Leave --scheduler out.")
             return run_swaption_file(file, given, folder, jobs, progress, debug=debug)
-    if folder is not None:
-        return run_requests(requests, folder, jobs, progress, scheduler=scheduler, debug=debug)
+    return run_into(
+        folder,
+        lambda path: _run_requests(
+            requests, path, jobs, progress, scheduler=scheduler, debug=debug
+        ),
+    )
+
+
+def run_into(out: str | os.PathLike[str] | None, job: Callable[[Path], _Study]) -> _Study:
+    """Without `out`, the job runs in a scratch folder that is then removed."""
+    if out is not None:
+        return job(Path(out))
     with TemporaryDirectory(prefix="edgeproof-") as scratch:
-        result = run_requests(
-            requests, Path(scratch), jobs, progress, scheduler=scheduler, debug=debug
-        )
+        result = job(Path(scratch))
     result.path = None
     return result
 
@@ -152,7 +149,7 @@ def check_jobs(jobs: int | None) -> None:
         raise InputError("--jobs must be at least 1.")
 
 
-def run_requests(
+def _run_requests(
     requests: Sequence[Request],
     path: Path,
     jobs: int | None,
@@ -169,9 +166,7 @@ def run_requests(
         log = update(folder, batches, jobs, progress, scheduler=scheduler, debug=debug)
         log.notices[:0] = skipped
         progress("Judging the trials", 0, None)
-        page = study_page(publish(folder, log.outdated))
-        with replacing(folder.path / "report.html") as scratch:
-            scratch.write_text(page, "utf-8")
+        write_text(study_page(publish(folder, log.outdated)), folder.path / "report.html")
         return StudyResult(folder, log)
 
 

@@ -3,14 +3,13 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from rich.console import RenderableType
 
-from edgeproof.api.studies import StudyResult, check_jobs
+from edgeproof.api.studies import StudyResult, check_jobs, run_into
 from edgeproof.errors import InputError
-from edgeproof.market.writing import replacing
+from edgeproof.market.writing import write_text
 from edgeproof.report.swaption_page import swaption_page
 from edgeproof.report.swaption_terminal import swaption_view
 from edgeproof.study.folder import StudyFolder
@@ -69,12 +68,7 @@ def swaptions(
     check_jobs(jobs)
     inputs = Inputs.check(settings | {"vols": vols, "curves": curves, "table": table})
     books = books_for(models, inputs)
-    if out is not None:
-        return _run_books(books, Path(out), jobs, progress, debug=debug)
-    with TemporaryDirectory(prefix="edgeproof-") as scratch:
-        result = _run_books(books, Path(scratch), jobs, progress, debug=debug)
-    result.path = None
-    return result
+    return run_into(out, lambda path: _run_books(books, path, jobs, progress, debug=debug))
 
 
 def run_swaption_file(
@@ -101,6 +95,5 @@ def _run_books(
         log = update(folder, books, jobs, progress, debug=debug)
         progress("Judging the books", 0, None)
         page = swaption_page(published_study(folder, publish(folder, log)))
-        with replacing(folder.path / "report.html") as scratch:
-            scratch.write_text(page, "utf-8")
+        write_text(page, folder.path / "report.html")
         return SwaptionResult(folder, log)

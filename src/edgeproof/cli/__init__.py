@@ -4,11 +4,17 @@ import io
 import sys
 from collections.abc import Sequence
 
-from edgeproof.cli import data, fetch, forecasts, inspection, live, studies, swaptions
+from edgeproof.cli import data, demo, fetch, forecasts, inspection, live, studies, swaptions
 from edgeproof.cli.app import app, state
 from edgeproof.errors import InputError
 
-__all__ = ["data", "fetch", "forecasts", "inspection", "live", "main", "studies", "swaptions"]
+# In the order in which a new user needs them.
+for command in (
+    *(demo.demo, inspection.inspect, studies.run, live.signal, studies.strategies, studies.audit),
+    *(live.paper, swaptions.swaptions, forecasts.forecast, forecasts.scenarios, forecasts.impute),
+    *(data.convert, data.simulate, fetch.fetch),
+):
+    app.command()(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,6 +1,9 @@
 """The command's root, and the options that several subcommands share."""
 
+import inspect
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -28,11 +31,36 @@ def option(metavar: str, text: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, show_default=False)
 
 
-Data = Annotated[
-    list[str], typer.Argument(metavar="DATA...", help="Files, folders, globs or NAME=PATH.")
-]
+def argument(metavar: str) -> Any:
+    """The command's own text explains it."""
+    return typer.Argument(metavar=metavar, hidden=True)
+
+
+Data = Annotated[list[str], argument("DATA")]
+OutFile = Annotated[Path, option("FILE", "A .parquet or .csv file.")]
+Jobs = Annotated[int | None, option("N", "How many cores to use. [default: all]")]
 Bars = Annotated[str | None, option("LENGTH", "Make bars of this length, such as 5m.")]
 Seed = Annotated[int | None, option("N", "Seeds every random choice. [default: 0]")]
+
+
+Command = Callable[..., None]
+
+
+def with_options(**options: Any) -> Callable[[Command], Command]:
+    """Give a command more options, by their annotations. They arrive in its `**options`."""
+
+    def add(command: Command) -> Command:
+        signature = inspect.signature(command)
+        own = [p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
+        own += [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+            for name, kind in options.items()
+        ]
+        command.__signature__ = signature.replace(parameters=own)  # type: ignore[attr-defined]
+        command.__annotations__ = {p.name: p.annotation for p in own}
+        return command
+
+    return add
 
 
 def given(context: typer.Context, *but: str) -> dict[str, Any]:
@@ -58,4 +86,7 @@ def root(
     ] = False,
     debug: Annotated[bool, typer.Option("--debug", help="Show tracebacks.")] = False,
 ) -> None:
-    """Test FX and rates strategies without look-ahead and after costs. Try: edgeproof demo"""
+    """Test FX and rates strategies without look-ahead and after costs.
+
+    Start with demo. On your own file, use inspect, then run, then signal.
+    """

@@ -1,20 +1,16 @@
-"""The subcommands that make and examine data."""
+"""The subcommands that convert and simulate data."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from edgeproof.cli.app import Bars, Data, Seed, app, given, option
+from edgeproof.cli.app import Bars, Data, OutFile, Seed, argument, given, option
 from edgeproof.cli.reading import reads_data
 
-OutFile = Annotated[Path, option("FILE", "A .parquet or .csv file.")]
 
-
-@app.command()
 @reads_data
 def convert(
-    context: typer.Context, data: Data, out: OutFile, bars: Bars = None, **reading: Any
+    context: typer.Context, data: Data, out: OutFile, bars: Bars = None, **options: Any
 ) -> None:
     """Write DATA in plain columns, as Parquet or CSV."""
     from edgeproof.api.data import convert as convert_data
@@ -25,10 +21,9 @@ def convert(
     say("\n".join([f"Wrote {done.rows:,} rows of {done.kind} to {out}.", *done.notices]))
 
 
-@app.command()
 def simulate(
     context: typer.Context,
-    kind: Annotated[str, typer.Argument(metavar="KIND", help="ticks, bars, curves or vols")],
+    kind: Annotated[str, argument("KIND")],
     out: OutFile,
     seed: Seed = None,
     bars: Annotated[str | None, option("LENGTH", "Of bars. [default: 5m]")] = None,
@@ -50,11 +45,18 @@ def simulate(
     ] = None,
     delta: Annotated[str | None, option("D", "The size of those moves. [default: 10pip]")] = None,
 ) -> None:
-    """Write a seeded market with no edge, or with a planted one."""
+    """Write a seeded market with no edge, or with a planted one.
+
+    KIND is ticks, bars, curves or vols.
+    """
     from edgeproof.api.data import simulate as simulate_market
     from edgeproof.cli.output import say
 
     frame = simulate_market(**given(context))
     other = {"curves": "vols", "vols": "curves"}.get(kind)
-    hint = f"The same settings give the {other} that fit." if other else "Its pip is 0.0001."
+    hint = (
+        f"The same settings give the {other} that fit."
+        if other
+        else f"To read it as FX, write EURUSD={out}."
+    )
     say(f"Wrote {len(frame):,} rows of simulated {kind} to {out}. {hint}")

@@ -5,19 +5,18 @@ from typing import Annotated, Any
 
 import typer
 
-from edgeproof.cli.app import Data, app, given
+from edgeproof.cli.app import Data, given
 from edgeproof.cli.reading import reads_data
 
 
-@app.command()
 @reads_data
 def inspect(
     context: typer.Context,
     data: Data,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-    **reading: Any,
+    **options: Any,
 ) -> None:
-    """Show what was read and how, with its gaps, spikes and other faults."""
+    """Show how DATA is read, its faults, and what a run needs."""
     from edgeproof.api.inspection import inspect as inspect_data
     from edgeproof.cli.output import console
     from edgeproof.report.inspection import inspection_view

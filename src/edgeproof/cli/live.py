@@ -9,21 +9,22 @@ from typing import Annotated, cast
 
 import typer
 
-from edgeproof.cli.app import app, option
+from edgeproof.cli.app import argument, option
 
-Study = Annotated[Path, typer.Argument(metavar="DIR", help="A study folder.")]
+Study = Annotated[Path, argument("DIR")]
 
 
-@app.command()
 def signal(
     study: Study,
-    data: Annotated[
-        list[str] | None, typer.Argument(metavar="[DATA...]", help="Newer data.")
-    ] = None,
+    data: Annotated[list[str] | None, argument("DATA")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Write JSON.")] = False,
 ) -> None:
-    """Give each trial's position to hold now."""
+    """Give each trial's position to hold now.
+
+    DIR is a study folder that run made. DATA is any newer data, read with the study's options.
+    """
     from edgeproof.api.live import signal as find_signals
+    from edgeproof.api.studies import load
     from edgeproof.cli.output import console, showing_progress
     from edgeproof.report.signals import signals_view
 
@@ -32,17 +33,19 @@ def signal(
     if as_json:
         typer.echo(json.dumps(list(map(asdict, found)), indent=1))
     else:
-        console().print(signals_view(found))
+        console().print(signals_view(found, load(study).trials))
     raise typer.Exit(int(any(one.position is None for one in found)))
 
 
-@app.command()
 def paper(
     study: Study,
     strategy: Annotated[str, option("SPEC", "The trial's SPEC or id.", "-s", "--strategy")],
     instrument: Annotated[str | None, option("NAME", "If the SPEC ran on several.")] = None,
 ) -> None:
-    """Read CSV quotes from stdin, and write a JSON line for each decision."""
+    """Carry a trial on with live quotes, sending no orders.
+
+    DIR is a study folder. It reads CSV from stdin, and writes a JSON line for each decision.
+    """
     from edgeproof.api.live import Paper
     from edgeproof.cli.output import showing_progress
 

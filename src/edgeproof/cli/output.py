@@ -1,9 +1,10 @@
-"""Messages and progress."""
+"""Messages, results and progress."""
 
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.progress import BarColumn, SpinnerColumn, TextColumn, TimeElapsedColumn
@@ -11,6 +12,10 @@ from rich.progress import Progress as Bars
 
 from edgeproof.report.terminal import text
 from edgeproof.study.progress import Progress
+
+if TYPE_CHECKING:
+    from edgeproof.api.forecasts import SeriesResult
+    from edgeproof.api.studies import StudyResult
 
 _SECONDS_BETWEEN_LOG_LINES = 5
 _WIDTH_OF_A_LOG = 160
@@ -29,6 +34,18 @@ def complain(message: str) -> None:
     console(stderr=True).print(
         text("Error: ", "bold red") + text(message, "not bold default"), soft_wrap=True
     )
+
+
+def show_study(result: "StudyResult") -> None:
+    screen = console()
+    screen.print(result.view(screen.width))
+    say("\n".join(["", *result.notices, f"Report: {result.path}/report.html"]))
+
+
+def show_series(result: "SeriesResult") -> None:
+    screen = console()
+    screen.print(result.view(screen.width))
+    say(f"\nWrote {', '.join(map(str, result.files))}")
 
 
 def _count(done: float, total: float | None) -> str:

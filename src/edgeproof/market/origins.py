@@ -50,6 +50,18 @@ def named_origins(data: Any, options: ReadOptions, name: str | None = None) -> I
         yield Named(name, [_as_polars(data)], options)
 
 
+def spare_inputs(outputs: dict[str, Path], data: Any, options: ReadOptions) -> None:
+    """Refuse to write over a folder, or any file of `data`. The keys say what each output is."""
+    origins = [origin for named in named_origins(data, options) for origin in named.origins]
+    for what, path in outputs.items():
+        if path.is_dir():
+            raise InputError(f"{what} {path} is a folder. Name a file.")
+        if path.exists() and any(isinstance(o, Path) and o.samefile(path) for o in origins):
+            raise InputError(
+                f"{what} {path} is one of the inputs. Name a new file, so that nothing is lost."
+            )
+
+
 def _matches(text: str) -> list[Path]:
     path = Path(text).expanduser()
     if text and os.path.exists(path):  # noqa: PTH110 - Path.exists raises on an overlong name

@@ -52,9 +52,8 @@ class Curves(TermStructure):
 
     def __init__(self, name: str, tables: Sequence[Table]) -> None:
         tally = Tally()
-        by_tenors: dict[frozenset[str], None] = {}
         parts = [(table, whole(table, None, tally)) for table in tables]
-        by_tenors.update(dict.fromkeys(frozenset(table.symbols) for table in tables))
+        by_tenors = dict.fromkeys(frozenset(table.symbols) for table in tables)
         tenors = sorted(frozenset().union(*by_tenors), key=tenor_years)
         side_by_side = sum(map(len, by_tenors)) == len(tenors)
         groups = [[p for p in parts if frozenset(p[0].symbols) == key] for key in by_tenors]

@@ -26,6 +26,11 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
 
 
+def write_text(text: str, path: Path) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, "utf-8")
+
+
 def check_table_name(path: Path) -> None:
     if path.suffix.lower() not in (".parquet", ".csv") or path.is_dir():
         raise InputError(f"--out must name a .parquet or .csv file, not {path}.")

@@ -15,6 +15,7 @@ from edgeproof.evaluation.metrics import drawdowns
 BLUE, ORANGE, GREY, PALE = "#1f66b3", "#d9711c", "#8a8f98", "#9dc1e6"
 PALETTE = (BLUE, ORANGE, "#2a9d6f", "#9a57b5", "#c23b52", "#8c6d31", "#17a2b8", GREY)
 MOST_POINTS = 600
+_MOST_NUMBERED = 24
 
 Json = dict[str, Any]
 
@@ -87,13 +88,17 @@ def heatmap(
     values: Any,
     note: str,
     marks: Any = None,
+    reach: float | None = None,
 ) -> Chart:
-    """Blue above zero and orange below. One wild cell does not wash out the rest."""
+    """Blue above zero and orange below, and deepest from `reach`.
+
+    By default that is set so that one wild cell does not wash out the rest.
+    """
     grid = np.array(values, dtype=float)
     filled = ~np.isnan(grid).all(axis=0)
     grid, across = grid[:, filled], list(compress(across, filled))
     sizes = np.abs(grid[np.isfinite(grid)])
-    reach = (float(np.quantile(sizes, 0.8)) if len(sizes) else 0) or 1
+    reach = reach or (float(np.quantile(sizes, 0.8)) if len(sizes) else 0) or 1
     texts = [["" if np.isnan(v) else f"{v:.2f}" for v in row] for row in grid]
     trace = {
         "type": "heatmap",
@@ -103,14 +108,15 @@ def heatmap(
         "text": texts
         if marks is None
         else np.char.add(np.array(texts, str), np.array(marks)[:, filled]).tolist(),
-        "texttemplate": "%{text}" if len(across) <= 24 else "",
+        "texttemplate": "%{text}" if len(across) <= _MOST_NUMBERED else "",
         "hovertemplate": "%{y}, %{x}: %{text}<extra></extra>",
         "colorscale": [[0, "#eba15f"], [0.5, "#ffffff"], [1, "#6fa3d8"]],
         "zmin": -reach,
         "zmax": reach,
         "xgap": 1,
         "ygap": 1,
-        "showscale": False,
+        "showscale": len(across) > _MOST_NUMBERED,
+        "colorbar": {"thickness": 10, "outlinewidth": 0},
     }
     layout = {
         "xaxis": {
@@ -125,6 +131,12 @@ def heatmap(
     return Chart(title, [trace], layout, note, wide=True)
 
 
+def _periods(dates: pl.Series) -> tuple[str, pl.Expr]:
+    """Years, or months if there are too few years to compare."""
+    years = dates.dt.year().n_unique() > 2
+    return ("year" if years else "month"), pl.col("date").dt.to_string("%Y" if years else "%Y-%m")
+
+
 def _signed_bars(x: Sequence[Any], y: Floats) -> list[Json]:
     colours = [BLUE if value >= 0 else ORANGE for value in y]
     return [
@@ -133,11 +145,12 @@ def _signed_bars(x: Sequence[Any], y: Floats) -> list[Json]:
 
 
 def return_charts(row: Json, daily: pl.DataFrame, net_by_hour: list[float] | None) -> list[Chart]:
-    """Equity, drawdown, and profit by year and by hour."""
+    """Equity, drawdown, and profit by year or month and by hour."""
     scale, unit = (1e4, "bp of yield") if row.get("is_yield") else (100, "% of notional")
     dates = daily["date"].cast(pl.String).to_list()
     gross, net, hold = (scale * daily[f"{k}_return"].to_numpy() for k in ("gross", "net", "hold"))
-    yearly = daily.group_by(pl.col("date").dt.year(), maintain_order=True).sum()
+    period, of_day = _periods(daily["date"])
+    sums = daily.group_by(of_day, maintain_order=True).sum()
     equity = [
         line("Buy and hold", dates, np.cumsum(hold), GREY),
         line("Before costs", dates, np.cumsum(gross), PALE),
@@ -155,9 +168,9 @@ def return_charts(row: Json, daily: pl.DataFrame, net_by_hour: list[float] | Non
             axes(y_title=unit),
         ),
         Chart(
-            "Net profit by year",
-            _signed_bars(yearly["date"].to_list(), scale * yearly["net_return"].to_numpy()),
-            axes(y_title=unit, type="category") | {"bargap": max(0.2, 1 - len(yearly) / 6)},
+            f"Net profit by {period}",
+            _signed_bars(sums["date"].to_list(), scale * sums["net_return"].to_numpy()),
+            axes(y_title=unit, type="category") | {"bargap": max(0.2, 1 - len(sums) / 6)},
         ),
     ]
     if net_by_hour is not None:

@@ -10,9 +10,9 @@ import polars as pl
 from edgeproof.evaluation.verdict import FEWEST_DAYS
 from edgeproof.market.units import parse_duration
 from edgeproof.report.charts import Chart, Json, axes, heatmap, label, line, line_style, rounded
-from edgeproof.report.figures import Row, p_value
+from edgeproof.report.figures import Row
 from edgeproof.report.grids import parameter_heatmaps, portfolios
-from edgeproof.report.sentences import p_words
+from edgeproof.report.ranks import rank_tables
 from edgeproof.study.publishing import JudgedTrial
 
 _MOST_LINES, _MOST_GROUPS = 16, 8
@@ -42,7 +42,7 @@ def comparisons(trials: Sequence[JudgedTrial]) -> Comparisons:
     sharpes = _grid(models, cases, [row["sharpe"] for row in rows])
     if len(set(models)) > 1 and len(set(cases)) > 1:
         marks = _grid(models, cases, [" *" * (row["verdict"] == "edge") for row in rows], "")
-        note = f"A star marks an edge. An empty cell has under {FEWEST_DAYS} days of results."
+        note = f"A star marks an edge. An empty cell was not run, or has under {FEWEST_DAYS} days."
         found.charts.append(
             heatmap(
                 "Sharpe ratio after costs",
@@ -63,7 +63,7 @@ def comparisons(trials: Sequence[JudgedTrial]) -> Comparisons:
         + _by_bar_length(rows, models)
         + _by_group(finished, models)
     )
-    found.tables += tables
+    found.tables[:0] = tables
     return found
 
 
@@ -99,39 +99,6 @@ def _grid(
     cells = dict(zip(zip(down, across, strict=True), values, strict=True))
     return [
         [cells.get((row, column), empty) for column in _distinct(across)] for row in _distinct(down)
-    ]
-
-
-def rank_tables(models: list[str], scores: Any, measure: str, cases: str) -> list[Json]:
-    """Mean ranks with Friedman and Holm, over the cases in which every model has a score."""
-    from edgeproof.evaluation.ranks import compare_ranks
-
-    whole = scores[~np.isnan(scores).any(axis=1)]
-    if min(whole.shape) < 2:
-        return []
-    ranks = compare_ranks(whole)
-    friedman = "all are tied" if ranks.friedman_p is None else p_words(ranks.friedman_p)
-    note = (
-        f"By {measure} over {len(whole)} {cases}; 1 is best. Friedman's test that all rank alike: "
-        f"{friedman}. Each model is then tested against the first, one-sided, "
-        f"with Holm's correction. The {cases} move together, so read this as a description."
-    )
-    rows = [
-        [
-            models[i],
-            f"{ranks.mean_ranks[i]:.2f}",
-            f"{ranks.z[i]:.2f}",
-            *(p_value(None if np.isnan(p[i]) else p[i]) for p in (ranks.p_values, ranks.holm)),
-        ]
-        for i in np.argsort(ranks.mean_ranks, kind="stable")
-    ]
-    return [
-        {
-            "title": "Mean ranks",
-            "note": note,
-            "columns": ["Model", "Mean rank", "z", "p", "p after Holm"],
-            "rows": rows,
-        }
     ]
 
 

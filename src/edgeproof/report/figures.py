@@ -91,7 +91,7 @@ DETAILS: dict[str, dict[str, Callable[[Row], str]]] = {
         "Filled one bar later": lambda row: amount(row, "late_net_return"),
         "Made on spikes": _from_spikes,
         "A year, after costs": lambda row: amount(row, "annual_return"),
-        "Buy and hold": lambda row: amount(row, "buy_and_hold_return"),
+        "Buy and hold, before costs": lambda row: amount(row, "buy_and_hold_return"),
         "Cost of a round trip": lambda row: cost(row, "cost"),
         "Break-even cost": lambda row: cost(row, "break_even_cost"),
     },
@@ -108,9 +108,9 @@ DETAILS: dict[str, dict[str, Callable[[Row], str]]] = {
         "Decisions": _plain("decisions", ","),
         "Hit rate": _hit_rate,
         "p of direction (Pesaran-Timmermann)": lambda row: p_value(row["direction_p"]),
-        "Price unchanged": _plain("unchanged_share", ".1%"),
+        "Decisions with no move": _plain("unchanged_share", ".1%"),
         "Trades": _plain("trades", ","),
-        "Winning rate": _plain("winning_rate", ".1%"),
+        "Trades that won": _plain("winning_rate", ".1%"),
         "Profit factor": _plain("profit_factor", ".2f"),
     },
     "Evidence, corrected for all trials": {
@@ -139,11 +139,29 @@ def strategy_names(rows: Sequence[Row]) -> list[str]:
         differing = [
             k for k in keys if any(twin["settings"].get(k) != own.get(k) for twin in group)
         ]
-        marks = [f"{key} {str(own.get(key, 'default')).split('T00:00:00')[0]}" for key in differing]
+        marks = [
+            f"{key} {str(own[key]).split('T00:00:00')[0]}" if key in own else f"no {key} given"
+            for key in differing
+        ]
         if sum(twin["settings"] == own for twin in group) > 1:
             marks.append(f"trial {row['trial'][:6]}")
         names.append(row["strategy"] + (f" ({', '.join(marks)})" if marks else ""))
     return names
+
+
+def overview_legend(rows: Sequence[Row]) -> str:
+    starts, ends = ({row[key][:10] for row in rows} for key in ("start", "end"))
+    alike = len(starts) == len(ends) == 1
+    words = (
+        f"Out of sample {'from' if alike else 'on spans within'} {min(starts)} to {max(ends)}. "
+        "Returns are totals, and Sharpe is yearly. Net and Sharpe are after costs."
+    )
+    if any(row.get("is_yield") for row in rows):
+        words += (
+            " Returns in bp are of yield: a position of +1, as in buy-and-hold, gains when the "
+            "yield rises, so it is short the bond."
+        )
+    return words
 
 
 def best_first(rows: Sequence[Row]) -> list[int]:

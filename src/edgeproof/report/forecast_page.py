@@ -17,7 +17,12 @@ from edgeproof.report.charts import (
     line_style,
     rounded,
 )
-from edgeproof.report.forecast_terminal import LEGEND, comparison_cells, skipped_lines
+from edgeproof.report.forecast_terminal import (
+    LEGEND,
+    comparison_cells,
+    outlook_cells,
+    skipped_lines,
+)
 from edgeproof.report.pages import SIMULATED, render
 from edgeproof.study.forecasting.jobs import Future, Outcome
 
@@ -30,6 +35,10 @@ def forecast_page(outcome: Outcome) -> str:
     if comparison:
         columns, rows = comparison_cells(comparison)
         table = {"title": "On this history", "note": LEGEND, "columns": columns, "rows": rows}
+    outlook = None
+    if future:
+        columns, rows = outlook_cells(history, future)
+        outlook = {"title": "At the last step", "note": "", "columns": columns, "rows": rows}
     return render(
         "forecasts.html",
         banner=SIMULATED if any(name.startswith("simulated") for name in history.names) else None,
@@ -41,10 +50,11 @@ def forecast_page(outcome: Outcome) -> str:
             else _filled(history, outcome.frame.get_column(name).to_numpy(), index)
             for index, name in enumerate(history.names)
         ],
+        outlook=outlook,
         reason=outcome.choice.reason,
         comparison=table,
         skipped=skipped_lines(comparison),
-        comparison_charts=[_manhattan(comparison)] if comparison else [],
+        comparison_charts=_manhattan(comparison) if comparison else [],
         training_charts=_training(outcome),
         notes=outcome.notes,
     )
@@ -97,15 +107,18 @@ def _filled(history: Panel, values: Floats, index: int) -> Chart:
     return Chart(history.names[index], [whole, marks], axes(), note, wide=True)
 
 
-def _manhattan(comparison: Comparison) -> Chart:
+def _manhattan(comparison: Comparison) -> list[Chart]:
+    """Over one step it would only repeat the table."""
+    if all(len(distances) < 2 for distances in comparison.cumulative.values()):
+        return []
     models = comparison.table["model"].to_list()
     traces = [
         line(name, range(len(distances) + 1), np.append(0, distances), GREY)
         | {"line": line_style(index) | ({} if name in models else {"dash": "dot"})}
         for index, (name, distances) in enumerate(comparison.cumulative.items())
     ]
-    note = "The dotted lines use no model. A model must at least stay well below both."
-    return Chart("Cumulative Manhattan distance", traces, axes("step", "bins"), note, wide=True)
+    note = "The dotted lines use no model. One that runs beside them has learned little."
+    return [Chart("Cumulative Manhattan distance", traces, axes("step", "bins"), note, wide=True)]
 
 
 def _training(outcome: Outcome) -> list[Chart]:

@@ -3,8 +3,9 @@
 from rich.console import Group, RenderableType
 
 from edgeproof.evaluation.model_choice import Comparison
+from edgeproof.market.panels import Panel
 from edgeproof.report.terminal import table, text
-from edgeproof.study.forecasting.jobs import Outcome
+from edgeproof.study.forecasting.jobs import Future, Outcome
 
 _MEASURES = {
     "mse": ("MSE", "{:.3f}"),
@@ -16,7 +17,9 @@ _MEASURES = {
 }
 LEGEND = (
     "Lower errors are better. They are in units of a typical one-step move. "
-    "Manhattan adds up, step by step, how many quartile bins a model is off."
+    "MSE scores the central path, and CRPS the whole distribution. Manhattan adds up, step by "
+    "step, how many quartile bins a model is off, and Slope is what it adds a step. Within noise "
+    "means that the test cannot tell it from the best."
 )
 
 
@@ -40,6 +43,18 @@ def comparison_cells(comparison: Comparison) -> tuple[list[str], list[list[str]]
     return ["Model", *(title for title, _ in shown.values()), "Within noise"], rows
 
 
+def outlook_cells(history: Panel, future: Future) -> tuple[list[str], list[list[str]]]:
+    """The header and rows: where each series stands, and where it may be at the last step."""
+    lowest, _, median, _, highest = future.bands[:, -1]
+    rows = [
+        [name, f"{now:.5g}", f"{middle:.5g}", f"{low:.5g} to {high:.5g}"]
+        for name, now, middle, low, high in zip(
+            history.names, history.values[-1], median, lowest, highest, strict=True
+        )
+    ]
+    return ["Series", "Last", f"Median on {history.spelt(future.times[-1])}", "90% band"], rows
+
+
 def skipped_lines(comparison: Comparison | None) -> list[str]:
     skipped = comparison.skipped if comparison else {}
     return [f"{name} was not tried. {why}" for name, why in skipped.items()]
@@ -52,4 +67,8 @@ def forecast_view(outcome: Outcome) -> RenderableType:
         header, rows = comparison_cells(comparison)
         parts += ["", table(header[:1], header[1:], rows), "", text(LEGEND, "dim")]
     parts += [text(line, "yellow") for line in skipped_lines(comparison)]
-    return Group(*parts, "", text(outcome.choice.reason), text(outcome.headline, "bold"))
+    parts += ["", text(outcome.choice.reason), text(outcome.headline, "bold")]
+    if outcome.future:
+        header, rows = outlook_cells(outcome.history, outcome.future)
+        parts += ["", table(header[:1], header[1:], rows)]
+    return Group(*parts)

@@ -141,13 +141,14 @@ def portfolios(
     chart = Chart(
         "Equal-risk portfolios across instruments",
         traces,
-        axes(y_title="%") | {"hovermode": "closest"},
+        axes(y_title="% after costs") | {"hovermode": "closest"},
+        note,
         wide=True,
     )
     return [chart], [
         {
             "title": "Equal-risk portfolios",
-            "note": note,
+            "note": "As charted above, best first.",
             "columns": ["Strategy", "Instruments", *styles],
             "rows": rows,
         }

@@ -1,9 +1,12 @@
 """Each verdict in plain words."""
 
+from collections import Counter
+
 from edgeproof.evaluation.verdict import FEWEST_ACTIVE_DAYS, FEWEST_DAYS, FEWEST_TRADES, LEVEL
-from edgeproof.report.figures import Row, amount, cost, p_value
+from edgeproof.report.figures import Row, amount, best_first, cost, p_value
 
 _MUCH_OF_A_PROFIT = 0.25
+_MOST_TOLD = {"edge": 8, "costs-eat-it": 4, "no-edge": 3}
 
 
 def verdict_sentence(row: Row, tested: int) -> str:
@@ -19,7 +22,7 @@ def _sentence(row: Row, tested: int) -> str:
     if verdict == "looks-ahead":
         return f"It looks ahead, so it has no result. {row['error']}"
     costs = "after costs" + " and before carry" * row["before_carry"]
-    result = f"returned {amount(row, 'net_return')} {costs} in {_count(row['days'], 'day')}"
+    result = f"returned {amount(row, 'net_return')} {costs} in {_count(row['days'], 'trading day')}"
     if verdict is None:
         return f"A yardstick, shown and not tested: it {result}."
     if verdict == "too-little-data":
@@ -65,7 +68,8 @@ def p_words(value: float) -> str:
 
 def _why_so_few(row: Row) -> str:
     if not row["decisions"]:
-        return f" It decides at the end of {row['clock']}, and none ended out of sample."
+        bare = " A size with no unit is a price: add pip or bp." * row["clock"][-1].isdigit()
+        return f" It decides at the end of {row['clock']}, and none ended out of sample.{bare}"
     if 2 * row["undecided"] > row["decisions"]:
         return " It mostly had too little history to learn from: start later, or give more data."
     if row["trades"] >= FEWEST_TRADES and row["days"] >= FEWEST_DAYS:
@@ -73,7 +77,7 @@ def _why_so_few(row: Row) -> str:
             f" It was in the market on only {row['active_days']} of those days, and needs "
             f"{FEWEST_ACTIVE_DAYS}."
         )
-    return ""
+    return " Give more data, or an earlier --start."
 
 
 def _why_not(row: Row, allowing: str) -> str:
@@ -104,5 +108,20 @@ def tested_count(rows: list[Row]) -> int:
 
 
 def set_aside_lines(rows: list[Row]) -> list[str]:
-    lines = (f"{row['instrument']}: {line}" for row in rows for line in row["set_aside"])
-    return list(dict.fromkeys(lines))
+    """Instruments of one file often lose the same rows, and then share a line."""
+    instruments: dict[str, dict[str, None]] = {}
+    for row in rows:
+        for line in row["set_aside"]:
+            instruments.setdefault(line, {})[row["instrument"]] = None
+    return [f"{', '.join(names)}: {line}" for line, names in instruments.items()]
+
+
+def worth_telling(rows: list[Row]) -> list[int]:
+    """Best first: every error, and the best few of each verdict. The rest read much alike."""
+    told, counts = [], Counter[str | None]()
+    for index in best_first(rows):
+        verdict = rows[index]["verdict"]
+        counts[verdict] += 1
+        if rows[index]["error"] or counts[verdict] <= _MOST_TOLD.get(verdict, 2):
+            told.append(index)
+    return told

@@ -9,13 +9,20 @@ from edgeproof.report.figures import (
     BOND_MEASURES,
     DETAILS,
     OVERVIEW,
+    UNDEFINED,
     best_first,
+    overview_legend,
     strategy_names,
     written,
 )
 from edgeproof.report.graphs import ring_graph
 from edgeproof.report.pages import SIMULATED, render
-from edgeproof.report.sentences import set_aside_lines, tested_count, verdict_sentence
+from edgeproof.report.sentences import (
+    set_aside_lines,
+    tested_count,
+    verdict_sentence,
+    worth_telling,
+)
 from edgeproof.study.publishing import JudgedTrial
 
 MOST_CHARTED = 20
@@ -31,7 +38,7 @@ _ONLY_SOME_HAVE = {
 def study_page(trials: Sequence[JudgedTrial]) -> str:
     rows = [trial.row for trial in trials]
     names, tested = strategy_names(rows), tested_count(rows)
-    views = []
+    views, told = [], worth_telling(rows)
     for rank, index in enumerate(best_first(rows)):
         trial = trials[index]
         charted = rank < MOST_CHARTED and trial.daily is not None
@@ -42,6 +49,7 @@ def study_page(trials: Sequence[JudgedTrial]) -> str:
                 "strategy": names[index],
                 "verdict": trial.row["verdict"] or "yardstick",
                 "sentence": verdict_sentence(trial.row, tested),
+                "told": index in told,
                 "overview": [show(trial.row) for show in OVERVIEW.values()],
                 "details": _details(trial) if charted else None,
             }
@@ -52,6 +60,7 @@ def study_page(trials: Sequence[JudgedTrial]) -> str:
         trials=views,
         counts=Counter(view["verdict"] for view in views),
         columns=list(OVERVIEW),
+        legend=overview_legend(rows),
         set_aside=set_aside_lines(rows),
         most_charted=MOST_CHARTED,
         comparisons=comparisons(trials),
@@ -69,7 +78,8 @@ def _paper_tables(trials: Sequence[JudgedTrial], names: list[str]) -> list[Json]
             cells = [f"{name} on {trial.row['instrument']}", seconds, *figures.values()]
             tables.setdefault(("Trial", "CPU seconds", *figures), []).append(cells)
     note = (
-        "These leave out what real fills cost, so they are shown for comparison and rank nothing."
+        "These leave out what real fills cost, so they rank nothing. Any sums of money are in each "
+        "instrument's own currency."
     )
     return [
         {"title": "By the paper's own accounting", "note": note, "columns": columns, "rows": rows}
@@ -91,7 +101,11 @@ def _details(trial: JudgedTrial) -> Json:
         for group, figures in DETAILS.items()
     }
     return {
-        "groups": {group: figures for group, figures in groups.items() if figures},
+        "groups": {
+            group: figures
+            for group, figures in groups.items()
+            if set(figures.values()) - {UNDEFINED}
+        },
         "paper": paper and {"note": paper["note"], "figures": _paper_figures(paper["figures"])},
         "charts": charts,
         "tables": [exhibit for exhibit in exhibits if exhibit["kind"] == "table"],

@@ -22,14 +22,16 @@ from edgeproof.report.charts import (
     line_style,
     rounded,
 )
-from edgeproof.report.comparisons import rank_tables
 from edgeproof.report.figures import written
 from edgeproof.report.pages import SIMULATED, render
+from edgeproof.report.ranks import rank_tables
 from edgeproof.report.swaption_words import (
     BOOK_COLUMNS,
+    BOOK_LEGEND,
     RECOMMENDATION_COLUMNS,
     book_sentence,
     caution,
+    ranking_legend,
 )
 from edgeproof.study.swaptions.results import SwaptionStudy
 
@@ -41,15 +43,6 @@ _SCORES = {
 
 
 def swaption_page(study: SwaptionStudy) -> str:
-    ranking = [
-        [show(row) for show in RECOMMENDATION_COLUMNS.values()]
-        for row in study.recommendations.to_dicts()
-    ]
-    note = (
-        "Long buys the later straddle and sells the mid-curve one. Expected is the forecast return "
-        "of a long position. The signal is that times the record, the correlation of past "
-        "forecasts with their outcomes, so a model that has been wrong is traded against."
-    )
     models, _, ratios = _pivoted(study.scores, "model", "trade", "information_ratio")
     return render(
         "swaptions.html",
@@ -57,12 +50,7 @@ def swaption_page(study: SwaptionStudy) -> str:
         as_of=study.as_of,
         caution=caution(study),
         signals=_signal_charts(study),
-        ranking={
-            "title": "Ranking",
-            "note": note,
-            "columns": list(RECOMMENDATION_COLUMNS),
-            "rows": ranking,
-        },
+        ranking=_ranking(study),
         books=[
             {
                 "model": row["strategy"],
@@ -87,6 +75,18 @@ def swaption_page(study: SwaptionStudy) -> str:
     )
 
 
+def _ranking(study: SwaptionStudy) -> Json:
+    rows = study.recommendations.to_dicts()
+    shown = {name: show for name, show in RECOMMENDATION_COLUMNS.items() if any(map(show, rows))}
+    return {
+        "title": "Ranking",
+        "note": ranking_legend(rows),
+        "columns": list(shown),
+        "words": ["Main drivers", "Note"],
+        "rows": [[show(row) for show in shown.values()] for row in rows],
+    }
+
+
 def _pivoted(
     frame: pl.DataFrame, down: str, across: str, key: str
 ) -> tuple[list[str], list[str], Floats]:
@@ -99,7 +99,7 @@ def _heatmap(
     title: str, frame: pl.DataFrame, down: str, across: str, key: str, note: str = ""
 ) -> Chart:
     rows, columns, values = _pivoted(frame, down, across, key)
-    return heatmap(title, columns, rows, values, note)
+    return heatmap(title, columns, rows, values, note, reach=1 if key == "signal" else None)
 
 
 def _signal_charts(study: SwaptionStudy) -> list[Chart]:
@@ -124,8 +124,7 @@ def _signal_charts(study: SwaptionStudy) -> list[Chart]:
 def _book_table(study: SwaptionStudy) -> Json:
     return {
         "title": "Books",
-        "note": "Each week every trade is dealt at the next day's quotes, sized by its signal and "
-        "gross vega. Profit is in basis points of normal vol, with a full book's gross vega as 1.",
+        "note": BOOK_LEGEND,
         "columns": ["Model", *BOOK_COLUMNS],
         "rows": [
             [row["strategy"], *(show(row) for show in BOOK_COLUMNS.values())] for row in study.books
@@ -185,7 +184,7 @@ def _t_charts(study: SwaptionStudy) -> list[Chart]:
         return []
     total = pl.col("t").abs().sum().over("trade")
     shares = study.t_statistics.with_columns((pl.col("t") / total).fill_nan(0.0))
-    note = "From the latest linear fit. Each trade's are divided by the sum of their sizes."
+    note = "From each trade's latest linear fit, as shares of their total size. Blank is unused."
     return [
         _heatmap("Normalised t-statistics of the features", shares, "feature", "trade", "t", note)
     ]
@@ -205,7 +204,7 @@ def _side_charts(study: SwaptionStudy) -> list[Chart]:
     lead = study.scores.filter(model=study.lead_model)
     traces = [
         _bars(
-            f"{side.capitalize()} ({int(np.nansum(lead[f'{side}s'].to_numpy())):,} trades)",
+            f"{side.capitalize()} ({int(np.nansum(lead[f'{side}s'].to_numpy())):,} closed)",
             lead["trade"].to_list(),
             lead[f"{side}_return"],
             colour,

@@ -4,9 +4,11 @@ from rich.console import Group, RenderableType
 
 from edgeproof.report.swaption_words import (
     BOOK_COLUMNS,
+    BOOK_LEGEND,
     RECOMMENDATION_COLUMNS,
     book_sentence,
     caution,
+    ranking_legend,
 )
 from edgeproof.report.terminal import table, text, verdict_text
 from edgeproof.study.swaptions.results import SwaptionStudy
@@ -15,7 +17,7 @@ _MOST_TRADES = 10
 
 
 def swaption_view(study: SwaptionStudy, width: int) -> RenderableType:
-    hidden = ["Note"] if width >= 120 else ["Note", "Main drivers"]
+    hidden = ["Note", *["Main drivers"] * (width < 125), *["Strike, %"] * (width < 85)]
     shown = [name for name in RECOMMENDATION_COLUMNS if name not in hidden]
     best = study.recommendations.head(_MOST_TRADES).to_dicts()
     ranking = table(
@@ -46,8 +48,10 @@ def swaption_view(study: SwaptionStudy, width: int) -> RenderableType:
     return Group(
         text(title, "bold"),
         ranking,
+        text(f"\n{ranking_legend(best)}", "dim"),
         *notes,
         text(f"\n{caution(study)}\n", "yellow"),
         books,
+        text(f"\n{BOOK_LEGEND}", "dim"),
         *sentences,
     )

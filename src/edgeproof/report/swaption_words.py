@@ -11,6 +11,27 @@ def vol_points(value: float | None) -> str:
     return written(None if value is None else 1e4 * value, "+,.2f")
 
 
+def _against_forecast(row: Row) -> bool:
+    return bool((row["signal"] or 0) * (row["expected_return"] or 0) < 0)
+
+
+def ranking_legend(rows: list[Row]) -> str:
+    against = (
+        " * The side is against the forecast, because the record is below zero: on this trade the "
+        "model has tended to be wrong."
+    )
+    return (
+        "1y2y3y is an expiry of 1y, on a 3y swap that starts 2y later. Long buys the later "
+        "straddle and sells the mid-curve one. The record is the correlation of past forecasts "
+        "with their outcomes. The signal is the forecast times the record, as a share of that "
+        "trade's largest in the last holding period."
+    ) + against * any(map(_against_forecast, rows))
+
+
+BOOK_LEGEND = (
+    "A book deals every trade each week at the next day's quotes, sized by its signal and gross "
+    "vega. Profit is in basis points of normal vol, with a full book's gross vega as 1."
+)
 BOOK_COLUMNS: dict[str, Callable[[Row], str]] = {
     "p": lambda row: p_value(row.get("p_value")),
     "Trades": lambda row: written(row.get("trades"), ","),
@@ -21,9 +42,9 @@ BOOK_COLUMNS: dict[str, Callable[[Row], str]] = {
 RECOMMENDATION_COLUMNS: dict[str, Callable[[Row], str]] = {
     "Rank": lambda row: str(row["rank"]),
     "Trade": lambda row: str(row["trade"]),
-    "Side": lambda row: str(row["side"]),
+    "Side": lambda row: str(row["side"]) + "*" * _against_forecast(row),
     "Signal": lambda row: written(row["signal"], "+.2f"),
-    "Expected": lambda row: written(row["expected_return"], "+.1%"),
+    "Forecast if long": lambda row: written(row["expected_return"], "+.1%"),
     "Record": lambda row: written(row["track_record"], "+.2f"),
     "Value, bp": lambda row: written(row["value"], ",.1f"),
     "Strike, %": lambda row: written(row["strike"], ".2f"),
@@ -66,6 +87,8 @@ def caution(study: SwaptionStudy) -> str:
     verdict = next(row["verdict"] for row in study.books if row["strategy"] == study.lead_model)
     if verdict == "edge":
         return f"These are {study.lead_model}'s trades, and its book has shown an edge."
-    return (
-        f"These are {study.lead_model}'s trades. Its book has shown no edge: do not rely on them."
-    )
+    why = {
+        None: "They have no verdict",
+        "too-little-data": "Its book is too short to judge",
+    }.get(verdict, "Its book has shown no edge after costs")
+    return f"These are {study.lead_model}'s trades. {why}: do not rely on them."

@@ -8,8 +8,13 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from edgeproof.report.figures import OVERVIEW, Row, best_first, strategy_names
-from edgeproof.report.sentences import set_aside_lines, tested_count, verdict_sentence
+from edgeproof.report.figures import OVERVIEW, Row, best_first, overview_legend, strategy_names
+from edgeproof.report.sentences import (
+    set_aside_lines,
+    tested_count,
+    verdict_sentence,
+    worth_telling,
+)
 
 _COLOURS = {
     "edge": "bold green",
@@ -17,7 +22,6 @@ _COLOURS = {
     "looks-ahead": "bold red",
     "failed": "bold red",
 }
-_MOST_SENTENCES = 8
 
 
 def text(words: object, style: str = "") -> Text:
@@ -59,12 +63,15 @@ def study_view(rows: list[Row], width: int) -> RenderableType:
             for i in order
         ),
     )
-    told = order[:_MOST_SENTENCES] + [i for i in order[_MOST_SENTENCES:] if rows[i]["error"]]
-    sentences = [
+    told = worth_telling(rows)
+    parts = [text(f"\n{overview_legend(rows)}", "dim")]
+    parts += [
         text(f"\n{names[i]} on {rows[i]['instrument']}. ", "bold")
         + text(verdict_sentence(rows[i], tested_count(rows)), "not bold")
         for i in told
     ]
-    return Group(
-        overview, *sentences, *(text(f"\n{line}", "yellow") for line in set_aside_lines(rows))
-    )
+    if len(told) < len(rows):
+        parts.append(text("\nThe report explains every verdict.", "dim"))
+    if set_aside := set_aside_lines(rows):
+        parts.append(text("\n" + "\n".join(set_aside), "yellow"))
+    return Group(overview, *parts)
