@@ -55,7 +55,7 @@ def comparisons(trials: Sequence[JudgedTrial]) -> Comparisons:
         )
         tested = [m for m in _distinct(models) if not rows[models.index(m)]["yardstick"]]
         scores = np.array(sharpes, dtype=float)[[m in tested for m in _distinct(models)]].T
-        found.tables += rank_tables(tested, scores, "Sharpe ratio after costs", "instruments")
+        found.tables += rank_tables(tested, scores, "Sharpe ratio after costs", "series")
     charts, tables = portfolios(finished, models)
     found.charts += (
         parameter_heatmaps(rows)
@@ -135,7 +135,7 @@ def _by_bar_length(rows: list[Row], models: list[str]) -> list[Chart]:
                         "a coin", frame, "coin_adjusted_sign_ratio", {"color": "black", "width": 3}
                     )
                 )
-            note = "The mean over the instruments that have that length, of those with several."
+            note = "Each point is a mean over the instruments that ran on several lengths."
             charts.append(
                 Chart(
                     f"{title}, by bar length",

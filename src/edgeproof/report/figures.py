@@ -100,8 +100,8 @@ DETAILS: dict[str, dict[str, Callable[[Row], str]]] = {
         "Sortino": _plain("sortino", ".2f"),
         "Calmar": _plain("calmar", ".2f"),
         "Maximum drawdown": lambda row: amount(row, "max_drawdown", ""),
-        "Longest drawdown, days": _plain("max_drawdown_days", ","),
-        "Days out of sample": _plain("days", ","),
+        "Longest drawdown, calendar days": _plain("max_drawdown_days", ","),
+        "Trading days out of sample": _plain("days", ","),
         "Spikes in those days": _plain("spikes", ","),
     },
     "Trading": {
@@ -171,6 +171,7 @@ def best_first(rows: Sequence[Row]) -> list[int]:
     def rank(index: int) -> tuple[int, float, float]:
         row = rows[index]
         sharpe = -1e9 if row["sharpe"] is None else row["sharpe"]
-        return order.index(row["verdict"]), row["p_value"] or 1.0, -sharpe
+        # Near 1, a corrected p no longer tells a winner from a loser.
+        return order.index(row["verdict"]), min(row["p_value"] or 1.0, 0.95), -sharpe
 
     return sorted(range(len(rows)), key=rank)

@@ -127,7 +127,7 @@ def portfolios(
     note = (
         f"Each instrument is scaled to a volatility of {_YEARLY_RISK:.0%} a year by its own "
         f"{_RISK_DAYS} days before, and they are averaged. Resizing is taken as free. "
-        "These get no verdict."
+        f"These leave out the first {_FEWEST_RISK_DAYS} days, and get no verdict."
     )
     styles = {
         "Sharpe": ("sharpe", ".2f"),
