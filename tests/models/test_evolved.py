@@ -7,8 +7,9 @@ from sklearn.linear_model import LinearRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from edgeproof.errors import InputError
-from edgeproof.models.qfuzzy import FuzzySeries, QFuzzyRegressor, nearest_the_ideal
+from edgeproof.models.qfuzzy import FuzzySeries, QFuzzyRegressor
 from edgeproof.models.qga import QGARegressor
+from edgeproof.search.pareto import nearest_the_ideal
 
 
 def linear(count=2000, seed=0):

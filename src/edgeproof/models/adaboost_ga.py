@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -16,8 +15,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from edgeproof.arrays import Floats, Ints
 from edgeproof.errors import InputError
-from edgeproof.models.anfis.scaling import Scale
+from edgeproof.models.scaling import Scale
 from edgeproof.search import GeneticAlgorithm
+from edgeproof.search.limits import check_count
 
 MOST_GROUPS = 500
 LATER_SHARE = 0.25
@@ -111,10 +111,7 @@ class AdaBoostGAClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        if not (isinstance(self.n_groups, Integral) and 1 <= self.n_groups <= MOST_GROUPS):
-            raise InputError(
-                f"n_groups must be a whole number from 1 to {MOST_GROUPS}, not {self.n_groups!r}."
-            )
+        check_count("n_groups", self.n_groups, 1, MOST_GROUPS)
         random = check_random_state(self.random_state)
         search = GeneticAlgorithm(self.population, self.generations, seed=random.randint(2**31))
         rows, labels = validate_data(self, X, y, dtype=float, order="C", ensure_min_samples=2)

@@ -2,7 +2,6 @@
 
 import math
 from functools import cache
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -12,11 +11,11 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from edgeproof.arrays import Floats
-from edgeproof.errors import InputError
 from edgeproof.models.anfis import ANFISRegressor
 from edgeproof.models.anfis.estimator import MOST_EPOCHS
-from edgeproof.models.anfis.scaling import Scale
+from edgeproof.models.scaling import Scale
 from edgeproof.search import DoubleChainQuantumGA
+from edgeproof.search.limits import check_count
 
 LEAST_RADIUS, USUAL_RADIUS, MOST_RADIUS = 0.15, 0.5, 2.0
 SEARCH_ROWS = 3_000
@@ -61,10 +60,7 @@ class ANFISQGARegressor(RegressorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: Any) -> Self:
-        if not (isinstance(self.epochs, Integral) and 1 <= self.epochs <= MOST_EPOCHS):
-            raise InputError(
-                f"epochs must be a whole number from 1 to {MOST_EPOCHS:,}, not {self.epochs!r}."
-            )
+        check_count("epochs", self.epochs, 1, MOST_EPOCHS)
         seed = check_random_state(self.random_state).randint(2**31)
         search = DoubleChainQuantumGA(self.population, self.generations, seed=seed)
         rows, targets = validate_data(self, X, y, dtype=float, y_numeric=True, ensure_min_samples=2)

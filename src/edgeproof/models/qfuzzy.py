@@ -6,14 +6,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from edgeproof.arrays import Floats, Ints, compiled
 from edgeproof.errors import InputError
+from edgeproof.models.scaling import Scale
 from edgeproof.search import MultiObjectiveQuantum
-from edgeproof.search.problem import check_count
+from edgeproof.search.limits import check_count
+from edgeproof.search.pareto import nearest_the_ideal
 
 MOST_GROUPS = 20_000
 _UNIVERSE = 3.0
@@ -74,14 +75,13 @@ class QFuzzyRegressor(RegressorMixin, BaseEstimator):
             self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=3
         )
         labels = labels.astype(float)
-        scaler = StandardScaler().fit(np.column_stack([rows, labels]))
-        self._means, self._scales = scaler.mean_, scaler.scale_
-        targets = (labels - self._means[-1]) / self._scales[-1]
+        self._inputs, self._target = Scale.of_deviation(rows), Scale.of_deviation(labels)
+        targets = self._target.apply(labels)
         split = len(rows) - int(_LATER_SHARE * len(rows))
         equal = np.linspace(-_UNIVERSE, _UNIVERSE, self.intervals + 1)[1:-1]
-        everything = self._standard(rows[:split], np.arange(rows.shape[1]))
+        everything = self._inputs.apply(rows[:split])
         self.columns_ = _most_telling(everything, targets[:split], equal, self.order)
-        past = self._standard(rows, self.columns_)
+        past = self._past(rows)
         directions = np.sign(labels[split:])
         moved = max(np.count_nonzero(directions), 1)
 
@@ -89,7 +89,7 @@ class QFuzzyRegressor(RegressorMixin, BaseEstimator):
             forecasts = FuzzySeries.learn(past[:split], targets[:split], cuts).forecast(
                 past[split:]
             )
-            wrong = (directions != 0) & (np.sign(self._restored(forecasts)) != directions)
+            wrong = (directions != 0) & (np.sign(self._target.restore(forecasts)) != directions)
             return float(np.mean((forecasts - targets[split:]) ** 2)), wrong.sum() / moved
 
         bound = np.full(len(equal), _UNIVERSE)
@@ -103,14 +103,10 @@ class QFuzzyRegressor(RegressorMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
         rows = validate_data(self, X, dtype=np.float64, reset=False)
-        return self._restored(self._series.forecast(self._standard(rows, self.columns_)))
+        return self._target.restore(self._series.forecast(self._past(rows)))
 
-    def _standard(self, rows: Floats, columns: Ints) -> Floats:
-        centred = rows[:, columns] - self._means[columns]
-        return np.ascontiguousarray(centred / self._scales[columns])
-
-    def _restored(self, forecasts: Floats) -> Floats:
-        return float(self._means[-1]) + float(self._scales[-1]) * forecasts
+    def _past(self, rows: Floats) -> Floats:
+        return self._inputs.apply(rows).take(self.columns_, axis=1)
 
 
 def check_group_count(intervals: int, order: int) -> None:
@@ -121,13 +117,6 @@ def check_group_count(intervals: int, order: int) -> None:
             f"{intervals} intervals at order {order} make {intervals**order:,} groups of "
             f"relations. Lower either until there are at most {MOST_GROUPS:,}."
         )
-
-
-def nearest_the_ideal(losses: Floats) -> int:
-    """The member of a front nearest the least of both losses, each in shares of its range."""
-    span = np.ptp(losses, axis=0)
-    shares = (losses - losses.min(axis=0)) / np.where(span > 0, span, 1)
-    return int((shares**2).sum(axis=1).argmin())
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from edgeproof.arrays import Floats
-from edgeproof.errors import InputError
+from edgeproof.models.scaling import Scale
 from edgeproof.search import QuantumGA
+from edgeproof.search.limits import check_positive
 
 
 class QGARegressor(RegressorMixin, BaseEstimator):
@@ -48,13 +48,12 @@ class QGARegressor(RegressorMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         search = QuantumGA(self.population, self.generations, self.bits, seed)
-        if not 0 < self.largest_weight < np.inf:
-            raise InputError(f"largest_weight is {self.largest_weight}. Give a number above 0.")
+        check_positive("largest_weight", self.largest_weight)
         rows, targets = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         table = np.column_stack([rows, targets]).astype(float, copy=False)
         varies = np.ptp(table, axis=0) > 0
-        scaler = StandardScaler().set_output(transform="default")
-        standard = scaler.fit_transform(table)
+        scale = Scale.of_deviation(table)
+        standard = scale.apply(table)
         # The error depends on the rows only through these, so a generation costs the same
         # however many rows there are.
         moments = standard.T @ standard / len(standard)
@@ -66,8 +65,8 @@ class QGARegressor(RegressorMixin, BaseEstimator):
 
         bound = self.largest_weight * (varies[:-1] & varies[-1])
         found = search.minimise(squared_errors, -bound, bound, initial=np.zeros(len(bound)))
-        self.coef_ = found.best * scaler.scale_[-1] / scaler.scale_[:-1]
-        self.intercept_ = float(scaler.mean_[-1] - self.coef_ @ scaler.mean_[:-1])
+        self.coef_ = found.best * scale.unit[-1] / scale.unit[:-1]
+        self.intercept_ = float(scale.origin[-1] - self.coef_ @ scale.origin[:-1])
         self.history_ = found.history
         return self
 

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterable
 from functools import cache
-from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,8 +17,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from edgeproof.arrays import Floats, Ints
 from edgeproof.errors import InputError
-from edgeproof.models.anfis.scaling import Scale
+from edgeproof.models.scaling import Scale
 from edgeproof.search import GeneticAlgorithm
+from edgeproof.search.limits import check_count
 
 KERNELS = ("linear", "rbf", "poly")
 MOST_ROWS = 20_000
@@ -103,10 +103,7 @@ class SVMGARegressor(RegressorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: Any) -> Self:
-        if not (isinstance(self.max_rows, Integral) and 2 <= self.max_rows <= MOST_ROWS):
-            raise InputError(
-                f"max_rows must be a whole number from 2 to {MOST_ROWS:,}, not {self.max_rows!r}."
-            )
+        check_count("max_rows", self.max_rows, 2, MOST_ROWS)
         seed = check_random_state(self.random_state).randint(2**31)
         search = GeneticAlgorithm(
             self.population, self.generations, selection=self.selection, seed=seed

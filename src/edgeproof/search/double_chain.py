@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from edgeproof.arrays import Floats
-from edgeproof.search.problem import Box, Objective, Scorer, SearchResult, check_effort
+from edgeproof.search.limits import check_effort
+from edgeproof.search.problem import Box, Scorer, Search, shares_of_range
 
 _FIRST_REACH, _LAST_REACH = 0.2 * np.pi, 0.005 * np.pi
 _OVERSHOOT = 2.0
 
 
 @dataclass(frozen=True)
-class DoubleChainQuantumGA:
+class DoubleChainQuantumGA(Search):
     """A qubit for each dimension. A chromosome's cosines are one point and its sines another,
     so each generation scores twice `population` points."""
 
@@ -24,20 +24,11 @@ class DoubleChainQuantumGA:
     def __post_init__(self) -> None:
         check_effort(self.population, self.generations)
 
-    def minimise(
-        self,
-        objective: Objective,
-        lower: ArrayLike,
-        upper: ArrayLike,
-        initial: ArrayLike | None = None,
-    ) -> SearchResult:
-        box, score, random = Box(lower, upper), Scorer(objective), np.random.default_rng(self.seed)
+    def _evolve(self, box: Box, score: Scorer, random: np.random.Generator) -> None:
         angles = random.uniform(0, 2 * np.pi, (self.population, box.dimensions))
-        cosine_points = box.seeded(chains(angles)[0], initial)
-        if initial is not None:
-            seeds = len(np.atleast_2d(initial))
-            given = np.arccos(2 * box.shares(cosine_points[:seeds]) - 1)
-            angles = np.vstack([given, angles[seeds:]])
+        cosine_points = box.seeded(chains(angles)[0])
+        given = np.arccos(2 * box.shares(box.initial) - 1)
+        angles = np.vstack([given, angles[len(given) :]])
         shares = chains(angles)
         losses = score(np.vstack([cosine_points, box.place(shares[1])])).reshape(2, -1)
         best = angles[losses.min(axis=0).argmin()]
@@ -49,7 +40,6 @@ class DoubleChainQuantumGA:
             steepness = relative_steepness(parent_shares, parent_losses, shares, losses)
             if score.improved:
                 best = angles[losses.min(axis=0).argmin()]
-        return score.result()
 
 
 def chains(angles: Floats) -> Floats:
@@ -82,9 +72,7 @@ def relative_steepness(
             (parent_losses - losses)[better][:, None] / (parent_shares - shares)[better]
         )
     slopes[~np.isfinite(slopes)] = 0
-    span = np.ptp(slopes, axis=0)
-    relative: Floats = (slopes - slopes.min(axis=0)) / np.where(span > 0, span, 1)
-    return relative
+    return shares_of_range(slopes)
 
 
 def _mutate(angles: Floats, random: np.random.Generator) -> Floats:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from itertools import count, islice
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from edgeproof.arrays import Floats, Ints
 from edgeproof.errors import InputError, unknown
 from edgeproof.search import chaos
-from edgeproof.search.problem import Box, Objective, Scorer, SearchResult, check_effort
+from edgeproof.search.limits import check_effort
+from edgeproof.search.problem import Box, Scorer, Search
 
 SELECTIONS = ("mixed", "elitist", "roulette", "boltzmann")
 _LAST_MUTATION_SHARE = 0.1
@@ -19,7 +19,7 @@ _BLEND_REACH = 0.4
 
 
 @dataclass(frozen=True)
-class GeneticAlgorithm:
+class GeneticAlgorithm(Search):
     """Each generation, a mating pool of half the population's size breeds a new population.
 
     selection
@@ -57,19 +57,12 @@ class GeneticAlgorithm:
         last = _LAST_MUTATION_SHARE * self.mutation
         return (self.mutation - last) * math.exp(-generation / self.mutation_decay) + last
 
-    def minimise(
-        self,
-        objective: Objective,
-        lower: ArrayLike,
-        upper: ArrayLike,
-        initial: ArrayLike | None = None,
-    ) -> SearchResult:
-        box, score, random = Box(lower, upper), Scorer(objective), np.random.default_rng(self.seed)
+    def _evolve(self, box: Box, score: Scorer, random: np.random.Generator) -> None:
         shape = (self.population, box.dimensions)
         starts = self._numbers(chaos.tent, shape[1:], random)
         blends = self._numbers(chaos.logistic, shape, random)
         mutants = self._numbers(chaos.sine, shape, random)
-        points = box.seeded(np.array(list(islice(starts, self.population))), initial)
+        points = box.seeded(np.array(list(islice(starts, self.population))))
         losses = score(points)
         for generation in range(self.generations):
             way = SELECTIONS[1 + generation % 3] if self.selection == "mixed" else self.selection
@@ -81,7 +74,6 @@ class GeneticAlgorithm:
             children = np.clip(children, box.lower, box.upper)
             points = np.vstack([points[pool], children])
             losses = np.concatenate([losses[pool], score(children)])
-        return score.result()
 
     def _numbers(
         self, step: Callable[[Floats], Floats], shape: tuple[int, ...], random: np.random.Generator

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 
 from edgeproof.arrays import Floats
 from edgeproof.errors import InputError
+from edgeproof.search.limits import check_count, check_effort
 from edgeproof.search.pareto import ParetoArchive, dominates
-from edgeproof.search.problem import Box, Objective, check_count, check_effort, losses_of
+from edgeproof.search.problem import Box, Objective, losses_of
 
 _MOVEMENT_FACTOR = 0.2
 _PULL = math.log(1 / _MOVEMENT_FACTOR)
@@ -49,8 +50,8 @@ class MultiObjectiveQuantum:
         initial: ArrayLike | None = None,
     ) -> ParetoResult:
         """`objectives` returns shape (size, objectives)."""
-        box, random = Box(lower, upper), np.random.default_rng(self.seed)
-        points = box.seeded(first_quanta((self.population, box.dimensions), random), initial)
+        box, random = Box(lower, upper, initial), np.random.default_rng(self.seed)
+        points = box.seeded(first_quanta((self.population, box.dimensions), random))
         motion, displacement = motion_and_displacement(box.shares(points))
         own_best, own_losses = box.shares(points), losses_of(objectives, points, axes=2)
         archive = ParetoArchive(self.archive, box.dimensions, own_losses.shape[1])

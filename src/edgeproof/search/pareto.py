@@ -3,6 +3,7 @@
 import numpy as np
 
 from edgeproof.arrays import Flags, Floats, Ints
+from edgeproof.search.problem import shares_of_range
 
 _BISECTIONS = 4
 
@@ -14,11 +15,15 @@ def dominates(these: Floats, those: Floats) -> Flags:
 
 def crowding(losses: Floats) -> Ints:
     """How many points share each one's cell, in a grid that bisects the losses' ranges."""
-    span, cells = np.ptp(losses, axis=0), 2**_BISECTIONS
-    shares = (losses - losses.min(axis=0)) / np.where(span > 0, span, 1)
-    places = np.minimum(shares * cells, cells - 1).astype(np.int64)
+    cells = 2**_BISECTIONS
+    places = np.minimum(shares_of_range(losses) * cells, cells - 1).astype(np.int64)
     _, cell, counts = np.unique(places, axis=0, return_inverse=True, return_counts=True)
     return counts[cell.ravel()]
+
+
+def nearest_the_ideal(losses: Floats) -> int:
+    """The member of a front nearest the least of every loss, each in shares of its range."""
+    return int((shares_of_range(losses) ** 2).sum(axis=1).argmin())
 
 
 class ParetoArchive:

@@ -1,8 +1,8 @@
 """What a search is given and what it gives back: the box, the objective and the best so far."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import TypeAlias
 
 import numpy as np
@@ -13,9 +13,6 @@ from edgeproof.errors import InputError
 
 Objective: TypeAlias = Callable[[Floats], ArrayLike]
 """Takes points of shape (size, dimensions), and gives each one's loss."""
-
-MOST_POPULATION = 10_000
-MOST_GENERATIONS = 100_000
 
 
 @dataclass(frozen=True)
@@ -28,20 +25,10 @@ class SearchResult:
     """How many points were scored."""
 
 
-def check_count(name: str, value: object, least: int, most: int) -> None:
-    if not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise InputError(f"{name} is {value!r}. Give a whole number from {least} to {most:,}.")
-
-
-def check_effort(population: int, generations: int) -> None:
-    check_count("population", population, 2, MOST_POPULATION)
-    check_count("generations", generations, 0, MOST_GENERATIONS)
-
-
 class Box:
-    """The bounds, and the map between them and the unit cube."""
+    """The bounds, the map between them and the unit cube, and any `initial` points."""
 
-    def __init__(self, lower: ArrayLike, upper: ArrayLike) -> None:
+    def __init__(self, lower: ArrayLike, upper: ArrayLike, initial: ArrayLike | None) -> None:
         self.lower: Floats = np.atleast_1d(np.asarray(lower, dtype=float))
         self.upper: Floats = np.atleast_1d(np.asarray(upper, dtype=float))
         self.dimensions = len(self.lower)
@@ -50,6 +37,12 @@ class Box:
         if not (np.isfinite([self.lower, self.upper]).all() and (self.lower <= self.upper).all()):
             raise InputError("Give finite bounds, with no lower one above its upper one.")
         self._width = self.upper - self.lower
+        rows = np.empty((0, self.dimensions)) if initial is None else np.atleast_2d(initial)
+        self.initial: Floats = rows.astype(float)
+        if rows.shape[1:] != (self.dimensions,):
+            raise InputError(f"initial has shape {rows.shape}. Give rows of {self.dimensions}.")
+        if not ((self.initial >= self.lower) & (self.initial <= self.upper)).all():
+            raise InputError("A row of initial is outside the bounds. Clip it, or widen them.")
 
     def place(self, shares: Floats) -> Floats:
         return np.clip(self.lower + shares * self._width, self.lower, self.upper)
@@ -57,16 +50,15 @@ class Box:
     def shares(self, points: Floats) -> Floats:
         return (points - self.lower) / np.where(self._width > 0, self._width, 1.0)
 
-    def seeded(self, shares: Floats, initial: ArrayLike | None) -> Floats:
+    def seeded(self, shares: Floats) -> Floats:
         """A first population: the rows of `initial` exactly as given, then the rest of `shares`."""
-        if initial is None:
-            return self.place(shares)
-        rows = np.atleast_2d(np.asarray(initial, dtype=float))
-        if rows.shape[1:] != (self.dimensions,):
-            raise InputError(f"initial has shape {rows.shape}. Give rows of {self.dimensions}.")
-        if not ((rows >= self.lower) & (rows <= self.upper)).all():
-            raise InputError("A row of initial is outside the bounds. Clip it, or widen them.")
-        return np.vstack([rows, self.place(shares[len(rows) :])])
+        return np.vstack([self.initial, self.place(shares[len(self.initial) :])])
+
+
+def shares_of_range(values: Floats) -> Floats:
+    """Each column from 0 at its least to 1 at its greatest. A constant one is all 0."""
+    span = np.ptp(values, axis=0)
+    return np.asarray((values - values.min(axis=0)) / np.where(span > 0, span, 1))
 
 
 def losses_of(objective: Objective, points: Floats, axes: int = 1) -> Floats:
@@ -103,3 +95,25 @@ class Scorer:
     def result(self) -> SearchResult:
         history = np.array(self._history)
         return SearchResult(self._best, self._history[-1], history, self._evaluations)
+
+
+class Search(ABC):
+    """An optimiser of one loss."""
+
+    seed: int | None
+
+    def minimise(
+        self,
+        objective: Objective,
+        lower: ArrayLike,
+        upper: ArrayLike,
+        initial: ArrayLike | None = None,
+    ) -> SearchResult:
+        """The rows of `initial` join the first population."""
+        score = Scorer(objective)
+        self._evolve(Box(lower, upper, initial), score, np.random.default_rng(self.seed))
+        return score.result()
+
+    @abstractmethod
+    def _evolve(self, box: Box, score: Scorer, random: np.random.Generator) -> None:
+        """Score the first population, and then each generation."""

@@ -8,10 +8,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from edgeproof.arrays import Flags, Floats
-from edgeproof.search.problem import Box, Objective, Scorer, SearchResult, check_count, check_effort
+from edgeproof.search.limits import check_count, check_effort
+from edgeproof.search.problem import Box, Scorer, Search
 
 EVEN = np.pi / 4
 """The angle at which 0 and 1 are equally likely."""
@@ -23,7 +23,7 @@ _STALL = 10
 
 
 @dataclass(frozen=True)
-class QuantumGA:
+class QuantumGA(Search):
     """Codes each dimension in `bits` qubits, and turns them towards the best string observed."""
 
     population: int = 40
@@ -35,16 +35,9 @@ class QuantumGA:
         check_effort(self.population, self.generations)
         check_count("bits", self.bits, 1, 52)
 
-    def minimise(
-        self,
-        objective: Objective,
-        lower: ArrayLike,
-        upper: ArrayLike,
-        initial: ArrayLike | None = None,
-    ) -> SearchResult:
-        box, score, random = Box(lower, upper), Scorer(objective), np.random.default_rng(self.seed)
+    def _evolve(self, box: Box, score: Scorer, random: np.random.Generator) -> None:
         angles = np.full((self.population, box.dimensions, self.bits), EVEN)
-        points = box.seeded(decode(observe(angles, random)), initial)
+        points = box.seeded(decode(observe(angles, random)))
         losses = score(points)
         best = encode(box.shares(points[losses.argmin()]), self.bits)
         losses = losses[: self.population]
@@ -62,7 +55,6 @@ class QuantumGA:
             stalled += 1
             if score.improved:
                 best, stalled = strings[losses.argmin()], 0
-        return score.result()
 
 
 def observe(angles: Floats, random: np.random.Generator) -> Flags:

@@ -1,9 +1,7 @@
 """The estimator: settings and their limits, and results in the data's own units."""
 
-import math
 from collections.abc import Iterator, Sequence
 from functools import cache
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +17,8 @@ from edgeproof.models.anfis.learning import WAYS, learn
 from edgeproof.models.anfis.least_squares import MOST_UNKNOWNS
 from edgeproof.models.anfis.network import Block, Firing, fire, in_blocks, outputs
 from edgeproof.models.anfis.rules import Rules, check_rule_count, cluster_rules, grid_rules
-from edgeproof.models.anfis.scaling import Scale
+from edgeproof.models.scaling import Scale
+from edgeproof.search.limits import check_count, check_positive
 
 MOST_INPUTS = 100
 MOST_EPOCHS = 100_000
@@ -172,13 +171,9 @@ class ANFISRegressor(RegressorMixin, BaseEstimator):
             raise unknown("kind of rules", str(self.rules), RULE_KINDS)
         if self.learning not in WAYS:
             raise unknown("way of learning", str(self.learning), WAYS)
-        if not (isinstance(self.epochs, Integral) and 1 <= self.epochs <= MOST_EPOCHS):
-            raise InputError(
-                f"epochs must be a whole number from 1 to {MOST_EPOCHS:,}, not {self.epochs!r}."
-            )
-        for name, value in (("step", self.step), ("ridge", self.ridge)):
-            if not (isinstance(value, Real) and 0 < value < math.inf):
-                raise InputError(f"{name} must be a number above 0, not {value!r}.")
+        check_count("epochs", self.epochs, 1, MOST_EPOCHS)
+        check_positive("step", self.step)
+        check_positive("ridge", self.ridge)
 
     def _validated(self, X: ArrayLike, y: Any, *, reset: bool) -> tuple[Floats, Floats]:
         rows, targets = validate_data(self, X, y, dtype=float, y_numeric=True, reset=reset)

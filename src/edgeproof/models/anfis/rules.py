@@ -10,7 +10,7 @@ from sklearn.utils import check_array
 
 from edgeproof.arrays import Floats, Ints, compiled
 from edgeproof.errors import InputError
-from edgeproof.models.anfis.scaling import Scale
+from edgeproof.models.scaling import Scale
 
 MOST_RULES = 1_024
 MOST_CLUSTERS = 32

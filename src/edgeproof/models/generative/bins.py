@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator
 
 from edgeproof.arrays import Floats, Ints
 from edgeproof.errors import InputError
+from edgeproof.search.limits import check_count
 
 MOST_STATE_BITS = 10
 """A transition matrix has 4 ** bits cells, so this keeps one to 8 MB."""
@@ -27,8 +28,7 @@ class QuantileBins(BaseEstimator):
 
     def fit(self, values: Floats) -> Self:
         series = values.shape[1]
-        if self.bits < 1:
-            raise InputError(f"bits must be at least 1, not {self.bits}.")
+        check_count("bits", self.bits, 1)
         if series * self.bits > MOST_STATE_BITS:
             raise InputError(
                 f"{series} series at {self.bits} bits each need {series * self.bits} bits of "

@@ -20,6 +20,7 @@ from edgeproof.models.generative.protocol import (
 )
 from edgeproof.models.nets.layers import LSTM, Dense
 from edgeproof.models.nets.training import apply, train
+from edgeproof.search.limits import check_count
 
 _LAYERS = 4
 _LEAST_WINDOWS = 50
@@ -41,11 +42,8 @@ def _predict(net: _Net, windows: Array) -> Array:
 
     def step(states: States, signal: Array) -> tuple[States, None]:
         following = []
-        for layer, (output, cell) in zip(net.layers, states, strict=True):
-            gates = layer.from_input(signal) + output @ layer.from_output
-            admit, forget, candidate, emit = jnp.split(gates, 4, -1)
-            cell = jax.nn.sigmoid(forget) * cell + jax.nn.sigmoid(admit) * jnp.tanh(candidate)
-            signal = jax.nn.sigmoid(emit) * jnp.tanh(cell)
+        for layer, state in zip(net.layers, states, strict=True):
+            signal, cell = layer.step(state, layer.from_input(signal))
             following.append((signal, cell))
         return following, None
 
@@ -79,8 +77,8 @@ class StackedLSTM(BaseEstimator):
         self.random_state = random_state
 
     def fit(self, levels: Floats) -> Self:
-        if min(self.window, self.units) < 1:
-            raise InputError("window and units must each be at least 1.")
+        check_count("window", self.window, 1)
+        check_count("units", self.units, 1)
         whole = whole_changes(levels, least=_LEAST_WINDOWS + self.window)
         self.mean_, self.spread_ = whole.mean(axis=0), whole.std(axis=0)
         changes = self._standardised(np.diff(levels, axis=0) - self.mean_)

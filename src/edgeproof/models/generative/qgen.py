@@ -11,6 +11,7 @@ from edgeproof.errors import InputError
 from edgeproof.models.generative.chains import ChainModel, count_transitions, with_shares
 from edgeproof.models.generative.circuit import Circuit
 from edgeproof.models.generative.qasm import write_qasm
+from edgeproof.search.limits import check_count, check_positive
 
 MOST_QUBITS = 14
 MOST_LAYERS = 16
@@ -52,7 +53,7 @@ class QGen(ChainModel):
 
     def transition_matrix(self, k: int = 1) -> Floats:
         """Shape (from, to): the circuit's own chances of each joint state after `k` steps."""
-        _require("k", k, 0)
+        check_count("k", k, 0)
         chances = self.circuit_.transitions(self.parameters_, k)
         if self.shots is None:
             return chances
@@ -63,27 +64,26 @@ class QGen(ChainModel):
 
         In bits, so at most `bits`, after 1 to `steps` steps, averaged over every start.
         """
-        _require("series", series, 0, len(self.bins_.edges_) - 1)
-        _require("steps", steps, 1)
+        check_count("series", series, 0, len(self.bins_.edges_) - 1)
+        check_count("steps", steps, 1)
         after = partial(self.circuit_.entropies, self.parameters_, series * self.bits, self.bits)
         return np.array([after(k).mean() for k in range(1, steps + 1)])
 
     def to_qasm(self, state: int = 0, k: int = 1) -> str:
         """The fitted circuit for `k` steps from the joint `state`, as OpenQASM 3."""
-        _require("state", state, 0, self.circuit_.n_states - 1)
-        _require("k", k, 0)
+        check_count("state", state, 0, self.circuit_.n_states - 1)
+        check_count("k", k, 0)
         return write_qasm(self.circuit_, self.parameters_, state, k)
 
     def _check(self, series: int) -> None:
-        _require("bits", self.bits, 1)
-        _require("ancillas", self.ancillas, 0)
-        _require("layers", self.layers, 1, MOST_LAYERS)
-        _require("horizon", self.horizon, 1, MOST_HORIZON)
-        _require("epochs", self.epochs, 1)
+        check_count("bits", self.bits, 1)
+        check_count("ancillas", self.ancillas, 0)
+        check_count("layers", self.layers, 1, MOST_LAYERS)
+        check_count("horizon", self.horizon, 1, MOST_HORIZON)
+        check_count("epochs", self.epochs, 1)
         if self.shots is not None:
-            _require("shots", self.shots, 1)
-        if not 0 < self.learning_rate < np.inf:
-            raise InputError(f"learning_rate must be above 0, not {self.learning_rate}.")
+            check_count("shots", self.shots, 1)
+        check_positive("learning_rate", self.learning_rate)
         if (qubits := series * self.bits + self.ancillas) > MOST_QUBITS:
             raise InputError(
                 f"{series} series at {self.bits} bits each and {self.ancillas} ancillas need "
@@ -133,9 +133,3 @@ def _measure(chances: Floats, shots: int, random: np.random.Generator, prior: fl
     """Each row's frequencies in `shots` draws, with `prior` draws added to every outcome."""
     hits = random.multinomial(shots, chances / chances.sum(axis=1, keepdims=True)) + prior
     return np.asarray(hits / hits.sum(axis=1, keepdims=True))
-
-
-def _require(name: str, value: int, least: int, most: float = np.inf) -> None:
-    if not (isinstance(value, int | np.integer) and least <= value <= most):
-        span = f"from {least} to {most}" if most < np.inf else f"of at least {least}"
-        raise InputError(f"{name} must be a whole number {span}, not {value}.")

@@ -9,7 +9,6 @@ from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 
 from edgeproof.arrays import Floats, Ints
-from edgeproof.errors import InputError
 from edgeproof.models.generative.protocol import (
     Quantiles,
     inner_gaps,
@@ -18,6 +17,7 @@ from edgeproof.models.generative.protocol import (
     whole_changes,
     whole_rows_before,
 )
+from edgeproof.search.limits import check_count
 
 _ROWS_A_COEFFICIENT = 5
 _LEAST_VARIANCE = 1e-9
@@ -37,8 +37,7 @@ class VAR(BaseEstimator):
         self.random_state = random_state
 
     def fit(self, levels: Floats) -> Self:
-        if self.max_lags < 0:
-            raise InputError(f"max_lags is {self.max_lags}. Make it zero or more.")
+        check_count("max_lags", self.max_lags, 0)
         whole = whole_changes(levels, least=levels.shape[1] + _ROWS_A_COEFFICIENT)
         self.mean_, spread = whole.mean(axis=0), whole.std(axis=0)
         moves = spread > 1e-13 * np.nanmax(np.abs(levels), axis=0)

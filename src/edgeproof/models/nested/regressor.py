@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from edgeproof.arrays import Floats, Ints
-from edgeproof.errors import InputError
+from edgeproof.errors import InputError, unknown
 from edgeproof.models.nested.families import FAMILIES, Family
 from edgeproof.models.nested.linear import Grid, LinearFit
 from edgeproof.models.nested.scaling import Scaling
@@ -38,7 +38,7 @@ class NestedRegressor(RegressorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         if self.model not in FAMILIES:
-            raise InputError(f"Unknown model {self.model!r}. Choose from: {', '.join(FAMILIES)}.")
+            raise unknown("model", self.model, FAMILIES)
         family = FAMILIES[self.model]
         grid = self._grid(family)
         table = np.column_stack(validate_data(self, X, y, dtype=np.float64, y_numeric=True))

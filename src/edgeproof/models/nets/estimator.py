@@ -8,13 +8,14 @@ from jax import Array
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from edgeproof.arrays import Floats
 from edgeproof.errors import InputError
 from edgeproof.models.nets.training import apply, train
+from edgeproof.models.scaling import Scale
+from edgeproof.search.limits import check_count
 
 _STEPS_MULTIPLE = 4
 """Sequences are padded at their old end, so that two poolings by two divide them evenly."""
@@ -63,14 +64,13 @@ class NetRegressor(RegressorMixin, BaseEstimator, ABC):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         features, targets = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
-        if self.width < 1:
-            raise InputError(f"width is {self.width}. Make it positive.")
+        check_count("width", self.width, 1)
         if self.channels < 1 or features.shape[1] % self.channels:
             raise InputError(
                 f"{features.shape[1]} columns don't make whole steps of {self.channels} channels. "
                 "Set channels to the number of values in one step."
             )
-        self.scaler_ = StandardScaler().fit(features)
+        self._inputs = Scale.of_deviation(features)
         targets = targets.astype(np.float64)
         self.target_mean_, self.target_deviation_ = targets.mean(), targets.std()
         self._learn(
@@ -103,6 +103,5 @@ class NetRegressor(RegressorMixin, BaseEstimator, ABC):
         self.validation_losses_ = trained.validation_losses
 
     def _sequences(self, features: Floats) -> Floats:
-        standard = (features - self.scaler_.mean_) / self.scaler_.scale_
-        sequences = standard.reshape(len(features), -1, self.channels)
+        sequences = self._inputs.apply(features).reshape(len(features), -1, self.channels)
         return np.pad(sequences, [(0, 0), (-sequences.shape[1] % _STEPS_MULTIPLE, 0), (0, 0)])

@@ -71,15 +71,17 @@ class LSTM(eqx.Module):
         self.from_input = Dense(inputs, 4 * units, random)
         self.from_output = Dense(units, 4 * units, random).weight
 
-    def __call__(self, sequence: Array) -> Array:
-        def step(state: tuple[Array, Array], driven: Array) -> tuple[tuple[Array, Array], None]:
-            output, cell = state
-            admit, forget, candidate, emit = jnp.split(driven + output @ self.from_output, 4, -1)
-            cell = jax.nn.sigmoid(forget) * cell + jax.nn.sigmoid(admit) * jnp.tanh(candidate)
-            return (jax.nn.sigmoid(emit) * jnp.tanh(cell), cell), None
+    def step(self, state: tuple[Array, Array], driven: Array) -> tuple[Array, Array]:
+        """The next output and cell. `driven` is `from_input` of this step's values."""
+        output, cell = state
+        admit, forget, candidate, emit = jnp.split(driven + output @ self.from_output, 4, -1)
+        cell = jax.nn.sigmoid(forget) * cell + jax.nn.sigmoid(admit) * jnp.tanh(candidate)
+        return jax.nn.sigmoid(emit) * jnp.tanh(cell), cell
 
+    def __call__(self, sequence: Array) -> Array:
         rest = jnp.zeros((len(sequence), len(self.from_output)), sequence.dtype)
-        (output, _), _ = jax.lax.scan(step, (rest, rest), self.from_input(sequence.swapaxes(0, 1)))
+        driven = self.from_input(sequence.swapaxes(0, 1))
+        (output, _), _ = jax.lax.scan(lambda *now: (self.step(*now), None), (rest, rest), driven)
         return output
 
 

@@ -1,6 +1,5 @@
 """A quantum recurrent neural network, simulated exactly, that forecasts a quantised target."""
 
-from numbers import Integral, Real
 from typing import Any, Self
 
 import equinox as eqx
@@ -16,6 +15,7 @@ from edgeproof.arrays import Floats, Ints
 from edgeproof.errors import InputError
 from edgeproof.models.nets.quantum_neuron import fire, monomials, rotate
 from edgeproof.models.nets.training import apply, train
+from edgeproof.search.limits import check_count, check_positive
 
 MOST_QUBITS = 8
 """Work qubits and word lanes together. A further work qubit makes the cell four times as large."""
@@ -235,11 +235,8 @@ class QRNNRegressor(RegressorMixin, BaseEstimator):
 
     def _check_settings(self) -> None:
         for name, most in _LIMITS.items():
-            value = getattr(self, name)
-            if not isinstance(value, Integral) or not 1 <= int(value) <= most:
-                raise InputError(f"{name} is {value!r}. Give a whole number from 1 to {most}.")
-        if not isinstance(self.learning_rate, Real) or not 0 < self.learning_rate <= 1:
-            raise InputError(f"learning_rate is {self.learning_rate!r}. Give one in (0, 1].")
+            check_count(name, getattr(self, name), 1, most)
+        check_positive("learning_rate", self.learning_rate, 1)
         if (qubits := self.work_qubits + self.word_bits) > MOST_QUBITS:
             raise InputError(
                 f"work_qubits and word_bits make {qubits} qubits. Use at most {MOST_QUBITS} in all."

@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 from edgeproof.arrays import Floats
 from edgeproof.errors import InputError
 from edgeproof.models.nets.runtime import configure
+from edgeproof.search.limits import check_count, check_positive
 
 configure()
 
@@ -65,10 +66,9 @@ def train(
     each row of a batch. Define it at module level: JAX compiles once for each function object.
     Every floating-point array in `net` is learned, in single precision.
     """
-    settings = {"epochs": epochs, "batch_size": batch_size, "patience": patience}
-    for name, value in {**settings, "learning_rate": learning_rate}.items():
-        if not value > 0:
-            raise InputError(f"{name} is {value}. Make it positive.")
+    for name, value in (("epochs", epochs), ("batch_size", batch_size), ("patience", patience)):
+        check_count(name, value, 1)
+    check_positive("learning_rate", learning_rate)
     inputs, targets = _single(inputs), _single(targets)
     learned, held = split(len(inputs))
     random = np.random.default_rng(seed)

@@ -1,4 +1,4 @@
-"""The units that the network works in, so that no setting depends on the data's own."""
+"""The units that a model works in, so that no setting depends on the data's own."""
 
 from dataclasses import dataclass
 from typing import Self
