@@ -6,8 +6,8 @@ import pytest
 
 import edgeproof
 from edgeproof import InputError
-from edgeproof.strategies.anfis import AnfisIsom
-from edgeproof.strategies.anfis_rules import HoldRule, TriggerRule
+from edgeproof.strategies.anfis.isom import AnfisIsom
+from edgeproof.strategies.anfis.rules import HoldRule, TriggerRule
 from markets import bars, echoing
 
 PRICES = np.array([100.0, 101, 101, 103, 102, 99])

@@ -44,6 +44,11 @@ def indicators(returns: Floats) -> Floats:
     return np.column_stack([*macd(returns), strength, volatility])
 
 
+def lag_names(lags: int) -> list[str]:
+    """What reports call the last `lags` values, oldest first."""
+    return [f"x(t-{lag})" if lag else "x(t)" for lag in reversed(range(lags))]
+
+
 def bar_features(returns: Floats, lags: int) -> Floats:
     """Each bar's last `lags` returns, oldest first, and then its `indicators`."""
     return np.hstack([trailing(returns, lags), indicators(returns)])

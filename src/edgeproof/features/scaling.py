@@ -20,8 +20,8 @@ class Scaling:
     deviation: Floats
 
     @classmethod
-    def learn(cls, rows: Floats, tail: float = _TAIL) -> Self:
-        low, high = np.quantile(rows, [tail, 1 - tail], axis=0)
+    def learn(cls, rows: Floats) -> Self:
+        low, high = np.quantile(rows, [_TAIL, 1 - _TAIL], axis=0)
         flat = low == high  # a rare event is not an outlier if it is all there is
         low, high = np.where(flat, rows.min(axis=0), low), np.where(flat, rows.max(axis=0), high)
         clipped = np.clip(rows, low, high)

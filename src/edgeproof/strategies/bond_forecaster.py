@@ -1,7 +1,9 @@
-"""What the ten bond forecasters share: their schedule, and their paper's measures."""
+"""What the ten bond forecasters share: their schedule, their settings and their exhibits."""
 
-from typing import TypeVar
+from abc import abstractmethod
+from typing import Any, TypeVar
 
+from edgeproof.evaluation.exhibits import Exhibit
 from edgeproof.evaluation.schedule import Stretch
 from edgeproof.strategies.estimators import EstimatorStrategy, FeatureParameters
 
@@ -13,5 +15,16 @@ class BondForecaster(EstimatorStrategy[P]):
 
     default_refit = Stretch()
     default_window = Stretch()
-    fewest = 200
+    fewest_rows = 200
     slow = True
+
+    def settings(self) -> dict[str, Any]:
+        """The parameters that belong to the estimator."""
+        return self.parameters.model_dump(exclude={"lags"})
+
+    def exhibits(self) -> list[Exhibit]:
+        return [] if self.model is None else self.model_exhibits()
+
+    @abstractmethod
+    def model_exhibits(self) -> list[Exhibit]:
+        """Of `model`, which is fitted."""

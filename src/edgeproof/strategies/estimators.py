@@ -1,7 +1,7 @@
 """Any scikit-learn estimator as a strategy on bars."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -32,7 +32,7 @@ class EstimatorStrategy(LearningStrategy[P]):
 
     default_refit = Stretch(count=1000)
     default_window = Stretch(count=20_000)
-    fewest: ClassVar[int] = 100
+    fewest_rows = 100
     model: Any = None
     """The latest fit; None while the answer is the same for every row."""
 
@@ -44,10 +44,6 @@ class EstimatorStrategy(LearningStrategy[P]):
     def scales(self) -> bool:
         """Whether features and labels are brought to unit size, by the training rows alone."""
         return True
-
-    @property
-    def fewest_rows(self) -> int:
-        return self.fewest
 
     @property
     def lookback(self) -> int:

@@ -11,6 +11,7 @@ from edgeproof.models.qfuzzy import QFuzzyRegressor, check_group_count
 from edgeproof.models.qga import QGARegressor
 from edgeproof.strategies.bond_forecaster import BondForecaster
 from edgeproof.strategies.estimators import FeatureParameters
+from edgeproof.strategies.learning_curves import by_generation
 
 
 class QgaParameters(FeatureParameters):
@@ -24,14 +25,11 @@ class Qga(BondForecaster[QgaParameters]):
     Parameters = QgaParameters
 
     def estimator(self) -> QGARegressor:
-        given = self.parameters
-        return QGARegressor(given.population, given.generations, given.bits)
+        return QGARegressor(**self.settings())
 
-    def exhibits(self) -> list[Exhibit]:
-        if self.model is None:
-            return []
+    def model_exhibits(self) -> list[Exhibit]:
         note = "On the latest fit's training rows. Forecasting the mean scores 1."
-        return [_by_generation("Squared error", note, self.model.history_)]
+        return [_search_curve("Squared error", note, self.model.history_)]
 
 
 class QfuzzyParameters(FeatureParameters):
@@ -55,24 +53,19 @@ class Qfuzzy(BondForecaster[QfuzzyParameters]):
         return trailing(past_returns(points, self.context.instrument), self.parameters.lags)
 
     def estimator(self) -> QFuzzyRegressor:
-        given = self.parameters
-        return QFuzzyRegressor(given.intervals, given.order, given.population, given.generations)
+        return QFuzzyRegressor(**self.settings())
 
-    def exhibits(self) -> list[Exhibit]:
-        if self.model is None:
-            return []
+    def model_exhibits(self) -> list[Exhibit]:
         note = (
             "The least in the Pareto archive, on the latest third of the training rows. Those rows "
             "chose the intervals, so this flatters the model."
         )
         errors, wrong = self.model.history_.T
         return [
-            _by_generation("Squared error", note, errors),
-            _by_generation("Share of wrong directions", note, wrong),
+            _search_curve("Squared error", note, errors),
+            _search_curve("Share of wrong directions", note, wrong),
         ]
 
 
-def _by_generation(name: str, note: str, history: Floats) -> LinesExhibit:
-    generations = list(range(len(history)))
-    lines = {name: history.tolist()}
-    return LinesExhibit(f"{name} by generation", note, generations, lines, "generation")
+def _search_curve(name: str, note: str, history: Floats) -> LinesExhibit:
+    return by_generation(f"{name} by generation", note, {name: history})

@@ -1,16 +1,18 @@
 """The bond paper's classical nets: `dlnn-ga`, `drcnn`, `cnn-lstm` and `gru-cnn`."""
 
-from typing import Any, Literal, TypeVar
+from typing import ClassVar, Literal, TypeVar
 
 import numpy as np
 from pydantic import Field
 from sklearn.base import BaseEstimator
 
+from edgeproof import models
 from edgeproof.arrays import Floats, Records, trailing
-from edgeproof.evaluation.exhibits import Exhibit, LinesExhibit
+from edgeproof.evaluation.exhibits import Exhibit
 from edgeproof.features.indicators import INDICATOR_LOOKBACK, INDICATORS, indicators, past_returns
 from edgeproof.strategies.bond_forecaster import BondForecaster
 from edgeproof.strategies.estimators import FeatureParameters
+from edgeproof.strategies.learning_curves import by_epoch, by_generation
 
 
 class NetParameters(FeatureParameters):
@@ -35,6 +37,9 @@ P = TypeVar("P", bound=NetParameters)
 class NetForecaster(BondForecaster[P]):
     """Reads the last `lags` bars, oldest first: each one's return, and then its indicators."""
 
+    regressor: ClassVar[str]
+    """Its name in `edgeproof.models`, so that JAX is imported only for a fit."""
+
     @property
     def lookback(self) -> int:
         return INDICATOR_LOOKBACK + self.parameters.lags - 1
@@ -45,22 +50,18 @@ class NetForecaster(BondForecaster[P]):
         steps = np.stack([trailing(channel, lags) for channel in channels], axis=-1)
         return steps.reshape(len(points), lags * len(channels))
 
-    def settings(self) -> dict[str, Any]:
-        return self.parameters.model_dump(exclude={"lags"}) | {"channels": 1 + len(INDICATORS)}
+    def estimator(self) -> BaseEstimator:
+        return getattr(models, self.regressor)(channels=1 + len(INDICATORS), **self.settings())
 
-    def exhibits(self) -> list[Exhibit]:
-        if self.model is None:
-            return []
-        curves = LinesExhibit(
+    def model_exhibits(self) -> list[Exhibit]:
+        curves = by_epoch(
             "Learning curves",
             "Of the latest fit. It keeps the epoch with the least loss on the latest fifth of the "
             "training rows. Forecasting the mean scores about 0.5.",
-            list(range(1, len(self.model.training_losses_) + 1)),
             {
-                "earlier rows": self.model.training_losses_.tolist(),
-                "latest fifth": self.model.validation_losses_.tolist(),
+                "earlier rows": self.model.training_losses_,
+                "latest fifth": self.model.validation_losses_,
             },
-            "epoch",
             "half the squared error",
         )
         return [curves]
@@ -69,52 +70,35 @@ class NetForecaster(BondForecaster[P]):
 class DlnnGa(NetForecaster[DlnnGaParameters]):
     summary = "A deep convolutional net whose last layer a genetic algorithm then evolves."
     Parameters = DlnnGaParameters
+    regressor = "DLNNGARegressor"
 
-    def estimator(self) -> BaseEstimator:
-        from edgeproof.models.nets import DLNNGARegressor
-
-        return DLNNGARegressor(**self.settings())
-
-    def exhibits(self) -> list[Exhibit]:
-        if self.model is None:
-            return []
-        history = np.asarray(self.model.search_.history).tolist()
-        evolution = LinesExhibit(
+    def model_exhibits(self) -> list[Exhibit]:
+        history = self.model.search_.history
+        evolution = by_generation(
             "Evolution of the last layer",
             "On the latest fit's training rows, with their latest fifth given half the weight.",
-            list(range(len(history))),
-            {"best so far": history, "gradient alone": [self.model.gradient_loss_] * len(history)},
-            "generation",
+            {
+                "best so far": history,
+                "gradient alone": np.full(len(history), self.model.gradient_loss_),
+            },
             "half the squared error",
         )
-        return [*super().exhibits(), evolution]
+        return [*super().model_exhibits(), evolution]
 
 
 class Drcnn(NetForecaster[NetParameters]):
     summary = "Four recurrent convolutional layers on a short-time Fourier transform."
     Parameters = NetParameters
-
-    def estimator(self) -> BaseEstimator:
-        from edgeproof.models.nets import DRCNNRegressor
-
-        return DRCNNRegressor(**self.settings())
+    regressor = "DRCNNRegressor"
 
 
 class CnnLstm(NetForecaster[NetParameters]):
     summary = "A convolution and a pooling over past bars, read by an LSTM."
     Parameters = NetParameters
-
-    def estimator(self) -> BaseEstimator:
-        from edgeproof.models.nets import CNNLSTMRegressor
-
-        return CNNLSTMRegressor(**self.settings())
+    regressor = "CNNLSTMRegressor"
 
 
 class GruCnn(NetForecaster[NetParameters]):
     summary = "A GRU over past bars, merged with a CNN on their matrix of features by time."
     Parameters = NetParameters
-
-    def estimator(self) -> BaseEstimator:
-        from edgeproof.models.nets import GRUCNNRegressor
-
-        return GRUCNNRegressor(**self.settings())
+    regressor = "GRUCNNRegressor"

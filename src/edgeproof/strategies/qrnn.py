@@ -4,10 +4,11 @@ from pydantic import Field
 from sklearn.base import BaseEstimator
 
 from edgeproof.arrays import Floats, Records, trailing
-from edgeproof.evaluation.exhibits import Exhibit, LinesExhibit
+from edgeproof.evaluation.exhibits import Exhibit
 from edgeproof.features.indicators import past_returns
 from edgeproof.strategies.bond_forecaster import BondForecaster
 from edgeproof.strategies.estimators import FeatureParameters
+from edgeproof.strategies.learning_curves import by_epoch
 
 
 class QrnnParameters(FeatureParameters):
@@ -33,15 +34,12 @@ class Qrnn(BondForecaster[QrnnParameters]):
     def estimator(self) -> BaseEstimator:
         from edgeproof.models.nets.qrnn import QRNNRegressor
 
-        return QRNNRegressor(**self.parameters.model_dump(exclude={"lags"}))
+        return QRNNRegressor(**self.settings())
 
-    def exhibits(self) -> list[Exhibit]:
-        if self.model is None:
-            return []
+    def model_exhibits(self) -> list[Exhibit]:
         lines = {
-            "Training": self.model.training_losses_.tolist(),
-            "Validation": self.model.validation_losses_.tolist(),
+            "Training": self.model.training_losses_,
+            "Validation": self.model.validation_losses_,
         }
         note = "Of the latest fit, which keeps the circuit with the least validation loss."
-        epochs = list(range(1, len(lines["Training"]) + 1))
-        return [LinesExhibit("Loss", note, epochs, lines, "epoch", "negative log-likelihood")]
+        return [by_epoch("Loss", note, lines, "negative log-likelihood")]

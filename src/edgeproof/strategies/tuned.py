@@ -6,12 +6,13 @@ from pydantic import Field
 from sklearn.base import BaseEstimator
 
 from edgeproof.evaluation.exhibits import Exhibit, LinesExhibit, TableExhibit
-from edgeproof.features.indicators import INDICATORS
+from edgeproof.features.indicators import INDICATORS, lag_names
 from edgeproof.models.adaboost_ga import MOST_GROUPS, AdaBoostGAClassifier
 from edgeproof.models.anfis_qga import ANFISQGARegressor
 from edgeproof.models.svm_ga import MOST_ROWS, SVMGARegressor
 from edgeproof.strategies.bond_forecaster import BondForecaster
 from edgeproof.strategies.estimators import FeatureParameters
+from edgeproof.strategies.learning_curves import by_generation
 
 
 class AdaboostGaParameters(FeatureParameters):
@@ -44,8 +45,8 @@ class AdaboostGa(BondForecaster[AdaboostGaParameters]):
         settings = self.parameters
         return AdaBoostGAClassifier(settings.groups, settings.population, settings.generations)
 
-    def exhibits(self) -> list[Exhibit]:
-        if self.model is None or not len(self.model.history_):
+    def model_exhibits(self) -> list[Exhibit]:
+        if not len(self.model.history_):
             return []
         return [_search_curve(self.model, "share of wrong directions")]
 
@@ -58,9 +59,7 @@ class SvmGa(BondForecaster[SvmGaParameters]):
         settings = self.parameters
         return SVMGARegressor(settings.population, settings.generations, max_rows=settings.rows)
 
-    def exhibits(self) -> list[Exhibit]:
-        if self.model is None:
-            return []
+    def model_exhibits(self) -> list[Exhibit]:
         best = self.model.best_params_
         own = {"linear": [], "rbf": ["gamma"], "poly": ["gamma", "degree", "coef0"]}
         constants = [[name, f"{best[name]:.3g}"] for name in ["C", "epsilon", *own[best["kernel"]]]]
@@ -78,16 +77,10 @@ class AnfisQga(BondForecaster[AnfisQgaParameters]):
     Parameters = AnfisQgaParameters
 
     def estimator(self) -> BaseEstimator:
-        settings = self.parameters
-        return ANFISQGARegressor(
-            settings.population, settings.generations, settings.epochs, settings.ridge
-        )
+        return ANFISQGARegressor(**self.settings())
 
-    def exhibits(self) -> list[Exhibit]:
-        if self.model is None:
-            return []
-        lags = [f"x(t-{lag})" if lag else "x(t)" for lag in reversed(range(self.parameters.lags))]
-        named = zip([*lags, *INDICATORS], self.model.radii_, strict=True)
+    def model_exhibits(self) -> list[Exhibit]:
+        named = zip([*lag_names(self.parameters.lags), *INDICATORS], self.model.radii_, strict=True)
         radii = TableExhibit(
             "The chosen radii",
             "In shares of each input's range: the smaller, the more the rules differ along it. "
@@ -99,12 +92,10 @@ class AnfisQga(BondForecaster[AnfisQgaParameters]):
 
 
 def _search_curve(model: Any, loss: str) -> LinesExhibit:
-    return LinesExhibit(
+    return by_generation(
         "The search",
         "The best candidate's loss on later training rows, at the latest fit. The search chose "
         "by these rows, so they flatter it.",
-        list(range(len(model.history_))),
-        {"best so far": model.history_.tolist()},
-        "generation",
+        {"best so far": model.history_},
         loss,
     )

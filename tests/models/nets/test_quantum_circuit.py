@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from edgeproof.models.nets.qrnn import Cell, negative_log_likelihood, word_chances
+from edgeproof.models.nets.quantum_cell import Cell, negative_log_likelihood, word_chances
 from edgeproof.models.nets.quantum_neuron import fire, monomials
 
 FLIP = np.array([[0.0, 1.0], [1.0, 0.0]])

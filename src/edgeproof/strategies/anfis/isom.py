@@ -1,0 +1,94 @@
+"""`anfis-isom`: the same system, learning and trading only at the active times of day."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from edgeproof.arrays import Flags, Floats, Records, on_grid
+from edgeproof.errors import InputError
+from edgeproof.evaluation.exhibits import BarsExhibit, Exhibit
+from edgeproof.evaluation.samples import Samples
+from edgeproof.evaluation.strategy import Context
+from edgeproof.features.directional_changes import DirectionalChanges
+from edgeproof.features.isom import ISOM
+from edgeproof.market.options import LOWER_CASE, DistanceOption, DurationOption, ZoneOption
+from edgeproof.market.units import DAY, MINUTE, Distance, format_duration
+from edgeproof.market.zones import NEW_YORK
+from edgeproof.strategies.anfis.fit import AnfisParameters
+from edgeproof.strategies.anfis.trading import AnfisStrategy
+
+
+class IsomParameters(AnfisParameters):
+    threshold: DistanceOption = Field(Distance(5, "bp"), description="the size of an event")
+    events: Annotated[Literal["directional-change", "bar-move"], LOWER_CASE] = Field(
+        "directional-change", description="directional-change, or bar-move for any one large bar"
+    )
+    bin: DurationOption | None = Field(None, description="a bin's length; unset, a bar's or 5m")
+    count: int | None = Field(None, ge=0, description="active above this count; unset, the mean")
+    zone: ZoneOption | None = Field(
+        None, description="the bins' clock; unset, New York for FX and else the data's"
+    )
+
+
+class AnfisIsom(AnfisStrategy[IsomParameters]):
+    summary = "ANFIS that learns and trades only at the times of day with most directional changes."
+    Parameters = IsomParameters
+
+    def __init__(self, parameters: IsomParameters, context: Context) -> None:
+        super().__init__(parameters, context)
+        instrument, bars = context.instrument, context.bar_length or MINUTE
+        if bars >= DAY:
+            raise InputError("anfis-isom looks for active times of day, so it needs intraday bars.")
+        if parameters.zone and not instrument.zoned:
+            raise InputError(
+                f"anfis-isom: bins in {parameters.zone.name} need the zone of {instrument.name}. "
+                "Give it with --tz."
+            )
+        if not parameters.threshold.amount:
+            raise InputError("anfis-isom: threshold must be above zero.")
+        usual = NEW_YORK if instrument.is_fx and instrument.zoned else instrument.zone
+        length = max(bars, 5 * MINUTE) if parameters.bin is None else parameters.bin
+        self._isom = ISOM(length, parameters.zone or usual)
+        self._threshold = instrument.gap(parameters.threshold)
+        self._changes = DirectionalChanges(self._threshold.share, self._threshold.fixed)
+        self._last_price = np.nan
+        self._active = self._isom.active()
+
+    def observe(self, points: Records) -> None:
+        """An event belongs to the bin in which its bar opens."""
+        times, prices = np.ascontiguousarray(points["open_time"]), points["price"]
+        if self.parameters.events == "directional-change":
+            events = self._changes.feed(times, prices)["time"]
+        else:
+            chain = np.append(self._last_price, prices)
+            events = times[
+                on_grid(np.abs(np.diff(chain))) > on_grid(self._threshold.at(chain[:-1]))
+            ]
+            self._last_price = chain[-1]
+        self._isom.add(events, times)
+        self._active = self._isom.active(self.parameters.count)
+
+    def trains_on(self, rows: Samples) -> Flags:
+        """A decision is about the bar that opens as it is made."""
+        return self._active[self._isom.bins(rows.time)]
+
+    def positions(self, points: Records, forecasts: Floats) -> Floats:
+        active = self._active[self._isom.bins(points["time"])]
+        return super().positions(points, np.where(active, forecasts, np.nan))
+
+    def exhibits(self) -> list[Exhibit]:
+        isom = self._isom
+        clock = isom.zone.name if isom.zone else "the clock of the data"
+        profile = BarsExhibit(
+            "ISOM profile",
+            f"Events of {self.parameters.threshold} in bins of {format_duration(isom.bin_length)}, "
+            "over all the data before the latest fit. It trades in the active bins only.",
+            isom.labels(),
+            isom.counts.astype(float).tolist(),
+            self._active.tolist(),
+            ("Active", "Quiet"),
+            f"time of day, {clock}",
+            "events",
+        )
+        return [profile, *super().exhibits()]

@@ -1,0 +1,66 @@
+"""`anfis`: a forecast of the next bar's return, and a rule that trades on it."""
+
+from typing import TypeVar
+
+from edgeproof.arrays import Floats, Records, trailing
+from edgeproof.evaluation.exhibits import Exhibit, PaperFigures
+from edgeproof.evaluation.samples import next_returns
+from edgeproof.evaluation.schedule import Stretch
+from edgeproof.evaluation.strategy import Context, LearningStrategy
+from edgeproof.evaluation.walk_forward import Training
+from edgeproof.features.indicators import past_returns
+from edgeproof.models.anfis import check_rule_count
+from edgeproof.strategies.anfis.exhibits import fit_exhibits, paper_tables
+from edgeproof.strategies.anfis.fit import AnfisParameters, Fit
+from edgeproof.strategies.anfis.rules import HoldRule, TriggerRule
+
+P = TypeVar("P", bound=AnfisParameters)
+
+
+class AnfisStrategy(LearningStrategy[P]):
+    """Forecasts the next bar's return."""
+
+    default_refit = Stretch(count=100)
+    default_window = Stretch(count=500)
+    fewest_rows = 50
+    slow = True
+
+    def __init__(self, parameters: P, context: Context) -> None:
+        super().__init__(parameters, context)
+        if parameters.rules == "grid":
+            check_rule_count(parameters.lags, parameters.memberships)
+        self._rule = TriggerRule() if parameters.rule == "trigger" else HoldRule()
+        self._fits: list[Fit] = []
+
+    @property
+    def lookback(self) -> int:
+        return self.parameters.lags
+
+    def features(self, points: Records) -> Floats:
+        levels = self.parameters.inputs == "levels"
+        values = points["price"] if levels else past_returns(points, self.context.instrument)
+        return trailing(values, self.parameters.lags)
+
+    def fit(self, training: Training) -> None:
+        self._fits = [*self._fits[-1:], Fit(self.parameters, training.rows)]
+
+    def forecast(self, features: Floats) -> Floats:
+        return self._fits[-1].forecast(features)
+
+    def positions(self, points: Records, forecasts: Floats) -> Floats:
+        is_yield = self.context.instrument.is_yield
+        changes = forecasts * (100.0 if is_yield else points["price"] - points["adjustment"])
+        cost = self.context.round_trip(points) * self.parameters.dead_band
+        return self._rule.feed(points["price"], changes, cost)
+
+    def exhibits(self) -> list[Exhibit]:
+        return fit_exhibits(self._fits[0], self._fits[-1]) if self._fits else []
+
+    def paper_figures(self, points: Records, decisions: Records) -> PaperFigures | None:
+        returns = next_returns(points[len(points) - len(decisions) :], self.context.instrument)
+        return paper_tables(decisions["position"][:-1], decisions["forecast"][:-1], returns[:-1])
+
+
+class Anfis(AnfisStrategy[AnfisParameters]):
+    summary = "Neuro-fuzzy forecast of the next bar from the last four changes in price."
+    Parameters = AnfisParameters
