@@ -12,6 +12,11 @@ from edgeproof.rates.options import bachelier, black
 TENORS = np.array([0.25, 0.5, 1, 2, 3, 5, 7, 10, 20, 30])
 
 
+def discounts(curves, years):
+    """From the annuity of one half-year's coupon."""
+    return 2 * curves.annuity(0, years - 0.5, 0.5)
+
+
 def sloped(level, slope=0.015):
     return (level + slope * (1 - np.exp(-TENORS / 4)))[None, :]
 
@@ -41,12 +46,12 @@ def test_a_tenor_that_a_date_lacks_leaves_its_curve_alone():
     holed = DiscountCurves(TENORS, np.where(kept, sloped(0.02), np.nan), "par")
     plain = DiscountCurves(TENORS[kept], sloped(0.02)[:, kept], "par")
     years = np.linspace(0, 40, 99)
-    assert holed.discount(0, years) == pytest.approx(plain.discount(0, years), rel=1e-12)
+    assert discounts(holed, years) == pytest.approx(discounts(plain, years), rel=1e-12)
 
 
 def test_forwards_have_no_jumps():
     years = np.arange(0, 35, 0.001)
-    logs = np.log(DiscountCurves(TENORS, sloped(0.02), "par").discount(0, years))
+    logs = np.log(discounts(DiscountCurves(TENORS, sloped(0.02), "par"), years))
     assert np.abs(np.diff(logs, 2)).max() / 0.001 < 2e-5
 
 

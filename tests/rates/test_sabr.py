@@ -33,13 +33,12 @@ def test_beta_zero_matches_the_formula_longhand():
 @given(st.floats(-0.005, 0.06), st.floats(0.01, 1), st.floats(-0.8, 0.8), st.floats(0.01, 0.8))
 def test_shifted_vols_agree_with_quantlib(forward, beta, rho, nu):
     alpha, strikes = 0.007 / (forward + 0.03) ** beta, forward + OFFSETS
-    for ours, kind in ((sabr.lognormal_vol, ql.ShiftedLognormal), (sabr.normal_vol, ql.Normal)):
-        theirs = [
-            ql.shiftedSabrVolatility(k, forward, 5, alpha, beta, nu, rho, 0.03, kind)
-            for k in strikes
-        ]
-        found = ours(forward, strikes, 5, alpha, rho, nu, beta, 0.03)
-        assert found == pytest.approx(theirs, rel=1e-8)
+    theirs = [
+        ql.shiftedSabrVolatility(k, forward, 5, alpha, beta, nu, rho, 0.03, ql.Normal)
+        for k in strikes
+    ]
+    found = sabr.normal_vol(forward, strikes, 5, alpha, rho, nu, beta, 0.03)
+    assert found == pytest.approx(theirs, rel=1e-8)
 
 
 def fit(vols, beta):

@@ -6,8 +6,7 @@ import numpy as np
 import polars as pl
 
 from edgeproof.arrays import Floats, Ints
-from edgeproof.market.tenors import spell_tenor
-from edgeproof.rates.units import spell_day
+from edgeproof.rates.dates import spell_day, spell_years
 
 _VOL_FACTOR = 2.0
 _LESSER_FACTOR = 1.25
@@ -30,7 +29,7 @@ def sound_rates(days: Ints, tenors: Floats, percent: Floats, notes: list[str]) -
     last = gross[-1]
     notes.append(
         f"Rates set aside as far from both their recent values and their neighbours: "
-        f"{len(gross):,}. The latest is {rate[last]:.4g}% for {_spell(tenor[last])} on "
+        f"{len(gross):,}. The latest is {rate[last]:.4g}% for {spell_years(tenor[last])} on "
         f"{spell_day(days[row[last]])}."
     )
     sound = percent.copy()
@@ -53,7 +52,7 @@ def sound_vols(quotes: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
         last = found.max()
         return (
             f"{len(found):,}. The latest is {1e4 * vols[at[last]]:,.1f} bp for "
-            f"{_spell(expiry[last])} x {_spell(tenor[last])} on {spell_day(day[last])}."
+            f"{spell_years(expiry[last])} x {spell_years(tenor[last])} on {spell_day(day[last])}."
         )
 
     if len(gross := np.flatnonzero(np.isfinite(stand_ins))):
@@ -114,7 +113,3 @@ def _reversed_jumps(point: Ints, logs: Floats) -> Ints:
     moves = np.diff(logs[order])
     large = (np.abs(moves) > np.log(_LESSER_FACTOR)) & (np.diff(point[order]) == 0)
     return np.asarray(order[1:-1][large[:-1] & large[1:] & (moves[:-1] * moves[1:] < 0)])
-
-
-def _spell(years: float) -> str:
-    return spell_tenor(round(12 * years, 6))

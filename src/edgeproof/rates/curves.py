@@ -40,10 +40,6 @@ class DiscountCurves:
             self._cubics[rows] = np.einsum("dq,pkq->dkp", logs, _taylor(basis, self._knots))
         self.solved = np.isfinite(self._cubics).all(axis=(1, 2))
 
-    def discount(self, row: ArrayLike, years: ArrayLike) -> Floats:
-        kernel = partial(_discounts, self._knots, self._cubics)
-        return pointwise_on_rows(kernel, len(self._cubics), row, years)
-
     def annuity(self, row: ArrayLike, start: ArrayLike, length: ArrayLike) -> Floats:
         """Today's value of 1 a year on the swap's fixed leg. A short period comes first."""
         return self._swaps(row, start, length)[0, ...]
@@ -98,14 +94,6 @@ def _discount(knots: Floats, cubics: Floats, row: int, years: float) -> float:
     past = years - knots[piece]
     curved = cubics[row, piece, 2] + past * cubics[row, piece, 3]
     return math.exp(cubics[row, piece, 0] + past * (cubics[row, piece, 1] + past * curved))
-
-
-@compiled
-def _discounts(knots: Floats, cubics: Floats, rows: Ints, years: Floats) -> Floats:
-    found = np.empty(len(rows))
-    for i in range(len(rows)):
-        found[i] = _discount(knots, cubics, rows[i], years[i])
-    return found
 
 
 @compiled

@@ -11,11 +11,12 @@ from pydantic import Field, field_validator, model_validator
 from edgeproof.arrays import Flags, Floats
 from edgeproof.errors import InputError
 from edgeproof.market.options import Options
-from edgeproof.market.tenors import spell_tenor, tenor_years
+from edgeproof.market.tenors import tenor_years
 from edgeproof.market.term_structures import Curves, Vols
 from edgeproof.rates import sabr
 from edgeproof.rates.correlations import Correlations, given_correlations, trailing_correlations
-from edgeproof.rates.quotes import Quotes, aligned, dates_note
+from edgeproof.rates.dates import dates_note, spell_years
+from edgeproof.rates.quotes import Quotes, aligned
 from edgeproof.rates.smiles import Smiles
 from edgeproof.rates.surfaces import Surfaces
 from edgeproof.rates.units import VolType
@@ -161,20 +162,18 @@ class SwaptionMarket:
         ):
             if reach.max() < needed - 1e-6:
                 raise InputError(
-                    f"The trade {name} needs {what} {_spell(needed)}, but the grid of quotes stops "
-                    f"at {_spell(reach.max())}. Give longer quotes, or choose other trades."
+                    f"The trade {name} needs {what} {spell_years(needed)}, but the grid of "
+                    f"quotes stops at {spell_years(reach.max())}. Give longer quotes, or choose "
+                    "other trades."
                 )
 
-    def _note(self, *sentences: str) -> None:
-        self.notes += [sentence for sentence in sentences if sentence not in self.notes]
-
     def _note_grid(self) -> None:
-        self._note(
-            f"Vols are held flat below the shortest expiry, {_spell(self._atm.expiries[0])}, and "
-            f"the shortest tenor, {_spell(self._atm.tenors[0])}."
+        self.notes.append(
+            f"Vols are held flat below the shortest expiry, {spell_years(self._atm.expiries[0])}, "
+            f"and the shortest tenor, {spell_years(self._atm.tenors[0])}."
         )
         if self._atm.holes:
-            self._note(
+            self.notes.append(
                 f"{self._atm.holes:,} missing at-the-money vols are filled from their neighbours."
             )
 
@@ -184,35 +183,31 @@ class SwaptionMarket:
         if options.nu:
             assumed = f"the smile is SABR with rho {options.rho or 0:g} and nu {options.nu:g}"
         if smiles.fitted:
-            self._note(
+            self.notes.append(
                 f"SABR with beta {options.beta:g} is fitted to {smiles.fitted:,} smiles, with a "
                 f"median miss of {np.median(smiles.misfits):.2%} of the vol, and drawn through the "
                 "at-the-money vols. It is extrapolated past the quoted strikes."
             )
             stale = (smiles.source >= 0) & (smiles.source < np.arange(len(self.days)))
-            self._note(*dates_note(self.days[stale], "An earlier date's smiles stand in"))
-            self._note(
-                *dates_note(self.days[smiles.source < 0], f"Before any is quoted, {assumed}")
+            self.notes += dates_note(self.days[stale], "An earlier date's smiles stand in")
+            self.notes += dates_note(
+                self.days[smiles.source < 0], f"Before any is quoted, {assumed}"
             )
         else:
-            self._note(f"With only at-the-money vols to use, {assumed}.")
+            self.notes.append(f"With only at-the-money vols to use, {assumed}.")
         wild = f"{len(smiles.wild_rows):,} smiles are set aside as far from SABR or from their"
-        self._note(*dates_note(self.days[np.unique(smiles.wild_rows)], f"{wild} at-the-money vol"))
+        self.notes += dates_note(self.days[np.unique(smiles.wild_rows)], f"{wild} at-the-money vol")
 
     def _choose_correlations(self, given: float | Path | None) -> Correlations:
         if given is None:
-            self._note(
+            self.notes.append(
                 "Correlations between swap rates are estimated from the last year of the curve's "
                 "changes, once there are three months of them."
             )
             return trailing_correlations(self.days, self._curves)
         if isinstance(given, Path):
-            self._note(f"Correlations between swap rates come from {given.name}.")
+            self.notes.append(f"Correlations between swap rates come from {given.name}.")
             return given_correlations(self.days, given)
-        self._note(f"Every pair of swap rates has a correlation of {given:g}, as given.")
+        self.notes.append(f"Every pair of swap rates has a correlation of {given:g}, as given.")
         constant = np.full((1, len(self.days)), given)
         return Correlations(lambda *_: (np.zeros(1), constant))
-
-
-def _spell(years: float) -> str:
-    return spell_tenor(round(12 * years, 6))

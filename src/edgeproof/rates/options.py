@@ -1,4 +1,4 @@
-"""Bachelier's and Black's formulas, undiscounted, and their implied vols.
+"""Bachelier's and Black's formulas, undiscounted, and the implied normal vol.
 
 All arguments broadcast. `sign` is +1 for a payer (a call on the rate) and -1 for a receiver. For
 shifted Black, add the shift to the forward and the strike.
@@ -36,15 +36,7 @@ def bachelier_vol(
     forward: ArrayLike, strike: ArrayLike, value: ArrayLike, expiry: ArrayLike, sign: ArrayLike
 ) -> Floats:
     """The normal vol that gives `value`, or NaN if none does."""
-    return pointwise(partial(_vols, False), forward, strike, value, expiry, sign)
-
-
-def black_vol(
-    forward: ArrayLike, strike: ArrayLike, value: ArrayLike, expiry: ArrayLike, sign: ArrayLike
-) -> Floats:
-    """The lognormal vol that gives `value`, or NaN if none does."""
-    require_positive(forward, strike, "Black's formula")
-    return pointwise(partial(_vols, True), forward, strike, value, expiry, sign)
+    return pointwise(_vols, forward, strike, value, expiry, sign)
 
 
 def normal_from_lognormal(forward: Floats, strike: Floats, vol: Floats, expiry: Floats) -> Floats:
@@ -64,18 +56,18 @@ def require_positive(forward: ArrayLike, strike: ArrayLike, model: str) -> None:
 
 
 @compiled
-def _time_value(
-    lognormal: bool, forward: float, strike: float, deviation: float
-) -> tuple[float, float]:
+def _normal_time_value(forward: float, strike: float, deviation: float) -> tuple[float, float]:
     """The value above intrinsic, and its slope in `deviation`, the vol times the root of time."""
-    if lognormal:
-        low, high = min(forward, strike), max(forward, strike)
-        score = math.log(low / high) / deviation + deviation / 2
-        value = low * _below(score) - high * _below(score - deviation)
-        return value, low * math.exp(-score * score / 2) / _ROOT_TWO_PI
     score = -abs(forward - strike) / deviation
     density = math.exp(-score * score / 2) / _ROOT_TWO_PI
     return deviation * (density + score * _below(score)), density
+
+
+@compiled
+def _lognormal_time_value(forward: float, strike: float, deviation: float) -> float:
+    low, high = min(forward, strike), max(forward, strike)
+    score = math.log(low / high) / deviation + deviation / 2
+    return low * _below(score) - high * _below(score - deviation)
 
 
 @compiled
@@ -94,18 +86,20 @@ def _values(
             found[i] = np.nan
         elif expiry[i] != 0 and vol[i] != 0:
             deviation = vol[i] * math.sqrt(expiry[i])
-            found[i] += _time_value(lognormal, forward[i], strike[i], deviation)[0]
+            if lognormal:
+                found[i] += _lognormal_time_value(forward[i], strike[i], deviation)
+            else:
+                found[i] += _normal_time_value(forward[i], strike[i], deviation)[0]
     return found
 
 
 @compiled
-def _deviation(lognormal: bool, forward: float, strike: float, target: float) -> float:
+def _deviation(forward: float, strike: float, target: float) -> float:
     """Newton's method on the log of the time value, with bisection when it leaves the bracket."""
-    low, high = 0.0, 40.0 if lognormal else 2 * _ROOT_TWO_PI * (target + abs(forward - strike))
+    low, high = 0.0, 2 * _ROOT_TWO_PI * (target + abs(forward - strike))
     guess = _ROOT_TWO_PI * target + abs(forward - strike) / 2
-    guess = min(guess / math.sqrt(forward * strike), 2.0) if lognormal else guess
     for _ in range(200):
-        value, slope = _time_value(lognormal, forward, strike, guess)
+        value, slope = _normal_time_value(forward, strike, guess)
         low, high = (low, guess) if value > target else (guess, high)
         step = math.log(target / value) * value / slope if value > 0 else math.inf
         if abs(step) < 1e-10 * guess:
@@ -115,16 +109,13 @@ def _deviation(lognormal: bool, forward: float, strike: float, target: float) ->
 
 
 @compiled
-def _vols(
-    lognormal: bool, forward: Floats, strike: Floats, value: Floats, expiry: Floats, sign: Floats
-) -> Floats:
+def _vols(forward: Floats, strike: Floats, value: Floats, expiry: Floats, sign: Floats) -> Floats:
     targets = value - np.maximum(sign * (forward - strike), 0.0)
     found = np.full(len(targets), np.nan)
     for i in range(len(found)):
-        ceiling = min(forward[i], strike[i]) if lognormal else math.inf
         if expiry[i] > 0 and targets[i] == 0:
             found[i] = 0.0
-        elif expiry[i] > 0 and 0 < targets[i] < ceiling:
-            deviation = _deviation(lognormal, forward[i], strike[i], targets[i])
+        elif expiry[i] > 0 and 0 < targets[i] < math.inf:
+            deviation = _deviation(forward[i], strike[i], targets[i])
             found[i] = deviation / math.sqrt(expiry[i])
     return found

@@ -10,11 +10,11 @@ from edgeproof.arrays import Flags, Floats, Ints
 from edgeproof.errors import InputError
 from edgeproof.market.tenors import tenor_years
 from edgeproof.market.term_structures import Curves, Vols
-from edgeproof.market.units import DAY
 from edgeproof.rates.bad_quotes import sound_rates, sound_vols
 from edgeproof.rates.curves import DiscountCurves
+from edgeproof.rates.dates import dates_note, days_of, spell_span
 from edgeproof.rates.options import normal_from_lognormal
-from edgeproof.rates.units import VolSizes, VolType, check_rates, spell_day
+from edgeproof.rates.units import VolSizes, VolType, check_rates
 
 _LONGEST_GAP_DAYS = 35
 _NOTED_GAP_DAYS = 7
@@ -45,8 +45,8 @@ def aligned(
     days = np.intersect1d(curve_days, vol_days)
     if not len(days):
         raise InputError(
-            f"{curves.name} ({_span(curve_days)}) and {vols.name} ({_span(vol_days)}) have no "
-            "dates in common. Give curves and vols for the same period."
+            f"{curves.name} ({spell_span(curve_days)}) and {vols.name} ({spell_span(vol_days)}) "
+            "have no dates in common. Give curves and vols for the same period."
         )
     within = curve_days[(curve_days >= vol_days[0]) & (curve_days <= vol_days[-1])]
     notes += dates_note(np.setdiff1d(vol_days, days), "Left out for having vols but no curve")
@@ -80,27 +80,10 @@ def aligned(
     return Quotes(days, built, sound_vols(quotes, notes), notes)
 
 
-def dates_note(days: Ints, what: str) -> list[str]:
-    """One sentence that counts and dates them, or none if there are none."""
-    if len(days) < 2:
-        return [f"{what}: {spell_day(day)}." for day in days]
-    return [f"{what}: {len(days):,} dates, from {_span(days)}."]
-
-
-def _span(days: Ints) -> str:
-    return f"{spell_day(days[0])} to {spell_day(days[-1])}"
-
-
-def _days(source: Curves | Vols) -> Ints:
-    """Each row's date, on the clock of its own file."""
-    instants = source.frame["time"].dt.epoch("ns").to_numpy()
-    return (source.zone.wall(instants) if source.zone else instants) // DAY
-
-
 def _rates_by_day(curves: Curves, notes: list[str]) -> tuple[Ints, Floats, Floats]:
     """Days, tenors in years, and each day's last rates as fractions."""
     names = [name for name in curves.tenors if tenor_years(name) > 0]
-    frame = curves.frame.select(*names, day=_days(curves))
+    frame = curves.frame.select(*names, day=days_of(curves))
     frame = frame.filter(pl.any_horizontal(pl.col(names).is_not_null()))
     frame = frame.unique("day", keep="last").sort("day")
     days, percent = frame["day"].to_numpy(), frame.select(names).to_numpy()
@@ -115,7 +98,7 @@ def _vols_by_day(vols: Vols) -> pl.DataFrame:
         raise InputError(f"{vols.name} has no dates. Give a history of vols, with a date column.")
     quotes = vols.frame.select(
         "vol",
-        day=_days(vols),
+        day=days_of(vols),
         expiry=pl.col("expiry_months") / 12,
         tenor="tenor_years",
         offset=pl.col("strike_offset_bp") / 1e4,
@@ -147,8 +130,8 @@ def _gaps(days: Ints, curve_days: Ints, curves: str, vols: str) -> list[str]:
         has_curves = np.ptp(curve_days.searchsorted(ends)) > 1
         raise InputError(
             f"Dates are missing from {vols if has_curves else curves}: nothing usable from "
-            f"{_span(ends)}. Positions cannot be marked across more than {_LONGEST_GAP_DAYS} days. "
-            "Fill the gap, or give only the dates on one side of it."
+            f"{spell_span(ends)}. Positions cannot be marked across more than "
+            f"{_LONGEST_GAP_DAYS} days. Fill the gap, or give only the dates on one side of it."
         )
     return dates_note(days[1:][gaps > _NOTED_GAP_DAYS], "Quotes resume after over a week missing")
 

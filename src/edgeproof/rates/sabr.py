@@ -1,4 +1,4 @@
-"""Hagan's expansions of SABR vols. All arguments broadcast.
+"""Hagan's expansion of SABR's normal vol. All arguments broadcast.
 
 `alpha` is the level of vol, `beta` its elasticity to the rate, `rho` its correlation with the rate,
 and `nu` the vol of vol. `shift` is added to forwards and strikes.
@@ -27,25 +27,20 @@ def normal_vol(
     shift: float = 0.0,
 ) -> Floats:
     """The Bachelier vol. With `beta` 0, rates may have any sign and the shift has no effect."""
-    return _checked(
-        False, np.add(forward, shift), np.add(strike, shift), expiry, alpha, rho, nu, beta
-    )
-
-
-def lognormal_vol(
-    forward: ArrayLike,
-    strike: ArrayLike,
-    expiry: ArrayLike,
-    alpha: ArrayLike,
-    rho: ArrayLike,
-    nu: ArrayLike,
-    beta: float,
-    shift: float = 0.0,
-) -> Floats:
-    """The Black vol of the shifted rate."""
-    return _checked(
-        True, np.add(forward, shift), np.add(strike, shift), expiry, alpha, rho, nu, beta
-    )
+    wrong = (np.less_equal(alpha, 0), np.abs(rho) >= 1, np.less(nu, 0), not 0 <= beta <= 1)
+    if any(np.any(flags) for flags in wrong):
+        raise InputError("SABR needs alpha > 0, -1 < rho < 1, nu >= 0 and 0 <= beta <= 1.")
+    forward, strike = np.add(forward, shift), np.add(strike, shift)
+    if beta:
+        require_positive(forward, strike, "SABR with a beta above 0")
+    vols = pointwise(partial(expansion, float(beta)), forward, strike, expiry, alpha, rho, nu)
+    if (negative := vols <= 0).any():
+        at = [np.broadcast_to(each, vols.shape)[negative][0] for each in (rho, nu, expiry)]
+        raise InputError(
+            f"The SABR expansion turns negative with rho {at[0]:.3g} and nu {at[1]:.3g} at "
+            f"{at[2]:.3g} years. Lower nu, or bring rho nearer to zero."
+        )
+    return vols
 
 
 def alpha_for(
@@ -70,35 +65,7 @@ def alpha_for(
     raise InputError("No SABR alpha gives the at-the-money vol. Lower --beta or --nu.")
 
 
-def _checked(
-    lognormal: bool,
-    forward: Floats,
-    strike: Floats,
-    expiry: ArrayLike,
-    alpha: ArrayLike,
-    rho: ArrayLike,
-    nu: ArrayLike,
-    beta: float,
-) -> Floats:
-    wrong = (np.less_equal(alpha, 0), np.abs(rho) >= 1, np.less(nu, 0), not 0 <= beta <= 1)
-    if any(np.any(flags) for flags in wrong):
-        raise InputError("SABR needs alpha > 0, -1 < rho < 1, nu >= 0 and 0 <= beta <= 1.")
-    if lognormal or beta:
-        model = "Lognormal SABR" if lognormal else "SABR with a beta above 0"
-        require_positive(forward, strike, model)
-    kernel = partial(expansion, lognormal, float(beta))
-    vols = pointwise(kernel, forward, strike, expiry, alpha, rho, nu)
-    if (negative := vols <= 0).any():
-        at = [np.broadcast_to(each, vols.shape)[negative][0] for each in (rho, nu, expiry)]
-        raise InputError(
-            f"The SABR expansion turns negative with rho {at[0]:.3g} and nu {at[1]:.3g} at "
-            f"{at[2]:.3g} years. Lower nu, or bring rho nearer to zero."
-        )
-    return vols
-
-
 def expansion(
-    lognormal: bool,
     beta: float,
     forward: Floats,
     strike: Floats,
@@ -108,13 +75,13 @@ def expansion(
     nu: Floats,
 ) -> Floats:
     """Unchecked, on flat arrays of shifted rates. NumPy takes the logs, several at a time."""
-    if beta == 0 and not lognormal:
+    if beta == 0:
         bend = _bends(nu / alpha * (forward - strike), rho)
         return alpha * bend * (1 + (2 - 3 * rho * rho) * nu * nu / 24 * expiry)
     middle, distance = np.sqrt(forward * strike), np.log(forward / strike)
     local = alpha / middle ** (1 - beta)
     bend = _bends(nu / local * distance, rho)
-    return _expansions(lognormal, beta, middle, distance, local, bend, expiry, rho, nu)
+    return _expansions(beta, middle, distance, local, bend, expiry, rho, nu)
 
 
 def _bends(z: Floats, rho: Floats) -> Floats:
@@ -137,7 +104,6 @@ def _stretches(z: Floats, rho: Floats) -> Floats:
 
 @compiled
 def _expansions(
-    lognormal: bool,
     beta: float,
     middle: Floats,
     distance: Floats,
@@ -149,11 +115,11 @@ def _expansions(
 ) -> Floats:
     """At `middle`, the geometric mean of forward and strike, the lognormal vol is `local`."""
     found = np.empty(len(middle))
-    curvature = (1 - beta) ** 2 if lognormal else -beta * (2 - beta)
+    curvature = -beta * (2 - beta)
     for i in range(len(found)):
         square = distance[i] ** 2
         damped = (1 - beta) ** 2 * square
-        scale = 1920.0 if lognormal else middle[i] * (1920 + square * (80 + square))
+        scale = middle[i] * (1920 + square * (80 + square))
         growth = curvature * local[i] ** 2 + 6 * rho[i] * beta * nu[i] * local[i]
         growth += (2 - 3 * rho[i] ** 2) * nu[i] ** 2
         level = local[i] * bend[i] * scale / (1920 + damped * (80 + damped))

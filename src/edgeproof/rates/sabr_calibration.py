@@ -61,7 +61,7 @@ def _fit(quotes: Floats, beta: float) -> Floats:
         forward, strike, expiry, vol = (each[smiles].ravel() for each in quotes)
         parameters = (np.exp(point[:, 0]), point[:, 1], np.exp(point[:, 2]))
         alpha, rho, nu = (np.repeat(each, quotes.shape[2]) for each in parameters)
-        misses = expansion(False, beta, forward, strike, expiry, alpha, rho, nu) - vol
+        misses = expansion(beta, forward, strike, expiry, alpha, rho, nu) - vol
         scaled: Floats = misses.reshape(len(smiles), -1) / (_OUTLIER * level[smiles, None])
         return scaled
 

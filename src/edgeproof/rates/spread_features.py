@@ -7,6 +7,7 @@ import polars as pl
 
 from edgeproof.arrays import Floats, Ints
 from edgeproof.errors import InputError
+from edgeproof.rates.dates import spell_day
 from edgeproof.rates.market import SwaptionMarket
 from edgeproof.rates.spreads import (
     BASIS_POINT,
@@ -90,9 +91,7 @@ def payoff_profile(market: SwaptionMarket, trade: CalendarSpread, day: int) -> p
 def row_of(market: SwaptionMarket, day: int) -> Ints:
     row = np.flatnonzero(market.days == day)
     if not len(row):
-        raise InputError(
-            f"{np.datetime64(int(day), 'D')} lacks a curve or vols. Choose a date that has both."
-        )
+        raise InputError(f"{spell_day(day)} lacks a curve or vols. Choose a date that has both.")
     return row
 
 

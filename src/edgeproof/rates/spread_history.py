@@ -7,6 +7,7 @@ import polars as pl
 
 from edgeproof.arrays import Floats, Ints
 from edgeproof.errors import InputError
+from edgeproof.rates.dates import spell_day
 from edgeproof.rates.market import SwaptionMarket
 from edgeproof.rates.spread_features import LAGS, metrics, row_of
 from edgeproof.rates.spreads import BASIS_POINT, DAYS_PER_YEAR, CalendarSpread, package
@@ -142,7 +143,7 @@ def _book(
     opening, value = step == 0, held.value
     if len(unpriced := quoted[np.isnan(value)]):
         raise InputError(
-            f"{trade.name} has no value on {np.datetime64(int(days[unpriced.min()]), 'D')}, as its "
+            f"{trade.name} has no value on {spell_day(days[unpriced.min()])}, as its "
             "rates have no correlation then. Check for a stale curve, or give --correlation."
         )
     before = np.where(opening, price[owner], np.roll(value, 1))

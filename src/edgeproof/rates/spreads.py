@@ -8,7 +8,7 @@ import numpy as np
 
 from edgeproof.arrays import Flags, Floats, Ints
 from edgeproof.errors import InputError
-from edgeproof.market.tenors import spell_tenor
+from edgeproof.rates.dates import spell_years
 from edgeproof.rates.market import SwaptionMarket
 from edgeproof.rates.options import bachelier
 
@@ -42,8 +42,7 @@ class CalendarSpread:
 
     @property
     def name(self) -> str:
-        years = (self.expiry, self.forward, self.swap)
-        return "".join(spell_tenor(round(12 * period)) for period in years)
+        return "".join(map(spell_years, (self.expiry, self.forward, self.swap)))
 
     def check_quoted(self, market: SwaptionMarket) -> None:
         """Refuse a market that lacks any of the three swaptions that price this trade."""

@@ -11,6 +11,7 @@ import polars as pl
 from edgeproof.arrays import Flags, Floats, Ints
 from edgeproof.errors import InputError
 from edgeproof.rates.curves import DiscountCurves
+from edgeproof.rates.dates import spell_day
 
 VolType: TypeAlias = Literal["normal", "lognormal"]
 
@@ -20,10 +21,6 @@ _USUAL_BP = (8, 250)
 _POSSIBLE_BP = (3, 1000)
 _ODD_DATES = 5
 """Fewer dates than this with vols of an odd size are bad prints, and not a wrong unit."""
-
-
-def spell_day(day: int) -> str:
-    return str(np.datetime64(int(day), "D"))
 
 
 def check_rates(name: str, days: Ints, percent: Floats) -> None:

@@ -14,8 +14,8 @@ from edgeproof.evaluation.samples import NOT_YET, Samples
 from edgeproof.market.sources import read_series
 from edgeproof.market.term_structures import Curves, Vols
 from edgeproof.market.units import DAY, DAYS_PER_YEAR
+from edgeproof.rates.dates import dates_note
 from edgeproof.rates.market import MarketOptions, SwaptionMarket
-from edgeproof.rates.quotes import dates_note
 from edgeproof.rates.spread_features import FEATURES
 from edgeproof.rates.spread_history import latest_row, spread_history
 from edgeproof.rates.spreads import DEFAULT_TRADES, CalendarSpread
