@@ -44,6 +44,17 @@ def test_cutting_the_data_changes_no_earlier_forecast_or_signal(market, study, d
     assert cut.recommendations["expected_return"].null_count() == 0
 
 
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/New_York"])
+def test_as_of_is_a_date_on_the_quotes_own_clock(market, zone):
+    day, options = date(2016, 11, 7), OPTIONS | {"models": "mean"}
+    hour = pl.duration(hours=0 if zone == "Asia/Tokyo" else 21)  # another date in UTC
+    local = (pl.col("time").cast(pl.Datetime("ns")) + hour).dt.replace_time_zone(zone)
+    zoned = edgeproof.swaptions(*(f.with_columns(local) for f in market), as_of=day, **options)
+    plain = edgeproof.swaptions(*market, as_of=day, **options)
+    assert set(zoned.recommendations["date"]) == {day}
+    assert_frame_equal(zoned.recommendations, plain.recommendations)
+
+
 def test_the_files_agree_with_each_other(study):
     rows = json.loads((study.path / "summary.json").read_text())["trials"]
     assert len({tuple(row) for row in rows}) == 1

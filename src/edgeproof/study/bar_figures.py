@@ -17,7 +17,8 @@ from edgeproof.market.options import ReadOptions
 from edgeproof.market.sources import read_series
 from edgeproof.market.tenors import tenor_years
 from edgeproof.market.term_structures import Curves
-from edgeproof.market.units import DAY, PriceGap
+from edgeproof.market.units import PriceGap
+from edgeproof.rates.dates import days_of
 from edgeproof.rates.nelson_siegel import expected_returns
 
 
@@ -68,7 +69,7 @@ def _expected(tape: Tape, curves: Curves) -> Floats:
     return expected_returns(
         _day_numbers(market["date"]),
         market["market_return"].to_numpy(),
-        _day_numbers(curves.frame["time"]) // DAY,
+        days_of(curves),
         np.array([tenor_years(tenor) for tenor in curves.tenors]),
         curves.frame.select(curves.tenors).to_numpy(),
     )

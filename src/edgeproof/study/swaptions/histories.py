@@ -14,7 +14,7 @@ from edgeproof.evaluation.samples import NOT_YET, Samples
 from edgeproof.market.sources import read_series
 from edgeproof.market.term_structures import Curves, Vols
 from edgeproof.market.units import DAY, DAYS_PER_YEAR
-from edgeproof.rates.dates import dates_note
+from edgeproof.rates.dates import dates_note, days_of
 from edgeproof.rates.market import MarketOptions, SwaptionMarket
 from edgeproof.rates.spread_features import FEATURES
 from edgeproof.rates.spread_history import latest_row, spread_history
@@ -122,7 +122,9 @@ def _read(inputs: Inputs, option: str, kind: type[Kind]) -> Kind:
         raise InputError(f"--{option} must hold {option} alone, and {name} holds {held} data.")
     series = copy(found[0])
     if (as_of := inputs.settings.as_of) and series.frame["time"].count():
-        series.frame = _up_to(series.frame, pl.col("time").dt.date(), as_of, name)
+        series.frame = _up_to(
+            series.frame, pl.lit(pl.Series(days_of(series))).cast(pl.Date), as_of, name
+        )
     return series
 
 
