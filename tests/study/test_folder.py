@@ -8,6 +8,7 @@ from polars.testing import assert_frame_equal
 
 import edgeproof
 from edgeproof import InputError
+from edgeproof.market.carry import Carry
 from edgeproof.market.prices import Prices
 from edgeproof.strategies.state_models import Smbtr
 from edgeproof.study import requests, workers
@@ -69,6 +70,17 @@ def test_trials_on_one_instrument_share_one_pass(tick_file, monkeypatch):
     monkeypatch.setattr(Prices, "pieces", lambda self: passes.append(self.name) or pieces(self))
     assert len(edgeproof.run(tick_file, ["smbr:delta=10pip|20pip", SMBTR]).trials) == 3
     assert passes == ["EURUSD"]
+
+
+def test_a_carry_file_is_read_once_and_watched_for_changes(tick_file, out, monkeypatch):
+    reads, read, file = [], Carry.read, tick_file.with_name("carry.csv")
+    monkeypatch.setattr(Carry, "read", lambda *given: reads.append(given) or read(*given))
+    file.write_text("date,rate\n2019-01-01,0.02\n")
+    edgeproof.run(tick_file, [SMBR, SMBTR], out=out, carry=file)
+    assert len(reads) == 1
+    file.write_text("date,rate\n2019-01-01,0.05\n")
+    again = edgeproof.run(tick_file, [SMBR, SMBTR], out=out, carry=file)
+    assert again.notices == ["Recomputed 2 trials: the data changed."]
 
 
 def test_a_second_run_adds_to_the_study_as_if_run_together(tick_file, out, computed):

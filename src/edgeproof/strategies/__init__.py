@@ -1,1 +1,1 @@
-"""One file for each family of strategies, and the registry."""
+"""A file or folder for each family of strategies, and the registry."""

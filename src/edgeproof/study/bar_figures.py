@@ -1,20 +1,15 @@
 """The figures that only a trial on bars has."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from edgeproof.arrays import Floats, Ints
-from edgeproof.errors import InputError
 from edgeproof.evaluation.accounts import Bookkeeper
-from edgeproof.evaluation.samples import next_returns
 from edgeproof.evaluation.sign_measures import ideal_profit_ratio, sign_ratios
 from edgeproof.evaluation.tape import Tape
 from edgeproof.features.indicators import macd, past_returns
-from edgeproof.market.options import ReadOptions
-from edgeproof.market.sources import read_series
 from edgeproof.market.tenors import tenor_years
 from edgeproof.market.term_structures import Curves
 from edgeproof.market.units import PriceGap
@@ -22,21 +17,11 @@ from edgeproof.rates.dates import days_of
 from edgeproof.rates.nelson_siegel import expected_returns
 
 
-def read_benchmark_curves(path: Path) -> Curves:
-    curves, *others = read_series(path, ReadOptions())
-    if others or not isinstance(curves, Curves) or len(curves.tenors) < 4:
-        raise InputError(
-            f"--curves: {path} needs a date and at least four tenors, as in date,3m,2y,5y,10y."
-        )
-    return curves
-
-
 def bond_measures(
-    tape: Tape, positions: Floats, daily: pl.DataFrame, curves: Curves | None
+    tape: Tape, positions: Floats, outcomes: Floats, daily: pl.DataFrame, curves: Curves | None
 ) -> dict[str, Any]:
     """The bond paper's ratios, which deal at each bar's close and then take off the real costs."""
     instrument, first = tape.calendar.instrument, len(tape.points) - len(positions)
-    outcomes = next_returns(tape.points[first:], instrument)
     costs = (daily["gross_return"] - daily["net_return"]).to_numpy()
     figures = sign_ratios(
         positions, outcomes, macd(past_returns(tape.points, instrument))[0][first:]

@@ -7,8 +7,8 @@ from typing import Any
 from edgeproof.errors import InputError
 from edgeproof.evaluation.tape import Tape
 from edgeproof.study.computing import Outcome, compute, failure_text
+from edgeproof.study.digests import program_digest
 from edgeproof.study.progress import Progress
-from edgeproof.study.requests import program_digest
 from edgeproof.study.trials import Trial
 
 _SECONDS_TO_CONNECT = 5
@@ -55,7 +55,7 @@ def on_cluster(
                 }
                 sent[id(tape)] = tape, client.submit(_unwrapped, _Sealed(tape), pure=False)
             future = client.submit(
-                _checked, _Sealed(trial.packed()), sent[id(tape)][1], program_digest(), pure=False
+                _checked, _Sealed(trial), sent[id(tape)][1], program_digest(), pure=False
             )
             trials[future.key] = trial, (tape.first_time, tape.last_time)
             running.add(future)

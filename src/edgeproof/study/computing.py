@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -49,14 +50,9 @@ def compute(
     trial: Trial, tape: Tape, advance: Callable[[float], None] | None = None, *, debug: bool = False
 ) -> Outcome:
     """`advance` is told what share of a slow trial is done."""
-    return replace(_compute(trial, tape, advance, debug=debug), warnings=tape.warnings)
-
-
-def _compute(
-    trial: Trial, tape: Tape, advance: Callable[[float], None] | None, *, debug: bool
-) -> Outcome:
     span = tape.first_time, tape.last_time
-    start, carry = trial.start(*span), trial.carry
+    start, carry = trial.start(*span), trial.rates.carry
+    finished = partial(Outcome, start, span, warnings=tape.warnings)
     strategy = trial.strategy()
     instrument, schedule, began = trial.instrument, trial.schedule(start), time.process_time()
     audited, learns = [], isinstance(strategy, LearningStrategy)
@@ -66,9 +62,7 @@ def _compute(
             if strategy.user_written:
                 found = audit(strategy.probes(schedule), tape.points, start, advance)
                 if found.finding:
-                    return Outcome(
-                        start, span, "looks-ahead", found.finding.describe(zoned=instrument.zoned)
-                    )
+                    return finished("looks-ahead", found.finding.describe(zoned=instrument.zoned))
                 audited = [
                     f"No decision changed in {found.reruns} reruns on data cut off or altered."
                 ]
@@ -80,15 +74,16 @@ def _compute(
     except Exception as error:
         if debug:
             raise
-        return Outcome(start, span, "failed", failure_text(error))
+        return finished("failed", failure_text(error))
 
     first = len(tape.points) - len(decisions)
     positions = np.ascontiguousarray(decisions["position"])
+    outcomes = next_returns(tape.points[first:], instrument)
     bookkeeper = Bookkeeper(tape, start, instrument.gap(trial.settings.commission), carry)
     account = bookkeeper.settle(tape.fills[first:], positions)
     figures = {
-        **direction_figures(positions, next_returns(tape.points[first:], instrument)),
-        **pesaran_timmermann(positions, next_returns(tape.points[first:], instrument)),
+        **direction_figures(positions, outcomes),
+        **pesaran_timmermann(positions, outcomes),
         **trade_figures(account.trades, instrument.pip),
         **_daily_figures(account),
         **_spike_figures(account, tape.spiked[tape.spiked["time"] >= start]),
@@ -103,7 +98,7 @@ def _compute(
     }
     daily = account.daily
     if trial.bar_length:
-        figures |= bond_measures(tape, positions, daily, trial.curves)
+        figures |= bond_measures(tape, positions, outcomes, daily, trial.rates.curves)
         figures["bars"] = format_duration(trial.bar_length)
         late = bookkeeper.settle(tape.fills[first + 1 :], positions)
         delayed = _daily_figures(late)
@@ -126,7 +121,7 @@ def _compute(
         "trades": _trade_table(account.trades, instrument),
         "daily": daily.fill_null(0.0),
     }
-    return Outcome(start, span, figures=figures, details=details, tables=tables)
+    return finished(figures=figures, details=details, tables=tables)
 
 
 def failure_text(error: Exception) -> str:

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from edgeproof.errors import InputError
 from edgeproof.market.writing import SCRATCH_PREFIX, replacing
+from edgeproof.study.digests import as_parquet
 
 FORMAT = 1
 _LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
@@ -168,6 +169,18 @@ class StudyFolder:
 
     def table_path(self, kept: Kept, name: str) -> Path:
         return self._trials / kept.trial / f"{kept.files}-{name}.parquet"
+
+    def daily(self, kept: Kept) -> pl.DataFrame:
+        return pl.read_parquet(self.table_path(kept, "daily"), glob=False)
+
+    def data_path(self, origin: Path | pl.DataFrame, name: str) -> str:
+        """Where the data is, for study.toml. A frame has no file, so it is saved under `name`."""
+        path = origin if isinstance(origin, Path) else self.path / "data" / f"{name}.parquet"
+        if not (isinstance(origin, Path) or path.exists()):
+            with replacing(path) as scratch:
+                scratch.write_bytes(as_parquet(origin))
+        path, home = path.resolve(), self.path.resolve()
+        return str(path.relative_to(home) if path.is_relative_to(home) else path)
 
     def is_whole(self, kept: Kept) -> bool:
         tables = ["decisions", "trades", kept.returns_table]

@@ -38,7 +38,7 @@ class LiveTrial:
         self._request, self._zoned = trial.tape_request, trial.instrument.zoned
         self._recorder = Recorder(prices.calendar, [self._request])
         self._decider = trial.strategy().start(trial.schedule(again.kept.start))
-        self._start, self._carry = again.kept.start, trial.carry
+        self._start, self._carry = again.kept.start, trial.rates.carry
         commission = trial.instrument.gap(trial.settings.commission)
         self._ledger = Ledger(commission, is_yield=trial.instrument.is_yield)
         self._positions, self._fills = np.empty(0), np.empty(0, QUOTE)

@@ -10,8 +10,8 @@ from edgeproof.errors import InputError
 from edgeproof.evaluation.verdict import Evidence, Judgement, judge
 from edgeproof.market.writing import replacing
 from edgeproof.market.zones import as_moment
+from edgeproof.study.digests import digest
 from edgeproof.study.folder import FORMAT, Kept, StudyFolder, write_json
-from edgeproof.study.trials import digest
 from edgeproof.version import __version__
 
 _TIME = pl.Datetime("ns", "UTC")
@@ -51,11 +51,7 @@ class JudgedTrial:
 def publish(folder: StudyFolder, outdated: set[str]) -> list[JudgedTrial]:
     """Judge the trials, and write the folder's files."""
     kept = whole_trials(folder)
-    daily = {
-        trial.trial: pl.read_parquet(folder.table_path(trial, "daily"), glob=False)
-        for trial in kept
-        if not trial.problem
-    }
+    daily = {trial.trial: folder.daily(trial) for trial in kept if not trial.problem}
     tested = [t for t in kept if not t.problem and not t.figures["yardstick"]]
     evidence = [
         Evidence(daily[t.trial], t.figures["trades"], t.figures["before_carry"]) for t in tested

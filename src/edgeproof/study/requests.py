@@ -1,15 +1,11 @@
 """What a run is asked to do: data, strategies and settings, expanded into trials."""
 
-import hashlib
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any
-
-import polars as pl
 
 from edgeproof.errors import InputError
 from edgeproof.evaluation.tape import Recorder
@@ -18,11 +14,12 @@ from edgeproof.market.prices import Prices
 from edgeproof.market.quotes import Quoter
 from edgeproof.market.sources import gather
 from edgeproof.market.units import format_duration
-from edgeproof.market.writing import replacing
 from edgeproof.strategies.specs import check_trial_count, parse_specs
-from edgeproof.study.bar_figures import read_benchmark_curves
+from edgeproof.study.digests import digest, digest_of, program_digest
+from edgeproof.study.folder import StudyFolder
+from edgeproof.study.named_rates import NamedRates
 from edgeproof.study.settings import Settings, settings_grid
-from edgeproof.study.trials import Trial, digest
+from edgeproof.study.trials import Trial
 
 
 @dataclass(frozen=True)
@@ -43,6 +40,7 @@ class Batch:
 
     prices: Prices
     trials: list[Trial] = field(default_factory=list)
+    _rates: dict[tuple[Any, Any], NamedRates] = field(default_factory=dict, init=False)
 
     @property
     def key(self) -> str:
@@ -55,29 +53,22 @@ class Batch:
     def _data_digests(self) -> list[str]:
         return [digest_of(origin) for origin in self.prices.origins]
 
+    def rates(self, settings: Settings) -> NamedRates:
+        if (key := (settings.carry, settings.curves)) not in self._rates:
+            self._rates[key] = NamedRates.read(settings)
+        return self._rates[key]
+
     def inputs(self, settings: Settings) -> dict[str, str]:
         """What a kept result must have been made from, to be used again."""
-        files = [
-            digest_of(f) if isinstance(f, Path) else None for f in (settings.carry, settings.curves)
-        ]
+        files = self.rates(settings).digests
         return {
             "data": digest(sorted(self._data_digests), files, self.prices.instrument),
             "program": program_digest(),
         }
 
-    def paths(self, study: Path) -> list[str]:
-        """Where the data is. Frames have no file, so they are saved into the study folder."""
-        paths = []
-        for origin, content in zip(self.prices.origins, self._data_digests, strict=True):
-            path = study / "data" / f"{content[:16]}.parquet"
-            if isinstance(origin, Path):
-                path = origin.resolve()
-            elif not path.exists():
-                with replacing(path) as scratch:
-                    scratch.write_bytes(as_parquet(origin))
-            inside = path.resolve().is_relative_to(study.resolve())
-            paths.append(str(path.resolve().relative_to(study.resolve()) if inside else path))
-        return paths
+    def paths(self, folder: StudyFolder) -> list[str]:
+        pairs = zip(self.prices.origins, self._data_digests, strict=True)
+        return [folder.data_path(origin, content[:16]) for origin, content in pairs]
 
 
 def listed(value: Any) -> list[Any]:
@@ -118,8 +109,9 @@ def expand(
                 _check_costs(prices, settings)
                 batch = Batch(prices)
                 batch = batches.setdefault(batch.key, batch)
+                rates = batch.rates(settings)
                 for spec in specs:
-                    trial = Trial(prices.instrument, spec, settings, request.pinned)
+                    trial = Trial(prices.instrument, spec, settings, rates, request.pinned)
                     Recorder(prices.calendar, [trial.tape_request])  # refuses what it cannot do
                     if trial.id not in seen:
                         batch.trials.append(trial)
@@ -153,9 +145,6 @@ def _check_costs(prices: Prices, settings: Settings) -> None:
     prices.instrument.gap(settings.commission)
     if settings.spread is not None:
         prices.instrument.gap(settings.spread)
-    settings.load_carry()
-    if settings.curves:
-        read_benchmark_curves(settings.curves)
 
 
 def _names(data: Any) -> Any:
@@ -165,22 +154,3 @@ def _names(data: Any) -> Any:
     if isinstance(data, list | tuple):
         return [_names(item) for item in data]
     return str(data) if isinstance(data, str | Path) else id(data)
-
-
-def as_parquet(frame: pl.DataFrame) -> bytes:
-    buffer = io.BytesIO()
-    frame.rechunk().write_parquet(buffer)
-    return buffer.getvalue()
-
-
-def digest_of(origin: Path | pl.DataFrame) -> str:
-    if isinstance(origin, pl.DataFrame):
-        return hashlib.sha256(as_parquet(origin)).hexdigest()
-    with origin.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-@cache
-def program_digest() -> str:
-    """Of the source itself, as an install from git can change without a new version number."""
-    return digest([digest_of(p) for p in sorted(Path(__file__).parents[1].rglob("*.py"))])

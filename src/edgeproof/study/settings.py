@@ -11,7 +11,6 @@ from pydantic import Field, PlainSerializer
 
 from edgeproof.errors import InputError
 from edgeproof.evaluation.schedule import Stretch
-from edgeproof.market.carry import Carry
 from edgeproof.market.options import DistanceOption, DurationOption, ReadOptions, typed
 from edgeproof.market.units import SECOND, Distance, parse_rate
 from edgeproof.strategies.specs import check_trial_count
@@ -109,8 +108,3 @@ class Settings(ReadOptions):
     def read_options(self) -> ReadOptions:
         values = self.typed_values()
         return ReadOptions.check({key: values.get(key) for key in ReadOptions.model_fields})
-
-    def load_carry(self) -> Carry | None:
-        if isinstance(self.carry, Path):
-            return Carry.read(self.carry, self)
-        return None if self.carry is None else Carry.flat(self.carry)

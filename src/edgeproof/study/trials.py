@@ -1,29 +1,22 @@
 """A trial: one strategy, with all its settings, on one instrument."""
 
-import hashlib
-import json
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 from edgeproof.errors import InputError
 from edgeproof.evaluation.schedule import Schedule
 from edgeproof.evaluation.strategy import Context, LearningStrategy, Strategy
 from edgeproof.evaluation.tape import TapeRequest
 from edgeproof.features.bars import EveryBar
-from edgeproof.market.carry import Carry
 from edgeproof.market.instrument import Instrument
-from edgeproof.market.term_structures import Curves
 from edgeproof.market.units import SECOND
 from edgeproof.market.zones import format_time, from_moment
 from edgeproof.strategies.specs import Spec
-from edgeproof.study.bar_figures import read_benchmark_curves
+from edgeproof.study.digests import digest, seed_of
+from edgeproof.study.named_rates import NamedRates
 from edgeproof.study.settings import Settings
-
-
-def digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -33,6 +26,7 @@ class Trial:
     instrument: Instrument
     spec: Spec
     settings: Settings
+    rates: NamedRates
     pinned: datetime | None = None
 
     @cached_property
@@ -75,19 +69,6 @@ class Trial:
     def tape_request(self) -> TapeRequest:
         return TapeRequest(self.strategy().clock(), self.settings.spread, self.settings.latency)
 
-    @cached_property
-    def carry(self) -> Carry | None:
-        return self.settings.load_carry()
-
-    @cached_property
-    def curves(self) -> Curves | None:
-        return read_benchmark_curves(self.settings.curves) if self.settings.curves else None
-
-    def packed(self) -> Self:
-        """With the files that its settings name read in, for a worker that may lack them."""
-        _ = self.carry, self.curves
-        return self
-
     def start(self, first_time: int, last_time: int) -> int:
         """The first out-of-sample time, on data with this span."""
         start = self.pinned or self.settings.start
@@ -108,5 +89,5 @@ class Trial:
             start,
             settings.refit or family.default_refit,
             settings.window or family.default_window,
-            int(digest(settings.seed, self.spec.identity)[:15], 16),
+            seed_of(settings.seed, self.spec.identity),
         )

@@ -5,19 +5,16 @@ from itertools import compress
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Ints
+from edgeproof.arrays import Flags, Floats, Ints
 from edgeproof.errors import InputError
 from edgeproof.market.panels import Panel
+from edgeproof.study.wording import counted
 
 MOST_SERIES = 50
 MOST_ROWS = 100_000
 FEWEST_CHANGES = 5
 LONGEST_CARRY = 5
 """A series whose last value is more rows than this from the end is not taken to be current."""
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"
 
 
 def check_size(panel: Panel) -> None:
@@ -115,7 +112,7 @@ def treatment(panel: Panel) -> list[str]:
     ]
 
 
-def constant(panel: Panel) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
+def constant(panel: Panel) -> Flags:
     return np.asarray(np.nanmin(panel.values, axis=0) == np.nanmax(panel.values, axis=0))
 
 
@@ -125,7 +122,7 @@ def _ends(values: Floats) -> tuple[Ints, Ints]:
     return seen.argmax(axis=0), len(values) - 1 - seen[::-1].argmax(axis=0)
 
 
-def _absences(panel: Panel, rows: slice | np.ndarray[tuple[int], np.dtype[np.bool_]]) -> str:
+def _absences(panel: Panel, rows: slice | Flags) -> str:
     counts = (~panel.listed[rows]).sum(axis=0)
     return ", ".join(
         f"{name} lacks {counted(count, 'time')}"

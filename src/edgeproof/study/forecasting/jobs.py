@@ -14,9 +14,9 @@ from edgeproof.market.continuation import next_times
 from edgeproof.market.panels import Panel
 from edgeproof.models.generative import FILLERS, MODELS
 from edgeproof.study.forecasting import histories
-from edgeproof.study.forecasting.histories import counted
 from edgeproof.study.forecasting.requests import Candidate, Request, candidates
 from edgeproof.study.progress import Progress
+from edgeproof.study.wording import counted
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 MOST_VALUES = 20_000_000

@@ -10,7 +10,7 @@ from edgeproof.evaluation.verdict import Evidence, Judgement, judge
 from edgeproof.market.writing import write_table
 from edgeproof.study.folder import Kept, StudyFolder
 from edgeproof.study.publishing import part_id, summary_row, whole_trials, write_files
-from edgeproof.study.runner import RunLog
+from edgeproof.study.run_log import RunLog
 from edgeproof.study.swaptions.requests import SOURCES
 from edgeproof.study.swaptions.results import SwaptionStudy
 
@@ -35,7 +35,7 @@ def publish(folder: StudyFolder, log: RunLog) -> list[dict[str, Any]]:
     kept = sorted(whole_trials(folder), key=lambda book: book.trial != log.asked[0])
     marked = [book for book in kept if book.details["marked"] and not book.problem]
     tested = [b for b in marked if b.figures["holding_periods"] >= FEWEST_HOLDING_PERIODS]
-    evidence = [Evidence(_weekly(folder, book), book.figures["trades"]) for book in tested]
+    evidence = [Evidence(folder.daily(book), book.figures["trades"]) for book in tested]
     judgements = {book.trial: Judgement("too-little-data") for book in marked}
     judgements |= {book.trial: found for book, found in zip(tested, judge(evidence), strict=True)}
     books: list[dict[str, Any]] = []
@@ -84,7 +84,7 @@ def published_study(folder: StudyFolder, rows: list[dict[str, Any]]) -> Swaption
         simulated=lead.details["simulated"],
         books=[row | {"strategy": _name(book, lead)} for row, book in books],
         weekly={
-            _name(book, lead): _weekly(folder, book).drop("market_return", "rollover_return")
+            _name(book, lead): folder.daily(book).drop("market_return", "rollover_return")
             for _, book in books
             if book.details["marked"] and not book.problem
         },
@@ -100,10 +100,6 @@ def published_study(folder: StudyFolder, rows: list[dict[str, Any]]) -> Swaption
         ),
         payoffs={name: pl.DataFrame(one) for name, one in lead.details.get("payoffs", {}).items()},
     )
-
-
-def _weekly(folder: StudyFolder, book: Kept) -> pl.DataFrame:
-    return pl.read_parquet(folder.table_path(book, "daily"), glob=False)
 
 
 def _settings(book: Kept) -> dict[str, Any]:

@@ -14,13 +14,13 @@ from edgeproof.errors import InputError, unknown
 from edgeproof.market.options import LOWER_CASE, DurationOption, ReadOptions, typed
 from edgeproof.market.origins import Named, named_origins
 from edgeproof.market.units import DAY, WEEK
-from edgeproof.market.writing import replacing
 from edgeproof.models.nested import MODELS
 from edgeproof.rates.market import MarketOptions
 from edgeproof.rates.spreads import DEFAULT_TRADES, CalendarSpread
 from edgeproof.strategies.swaption_signals import BASELINES
-from edgeproof.study.requests import as_parquet, digest_of, listed, program_digest
-from edgeproof.study.trials import digest
+from edgeproof.study.digests import digest, digest_of, program_digest
+from edgeproof.study.folder import StudyFolder
+from edgeproof.study.requests import listed
 
 DEFAULT_MODEL = "lasso"
 SOURCES = ("vols", "curves", "table")
@@ -108,21 +108,15 @@ class Inputs:
         given = self.settings.correlation
         return given.expanduser().resolve() if isinstance(given, Path) else None
 
-    def entry(self, study: Path) -> dict[str, Any]:
-        """For study.toml. Frames have no file, so they are saved into the study folder."""
+    def entry(self, folder: StudyFolder) -> dict[str, Any]:
+        """For study.toml."""
         entry: dict[str, Any] = {key: [] for key in self.sources}
-        study = study.resolve()
         for key, named in self.sources.items():
-            for name, origin in ((item.name, one) for item in named for one in item.origins):
-                if isinstance(origin, Path):
-                    path = origin.resolve()
-                else:
-                    stem = re.sub(r"\W+", "-", name or key)[:40]
-                    path = study / "data" / f"{stem}-{int(digest_of(origin)[:15], 16)}.parquet"
-                    if not path.exists():
-                        with replacing(path) as scratch:
-                            scratch.write_bytes(as_parquet(origin))
-                entry[key].append(str(path.relative_to(study) if study in path.parents else path))
+            for item in named:
+                stem = re.sub(r"\W+", "-", item.name or key)[:40]
+                for origin in item.origins:
+                    content = "" if isinstance(origin, Path) else int(digest_of(origin)[:15], 16)
+                    entry[key].append(folder.data_path(origin, f"{stem}-{content}"))
         file = self.correlation_file
         return entry | self.settings.typed_values() | ({"correlation": str(file)} if file else {})
 

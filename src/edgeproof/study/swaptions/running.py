@@ -1,10 +1,9 @@
 """A run into a swaption study's folder: compute the books that are new or changed."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
@@ -15,19 +14,19 @@ from edgeproof.market.units import DAY
 from edgeproof.rates.spread_features import payoff_profile
 from edgeproof.rates.spreads import CalendarSpread
 from edgeproof.strategies.swaption_signals import BASELINES, Z_RULES, Signals, trade_signals
+from edgeproof.study.computing import failure_text
+from edgeproof.study.digests import digest, seed_of
 from edgeproof.study.folder import Kept, StudyFolder
 from edgeproof.study.progress import Progress
-from edgeproof.study.runner import RunLog
+from edgeproof.study.run_log import RunLog, grouped
 from edgeproof.study.swaptions.accounts import book_account, ranked
 from edgeproof.study.swaptions.histories import EPOCH, Histories, load_histories
 from edgeproof.study.swaptions.requests import Book, Inputs, books_of_entries
-from edgeproof.study.trials import digest
+from edgeproof.study.wording import counted
 
 _FITTED_TRADES_WORTH_WORKERS = 12
 """Workers take seconds to start, which is more than a few trades take."""
 _PAYOFFS_SHOWN = 4
-
-Item = TypeVar("Item")
 
 
 def update(
@@ -35,84 +34,42 @@ def update(
 ) -> RunLog:
     """Bring every book in the locked `folder`, old or asked for now, up to date."""
     folder.check_kind(swaptions=True)
-    kept = folder.kept()
-    log = RunLog([book.id for book in books])
-    _check_nothing_is_lost(folder, {*kept, *log.asked})
-    numbers = {book: number for number, book in enumerate(dict.fromkeys([*kept, *log.asked]))}
-    reasons: Counter[str] = Counter()
+    log = RunLog(folder, [book.id for book in books], "book")
 
     def refresh(group: list[Book]) -> None:
-        inputs = group[0].inputs
-        why = {book.id: _why_stale(folder, kept.get(book.id), book, log) for book in group}
-        stale = [book for book in group if why[book.id]]
+        stale = []
         for book in group:
-            if not why[book.id]:  # its data may have moved
-                folder.keep(replace(kept[book.id], request=_entry(folder, book)))
+            # The digests are taken before the data is read, in case it changes meanwhile.
+            if log.must_compute(book.id, book.inputs.digests):
+                stale.append(book)
+            else:  # its data may have moved
+                folder.keep(replace(log.kept[book.id], request=_entry(folder, book)))
         if not stale:
             return
-        histories = load_histories(inputs, progress)
+        histories = load_histories(group[0].inputs, progress)
         stale = _servable(stale, histories, log)
         for book, found in _signals(stale, histories, jobs, progress, debug=debug):
-            _keep(folder, book, numbers[book.id], histories, found)
-            reasons.update([str(why[book.id])] if book.id in kept else [])
+            _keep(folder, book, log, histories, found)
 
-    for group in _grouped(books, lambda book: book.inputs):
+    for group in grouped(books, lambda book: book.inputs):
         refresh(group)
-    if reused := sum(book in kept for book in log.asked) - reasons.total():
-        log.notices.append(f"Reused {_books(reused)}.")
-    earlier = [old for old in kept.values() if old.trial not in log.asked]
-    if earlier:
-        log.notices.append(f"Judged together with {_books(len(earlier))} already in the folder.")
-    for olds in _grouped(earlier, lambda old: digest(old.request | {"model": None})):
+    for olds in grouped(log.turn_to_earlier(), lambda old: digest(old.request | {"model": None})):
         try:
             refresh(_reopened(folder, olds, books[0].inputs))
         except InputError as error:  # an earlier book's trouble must not stop this run
             log.outdated.update(old.trial for old in olds)
-            log.notices.append(f"Kept {_books(len(olds))} as last computed. {error}")
-    log.notices += [f"Recomputed {_books(count)}: {reason}." for reason, count in reasons.items()]
+            log.notices.append(f"Kept {counted(len(olds), 'book')} as last computed. {error}")
+    log.finish()
     return log
-
-
-def _books(count: int) -> str:
-    return f"{count:,} book{'s' * (count != 1)}"
-
-
-def _grouped(items: Sequence[Item], key: Callable[[Item], Any]) -> list[list[Item]]:
-    groups: dict[Any, list[Item]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return list(groups.values())
-
-
-def _check_nothing_is_lost(folder: StudyFolder, known: set[str]) -> None:
-    listed = {row.get("book") for row in (folder.summary() or {}).get("trials", [])}
-    if lost := listed - known:
-        raise InputError(
-            f"{folder.path} lists {_books(len(lost))} missing from its trials folder. "
-            f"Restore the record first, with: edgeproof run {folder.path / 'study.toml'}"
-        )
 
 
 def _reopened(folder: StudyFolder, olds: list[Kept], current: Inputs) -> list[Book]:
     """A folder is about one market, so its earlier books follow the data now given."""
     entries = [old.request for old in olds]
     if all(key in entries[0] for key in current.sources):
-        paths = current.entry(folder.path)
+        paths = current.entry(folder)
         entries = [entry | {key: paths[key] for key in current.sources} for entry in entries]
     return [book for book in books_of_entries(entries, folder.path, {}) if book.named]
-
-
-def _why_stale(folder: StudyFolder, old: Kept | None, book: Book, log: RunLog) -> str | None:
-    digests = book.inputs.digests  # before the data is read, in case it changes meanwhile
-    if old is None:
-        return "it is new"
-    if digests["data"] != old.inputs["data"]:
-        return "the data changed"
-    if digests["program"] != old.inputs["program"]:
-        return "this is another version of edgeproof"
-    if not folder.is_whole(old):
-        return "files were missing from the folder"
-    return "the last attempt gave no result" if old.problem and book.id in log.asked else None
 
 
 def _servable(books: list[Book], histories: Histories, log: RunLog) -> list[Book]:
@@ -143,7 +100,7 @@ def _signals(
             start=(histories.start - EPOCH).days * DAY,
             holding=book.inputs.settings.holding,
             rows_per_year=histories.rows_per_year,
-            seed=int(digest(book.inputs.settings.seed, book.model, name)[:15], 16),
+            seed=seed_of(book.inputs.settings.seed, book.model, name),
         )
         for book in books
         for name, rows in samples.items()
@@ -172,17 +129,17 @@ def _signals_or_error(
     except Exception as error:
         if debug:
             raise
-        return f"{type(error).__name__}: {error}"
+        return failure_text(error)
 
 
 def _entry(folder: StudyFolder, book: Book) -> dict[str, Any]:
-    return {"model": book.model} | book.inputs.entry(folder.path)
+    return {"model": book.model} | book.inputs.entry(folder)
 
 
 def _keep(
     folder: StudyFolder,
     book: Book,
-    number: int,
+    log: RunLog,
     histories: Histories,
     signals: dict[str, Signals] | str,
 ) -> None:
@@ -212,7 +169,7 @@ def _keep(
         }
     kept = Kept(
         trial=book.id,
-        number=number,
+        number=log.numbers[book.id],
         instrument="book",
         strategy=book.model,
         zone=None,
@@ -227,7 +184,7 @@ def _keep(
         set_aside=histories.notes,
         files=digest(book.inputs.digests, error)[:8],
     )
-    folder.keep(kept, tables)
+    log.keep(kept, tables)
 
 
 def _payoffs(histories: Histories, ranking: list[dict[str, Any]]) -> dict[str, Any]:
