@@ -20,6 +20,7 @@ from edgeproof.models.states import (
     SMBMAClassifier,
     SMBRClassifier,
     SMBTRClassifier,
+    StateClassifier,
     break_even_probability,
     lagged_moves,
 )
@@ -76,7 +77,7 @@ class StateStrategy(LearningStrategy[P]):
         self._break_even: float | None = None
 
     @abstractmethod
-    def _fresh_model(self, cv: Folds) -> SMBRClassifier: ...
+    def _fresh_model(self, cv: Folds) -> StateClassifier: ...
 
     def clock(self) -> EveryMove:
         return EveryMove(self.parameters.delta)
@@ -131,7 +132,7 @@ class Smbr(StateStrategy[StateParameters]):
     summary = "State model on the directions of the last m moves."
     Parameters = StateParameters
 
-    def _fresh_model(self, cv: Folds) -> SMBRClassifier:
+    def _fresh_model(self, cv: Folds) -> StateClassifier:
         return SMBRClassifier(self.parameters.m)
 
 
@@ -139,7 +140,7 @@ class Smbtr(StateStrategy[SmbtrParameters]):
     summary = "State model that also knows whether the last n moves were fast or slow."
     Parameters = SmbtrParameters
 
-    def _fresh_model(self, cv: Folds) -> SMBRClassifier:
+    def _fresh_model(self, cv: Folds) -> StateClassifier:
         return SMBTRClassifier(self.parameters.m, self.parameters.n, self.parameters.threshold, cv)
 
     def _legend(self) -> str:
@@ -153,7 +154,7 @@ class Smbma(StateStrategy[SmbmaParameters]):
     summary = "State model that also knows a time-weighted average of the last n moves."
     Parameters = SmbmaParameters
 
-    def _fresh_model(self, cv: Folds) -> SMBRClassifier:
+    def _fresh_model(self, cv: Folds) -> StateClassifier:
         return SMBMAClassifier(self.parameters.m, self.parameters.n, self.parameters.threshold, cv)
 
     def _legend(self) -> str:

@@ -5,9 +5,10 @@ in a Binary-Temporal Representation". Each model sorts rows into a few states an
 the next move went up from each.
 """
 
+from edgeproof.models.states.counting import StateClassifier, break_even_probability, lagged_moves
 from edgeproof.models.states.refined import Folds
 from edgeproof.models.states.smbma import SMBMAClassifier, binary_average
-from edgeproof.models.states.smbr import SMBRClassifier, break_even_probability, lagged_moves
+from edgeproof.models.states.smbr import SMBRClassifier
 from edgeproof.models.states.smbtr import SMBTRClassifier
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "SMBMAClassifier",
     "SMBRClassifier",
     "SMBTRClassifier",
+    "StateClassifier",
     "binary_average",
     "break_even_probability",
     "lagged_moves",

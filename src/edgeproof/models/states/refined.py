@@ -7,13 +7,13 @@ import numpy as np
 from sklearn.model_selection import TimeSeriesSplit
 
 from edgeproof.arrays import Floats, Ints, compiled
-from edgeproof.models.states.smbr import SMBRClassifier
+from edgeproof.models.states.counting import StateClassifier
 from edgeproof.search.limits import check_count
 
 Folds = Sequence[tuple[Ints, Ints]]
 
 
-class RefinedStateClassifier(SMBRClassifier, ABC):
+class RefinedStateClassifier(StateClassifier, ABC):
     """Splits SMBR's states by the last `n` moves and a `threshold`.
 
     Either one, left as None, is chosen on `cv`: pairs of training and test indices, by default

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from edgeproof.arrays import Floats, Ints
+from edgeproof.models.states.counting import as_number, spell
 from edgeproof.models.states.refined import RefinedStateClassifier
-from edgeproof.models.states.smbr import as_number, spell
 
 
 class SMBTRClassifier(RefinedStateClassifier):
