@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench replication
 
 demo: .venv/.runtime
 	$(BIN)/edgeproof demo
@@ -18,6 +18,9 @@ lint: .venv/.dev
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ONLY)
+
+replication: .venv/.runtime
+	$(BIN)/python -m replication
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -20,6 +20,7 @@ BENCHMARKS = (
     "qgen",
     "live",
     "cores",
+    "install",
 )
 
 

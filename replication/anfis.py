@@ -123,7 +123,8 @@ def _section(
             "**Our data.** Five-minute bars made from HistData's minute bids. Only EUR/USD covers "
             "the paper's dates, with four decimals and some minutes missing. The rest is 2017.",
             "**Its protocol.** Four price levels go in, with next to no ridge term. Each fit sees "
-            f"{BLOCK} rows for 80 epochs, and trades the next {BLOCK} by the trigger rule. A time "
+            f"{BLOCK} rows for 80 epochs, and trades the next {BLOCK} (section 3) by the trigger "
+            "rule. A time "
             "of day is active once it has had over 10 one-bar moves of 0.05%. Deals are at the "
             "close just seen, and free. The coin flips are the same bars with the sign of each "
             "change drawn at random. These three columns hold the winning rate, the profit factor "

@@ -143,7 +143,9 @@ def _section(study: edgeproof.StudyResult) -> Section:
             "months of three funds and of 15-minute futures, and a week of trades in one Treasury "
             "note.",
             "**Its protocol.** One fit on the first half of the rows, and deals at each close. "
-            "Eq. 25 adjusts the sign ratio upwards whenever MACD is not positive, and the paper "
+            "Eq. 25 adjusts the sign ratio by a MACD signal that it leaves undefined. Ours is 1 "
+            "while the MACD of 12 and 26 bars (the paper has days) is positive, and otherwise 0. "
+            "That can only raise the ratio, though the text speaks of lowering it. The paper "
             "does not say whether its tables are adjusted. The profit ratio is the return over "
             "that of perfect foresight; ours is net of the spread, with nothing taken off for the "
             f"yield curve. Ours are means over the {markets} series of 10 to 60-minute bars that "

@@ -89,12 +89,13 @@ def gap_scores(prices: Floats, seed: int, random: np.random.Generator, plan: Pla
     holed, left = prices.copy(), prices[GAP.start - 1]
     holed[GAP] = np.nan
     scores = {}
-    for layers in reversed(LAYERS):
+    for layers in LAYERS:
         model = QGen(layers=layers, epochs=plan.epochs, random_state=seed)
-        filled = model.fill(holed)
+        model.fill(holed)
         bins, truth = model.bins_, model.bins_.transform(prices[GAP])
         drawn = drawn_bins(model, left, random)
         scores[f"gap {layers}"] = manhattan(truth, drawn)
+    filled = np.exp(QGen(epochs=plan.epochs, random_state=seed).fill(np.log(holed)))
     line = np.linspace(left, prices[GAP.stop], STEPS + 2)[1:-1]
     return scores | {
         "gap random": guessing(truth, range(4)),
@@ -201,8 +202,9 @@ def _section(scores: Scores, jobs: dict[str, SeriesResult], plan: Plan) -> Secti
             "**Claim.** With fewer parameters, the circuit forecasts GOOG and IBM ten days ahead "
             "about as well as an LSTM (Table 1), follows their trend (Table 2), and fills ten-day "
             "gaps (Table 4).",
-            "**Our data.** The same closes from Yahoo, saved before GOOG's split of 20 for 1. We "
-            "divide GOOG by 20, since the paper's errors fit only that scale.",
+            "**Our data.** Yahoo's closes too, but as they stood in early 2021, before any later "
+            "restatement. We divide GOOG by 20 for its split, since the paper's errors fit only "
+            "that scale.",
             "**Its protocol.** A fit on each year, with four bins a series. Each step is measured "
             "once, from the last known state, and a bin stands for its training mean. The paper "
             "states neither those two details nor its loss. The rivals give their central path, "

@@ -70,11 +70,10 @@ def scored(calls: pl.DataFrame, rows: Samples, costs: pl.Series) -> dict[str, An
 
 def _walked(model: str, rows: Samples, features: list[str], **schedule: int) -> pl.DataFrame:
     with threadpool_limits(1):
-        return trade_signals(model, with_open_trades(rows), features, **schedule).table
+        return trade_signals(model, rows, features, **schedule).table
 
 
 def their_scores(
-    study: edgeproof.StudyResult,
     histories: Histories,
     holding: int,
     models: Sequence[str],
@@ -87,15 +86,15 @@ def their_scores(
         trade: clipped(history.samples(histories.features))
         for trade, history in histories.trades.items()
     }
-    walks = {("open", model, trade): samples[trade] for trade in samples for model in models}
-    walks |= {("unrelated", lead, trade): unrelated(rows) for trade, rows in samples.items()}
+    walks = {}
+    for trade, rows in samples.items():
+        walks |= {("open", model, trade): with_open_trades(rows) for model in models}
+        walks |= {("closed", model, trade): rows for model in models}
+        walks["unrelated", lead, trade] = with_open_trades(unrelated(rows))
     walked = Parallel(jobs or -1)(walk(model, rows) for (_, model, _), rows in walks.items())
     calls = dict(zip(walks, walked, strict=True))
 
-    decisions = study.decisions.with_columns(date=pl.col("time").dt.date(), signal="position")
     for trade in samples:
-        for model in models:
-            calls["closed", model, trade] = decisions.filter(instrument=trade, strategy=model)
         traded = calls["closed", lead, trade].filter(pl.col("signal") != 0)
         calls["closed, matched", lead, trade] = traded
         calls["open, matched", lead, trade] = calls["open", lead, trade].join(
@@ -121,7 +120,7 @@ def replicate(work: Workspace, plan: Plan | None = None) -> Section:
     work.say("Training the swaption models on open trades")
     inputs, models = Inputs.check(given), [*plan.models, *BASELINES]
     histories = load_histories(inputs, silent)
-    scores = their_scores(study, histories, inputs.settings.holding, models, work.jobs)
+    scores = their_scores(histories, inputs.settings.holding, models, work.jobs)
     books = {trial["strategy"]: trial for trial in study.trials if trial["instrument"] == "book"}
     return _section(scores, books, histories, models)
 
@@ -188,7 +187,8 @@ def _section(
             "**Our data.** USD at-the-money vols from 2017 to 2024, with Treasury par yields for a "
             "swap curve, a flat smile and estimated correlations. Every price is a model's.",
             "**Its protocol.** Weekly trades, held for a year at the prices that gave the signal, "
-            "with costs on net vega and returns clipped at their 5% and 95% quantiles. The paper "
+            "with costs on net vega and returns clipped at their 95% quantile, and by us at 5%. "
+            "The paper "
             "does not say that its rolling split leaves out trades that are still open, so we run "
             "it both ways. With them, last week's one-year return is already known, and scoring "
             "starts a year sooner. Cells hold the forecasts' correlation with the outcomes, the "

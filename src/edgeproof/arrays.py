@@ -1,6 +1,7 @@
 """Array types, the price grid, and the one way that hot loops are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -21,15 +22,20 @@ Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 def compiled(function: Kernel) -> Kernel:
     """Compile with Numba on first use, and keep the result on disk."""
-    return cast(Kernel, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compiled(function)
 
 
 def vectorised(function: Kernel) -> Kernel:
     """As `compiled`, but free to reorder sums, so that they run on vector registers."""
-    options = {"reassoc", "contract"}
-    return cast(
-        Kernel, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=options)(function)
-    )
+    return _compiled(function, fastmath={"reassoc", "contract"})
+
+
+def _compiled(function: Kernel, **options: Any) -> Kernel:
+    kernel = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    # Numba refuses where no folder is writable, as in a read-only container.
+    with suppress(RuntimeError):
+        kernel.enable_caching()
+    return cast(Kernel, kernel)
 
 
 def on_grid(prices: Floats) -> Floats:

@@ -116,6 +116,7 @@ DETAILS: dict[str, dict[str, Callable[[Row], str]]] = {
     "Evidence, corrected for all trials": {
         "p, after costs": lambda row: p_value(row["p_mean"]),
         "p, without buy and hold": lambda row: p_value(row["p_without_market"]),
+        "p, of its timing": lambda row: p_value(row["p_timing"]),
         "p, without the rollover": lambda row: p_value(row["p_without_rollover"]),
         "p, before costs": lambda row: p_value(row["p_gross"]),
         "Deflated Sharpe ratio": _plain("deflated_sharpe", ".2f"),

@@ -9,13 +9,12 @@ _MUCH_OF_A_PROFIT = 0.25
 _MOST_TOLD = {"edge": 8, "costs-eat-it": 4, "no-edge": 3}
 
 
-def verdict_sentence(row: Row, tested: int) -> str:
-    """`tested` is how many trials the study's p-values are corrected for."""
+def verdict_sentence(row: Row) -> str:
     outdated = " This is from earlier data or an earlier edgeproof: run it again."
-    return _sentence(row, tested) + _owed_to_spikes(row) + (outdated if row["outdated"] else "")
+    return _sentence(row) + _owed_to_spikes(row) + (outdated if row["outdated"] else "")
 
 
-def _sentence(row: Row, tested: int) -> str:
+def _sentence(row: Row) -> str:
     verdict = row["verdict"]
     if verdict == "failed":
         return f"It failed: {row['error']}"
@@ -31,7 +30,8 @@ def _sentence(row: Row, tested: int) -> str:
             f"{_count(row['days'], 'day')} out of sample, where a verdict needs {FEWEST_TRADES} "
             f"trades and {FEWEST_DAYS} days.{_why_so_few(row)}"
         )
-    allowing = f", allowing for {tested:,} trials" if tested > 1 else ""
+    tries = row["corrected_for"]
+    allowing = f", allowing for {tries:,} trials" if tries > 1 else ""
     if verdict == "edge":
         return (
             f"The edge is real on this data: it {result}, which luck is unlikely to explain "
@@ -89,6 +89,8 @@ def _why_not(row: Row, allowing: str) -> str:
         return f", which luck could explain ({p_words(row['p_value'])}{allowing})"
     if row["p_without_market"] > LEVEL:
         return f", but its exposure to buy-and-hold could explain that ({p_words(row['p_value'])})"
+    if row["p_timing"] > LEVEL:
+        return f", but luck in its timing could explain that ({p_words(row['p_value'])})"
     return ", but that rests on gains across the rollover, which carry would offset; give --carry"
 
 
@@ -101,10 +103,6 @@ def _reach(row: Row) -> str:
         f" This much data could have shown an edge from a Sharpe ratio of about {sharpe:.1f}, "
         f"or {yearly} a year."
     )
-
-
-def tested_count(rows: list[Row]) -> int:
-    return sum(row["verdict"] in ("edge", "costs-eat-it", "no-edge") for row in rows)
 
 
 def set_aside_lines(rows: list[Row]) -> list[str]:

@@ -19,7 +19,6 @@ from edgeproof.report.graphs import ring_graph
 from edgeproof.report.pages import SIMULATED, render
 from edgeproof.report.sentences import (
     set_aside_lines,
-    tested_count,
     verdict_sentence,
     worth_telling,
 )
@@ -37,7 +36,7 @@ _ONLY_SOME_HAVE = {
 
 def study_page(trials: Sequence[JudgedTrial]) -> str:
     rows = [trial.row for trial in trials]
-    names, tested = strategy_names(rows), tested_count(rows)
+    names = strategy_names(rows)
     views, told = [], worth_telling(rows)
     for rank, index in enumerate(best_first(rows)):
         trial = trials[index]
@@ -48,7 +47,7 @@ def study_page(trials: Sequence[JudgedTrial]) -> str:
                 "instrument": trial.row["instrument"],
                 "strategy": names[index],
                 "verdict": trial.row["verdict"] or "yardstick",
-                "sentence": verdict_sentence(trial.row, tested),
+                "sentence": verdict_sentence(trial.row),
                 "told": index in told,
                 "overview": [show(trial.row) for show in OVERVIEW.values()],
                 "details": _details(trial) if charted else None,

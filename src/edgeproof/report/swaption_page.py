@@ -55,7 +55,7 @@ def swaption_page(study: SwaptionStudy) -> str:
             {
                 "model": row["strategy"],
                 "verdict": row["verdict"],
-                "sentence": book_sentence(row, study),
+                "sentence": book_sentence(row),
             }
             for row in study.books
         ],

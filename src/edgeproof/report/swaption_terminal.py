@@ -36,7 +36,7 @@ def swaption_view(study: SwaptionStudy, width: int) -> RenderableType:
         ),
     )
     sentences = [
-        text(f"\n{row['strategy']}. ", "bold") + text(book_sentence(row, study), "not bold")
+        text(f"\n{row['strategy']}. ", "bold") + text(book_sentence(row), "not bold")
         for row in study.books
         if row["strategy"] == study.lead_model or row["verdict"] in ("edge", "failed")
     ]

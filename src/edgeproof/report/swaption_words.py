@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from edgeproof.report.figures import Row, p_value, written
-from edgeproof.report.sentences import p_words, tested_count
+from edgeproof.report.sentences import p_words
 from edgeproof.study.swaptions.results import SwaptionStudy
 
 
@@ -53,7 +53,7 @@ RECOMMENDATION_COLUMNS: dict[str, Callable[[Row], str]] = {
 }
 
 
-def book_sentence(row: Row, study: SwaptionStudy) -> str:
+def book_sentence(row: Row) -> str:
     verdict = row["verdict"]
     if verdict == "failed":
         return f"It failed: {row['error']}"
@@ -66,7 +66,7 @@ def book_sentence(row: Row, study: SwaptionStudy) -> str:
             f"{row['holding_periods']:.1f} holding periods. A verdict needs 3 holding periods, "
             "30 trades, and 20 weeks in the market."
         )
-    tested = tested_count(study.books)
+    tested = row["corrected_for"]
     odds = "its returns do not vary" if row["p_value"] is None else p_words(row["p_value"])
     odds += f", allowing for {tested} models" * (tested > 1)
     if verdict == "edge":

@@ -11,7 +11,6 @@ from rich.text import Text
 from edgeproof.report.figures import OVERVIEW, Row, best_first, overview_legend, strategy_names
 from edgeproof.report.sentences import (
     set_aside_lines,
-    tested_count,
     verdict_sentence,
     worth_telling,
 )
@@ -67,7 +66,7 @@ def study_view(rows: list[Row], width: int) -> RenderableType:
     parts = [text(f"\n{overview_legend(rows)}", "dim")]
     parts += [
         text(f"\n{names[i]} on {rows[i]['instrument']}. ", "bold")
-        + text(verdict_sentence(rows[i], tested_count(rows)), "not bold")
+        + text(verdict_sentence(rows[i]), "not bold")
         for i in told
     ]
     if len(told) < len(rows):

@@ -19,6 +19,7 @@ from edgeproof.evaluation.samples import next_returns
 from edgeproof.evaluation.sign_measures import pesaran_timmermann
 from edgeproof.evaluation.strategy import Decider, LearningStrategy
 from edgeproof.evaluation.tape import Tape
+from edgeproof.evaluation.verdict import active_days
 from edgeproof.market.instrument import Instrument
 from edgeproof.market.units import DAY, format_duration
 from edgeproof.market.zones import as_datetimes
@@ -89,7 +90,7 @@ def compute(
         **_spike_figures(account, tape.spiked[tape.spiked["time"] >= start]),
         "buy_and_hold_return": float(account.daily["hold_return"].sum()),
         "points": len(tape.points),
-        "active_days": int((account.daily["net_return"] != 0).sum()),
+        "active_days": active_days(account.daily),
         "clock": str(trial.tape_request.clock),
         "undecided": int(np.isnan(decisions["forecast"]).sum()) if learns else 0,
         "before_carry": instrument.is_fx and carry is None,

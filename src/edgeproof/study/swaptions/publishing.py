@@ -84,7 +84,7 @@ def published_study(folder: StudyFolder, rows: list[dict[str, Any]]) -> Swaption
         simulated=lead.details["simulated"],
         books=[row | {"strategy": _name(book, lead)} for row, book in books],
         weekly={
-            _name(book, lead): folder.daily(book).drop("market_return", "rollover_return")
+            _name(book, lead): folder.daily(book).select("date", "^(gross|net|hold)_return$")
             for _, book in books
             if book.details["marked"] and not book.problem
         },

@@ -1,0 +1,30 @@
+import pytest
+
+import edgeproof
+from edgeproof.report.sentences import verdict_sentence
+
+
+@pytest.fixture(scope="module")
+def rows(planted):
+    specs = ["smbr:delta=10pip", "smbr:delta=70pip", "buy-and-hold"]
+    study = edgeproof.run({"EURUSD": planted}, specs, bars="1h", jobs=1)
+    return {row["strategy"]: row for row in study.trials}
+
+
+def test_a_trial_that_traded_too_little_is_counted_among_the_tries(rows):
+    assert rows["smbr:delta=70pip"]["verdict"] == "too-little-data"
+    assert "allowing for 2 trials" in verdict_sentence(rows["smbr:delta=10pip"])
+
+
+@pytest.mark.parametrize(
+    ("failed", "reason"),
+    [
+        ("p_mean", "which luck could explain"),
+        ("p_without_market", "exposure to buy-and-hold"),
+        ("p_timing", "luck in its timing"),
+        ("p_without_rollover", "across the rollover"),
+    ],
+)
+def test_no_edge_names_the_test_that_was_failed(rows, failed, reason):
+    row = rows["smbr:delta=10pip"] | {"verdict": "no-edge", "p_value": 0.3, failed: 0.3}
+    assert reason in verdict_sentence(row)

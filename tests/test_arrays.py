@@ -1,0 +1,34 @@
+import importlib.util
+
+from numba.core import config
+
+KERNEL = """
+from edgeproof.arrays import compiled
+
+@compiled
+def double(number):
+    return 2 * number
+"""
+
+
+def imported(folder):
+    (folder / "kernel.py").write_text(KERNEL)
+    spec = importlib.util.spec_from_file_location("kernel", folder / "kernel.py")
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    return module
+
+
+def test_a_kernel_is_kept_on_disk(tmp_path, monkeypatch):
+    monkeypatch.setattr(config, "CACHE_DIR", "")
+    assert imported(tmp_path).double(2) == 4
+    assert list(tmp_path.rglob("*.nbc"))
+
+
+def test_a_kernel_runs_where_no_cache_can_be_written(tmp_path, monkeypatch):
+    # A file in a folder's place stops root too.
+    (blocked := tmp_path / "__pycache__").touch()
+    monkeypatch.setattr(config, "CACHE_DIR", "")
+    for variable in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(variable, str(blocked))
+    assert imported(tmp_path).double(2) == 4
+    assert not list(tmp_path.rglob("*.nbc"))
