@@ -51,14 +51,14 @@ def _demo(what: str, environment: Path, home: Path) -> Result:
         done = _run([environment / "bin" / "edgeproof", "demo"], Path(folder), home)
         seconds = time.perf_counter() - began
         if done.returncode:
-            return Result(f"seconds for the demo, {what}", math.nan, done.stderr, at_least=0)
+            return Result(f"seconds for the demo, {what}", math.nan, done.stderr, at_most=60)
         trials = json.loads((out / "summary.json").read_text("utf-8"))["trials"]
         edges = {trial["instrument"] for trial in trials if trial["verdict"] == "edge"}
         reports = len(list(out.rglob("*.html")))
     detail = f"{reports} reports; an edge on {', '.join(edges) or 'nothing'}"
     right = edges == {PLANTED} and reports == 3
     return Result(
-        f"seconds for the demo, {what}", seconds if right else math.nan, detail, at_least=0
+        f"seconds for the demo, {what}", seconds if right else math.nan, detail, at_most=60
     )
 
 
