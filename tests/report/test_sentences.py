@@ -1,7 +1,10 @@
+import re
+
 import pytest
 
 import edgeproof
 from edgeproof.report.sentences import verdict_sentence
+from markets import echoing
 
 
 @pytest.fixture(scope="module")
@@ -28,3 +31,14 @@ def test_a_trial_that_traded_too_little_is_counted_among_the_tries(rows):
 def test_no_edge_names_the_test_that_was_failed(rows, failed, reason):
     row = rows["smbr:delta=10pip"] | {"verdict": "no-edge", "p_value": 0.3, failed: 0.3}
     assert reason in verdict_sentence(row)
+
+
+def test_a_model_that_never_fits_says_how_much_history_would_do():
+    bars = echoing(400)
+
+    def trial(first):
+        start = bars["time"][first].isoformat()
+        return edgeproof.run({"bund": bars}, "logistic", spread="0", start=start).trials[0]
+
+    needed = int(re.search(r"least (\d+) bars before a fit", verdict_sentence(trial(50)))[1])
+    assert trial(needed - 2)["trades"] == 0 < trial(needed)["trades"]

@@ -71,7 +71,11 @@ def _why_so_few(row: Row) -> str:
         bare = " A size with no unit is a price: add pip or bp." * row["clock"][-1].isdigit()
         return f" It decides at the end of {row['clock']}, and none ended out of sample.{bare}"
     if 2 * row["undecided"] > row["decisions"]:
-        return " It mostly had too little history to learn from: start later, or give more data."
+        needed = _count(row["warm_up"], "bar" if row.get("bars") else "move")
+        return (
+            f" It mostly had too little history to learn from: it needs at least {needed} before "
+            "a fit. Give more data, a later --start or a shorter --refit."
+        )
     if row["trades"] >= FEWEST_TRADES and row["days"] >= FEWEST_DAYS:
         return (
             f" It was in the market on only {row['active_days']} of those days, and needs "

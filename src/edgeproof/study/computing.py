@@ -56,7 +56,8 @@ def compute(
     finished = partial(Outcome, start, span, warnings=tape.warnings)
     strategy = trial.strategy()
     instrument, schedule, began = trial.instrument, trial.schedule(start), time.process_time()
-    audited, learns = [], isinstance(strategy, LearningStrategy)
+    audited = []
+    learner = strategy if isinstance(strategy, LearningStrategy) else None
     try:
         # One thread, so that sums are taken in the same order with any number of workers.
         with threadpool_limits(1):
@@ -92,7 +93,8 @@ def compute(
         "points": len(tape.points),
         "active_days": active_days(account.daily),
         "clock": str(trial.tape_request.clock),
-        "undecided": int(np.isnan(decisions["forecast"]).sum()) if learns else 0,
+        "undecided": int(np.isnan(decisions["forecast"]).sum()) if learner else 0,
+        "warm_up": learner.lookback + learner.fewest_rows + 1 if learner else 0,
         "before_carry": instrument.is_fx and carry is None,
         "is_yield": instrument.is_yield,
         "paper": paper and paper.figures,
