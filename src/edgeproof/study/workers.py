@@ -7,6 +7,7 @@ from edgeproof.evaluation.tape import Recorder, Tape
 from edgeproof.market.quotes import Columns, columns_of
 from edgeproof.study.cluster import on_cluster
 from edgeproof.study.computing import Outcome, compute
+from edgeproof.study.cores import worker_pool
 from edgeproof.study.progress import Progress
 from edgeproof.study.requests import Batch
 from edgeproof.study.trials import Trial
@@ -47,10 +48,9 @@ def run_batches(
 def _on_cores(
     work: Iterator[tuple[Trial, Tape]], jobs: int | None, total: int
 ) -> Iterator[tuple[str, Outcome]]:
-    from joblib import Parallel, cpu_count, delayed
+    from joblib import delayed
 
-    count = min(jobs or cpu_count(), total)
-    with Parallel(count, return_as="generator_unordered", max_nbytes=None, batch_size=1) as pool:
+    with worker_pool(jobs, total, ordered=False) as pool:
         yield from pool(delayed(_identified)(trial, tape) for trial, tape in work)
 
 

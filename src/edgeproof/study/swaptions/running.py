@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from joblib import Parallel, cpu_count, delayed
+from joblib import delayed
 from threadpoolctl import threadpool_limits
 
 from edgeproof.errors import InputError
@@ -15,6 +15,7 @@ from edgeproof.rates.spread_features import payoff_profile
 from edgeproof.rates.spreads import CalendarSpread
 from edgeproof.strategies.swaption_signals import BASELINES, Z_RULES, Signals, trade_signals
 from edgeproof.study.computing import failure_text
+from edgeproof.study.cores import worker_pool
 from edgeproof.study.digests import digest, seed_of
 from edgeproof.study.folder import Kept, StudyFolder
 from edgeproof.study.progress import Progress
@@ -106,9 +107,8 @@ def _signals(
         for name, rows in samples.items()
     ]
     fitted = len(samples) * sum(book.model not in BASELINES for book in books)
-    alone = debug or (jobs is None and fitted < _FITTED_TRADES_WORTH_WORKERS) or not tasks
-    count = 1 if alone else min(jobs or cpu_count(), len(tasks))
-    with Parallel(count, return_as="generator", max_nbytes=None) as pool:
+    alone = debug or (jobs is None and fitted < _FITTED_TRADES_WORTH_WORKERS)
+    with worker_pool(1 if alone else jobs, len(tasks), ordered=True) as pool:
         results = pool(tasks)
         for done, book in enumerate(books):
             found = {}
