@@ -206,3 +206,8 @@ def test_a_study_inside_its_data_folder_is_not_data(tick_file, out):
 )
 def test_no_trades_come_with_their_cause(tick_file, spec, start, cause):
     assert cause in edgeproof.run(tick_file, spec, start=start, refit="never").report
+
+
+def test_a_commission_that_lost_its_unit_is_not_taken_for_a_price(tick_file, out):
+    with pytest.raises(InputError, match="20,000 pips"):
+        edgeproof.run(tick_file, SMBR, out=out, commission=2)

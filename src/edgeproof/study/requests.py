@@ -142,7 +142,7 @@ def _check_costs(prices: Prices, settings: Settings) -> None:
     except InputError as error:
         estimate = customer_cost(prices) if settings.spread is None else None
         raise InputError(f"{error} {estimate or ''}".strip()) from None
-    prices.instrument.gap(settings.commission)
+    prices.instrument.cost(settings.commission)
     if settings.spread is not None:
         prices.instrument.gap(settings.spread)
 
