@@ -206,3 +206,9 @@ def test_a_signal_on_yields_says_which_way_it_gains(command, tmp_path):
     shown = command("signal study").out
     assert (shown.count("+1 short the bond"), shown.count("(spread 1bp)")) == (2, 1)
     assert "short the bond" in edgeproof.signal(tmp_path / "study")[0].note
+
+
+def test_a_signal_needs_no_report(command, tmp_path):
+    edgeproof.run(echoing(50), "buy-and-hold", spread="0", out=tmp_path / "study")
+    (tmp_path / "study" / "report.html").unlink()
+    assert "+1 long" in command("signal study").out

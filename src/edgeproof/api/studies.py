@@ -34,11 +34,8 @@ class StudyResult(Result):
     """
 
     def __init__(self, folder: StudyFolder, log: RunLog | None = None) -> None:
-        summary = folder.summary() if folder.holds_study else None
-        if summary is None:
-            raise InputError(f"{folder.path} holds no finished study. Make one with edgeproof run.")
         self.path: Path | None = folder.path
-        self.trials: list[dict[str, Any]] = summary["trials"]
+        self.trials = folder.finished_rows()
         self.notices = log.notices if log else []
         self._asked = log.asked if log else [row["trial"] for row in self.trials]
         # Held compressed until asked for, so that a later run can't change them under us.

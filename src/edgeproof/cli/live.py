@@ -24,16 +24,16 @@ def signal(
     DIR is a study folder that run made. DATA is any newer data, read with the study's options.
     """
     from edgeproof.api.live import signal as find_signals
-    from edgeproof.api.studies import load
     from edgeproof.cli.output import console, showing_progress
     from edgeproof.report.signals import signals_view
+    from edgeproof.study.folder import StudyFolder
 
     with showing_progress() as progress:
         found = find_signals(study, data or [], progress=progress)
     if as_json:
         typer.echo(json.dumps(list(map(asdict, found)), indent=1))
     else:
-        console().print(signals_view(found, load(study).trials))
+        console().print(signals_view(found, StudyFolder(study).finished_rows()))
     raise typer.Exit(int(any(one.position is None for one in found)))
 
 

@@ -170,6 +170,13 @@ class StudyFolder:
     def table_path(self, kept: Kept, name: str) -> Path:
         return self._trials / kept.trial / f"{kept.files}-{name}.parquet"
 
+    def finished_rows(self) -> list[dict[str, Any]]:
+        """The trials in summary.json, which only a finished run writes."""
+        summary = self.summary() if self.holds_study else None
+        if summary is None:
+            raise InputError(f"{self.path} holds no finished study. Make one with edgeproof run.")
+        return list(summary["trials"])
+
     def daily(self, kept: Kept) -> pl.DataFrame:
         return pl.read_parquet(self.table_path(kept, "daily"), glob=False)
 

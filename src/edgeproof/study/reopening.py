@@ -20,10 +20,7 @@ class Reopened:
 
 def trials_in(folder: StudyFolder) -> tuple[list[Kept], dict[str, dict[str, Any]]]:
     """The trials that the last finished run judged, and their rows in summary.json."""
-    summary = folder.summary() if folder.holds_study else None
-    if summary is None:
-        raise InputError(f"{folder.path} holds no finished study. Make one with edgeproof run.")
-    rows = {row["trial"]: row for row in summary["trials"]}
+    rows = {row["trial"]: row for row in folder.finished_rows()}
     kept = [one for one in folder.kept().values() if one.trial in rows and "data" in one.request]
     if not kept:
         raise InputError(
