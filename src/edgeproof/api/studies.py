@@ -19,7 +19,8 @@ from edgeproof.study.folder import StudyFolder
 from edgeproof.study.progress import Progress, silent
 from edgeproof.study.publishing import publish
 from edgeproof.study.requests import Request, expand, listed
-from edgeproof.study.runner import RunLog, update
+from edgeproof.study.run_log import RunLog
+from edgeproof.study.runner import update
 from edgeproof.study.study_file import read_study_file
 
 

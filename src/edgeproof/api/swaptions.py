@@ -14,7 +14,7 @@ from edgeproof.report.swaption_page import swaption_page
 from edgeproof.report.swaption_terminal import swaption_view
 from edgeproof.study.folder import StudyFolder
 from edgeproof.study.progress import Progress, silent
-from edgeproof.study.runner import RunLog
+from edgeproof.study.run_log import RunLog
 from edgeproof.study.study_file import StudyFile
 from edgeproof.study.swaptions.publishing import publish, published_study
 from edgeproof.study.swaptions.requests import Book, Inputs, books_for, books_of_entries

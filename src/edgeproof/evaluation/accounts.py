@@ -60,6 +60,9 @@ class Bookkeeper:
         self._at_rollover = self._rollover_marks(stamps)
         self._spiked = tape.spiked
         self._before = tape.marks[max(first - 1, 0) :][:1]
+        day_ends = np.append(self._firsts, len(quotes))[1:] - 1
+        self._market, self._hold = self._market_returns(day_ends)
+        self._moves, _ = self._market_returns(np.arange(len(quotes)))
 
     def settle(self, fills: Records, positions: Floats) -> Account:
         """Deal each position at its fill, and close what is still open at the last quote."""
@@ -77,17 +80,17 @@ class Bookkeeper:
         at_rollover = self._at_rollover
         if at_rollover is None:  # its hour is unknown, so assume the worst
             at_rollover = self._hours == np.bincount(self._hours, gross, 24).argmax()
-        market, hold = self._market_returns(np.append(self._firsts, len(net))[1:] - 1)
-        moves, _ = self._market_returns(np.arange(len(net)))
         daily = {
             "date": pl.Series(self._days[self._firsts], dtype=pl.Int32).cast(pl.Date),
             "gross_return": self._by_day(gross),
             "net_return": self._by_day(net),
-            "market_return": market,
-            "hold_return": hold,
+            "market_return": self._market,
+            "hold_return": self._hold,
             "rollover_return": self._by_day(gross * at_rollover),
-            "timing_return": self._by_day(timing_returns(gross, moves, self._exposure(deals))),
-            "swings": self._by_day(swings(gross, moves)),
+            "timing_return": self._by_day(
+                timing_returns(gross, self._moves, self._exposure(deals))
+            ),
+            "swings": self._by_day(swings(gross, self._moves)),
         }
         by_hour = np.bincount(self._hours, net, 24).astype(float)
         return Account(trades, pl.DataFrame(daily), by_hour, self._spike_return(deals, quotes))

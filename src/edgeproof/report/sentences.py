@@ -4,6 +4,7 @@ from collections import Counter
 
 from edgeproof.evaluation.verdict import FEWEST_ACTIVE_DAYS, FEWEST_DAYS, FEWEST_TRADES, LEVEL
 from edgeproof.report.figures import Row, amount, best_first, cost, p_value
+from edgeproof.study.wording import counted
 
 _MUCH_OF_A_PROFIT = 0.25
 _MOST_TOLD = {"edge": 8, "costs-eat-it": 4, "no-edge": 3}
@@ -21,13 +22,15 @@ def _sentence(row: Row) -> str:
     if verdict == "looks-ahead":
         return f"It looks ahead, so it has no result. {row['error']}"
     costs = "after costs" + " and before carry" * row["before_carry"]
-    result = f"returned {amount(row, 'net_return')} {costs} in {_count(row['days'], 'trading day')}"
+    result = (
+        f"returned {amount(row, 'net_return')} {costs} in {counted(row['days'], 'trading day')}"
+    )
     if verdict is None:
         return f"A yardstick, shown and not tested: it {result}."
     if verdict == "too-little-data":
         return (
-            f"Too little data to judge: {_count(row['trades'], 'trade')} in "
-            f"{_count(row['days'], 'day')} out of sample, where a verdict needs {FEWEST_TRADES} "
+            f"Too little data to judge: {counted(row['trades'], 'trade')} in "
+            f"{counted(row['days'], 'day')} out of sample, where a verdict needs {FEWEST_TRADES} "
             f"trades and {FEWEST_DAYS} days.{_why_so_few(row)}"
         )
     tries = row["corrected_for"]
@@ -58,10 +61,6 @@ def _owed_to_spikes(row: Row) -> str:
     )
 
 
-def _count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def p_words(value: float) -> str:
     return "p < 0.001" if value < 0.001 else f"p = {p_value(value)}"
 
@@ -71,7 +70,7 @@ def _why_so_few(row: Row) -> str:
         bare = " A size with no unit is a price: add pip or bp." * row["clock"][-1].isdigit()
         return f" It decides at the end of {row['clock']}, and none ended out of sample.{bare}"
     if 2 * row["undecided"] > row["decisions"]:
-        needed = _count(row["warm_up"], "bar" if row.get("bars") else "move")
+        needed = counted(row["warm_up"], "bar" if row.get("bars") else "move")
         return (
             f" It mostly had too little history to learn from: it needs at least {needed} before "
             "a fit. Give more data, a later --start or a shorter --refit."

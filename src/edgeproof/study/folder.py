@@ -13,7 +13,7 @@ import polars as pl
 from filelock import FileLock, Timeout
 
 from edgeproof.errors import InputError
-from edgeproof.market.writing import SCRATCH_PREFIX, replacing
+from edgeproof.market.writing import SCRATCH_PREFIX, replacing, write_text
 from edgeproof.study.digests import as_parquet
 
 FORMAT = 1
@@ -55,8 +55,7 @@ class Kept:
 
 
 def write_json(value: Any, path: Path) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(json.dumps(_defined(value), indent=1, allow_nan=False) + "\n", "utf-8")
+    write_text(json.dumps(_defined(value), indent=1, allow_nan=False) + "\n", path)
 
 
 def _defined(value: Any) -> Any:

@@ -8,7 +8,7 @@ import tomli_w
 
 from edgeproof.errors import InputError
 from edgeproof.evaluation.verdict import Evidence, Judgement, judge
-from edgeproof.market.writing import replacing
+from edgeproof.market.writing import replacing, write_text
 from edgeproof.market.zones import as_moment
 from edgeproof.study.digests import digest
 from edgeproof.study.folder import FORMAT, Kept, StudyFolder, write_json
@@ -84,9 +84,8 @@ def write_files(
     every_key = dict.fromkeys(key for row in rows for key in row)
     rows = [every_key | row for row in rows]
 
-    with replacing(folder.path / "study.toml") as scratch:
-        blocks = [f"[[trials]]\n{_toml(trial.request)}" for trial in kept]
-        scratch.write_text("\n".join([f"format = {FORMAT}\n", *blocks]), "utf-8")
+    blocks = [f"[[trials]]\n{_toml(trial.request)}" for trial in kept]
+    write_text("\n".join([f"format = {FORMAT}\n", *blocks]), folder.path / "study.toml")
     for name, schema in _TABLES.items():
         with replacing(folder.path / f"{name}.parquet") as scratch:
             _joined(folder, kept, name, schema).sink_parquet(scratch)

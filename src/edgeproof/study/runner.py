@@ -19,8 +19,6 @@ from edgeproof.study.trials import Trial
 from edgeproof.study.wording import counted
 from edgeproof.study.workers import run_batches
 
-__all__ = ["RunLog", "update"]
-
 
 def update(
     folder: StudyFolder,

@@ -1,13 +1,12 @@
 """Everything that is found in one series, as plain values that JSON can hold."""
 
 from dataclasses import asdict
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from edgeproof.arrays import Ints, Records, on_grid
+from edgeproof.arrays import Ints, Records, on_grid, run_starts
 from edgeproof.market.calendar import Calendar
 from edgeproof.market.customer_costs import customer_cost
 from edgeproof.market.prices import Prices
@@ -60,7 +59,7 @@ def _in_prices(prices: Prices) -> tuple[int, GapFinder | None, Findings]:
     gaps, stale, spreads = GapFinder(length), StaleFinder(length), _Spreads(prices.calendar)
     spikes, prints = SpikeFinder(instrument), PrintFilter(instrument)
     spiked, inconsistent, shared = [np.empty(0, SPIKED)], [], 0
-    contracts: list[Any] = []
+    contracts = np.empty(0, object)
     for piece in map(columns_of, prices.pieces()):
         time = piece["time"]
         shared += int((time[1:] == time[:-1]).sum()) + bool(gaps.rows and time[0] == gaps.last)
@@ -68,7 +67,8 @@ def _in_prices(prices: Prices) -> tuple[int, GapFinder | None, Findings]:
         stale.feed(time, [piece[name] for name in _PRICES if name in piece])
         spreads.feed(piece)
         if "contract" in piece:
-            contracts = [name for name, _ in groupby([*contracts, *piece["contract"]])]
+            names = np.append(contracts, piece["contract"])
+            contracts = names[run_starts(names)]
         if instrument.kind == "trades":
             prints.feed(piece)
         else:
@@ -81,7 +81,7 @@ def _in_prices(prices: Prices) -> tuple[int, GapFinder | None, Findings]:
         "pip": instrument.pip,
         "bar_length": length and format_duration(length),
         "is_yield": instrument.is_yield,
-        "rolls": len(contracts) - 1 if contracts else None,
+        "rolls": len(contracts) - 1 if len(contracts) else None,
         "needs": _needs(prices),
         "zone_check": check and asdict(check),
         "shared_stamps": shared,
