@@ -54,7 +54,7 @@ def _move_clock(files: list[Path]) -> Result:
     quotes = Quoter(prices.instrument, None).feed(columns)
     setting = EveryMove(Distance(25, "pip"))
     ours, theirs = fastest(
-        lambda: setting.start(prices.instrument).feed(quotes),
+        lambda: setting.start(prices.calendar).feed(quotes),
         lambda: np.sum(columns["bid"]) + np.sum(columns["ask"]),
         rounds=15,
     )

@@ -101,10 +101,15 @@ def test_fx_days_end_at_five_in_new_york_and_others_at_midnight(name, start, ret
 
 
 @pytest.mark.parametrize(
-    ("name", "nights"), [("EURUSD", [0, 1, 1, 3, 1, 1]), ("bund", [0, 1, 1, 1, 1, 3])]
+    ("name", "week", "nights"),
+    [
+        ("EURUSD", 2, [0, 1, 1, 3, 1, 1]),
+        ("EURUSD", 0, [0, 1, 1, 4, 0, 1]),  # the dollar does not settle on Monday 15 January
+        ("bund", 0, [0, 1, 1, 1, 1, 3]),
+    ],
 )
-def test_carry_is_paid_by_the_night(name, nights):
-    seconds = [0, *(1 + DAY_SECONDS * day for day in (0, 1, 2, 3, 4, 7))]
+def test_carry_is_paid_by_the_night(name, week, nights):
+    seconds = DAY_SECONDS * (7 * week + np.array([0, 0, 1, 2, 3, 4, 7])) + np.sign(np.arange(7))
     tape = tape_of(ticks([1.25] * 7, seconds), AtRows((0,)), name)
     for side in (1, -1):
         daily = account_of(tape, [side], carry=Carry.flat("3.65%")).daily

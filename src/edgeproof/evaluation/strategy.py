@@ -14,6 +14,7 @@ from edgeproof.evaluation.samples import NOT_YET, Samples, next_returns
 from edgeproof.evaluation.schedule import Schedule, Stretch
 from edgeproof.evaluation.walk_forward import DECISION, Training, WalkForward
 from edgeproof.features.bars import EveryBar
+from edgeproof.market.calendar import Calendar
 from edgeproof.market.instrument import Instrument
 from edgeproof.market.options import Options
 from edgeproof.market.quotes import Quotes
@@ -30,7 +31,7 @@ class Clock(Protocol):
 class ClockSetting(Hashable, Protocol):
     """Trials with equal settings share one clock."""
 
-    def start(self, instrument: Instrument) -> Clock: ...
+    def start(self, calendar: Calendar) -> Clock: ...
 
 
 class Decider(Protocol):

@@ -149,7 +149,7 @@ class Recorder:
         instrument: Instrument = calendar.instrument
         self._calendar = calendar
         self._clocks = {
-            request: (request.clock.start(instrument), FillRecorder(calendar, request.latency))
+            request: (request.clock.start(calendar), FillRecorder(calendar, request.latency))
             for request in requests
         }
         self._spreads = {
@@ -200,11 +200,8 @@ class Recorder:
             if request.spread not in marks:
                 marks[request.spread] = np.concatenate([*ended, self.latest(request)])
                 warnings = self._warnings(marks[request.spread])
-            calendar = self._calendar
-            if calendar.weekly_opens is None:
-                calendar = Calendar.of(calendar.instrument, marks[request.spread]["time"] - 1)
             tapes[request] = Tape(
-                calendar,
+                self._calendar.with_weekly_opens(marks[request.spread]["time"] - 1),
                 np.concatenate(points),
                 np.concatenate(fills),
                 marks[request.spread],

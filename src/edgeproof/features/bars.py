@@ -1,5 +1,6 @@
 """The bar clock: a decision point at the close of each bar."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +8,10 @@ import polars as pl
 
 from edgeproof.arrays import Ints, Records, on_grid, run_starts
 from edgeproof.errors import InputError
-from edgeproof.market.instrument import Instrument
+from edgeproof.market.calendar import Calendar, Periods
 from edgeproof.market.quotes import Quotes
-from edgeproof.market.units import DAY, HOUR, WEEK, format_duration
-from edgeproof.market.zones import UTC_ZONE, Zone, as_datetimes
+from edgeproof.market.units import DAY, HOUR, MINUTE, MONTH, format_duration
+from edgeproof.market.zones import Zone, as_datetimes
 
 BAR = np.dtype(
     [
@@ -29,9 +30,6 @@ BAR = np.dtype(
 """A finished bar. `time` is its close and `price` its closing mid. Its four prices have
 `adjustment` added, so that they do not jump at a roll or a dividend."""
 
-_FX_DAYS = Zone("NY+7", "America/New_York", 7 * HOUR)
-_FIRST_MONDAY = 4 * DAY
-
 
 @dataclass(frozen=True)
 class EveryBar:
@@ -39,8 +37,8 @@ class EveryBar:
 
     length: int | None
 
-    def start(self, instrument: Instrument) -> "BarClock":
-        return BarClock(self.length, instrument)
+    def start(self, calendar: Calendar) -> "BarClock":
+        return BarClock(self.length, calendar)
 
     def __str__(self) -> str:
         return f"each bar of {format_duration(self.length)}" if self.length else "each bar"
@@ -52,23 +50,23 @@ class BarClock:
     A bar is finished by a shorter bar that reaches its end, or by the first row after it.
     """
 
-    def __init__(self, length: int | None, instrument: Instrument) -> None:
+    def __init__(self, length: int | None, calendar: Calendar) -> None:
+        instrument = calendar.instrument
         own = instrument.bar_length
         if not length and not own:
             raise InputError(
                 f"{instrument.name} is {instrument.kind}, and this strategy needs bars. "
                 "Give their length, such as --bars 5m."
             )
-        if length and own and length % own:
+        if length and own and not makes_up(own, length):
             raise InputError(
                 f"{instrument.name} has bars of {format_duration(own)}, from which bars of "
                 f"{format_duration(length)} cannot be made. Give --bars a multiple of that."
             )
         self._length = None if length == own else length
-        self._zone = instrument.zone or UTC_ZONE
-        if instrument.is_fx and instrument.zoned and (own or 0) < DAY <= (length or 0):
-            self._zone = _FX_DAYS
+        self._calendar = calendar
         self._phase: int | None = None
+        self._last_open = np.iinfo(np.int64).min
         self.unfinished = np.empty(0, BAR)
 
     def feed(self, quotes: Quotes) -> Records:
@@ -83,22 +81,26 @@ class BarClock:
             placed = (detail.open_time + quotes.time) // 2
         if self._length is None:
             assert detail is not None
-            firsts, begins, ends = np.arange(len(closes)), detail.open_time, quotes.time
+            firsts = np.arange(len(closes))
+            periods = Periods(detail.open_time, quotes.time, quotes.time)
         else:
-            firsts, begins, ends = self._bounds(placed, self._length)
+            firsts, periods = self._periods(placed, self._length)
         lasts = np.append(firsts[1:], len(closes)) - 1
 
         bars = np.empty(len(firsts), BAR)
-        bars["open_time"], bars["time"] = begins, np.maximum(ends, quotes.time[lasts])
+        bars["open_time"] = periods.opens
+        bars["time"] = np.maximum(periods.closes, quotes.time[lasts])
         bars["open"], bars["price"] = on_grid(opens[firsts]), on_grid(closes[lasts])
         bars["high"] = on_grid(np.maximum.reduceat(highs, firsts))
         bars["low"] = on_grid(np.minimum.reduceat(lows, firsts))
         bars["volume"] = np.add.reduceat(quotes.volume, firsts)
         bars["spread"] = on_grid(quotes.ask[lasts] - quotes.bid[lasts])
         bars["adjustment"], bars["rolls"] = adjustment[lasts], quotes.rolls[lasts]
-        bars = self._after_unfinished(bars)
-        finished = len(bars) - int(quotes.time[-1] < ends[-1])
+        # Live, a row can stray in after its bar was decided on.
+        bars = self._after_unfinished(bars[bars["open_time"] > self._last_open])
+        finished = max(len(bars) - int(quotes.time[-1] < periods.sealed[-1]), 0)
         self.unfinished = bars[finished:].copy()
+        self._last_open = bars["open_time"][finished - 1] if finished else self._last_open
         return bars[:finished]
 
     def _after_unfinished(self, bars: Records) -> Records:
@@ -114,21 +116,26 @@ class BarClock:
         )
         return bars
 
-    def _bounds(self, times: Ints, length: int) -> tuple[Ints, Ints, Ints]:
-        """Each bar's first row, and the instants at which it opens and closes."""
+    def _periods(self, times: Ints, length: int) -> tuple[Ints, Periods]:
+        """Each bar's first row, and its period."""
         if length <= HOUR:  # these keep their length when clocks change
             if self._phase is None:
-                self._phase = int(self._zone.wall(times[:1])[0] - times[0]) % HOUR
+                self._phase = int(self._calendar.wall(times[:1])[0] - times[0]) % HOUR
             counts = (times + self._phase) // length
             firsts = run_starts(counts)
-            begins = counts[firsts] * length - self._phase
-            return firsts, begins, begins + length
-        origin = 0 if length % WEEK else _FIRST_MONDAY
-        first, last = (self._zone.wall(times[[0, -1]]) - origin) // length
-        edges = np.unique(self._zone.instants(np.arange(first - 1, last + 3) * length + origin))
-        slots = np.searchsorted(edges, times, side="right")
-        firsts = run_starts(slots)
-        return firsts, edges[slots[firsts] - 1], edges[slots[firsts]]
+            opens = counts[firsts] * length - self._phase
+            return firsts, Periods(opens, opens + length, opens + length)
+        # Days and sessions turn on a minute, so the calendar need not see every tick.
+        rows = run_starts(times // (math.gcd(length, MINUTE) if length % MONTH else MINUTE))
+        found = self._calendar.periods(times[rows], length)
+        at = run_starts(found.opens)
+        return rows[at], Periods(found.opens[at], found.closes[at], found.sealed[at])
+
+
+def makes_up(short: int, long: int) -> bool:
+    """Whether bars of one length fit into those of another."""
+    in_days = not long % MONTH and not DAY % short
+    return in_days or not long % short
 
 
 def bar_frame(bars: Records, *, zoned: bool) -> pl.DataFrame:
@@ -140,3 +147,11 @@ def bar_frame(bars: Records, *, zoned: bool) -> pl.DataFrame:
         | {name: bars[source].copy() for name, source in sources.items()},
         nan_to_null=True,
     )
+
+
+def local_bar_frame(bars: Records, zone: Zone | None) -> pl.DataFrame:
+    """For users' code: `time` reads as in their file, and `time_utc` is there if it is known."""
+    frame = bar_frame(bars, zoned=zone is not None)
+    if zone is None:
+        return frame
+    return frame.with_columns(time=zone.local(frame["time"]), time_utc="time")

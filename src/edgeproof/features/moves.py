@@ -6,7 +6,7 @@ import numpy as np
 
 from edgeproof.arrays import POINTS_PER_UNIT, Floats, Ints, Records, compiled, on_grid
 from edgeproof.errors import InputError
-from edgeproof.market.instrument import Instrument
+from edgeproof.market.calendar import Calendar
 from edgeproof.market.quotes import Quotes
 from edgeproof.market.units import SECOND, Distance, PriceGap
 
@@ -32,8 +32,8 @@ class EveryMove:
 
     size: Distance
 
-    def start(self, instrument: Instrument) -> "MoveClock":
-        return MoveClock(instrument.gap(self.size))
+    def start(self, calendar: Calendar) -> "MoveClock":
+        return MoveClock(calendar.instrument.gap(self.size))
 
     def __str__(self) -> str:
         return f"each move of {self.size}"

@@ -7,6 +7,7 @@ import polars as pl
 
 from edgeproof.arrays import Records, on_grid
 from edgeproof.features.bars import BarClock, bar_frame
+from edgeproof.market.calendar import bar_closes
 from edgeproof.market.prices import Prices
 from edgeproof.market.quotes import Quoter, columns_of
 from edgeproof.market.units import Distance
@@ -22,7 +23,7 @@ def resampled(prices: Prices, length: int) -> Iterator[pl.DataFrame]:
     priced = instrument.has_ask or instrument.has_spread
     quoter, clock = (
         Quoter(instrument, None if priced else Distance(0)),
-        BarClock(length, instrument),
+        BarClock(length, prices.calendar),
     )
 
     def finished() -> Iterator[Records]:
@@ -45,7 +46,7 @@ def _with_contracts_and_dividends(
     frame: pl.DataFrame, bars: Records, prices: Prices
 ) -> pl.DataFrame:
     short = prices.frame
-    closes = as_nanoseconds(short["time"]) + (prices.instrument.bar_length or 0)
+    closes = bar_closes(prices.instrument, as_nanoseconds(short["time"]))
     last = np.searchsorted(closes, bars["time"], side="right") - 1
     if "dividend" in short:
         paid = np.diff(short["dividend"].cum_sum().to_numpy()[last], prepend=0.0)

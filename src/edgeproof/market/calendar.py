@@ -1,14 +1,17 @@
-"""Trading days, value dates, and the hour at which FX rolls over."""
+"""The one calendar: trading days, weeks, months, sessions, value dates and the FX rollover."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from edgeproof.arrays import Flags, Ints
+from edgeproof.market.closures import settlement_days
 from edgeproof.market.instrument import Instrument
-from edgeproof.market.units import DAY, HOUR, MINUTE, WEEK
-from edgeproof.market.zones import NEW_YORK
+from edgeproof.market.sessions import Session
+from edgeproof.market.units import DAY, HOUR, MINUTE, MONTH, WEEK
+from edgeproof.market.zones import NEW_YORK, UTC_ZONE, Zone
 
 ROLLOVER = 17 * HOUR
 """When the FX day ends, on New York's clock."""
@@ -19,9 +22,46 @@ ROLLOVER_WINDOW = (16 * HOUR + 45 * MINUTE, 18 * HOUR + 15 * MINUTE)
 STRAY = 12 * HOUR
 """A row with more than this of silence on each side does not show that the market was open."""
 
+FRIDAY, SATURDAY, SUNDAY = 4, 5, 6
+
 _FIRST_SUNDAY = 3 * DAY  # 1970 began on a Thursday
+_FIRST_MONDAY = 4
 _CLOCK_CHANGE_MONTHS = (3, 4, 9, 10, 11)
 _NEXT_DAY_PAIRS = ("USDCAD", "USDTRY", "USDPHP", "USDRUB")
+_LONGEST_FX_WEEKEND = 53 * HOUR
+
+
+def weekday(days: Ints) -> Ints:
+    """Monday is 0. Days count from 1970-01-01."""
+    return (days + 3) % 7
+
+
+def month_of(days: Ints) -> Ints:
+    """Months count from January 1970."""
+    return days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
+
+
+def first_day(months: Ints) -> Ints:
+    return months.astype("datetime64[M]").astype("datetime64[D]").astype(np.int64)
+
+
+def shifted(times: Ints, zone: Zone | None, length: int) -> Ints:
+    """`times` moved by a bar's length, which may be below zero or a number of calendar months."""
+    if length % MONTH:
+        return times + length
+    wall = zone.wall(times) if zone else times
+    month = month_of(wall // DAY + 1)  # FX months open on the evening before
+    into = wall - first_day(month) * DAY
+    # A month that opens on its first business day still ends with the month.
+    into = np.where((into > 0) & (into < WEEK), into % DAY, into)
+    moved = first_day(month + length // MONTH) * DAY + into
+    return zone.instants(moved) if zone else moved
+
+
+def bar_closes(instrument: Instrument, times: Ints) -> Ints:
+    """When the instrument's own bars with these times become known."""
+    length = DAY if instrument.dated_by_end else instrument.bar_length
+    return shifted(times, instrument.zone, length) if length else times
 
 
 @dataclass(frozen=True)
@@ -32,11 +72,22 @@ class WeeklyOpens:
     lead: Ints
 
     @classmethod
-    def find(cls, wall: Ints) -> Self | None:
-        """From sorted wall-clock times. None unless most weekends end at about the same hour."""
+    def find(cls, wall: Ints, length: int = 0) -> Self | None:
+        """From sorted wall-clock times of rows that last `length`.
+
+        None unless the data runs round the clock, and most weekends end at about the same hour.
+        The first row after a weekend of office hours says nothing of New York.
+        """
         silent = np.diff(wall) > STRAY
         wall = np.delete(wall, 1 + np.flatnonzero(silent[:-1] & silent[1:]))
-        opens = wall[1:][np.diff(wall) >= 36 * HOUR]
+        pauses = np.diff(wall)
+        weekends = pauses >= 36 * HOUR
+        if not weekends.any() or np.median(pauses[weekends]) > _LONGEST_FX_WEEKEND + length:
+            return None
+        hours = np.unique(wall % DAY // HOUR) * HOUR
+        if np.diff(hours, append=hours[0] + DAY).max() > max(length, HOUR) + HOUR:
+            return None
+        opens = wall[1:][weekends]
         nearest_hour = (opens + 10 * MINUTE) // HOUR * HOUR
         lead = (nearest_hour - _FIRST_SUNDAY - ROLLOVER + WEEK // 2) % WEEK - WEEK // 2
         possible = (lead >= -8 * HOUR) & (lead <= 19 * HOUR)
@@ -49,7 +100,7 @@ class WeeklyOpens:
             return None
         opens, lead = opens[usual], lead[usual]
         # An open that is an hour late is a holiday, unless clocks change in that month.
-        months = opens.astype("datetime64[ns]").astype("datetime64[M]").astype(int) % 12 + 1
+        months = month_of(opens // DAY) % 12 + 1
         lead[0] = lead[:3].min() if months[0] not in _CLOCK_CHANGE_MONTHS else lead[0]
         for week in range(1, len(lead)):
             if lead[week] > lead[week - 1] and months[week] not in _CLOCK_CHANGE_MONTHS:
@@ -62,26 +113,100 @@ class WeeklyOpens:
 
 
 @dataclass(frozen=True)
+class Periods:
+    """For each of some times, the longer bar that it falls in."""
+
+    opens: Ints
+    closes: Ints
+    sealed: Ints
+    """When no more rows can join it: its close, or later if some stray past the close."""
+
+
+@dataclass(frozen=True)
+class _DayClock:
+    """A day is dated by its end. Both ends count from that date's midnight in `zone`."""
+
+    zone: Zone
+    opens: int = 0
+    closes: int = DAY
+
+    def days(self, times: Ints) -> Ints:
+        return (self.zone.wall(times) + DAY - self.closes) // DAY
+
+
+_FX_DAYS = _DayClock(NEW_YORK, ROLLOVER - DAY, ROLLOVER)
+
+
+@dataclass(frozen=True)
 class Calendar:
-    """Places an instrument's times in days and hours. Days count from 1970-01-01."""
+    """Places an instrument's times in days, longer periods and hours."""
 
     instrument: Instrument
+    session: Session | None = None
     weekly_opens: WeeklyOpens | None = None
+    late_fridays: bool = True
+    """Whether FX rows may come after the week has closed."""
+    open_at_weekends: bool = False
+    """FX data that runs right through its Saturdays keeps them as days."""
 
     @classmethod
-    def of(cls, instrument: Instrument, times: Ints) -> Self:
-        """`times` are read only for intraday FX in an unknown zone, to find the weekly open."""
-        needs_opens = _is_intraday_fx(instrument) and not instrument.zoned
-        return cls(instrument, WeeklyOpens.find(times) if needs_opens else None)
+    def of(cls, instrument: Instrument, times: Ints, session: Session | None = None) -> Self:
+        """With what the times of all its bars show of an FX week."""
+        if not instrument.is_fx:
+            return cls(instrument, session)
+        plain, length = cls(instrument, session), instrument.bar_length or 0
+        counts = np.bincount(weekday(plain._clock.days(times)), minlength=7)
+        needs_opens = plain.rolls_over and not instrument.zoned
+        return cls(
+            instrument,
+            session,
+            WeeklyOpens.find(times, length) if needs_opens else None,
+            late_fridays=bool(counts[SATURDAY]),
+            open_at_weekends=bool(length <= DAY and 2 * counts[SATURDAY] > np.median(counts[:5])),
+        )
+
+    def with_weekly_opens(self, times: Ints) -> Self:
+        """For ticks, whose times are known only after a pass. `times` may be a sample of them."""
+        if self.knows_rollover or not self.rolls_over or self.instrument.bar_length:
+            return self
+        return replace(self, weekly_opens=WeeklyOpens.find(times))
 
     @property
     def rolls_over(self) -> bool:
         """Whether the data is FX, and fine enough to show the rollover."""
-        return _is_intraday_fx(self.instrument)
+        return self.instrument.is_fx and (self.instrument.bar_length or 0) < DAY
 
     @property
     def knows_rollover(self) -> bool:
         return self.rolls_over and (self.instrument.zoned or self.weekly_opens is not None)
+
+    @property
+    def day_ends(self) -> str:
+        """For a sentence."""
+        if self._clock is _FX_DAYS:
+            return "17:00 New York"
+        return "the session's close" if self._clock.closes < DAY else "midnight"
+
+    @cached_property
+    def _clock(self) -> _DayClock:
+        own, session = self.instrument.zone or UTC_ZONE, self.session
+        usual = _FX_DAYS if self.rolls_over and self.instrument.zoned else _DayClock(own)
+        if session is None:
+            return usual
+        zone = session.zone or own
+        if session.closes <= session.opens:
+            closes = session.closes or DAY
+            return _DayClock(zone, session.opens - DAY * bool(session.closes), closes)
+        midwinter_and_midsummer = np.array([19_372, 19_553]) * DAY
+        firsts, lasts = (
+            usual.days(zone.instants(midwinter_and_midsummer + time))
+            for time in (session.opens, session.closes - 1)
+        )
+        return usual if (firsts == lasts).all() else _DayClock(zone)
+
+    @property
+    def _skips_weekends(self) -> bool:
+        return self.instrument.is_fx and not self.open_at_weekends
 
     def wall(self, times: Ints) -> Ints:
         zone = self.instrument.zone
@@ -92,10 +217,38 @@ class Calendar:
         return self.wall(times) % DAY // HOUR
 
     def days(self, times: Ints) -> Ints:
-        """FX days end at 17:00 New York; others, and unknown zones, at midnight."""
-        if self.rolls_over and self.instrument.zoned:
-            return self.rollover_days(times)
-        return self.wall(times) // DAY
+        """Trading days. An FX row on a Saturday counts for Friday, and on a Sunday for Monday."""
+        days = self._clock.days(times)
+        if self._skips_weekends:
+            day = weekday(days)
+            days = days - (day == SATURDAY) + (day == SUNDAY)
+        return days
+
+    def periods(self, times: Ints, length: int) -> Periods:
+        """For sorted `times`, the bars of `length` that are longer than an hour."""
+        if length % MONTH and length % DAY:
+            zone = self.instrument.zone or UTC_ZONE
+            first, last = zone.wall(times[[0, -1]]) // length
+            edges = np.unique(zone.instants(np.arange(first - 1, last + 3) * length))
+            slots = np.searchsorted(edges, times, side="right")
+            return Periods(edges[slots - 1], edges[slots], edges[slots])
+        days = self.days(times)
+        if length % MONTH:
+            span = length // DAY
+            firsts = days - (days - _FIRST_MONDAY * (not length % WEEK)) % span
+            lasts = firsts + span - 1
+        else:
+            months = month_of(days) - month_of(days) % (length // MONTH)
+            firsts, lasts = first_day(months), first_day(months + length // MONTH) - 1
+        waits = np.zeros(len(days), dtype=bool)
+        if self._skips_weekends:
+            lasts = lasts - np.maximum(weekday(lasts) - FRIDAY, 0)
+            waits = (weekday(lasts) == FRIDAY) & self.late_fridays
+        clock = self._clock
+        closes = clock.zone.instants(lasts * DAY + clock.closes)
+        return Periods(
+            clock.zone.instants(firsts * DAY + clock.opens), closes, closes + waits * DAY
+        )
 
     def rollover_days(self, times: Ints) -> Ints:
         """Days that end when interest is paid: at the rollover if that is known."""
@@ -104,11 +257,21 @@ class Calendar:
         return (self._new_york(times) + DAY - ROLLOVER) // DAY
 
     def value_days(self, days: Ints) -> Ints:
-        """When a deal on each day settles. Spot FX skips weekends, so one rollover counts three."""
-        if not self.instrument.is_fx:
+        """When a deal on each of some sorted days settles.
+
+        Spot FX takes two business days, or one for a few pairs. A dollar holiday does not hold up
+        the first of two, but nothing settles on one.
+        """
+        pair = self.instrument.pair
+        if pair is None or not len(days):
             return days
-        lag = 1 if self.instrument.pair in _NEXT_DAY_PAIRS else 2
-        return np.busday_offset(days.astype("datetime64[D]"), lag, roll="forward").astype(np.int64)
+        span, currencies = (int(days[0]), int(days[-1]) + 31), {pair[:3], pair[3:]}
+        dates = np.busday_offset(days.astype("datetime64[D]"), 0, roll="forward")
+        if pair not in _NEXT_DAY_PAIRS:
+            abroad = settlement_days(currencies - {"USD"}, *span)
+            dates = np.busday_offset(dates + 1, 0, roll="forward", busdaycal=abroad)
+        everywhere = settlement_days(currencies | {"USD"}, *span)
+        return np.busday_offset(dates + 1, 0, "forward", busdaycal=everywhere).astype(np.int64)
 
     def in_rollover_window(self, times: Ints) -> Flags:
         time_of_day = self._new_york(times) % DAY
@@ -116,7 +279,3 @@ class Calendar:
 
     def _new_york(self, times: Ints) -> Ints:
         return self.weekly_opens.new_york(times) if self.weekly_opens else NEW_YORK.wall(times)
-
-
-def _is_intraday_fx(instrument: Instrument) -> bool:
-    return instrument.is_fx and (instrument.bar_length or 0) < DAY

@@ -8,6 +8,7 @@ import polars as pl
 
 from edgeproof.arrays import Flags, Ints
 from edgeproof.errors import InputError
+from edgeproof.market.calendar import shifted
 from edgeproof.market.instrument import Instrument
 from edgeproof.market.options import ReadOptions
 from edgeproof.market.quotes import Columns, columns_of
@@ -169,8 +170,11 @@ class Feed:
                 f"The feed's times name a zone, but that of {self._instrument.name} is unknown. "
                 "Feed times on the data's own clock, or run the study with --tz."
             )
-        shift = self._instrument.bar_length if self._options.stamp == "close" else 0
-        return self._times.read(cells) - (shift or 0)
+        times = self._times.read(cells)
+        if self._options.stamp != "close" or self._times.date_only:
+            return times
+        opens = shifted(times.fill_null(0).to_numpy(), None, -(self._instrument.bar_length or 0))
+        return pl.Series(opens).set(times.is_null(), None)
 
     def _in_order(self, rows: pl.DataFrame) -> pl.DataFrame:
         """A row that leaps ahead waits for the next, lest one wild stamp make all the rest late."""

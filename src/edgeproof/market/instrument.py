@@ -63,6 +63,8 @@ class Instrument:
     closes_only: bool = False
     is_yield: bool = False
     """Values are yields in percent, not prices."""
+    dated_by_end: bool = False
+    """Bars longer than a day carry the date of their last day, as month-end closes do."""
 
     @property
     def is_fx(self) -> bool:

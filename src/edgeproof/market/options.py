@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSeriali
 
 from edgeproof.errors import InputError, unknown
 from edgeproof.market.sessions import Session
-from edgeproof.market.units import Distance, format_duration, parse_duration
+from edgeproof.market.units import Distance, format_duration, parse_bar_length, parse_duration
 from edgeproof.market.zones import Zone
 
 
@@ -17,14 +17,19 @@ def typed(parse: Callable[[str], Any]) -> BeforeValidator:
     return BeforeValidator(lambda value: parse(str(value)))
 
 
-def _duration(value: Any) -> int:
+def _duration(value: Any, parse: Callable[[str], int] = parse_duration) -> int:
     if hasattr(value, "total_seconds"):
         return round(float(value.total_seconds()) * 10**6) * 1000
-    return parse_duration(str(value))
+    return parse(str(value))
 
 
 DistanceOption = Annotated[Distance, typed(Distance.parse), PlainSerializer(str)]
 DurationOption = Annotated[int, BeforeValidator(_duration), PlainSerializer(format_duration)]
+BarLengthOption = Annotated[
+    int,
+    BeforeValidator(lambda value: _duration(value, parse_bar_length)),
+    PlainSerializer(format_duration),
+]
 ZoneOption = Annotated[Zone, typed(Zone.parse), PlainSerializer(lambda zone: zone.name)]
 LOWER_CASE = typed(lambda text: text.strip().lower())
 

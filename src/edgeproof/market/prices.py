@@ -11,10 +11,12 @@ from edgeproof.market.calendar import Calendar
 from edgeproof.market.instrument import Instrument, Kind, pip_of
 from edgeproof.market.options import ReadOptions
 from edgeproof.market.reading.bars import load_bars
+from edgeproof.market.reading.periods import placed_in_time
 from edgeproof.market.reading.sheets import PIECE_ROWS
 from edgeproof.market.reading.streams import in_time_order
 from edgeproof.market.reading.tables import Table
 from edgeproof.market.tally import Tally
+from edgeproof.market.term_structures import Curves
 from edgeproof.market.zones import format_time
 
 _KINDS: dict[str, Kind] = {"ticks": "ticks", "trades": "trades", "bars": "bars", "curve": "bars"}
@@ -41,9 +43,10 @@ class Prices:
         first = self._tables[0][0]
         kind = _one_kind(name, [table for table, _ in self._tables])
         self._bars: pl.DataFrame | None = None
-        length = None
+        length, dated_by_end = None, False
         if kind == "bars":
-            self._bars, length = load_bars(self._tables, self.tally)
+            bars = load_bars(self._tables, self.tally)
+            self._bars, length, dated_by_end = placed_in_time(bars, first, options.stamp)
         columns = first.layout.numbers if self._bars is None else self._bars.columns
         pair = None if first.is_yield else pair
         self.instrument = Instrument(
@@ -57,6 +60,7 @@ class Prices:
             has_spread="spread" in columns,
             closes_only=kind == "bars" and "open" not in columns,
             is_yield=first.is_yield,
+            dated_by_end=dated_by_end,
         )
         session = options.session
         if session and session.zone and not self.instrument.zoned:
@@ -97,8 +101,20 @@ class Prices:
     @cached_property
     def calendar(self) -> Calendar:
         if self._all_times is None:
-            return Calendar(self.instrument)
-        return Calendar.of(self.instrument, self._all_times)
+            return Calendar(self.instrument, self.options.session)
+        return Calendar.of(self.instrument, self._all_times, self.options.session)
+
+    @cached_property
+    def curves(self) -> Curves | None:
+        """The whole curve, if these are the yields of one of its tenors."""
+        tables = [table for table, _ in self._tables]
+        on_a_curve = all(table.layout.kind == "curve" for table in tables)
+        return Curves(self.name, tables) if on_a_curve else None
+
+    @property
+    def tenor(self) -> str | None:
+        table, symbol = self._tables[0]
+        return symbol if table.layout.kind == "curve" else None
 
     def pieces(self) -> Iterator[pl.DataFrame]:
         """The plain columns in time order. Times are in UTC, or have no zone if it is unknown."""

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from edgeproof.arrays import Floats, Ints, on_grid
 from edgeproof.errors import InputError
+from edgeproof.market.calendar import bar_closes, shifted
 from edgeproof.market.instrument import Instrument
-from edgeproof.market.units import DAY, Distance
-from edgeproof.market.zones import as_datetimes, as_nanoseconds
+from edgeproof.market.units import Distance
 
 Columns: TypeAlias = Mapping[str, NDArray[Any]]
 """A piece of a series: plain columns as arrays, `time` in nanoseconds."""
@@ -67,6 +67,7 @@ class Quoter:
         self._adjustment = 0.0
         self._rolls = 0
         self._last_close = np.nan
+        self._closed = np.empty(0, np.int64)
         self._last_contract: Any = None
 
     def feed(self, piece: Columns) -> Quotes:
@@ -104,11 +105,13 @@ class Quoter:
             for edge, body in (("high", np.fmax(opens, closes)), ("low", np.fmin(opens, closes)))
         )
         volume = piece.get("volume", np.full(len(time), np.nan))
-        bars = BarDetail(time, open_bid, open_ask, high, low)
+        opened, closed = time, bar_closes(self._instrument, time)
+        if self._instrument.dated_by_end and not self._instrument.closes_only:
+            first = shifted(closed[:1], self._instrument.zone, -self._instrument.bar_length)
+            opened = np.concatenate([self._closed if len(self._closed) else first, closed[:-1]])
+            self._closed = closed[-1:]
+        bars = BarDetail(opened, open_bid, open_ask, high, low)
         adjustment, rolls = self._adjust(piece, opens, closes)
-        closed = time + self._instrument.bar_length
-        if self._instrument.bar_length in (30 * DAY, 31 * DAY):
-            closed = as_nanoseconds(as_datetimes(time, zoned=False).dt.offset_by("1mo"))
         return Quotes(first_row, closed, bid, ask, volume, adjustment, rolls, bars)
 
     def _adjust(self, piece: Columns, opens: Floats, closes: Floats) -> tuple[Floats, Ints]:

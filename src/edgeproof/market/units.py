@@ -16,6 +16,8 @@ MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 WEEK = 7 * DAY
+MONTH = 2_629_746 * SECOND
+"""The mean month. As the length of a bar, a multiple of it stands for calendar months."""
 DAYS_PER_YEAR = 365.25
 
 LARGEST_BARE_RATE = 0.2
@@ -54,8 +56,18 @@ def parse_duration(text: str) -> int:
     raise InputError(f"{text!r} is not a duration. Write it like 200ms, 5m, 4h or 30d.")
 
 
+def parse_bar_length(text: str) -> int:
+    """As `parse_duration`, but months and years are the calendar's."""
+    spelt = "1mo" if text.strip().upper() in ("MN", "MN1") else text.strip()
+    match = re.fullmatch(r"(\d+)\s*(?:(mo|months?)|y|yrs?|years?)", spelt, flags=re.I)
+    length = parse_duration(spelt)
+    return int(match[1]) * (1 if match[2] else 12) * MONTH if match else length
+
+
 def format_duration(duration: int) -> str:
-    """The spelling that `parse_duration` reads back, in the largest whole unit up to days."""
+    """The spelling that is read back the same, in the largest whole unit up to days."""
+    if duration and not duration % MONTH:
+        return f"{duration // MONTH}mo"
     symbol = next(s for s in ("d", "h", "m", "s", "ms", "us", "ns") if not duration % _unit(s))
     return f"{duration // _unit(symbol)}{symbol}" if duration else "0"
 

@@ -51,6 +51,13 @@ class Zone:
         local = as_datetimes(instants, zoned=True).dt.convert_time_zone(self.base)
         return as_nanoseconds(local.dt.replace_time_zone(None)) + self.shift
 
+    def local(self, times: pl.Series) -> pl.Series:
+        """A column in UTC as this clock shows it. A broker's clock has no zone to carry."""
+        hours, part = divmod(self.shift, HOUR)
+        if self.shift and (part or self.base != "UTC" or hours < -12):
+            return as_datetimes(self.wall(as_nanoseconds(times)), zoned=False)
+        return times.dt.convert_time_zone(f"Etc/GMT{-hours:+}" if hours else self.base)
+
     def instants(self, wall: Ints) -> Ints:
         """The first instant at which this clock reads each time; an hour on if it skips it."""
         exact, later = (

@@ -13,8 +13,9 @@ from edgeproof.evaluation.audit import Probe
 from edgeproof.evaluation.schedule import Schedule
 from edgeproof.evaluation.strategy import Decider, Strategy
 from edgeproof.evaluation.walk_forward import decisions_from
-from edgeproof.features.bars import bar_frame
+from edgeproof.features.bars import local_bar_frame
 from edgeproof.market.options import Options
+from edgeproof.market.zones import Zone
 from edgeproof.strategies.estimators import EstimatorStrategy, FeatureParameters
 from edgeproof.strategies.user_code import UserFunction
 
@@ -72,14 +73,14 @@ class OwnFunction(Strategy[FunctionParameters]):
     user_written = True
 
     def start(self, schedule: Schedule) -> Decider:
-        return _Called(self.parameters.function, schedule, zoned=self.context.instrument.zoned)
+        return _Called(self.parameters.function, schedule, self.context.instrument.zone)
 
 
 class _Called:
     """Calls the function on the whole history each time there are new bars."""
 
-    def __init__(self, function: UserFunction, schedule: Schedule, *, zoned: bool) -> None:
-        self._function, self._schedule, self._zoned = function, schedule, zoned
+    def __init__(self, function: UserFunction, schedule: Schedule, zone: Zone | None) -> None:
+        self._function, self._schedule, self._zone = function, schedule, zone
         self._history: list[Records] = []
         self._gaps = 0
 
@@ -88,7 +89,7 @@ class _Called:
         self._history = [bars]
         positions = np.full(len(bars), np.nan)
         if len(points) and points["time"][-1] >= self._schedule.start:
-            frame = bar_frame(bars, zoned=self._zoned)
+            frame = local_bar_frame(bars, self._zone)
             positions = self._function.call(
                 frame, self._schedule.seed, lambda result: _as_positions(result, len(bars))
             )
@@ -126,7 +127,7 @@ class OwnForecaster(EstimatorStrategy[ForecasterParameters]):
     def features(self, points: Records) -> Floats:
         if self.scales:
             return super().features(points)
-        frame = bar_frame(points, zoned=self.context.instrument.zoned)
+        frame = local_bar_frame(points, self.context.instrument.zone)
         features: Floats = self.parameters.function.call(
             frame, 0, lambda result: _as_numbers(result, len(points))
         )

@@ -83,8 +83,7 @@ def _carry(tape: Tape, carry: Carry | None) -> str:
 
 
 def _days(tape: Tape) -> str:
-    zone = tape.calendar.instrument.zone
+    zone, ending = tape.calendar.instrument.zone, tape.calendar.day_ends
     if zone is None:
-        return "The time zone is unknown. Days end at midnight on the data's own clock."
-    ending = "17:00 New York" if tape.calendar.rolls_over else "midnight"
+        return f"The time zone is unknown. Days end at {ending} on the data's own clock."
     return f"Days end at {ending}. Hours are on the data's clock, {zone.name}."

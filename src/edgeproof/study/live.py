@@ -9,7 +9,6 @@ from edgeproof.arrays import Floats, Records
 from edgeproof.evaluation.accounts import interest
 from edgeproof.evaluation.ledger import Ledger, Marks
 from edgeproof.evaluation.tape import QUOTE, Recorder
-from edgeproof.market.calendar import Calendar
 from edgeproof.market.quotes import Columns, columns_of
 from edgeproof.market.zones import as_moment
 from edgeproof.study.progress import Progress
@@ -52,9 +51,7 @@ class LiveTrial:
             news.append(self._recorder.feed(columns_of(self.tail))[self._request])
         points, fills, marks = (np.concatenate(parts) for parts in zip(*news, strict=True))
         marks = np.concatenate([marks, self._recorder.latest(self._request)])
-        self._calendar = prices.calendar
-        if self._calendar.weekly_opens is None:
-            self._calendar = Calendar.of(trial.instrument, marks["time"] - 1)
+        self._calendar = prices.calendar.with_weekly_opens(marks["time"] - 1)
         decisions, equity = self._advance(points, fills, marks)
         self.position = float(decisions["position"][-1]) if len(decisions) else 0.0
         self._before = float(equity[-1]) if len(equity) else 0.0

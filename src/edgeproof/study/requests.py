@@ -9,6 +9,7 @@ from typing import Any
 
 from edgeproof.errors import InputError
 from edgeproof.evaluation.tape import Recorder
+from edgeproof.features.bars import makes_up
 from edgeproof.market.customer_costs import customer_cost
 from edgeproof.market.prices import Prices
 from edgeproof.market.quotes import Quoter
@@ -127,7 +128,7 @@ def _too_coarse(
     prices: Prices, length: int | None, lengths: set[int | None], notices: list[str]
 ) -> bool:
     own = prices.instrument.bar_length or 1
-    impossible = sorted(other for other in lengths if other and other % own)
+    impossible = sorted(other for other in lengths if other and not makes_up(own, other))
     if length not in impossible or len(impossible) == len(lengths):
         return False
     skipped = ", ".join(map(format_duration, impossible))

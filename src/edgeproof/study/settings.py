@@ -11,7 +11,13 @@ from pydantic import Field, PlainSerializer
 
 from edgeproof.errors import InputError
 from edgeproof.evaluation.schedule import Stretch
-from edgeproof.market.options import DistanceOption, DurationOption, ReadOptions, typed
+from edgeproof.market.options import (
+    BarLengthOption,
+    DistanceOption,
+    DurationOption,
+    ReadOptions,
+    typed,
+)
 from edgeproof.market.units import SECOND, Distance, parse_rate
 from edgeproof.strategies.specs import check_trial_count
 
@@ -96,7 +102,7 @@ class Settings(ReadOptions):
         ]
         | None
     ) = None
-    bars: Annotated[DurationOption, Field(ge=SECOND // 1000)] | None = None
+    bars: Annotated[BarLengthOption, Field(ge=SECOND // 1000)] | None = None
     spread: DistanceOption | None = None
     commission: DistanceOption = Distance(0)
     latency: DurationOption = 0

@@ -36,17 +36,12 @@ def bar_length(times: Ints) -> int | None:
     return int(steps[0])
 
 
-def load_bars(tables: Sequence[tuple[Table, str | None]], tally: Tally) -> tuple[pl.DataFrame, int]:
-    """The plain columns, with `time` at each bar's open, and the bars' length."""
+def load_bars(tables: Sequence[tuple[Table, str | None]], tally: Tally) -> pl.DataFrame:
+    """The plain columns, with `time` as it is stamped."""
     parts = [(table, whole(table, symbol, tally)) for table, symbol in tables]
     _check_alike(parts)
     rows = merged([(table, _with_dividends(table, frame)) for table, frame in parts], tally)
-    length = bar_length(rows["time"].to_numpy())
     label = parts[0][0].label
-    if length is None:
-        raise InputError(f"{label} has only one bar, so its length is unknown. Give more rows.")
-    if parts[0][0].stamped_at_close:
-        rows = rows.with_columns(pl.col("time") - length)
     if "dividend" in rows:
         rows = rows.with_columns(pl.col("dividend").fill_nan(None).fill_null(0.0))
         rows = rows if rows["dividend"].abs().sum() else rows.drop("dividend")
@@ -57,7 +52,7 @@ def load_bars(tables: Sequence[tuple[Table, str | None]], tally: Tally) -> tuple
         rows = rows.with_columns(named.forward_fill().backward_fill().fill_null(""))
     if "spread" in rows:
         rows = _with_sound_spreads(rows, label, tally, is_yield=parts[0][0].is_yield)
-    return rows.select(name for name in _ORDER if name in rows).rechunk(), length
+    return rows.select(name for name in _ORDER if name in rows).rechunk()
 
 
 def _check_alike(parts: list[tuple[Table, pl.DataFrame]]) -> None:
