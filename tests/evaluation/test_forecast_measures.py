@@ -25,7 +25,7 @@ def test_manhattan_distance_longhand():
     assert truth.ravel().tolist() == [0, 1, 2, 3]
     cumulative = measures.cumulative_manhattan(truth, np.array([3, 1, 0, 2]).reshape(1, 4, 1))
     assert cumulative.tolist() == [3, 3, 5, 6]
-    assert measures.cumulative_slope(cumulative) == pytest.approx(1.1)
+    assert measures.line_through(cumulative) == pytest.approx((1.1, 1 - 0.7 / 6.75))
 
 
 def test_guessing_ten_steps_scores_twelve_and_a_half_or_ten():

@@ -2,13 +2,15 @@ import numpy as np
 import pytest
 
 from edgeproof.errors import InputError
-from edgeproof.evaluation.model_choice import compare_fills, compare_forecasts, masked_gaps
+from edgeproof.evaluation.masked_gaps import compare_fills, masked_gaps
+from edgeproof.evaluation.rolling_origins import compare_forecasts, volatility_thirds
 from edgeproof.models.generative.linear import Linear
 from edgeproof.models.generative.naive import Naive
 from edgeproof.models.generative.var import VAR
 
 FORECASTERS = {"naive": Naive, "var": VAR}
 FILLERS = {"linear": Linear, "var": VAR}
+EVEN = np.arange(1300.0)
 
 
 def walk(seed, memory=0.0, shared=0.0, dates=1300):
@@ -28,7 +30,10 @@ def test_the_true_model_is_chosen(seed, memory, expected):
 
 
 def test_bands_cover_as_stated():
-    tables = [compare_forecasts(FORECASTERS, walk(seed), 5, np.exp).table for seed in range(4)]
+    tables = [
+        compare_forecasts(FORECASTERS, walk(seed), 5, np.exp, kept=["var"]).table
+        for seed in range(4)
+    ]
     np.testing.assert_allclose(np.mean([t["coverage"] for t in tables], axis=0), 0.9, atol=0.02)
 
 
@@ -65,7 +70,9 @@ def test_short_or_flat_history_is_explained():
     assert (short.chosen, short.table.height) == ("naive", 0)
     assert "too little history" in short.reason
     assert "untested" in compare_forecasts(FORECASTERS, np.ones((99, 2)), 5, np.exp).reason
-    assert "untested" in compare_fills(FILLERS, np.ones((99, 2)), [2], np.exp, 0).reason
+    flat = np.ones((99, 2))
+    flat[40:42, 0] = np.nan
+    assert "show no move" in compare_fills(FILLERS, flat, np.arange(99.0), np.exp, 0).reason
 
 
 def test_a_refusing_model_is_skipped():
@@ -80,7 +87,7 @@ def test_a_refusing_model_is_skipped():
 def test_masked_gaps_are_like_the_real_ones():
     levels = walk(0)
     levels[100:107, 1] = levels[500:502] = np.nan
-    gaps = masked_gaps(levels, [7, 2], seed=0)
+    gaps = masked_gaps(levels, EVEN, seed=0)
     assert {(len(gap.hidden), *gap.hidden.sum(axis=0)) for gap in gaps} == {
         (7, 0, 7, 0),
         (2, 2, 2, 2),
@@ -95,4 +102,51 @@ def test_masked_gaps_are_like_the_real_ones():
 def test_other_series_help_only_if_they_are_there(seed, columns, expected):
     levels = walk(seed, shared=2.0)
     levels[200:205, columns] = np.nan
-    assert compare_fills(FILLERS, levels, [5], np.exp, seed).chosen == expected
+    assert compare_fills(FILLERS, levels, EVEN, np.exp, seed).chosen == expected
+
+
+def test_trial_gaps_last_as_long_as_the_real_ones():
+    levels = walk(0)
+    levels[500:750, 1] = levels[::97, 0] = np.nan
+    lengths = [len(gap.hidden) for gap in masked_gaps(levels, EVEN, 0) if gap.series == 1]
+    assert len(lengths) >= 2
+    assert set(lengths) == {250}
+
+    one_blank_row, times = walk(0), EVEN + 40 * (EVEN > 600)
+    one_blank_row[600, 0] = np.nan
+    gaps = masked_gaps(one_blank_row, times, 0)
+    assert np.median([len(gap.hidden) for gap in gaps]) == 41
+
+
+def test_the_contest_fills_in_time():
+    times = np.random.default_rng(0).integers(1, 9, 300).cumsum().astype(float)
+    levels = 0.1 * times[:, None]
+    levels[[50, 120]] = np.nan
+    table = compare_fills({"linear": Linear}, levels, times, np.asarray, 0).table
+    assert table["mse"][0] == pytest.approx(0, abs=1e-20)
+
+
+def test_a_model_that_cannot_win_is_fitted_once_unless_it_is_kept():
+    fits = []
+
+    class Biased(Naive):
+        def fit(self, levels):
+            fits.append(len(levels))
+            return super().fit(levels)
+
+        def forecast(self, history, steps, quantiles):
+            return super().forecast(history, steps, quantiles) + 0.01
+
+    models = {"naive": Naive, "biased": Biased}
+    row = compare_forecasts(models, walk(0), 2, np.exp).table.row(1, named=True)
+    assert (len(fits), row["cases"], row["within_noise"]) == (1, 30, None)
+    assert row["relative"] > 1.1
+    row = compare_forecasts(models, walk(0), 2, np.exp, ["biased"]).table.row(1, named=True)
+    assert (len(fits), row["cases"], row["within_noise"]) == (4, 90, False)
+    assert fits[0] == max(fits)
+
+
+def test_each_series_has_its_own_calm_and_wild_thirds():
+    sizes = np.repeat([[1.0, 3], [2, 1], [3, 2]], 100, axis=0)
+    thirds = volatility_thirds(sizes.cumsum(axis=0), np.array([80, 90, 180, 190, 280, 290]))
+    assert thirds.T.tolist() == [[-1, -1, 0, 0, 1, 1], [1, 1, -1, -1, 0, 0]]

@@ -46,7 +46,7 @@ def test_scenarios_keep_the_dependence_and_follow_the_seed():
     assert not frame.equals(draw(2))
 
 
-@pytest.mark.parametrize("model", ["linear", "markov", "var", SMALL_QGEN])
+@pytest.mark.parametrize("model", ["linear", "neighbours", "markov", "var", SMALL_QGEN])
 def test_impute_flags_every_gap_and_touches_nothing_else(command, model):
     holed = walks().mask(np.random.default_rng(1).random((200, 2)) < 0.08)
     holed.iloc[:2, 0] = holed.iloc[-1, 1] = holed.iloc[50] = np.nan
@@ -65,7 +65,7 @@ def test_without_a_model_the_comparison_finds_that_the_other_series_helps(comman
     holed = walks(400)
     holed.iloc[20::20, 0] = np.nan
     result = edgeproof.impute(holed)
-    assert result.comparison["model"].to_list() == ["linear", "markov", "var", "qgen"]
+    assert result.comparison["model"].to_list() == ["neighbours", "linear", "markov", "var", "qgen"]
     assert result.model != "linear"
     assert "Entanglement in qgen" in result._repr_html_()
     assert result.reason in repr(result).replace("\n", "")

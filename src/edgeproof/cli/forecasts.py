@@ -45,7 +45,7 @@ def scenarios(
 
 
 @reads_data
-@_modelled_by("linear, markov, var or qgen")
+@_modelled_by("linear, neighbours, markov, var or qgen")
 def impute(context: typer.Context, data: Data, out: OutFile, **options: Any) -> None:
     """Write the series with every gap filled and flagged."""
     _do(context)

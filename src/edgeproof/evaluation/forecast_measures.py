@@ -62,11 +62,17 @@ def manhattan_baselines(true_bins: Floats) -> dict[str, Floats]:
     return {"random guess": by_guess.mean(axis=0), "middle bin": by_guess[1:3].mean(axis=0)}
 
 
-def cumulative_slope(cumulative: Floats) -> float:
-    """Of the least-squares line through the steps. A single step is its own slope."""
+def line_through(cumulative: Floats) -> tuple[float, float]:
+    """The slope and R² of the least-squares line through the steps, as in Tables 3 and 5.
+
+    A single step is its own slope. With that, or with no rise at all, R² is NaN.
+    """
     if len(cumulative) == 1:
-        return float(cumulative[0])
-    return float(np.polyfit(np.arange(len(cumulative)), cumulative, 1)[0])
+        return float(cumulative[0]), np.nan
+    if not np.ptp(cumulative):
+        return 0.0, np.nan
+    steps = np.arange(len(cumulative))
+    return float(np.polyfit(steps, cumulative, 1)[0]), np.corrcoef(steps, cumulative)[0, 1] ** 2
 
 
 def noise_margin(differences: Floats, overlap: int, chance: float) -> float:

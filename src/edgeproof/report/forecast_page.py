@@ -17,12 +17,7 @@ from edgeproof.report.charts import (
     line_style,
     rounded,
 )
-from edgeproof.report.forecast_terminal import (
-    LEGEND,
-    comparison_cells,
-    outlook_cells,
-    skipped_lines,
-)
+from edgeproof.report.forecast_terminal import comparison_cells, outlook_cells, skipped_lines
 from edgeproof.report.pages import SIMULATED, render
 from edgeproof.study.forecasting.jobs import Future, Outcome
 
@@ -31,14 +26,6 @@ _MOST_MARKS = 3000
 
 def forecast_page(outcome: Outcome) -> str:
     history, future, comparison = outcome.history, outcome.future, outcome.choice.comparison
-    table = None
-    if comparison:
-        columns, rows = comparison_cells(comparison)
-        table = {"title": "On this history", "note": LEGEND, "columns": columns, "rows": rows}
-    outlook = None
-    if future:
-        columns, rows = outlook_cells(history, future)
-        outlook = {"title": "At the last step", "note": "", "columns": columns, "rows": rows}
     return render(
         "forecasts.html",
         banner=SIMULATED if any(name.startswith("simulated") for name in history.names) else None,
@@ -50,9 +37,9 @@ def forecast_page(outcome: Outcome) -> str:
             else _filled(history, outcome.frame.get_column(name).to_numpy(), index)
             for index, name in enumerate(history.names)
         ],
-        outlook=outlook,
+        outlook=future and outlook_cells(history, future),
         reason=outcome.choice.reason,
-        comparison=table,
+        comparison_tables=comparison_cells(comparison) if comparison else [],
         skipped=skipped_lines(comparison),
         comparison_charts=_manhattan(comparison) if comparison else [],
         training_charts=_training(outcome),

@@ -1,5 +1,8 @@
 """The comparison of models in words and cells, and a job's result for a terminal."""
 
+from typing import TypedDict
+
+import polars as pl
 from rich.console import Group, RenderableType
 
 from edgeproof.evaluation.model_choice import Comparison
@@ -7,44 +10,77 @@ from edgeproof.market.panels import Panel
 from edgeproof.report.terminal import table, text
 from edgeproof.study.forecasting.jobs import Future, Outcome
 
-_MEASURES = {
+_SCORES = {
+    "cases": ("Cases", "{:,}"),
+    "relative": ("Relative", "{:.3f}"),
     "mse": ("MSE", "{:.3f}"),
+    "crps": ("CRPS", "{:.3f}"),
+    "coverage": ("In band", "{:.0%}"),
+    "coverage_calm": ("Calm", "{:.0%}"),
+    "coverage_wild": ("Wild", "{:.0%}"),
+    "standing": ("Within noise", "{}"),
+}
+_DISTANCES = {
     "manhattan": ("Manhattan", "{:.2f}"),
     "manhattan_slope": ("Slope", "{:.2f}"),
-    "crps": ("CRPS", "{:.3f}"),
-    "coverage": ("In 90% band", "{:.0%}"),
+    "manhattan_r2": ("R²", "{:.3f}"),
     "parameters": ("Parameters", "{:,}"),
 }
-LEGEND = (
-    "Lower errors are better. They are in units of a typical one-step move. "
-    "MSE scores the central path, and CRPS the whole distribution. Manhattan adds up, step by "
-    "step, how many quartile bins a model is off, and Slope is what it adds a step. Within noise "
-    "means that the test cannot tell it from the best."
+_ERRORS = (
+    "Errors are in units of a typical one-step move. A model is dropped once it is too far behind "
+    "to win, so compare by Relative: its score over the first model's, on the same cases. Within "
+    "noise means that the test cannot tell it from the best."
+)
+_BANDS = (
+    " MSE scores the central path, and CRPS the whole distribution. In band is the share of "
+    "outcomes in the 90% band; Calm and Wild are that share in the calmest and the wildest third."
+)
+_MANHATTAN = (
+    "Manhattan adds up, step by step, how many quartile bins a model is off. Slope is what it adds "
+    "a step, and R² how steadily."
 )
 
 
-def comparison_cells(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
-    """The header and rows. Two ways of guessing come last, to judge Manhattan distances by."""
-    shown = {key: how for key, how in _MEASURES.items() if comparison.table[key].count()}
-    models = comparison.table["model"].to_list()
-    guesses = [
+class Cells(TypedDict):
+    title: str
+    columns: list[str]
+    rows: list[list[str]]
+    note: str
+
+
+def comparison_cells(comparison: Comparison) -> list[Cells]:
+    """The scores, then the distances in bins, which end with two ways of guessing to judge by."""
+    models = comparison.table.with_columns(
+        standing=pl.col("within_noise").replace_strict(
+            {True: "yes", False: "no"}, default="dropped"
+        )
+    )
+    guesses = pl.DataFrame(
         {"model": name, "manhattan": distances[-1]}
         for name, distances in comparison.cumulative.items()
-        if name not in models
+        if name not in models["model"]
+    )
+    legend = _ERRORS + _BANDS * bool(models["crps"].count())
+    both = pl.concat([models, guesses], how="diagonal")
+    return [
+        _cells("On this history", models, _SCORES, legend),
+        _cells("Distance in bins", both, _DISTANCES, _MANHATTAN),
     ]
-    rows = [
-        [
-            row["model"],
-            *("" if row.get(k) is None else form.format(row[k]) for k, (_, form) in shown.items()),
-            {True: "yes", False: "no", None: ""}[row.get("within_noise")],
-        ]
-        for row in [*comparison.table.to_dicts(), *guesses]
-    ]
-    return ["Model", *(title for title, _ in shown.values()), "Within noise"], rows
 
 
-def outlook_cells(history: Panel, future: Future) -> tuple[list[str], list[list[str]]]:
-    """The header and rows: where each series stands, and where it may be at the last step."""
+def _cells(title: str, rows: pl.DataFrame, formats: dict[str, tuple[str, str]], note: str) -> Cells:
+    shown = {key: how for key, how in formats.items() if rows[key].count()}
+    cells = [
+        [row["model"], *("" if row[k] is None else f.format(row[k]) for k, (_, f) in shown.items())]
+        for row in rows.to_dicts()
+    ]
+    return Cells(
+        title=title, columns=["Model", *(name for name, _ in shown.values())], rows=cells, note=note
+    )
+
+
+def outlook_cells(history: Panel, future: Future) -> Cells:
+    """Where each series stands, and where it may be at the last step."""
     lowest, _, median, _, highest = future.bands[:, -1]
     rows = [
         [name, f"{now:.5g}", f"{middle:.5g}", f"{low:.5g} to {high:.5g}"]
@@ -52,7 +88,8 @@ def outlook_cells(history: Panel, future: Future) -> tuple[list[str], list[list[
             history.names, history.values[-1], median, lowest, highest, strict=True
         )
     ]
-    return ["Series", "Last", f"Median on {history.spelt(future.times[-1])}", "90% band"], rows
+    columns = ["Series", "Last", f"Median on {history.spelt(future.times[-1])}", "90% band"]
+    return Cells(title="At the last step", columns=columns, rows=rows, note="")
 
 
 def skipped_lines(comparison: Comparison | None) -> list[str]:
@@ -63,12 +100,14 @@ def skipped_lines(comparison: Comparison | None) -> list[str]:
 def forecast_view(outcome: Outcome) -> RenderableType:
     comparison = outcome.choice.comparison
     parts: list[RenderableType] = [text(note) for note in outcome.notes]
-    if comparison:
-        header, rows = comparison_cells(comparison)
-        parts += ["", table(header[:1], header[1:], rows), "", text(LEGEND, "dim")]
+    for cells in comparison_cells(comparison) if comparison else []:
+        parts += ["", _table(cells), "", text(cells["note"], "dim")]
     parts += [text(line, "yellow") for line in skipped_lines(comparison)]
     parts += ["", text(outcome.choice.reason), text(outcome.headline, "bold")]
     if outcome.future:
-        header, rows = outlook_cells(outcome.history, outcome.future)
-        parts += ["", table(header[:1], header[1:], rows)]
+        parts += ["", _table(outlook_cells(outcome.history, outcome.future))]
     return Group(*parts)
+
+
+def _table(cells: Cells) -> RenderableType:
+    return table(cells["columns"][:1], cells["columns"][1:], cells["rows"])

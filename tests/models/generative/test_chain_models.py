@@ -40,16 +40,20 @@ def test_a_reweighted_chain_settles_at_the_shares():
     np.testing.assert_allclose(shares @ chain, shares, atol=1e-8)
 
 
-def test_the_bridge_matches_a_sum_over_every_path():
+@pytest.mark.parametrize("hops", [[1, 1, 1], [1, 2, 3]])
+def test_the_bridge_matches_a_sum_over_every_path(hops):
     chain = np.random.default_rng(0).dirichlet(np.ones(4), 4)
     bins = QuantileBins(1).fit(np.array([[-1.0, -1], [1, 1]]))
     levels = np.array([[-1, 1], [np.nan, -1], [np.nan, np.nan], [1, 1]])
     expected = np.zeros((2, 2))
+    into, within, out = (np.linalg.matrix_power(chain, count) for count in hops)
     for first, second in product([0, 2], range(4)):
-        chance = chain[1, first] * chain[first, second] * chain[second, 3]
+        chance = into[1, first] * within[first, second] * out[second, 3]
         expected[[0, 1], [first // 2, second // 2]] += chance
     expected /= expected.sum(axis=1, keepdims=True)
-    np.testing.assert_allclose(bridge(chain, bins, levels)[1:3, 0], expected, atol=1e-5)
+    np.testing.assert_allclose(
+        bridge(chain, bins, levels, np.array(hops))[1:3, 0], expected, atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))

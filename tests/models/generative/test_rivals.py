@@ -12,6 +12,7 @@ from edgeproof.errors import InputError
 from edgeproof.models.generative import MODELS, lstm
 from edgeproof.models.generative.linear import Linear
 from edgeproof.models.generative.naive import Naive
+from edgeproof.models.generative.neighbours import Neighbours
 from edgeproof.models.generative.var import VAR
 
 RIVALS = ["naive", "var", "lstm"]
@@ -72,7 +73,7 @@ def test_var_takes_constant_and_collinear_series():
     np.testing.assert_allclose(filled[:, 3], 2 * filled[:, 0] - 1, atol=1e-4)
 
 
-@pytest.mark.parametrize("filler", [Linear, VAR])
+@pytest.mark.parametrize("filler", [Linear, Neighbours, VAR])
 def test_fills_change_only_inner_gaps(filler):
     levels = planted(2)
     levels[np.random.default_rng(0).random(levels.shape) < 0.1] = np.nan

@@ -27,6 +27,8 @@ class _Classes(Mapping[str, type[Any]]):
 
 # Simplest first, which is the order of preference among models within noise of each other.
 MODELS = _Classes(naive="Naive", markov="Markov", var="VAR", qgen="QGen", lstm="StackedLSTM")
-FILLERS = _Classes(linear="Linear", markov="Markov", var="VAR", qgen="QGen")
+FILLERS = _Classes(
+    linear="Linear", neighbours="Neighbours", markov="Markov", var="VAR", qgen="QGen"
+)
 
 __all__ = ["FILLERS", "MODELS", "Filler", "SeriesModel"]

@@ -6,16 +6,20 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize_scalar
+from scipy.special import ndtr
 from sklearn.base import BaseEstimator
 
 from edgeproof.arrays import Flags, Floats, Ints, compiled, run_starts
 from edgeproof.errors import InputError
 from edgeproof.models.generative.bins import QuantileBins
-from edgeproof.models.generative.within_bins import brownian_bridges, mean_within_bins
+from edgeproof.models.generative.neighbours import fill_from_neighbours
+from edgeproof.models.generative.protocol import in_usual_steps
 
 FORECAST_PATHS = 4000
 STRAY_CHANCE = 1e-6
 """Given to every transition, so that one unseen in training cannot block a bridge."""
+_MOST_HOPS = 250
+"""Between two rows of a bridge. Further apart, they tell each other next to nothing."""
 
 
 class ChainModel(BaseEstimator, ABC):
@@ -56,15 +60,18 @@ class ChainModel(BaseEstimator, ABC):
         paths = self.sample(history, steps, FORECAST_PATHS)
         return np.asarray(np.quantile(paths, np.asarray(quantiles, dtype=float), axis=0))
 
-    def fill(self, levels: Floats) -> Floats:
+    def fill(self, levels: Floats, times: Floats | None = None) -> Floats:
         """A copy with every inner gap filled, after a fresh fit on the bins of the levels."""
         levels = _table(levels)
-        model = self._fit_values(levels)
-        chances = bridge(model.chain_, model.bins_, levels)
-        filled, deviations = brownian_bridges(levels)
-        for column, edges in enumerate(model.bins_.edges_):
+        times = in_usual_steps(times, len(levels))
+        hops = np.clip(np.rint(np.diff(times)), 1, _MOST_HOPS).astype(np.int64)
+        # A blank row between two that are several steps apart keeps them from counting as one.
+        self._fit_values(np.insert(levels, np.flatnonzero(hops > 1) + 1, np.nan, axis=0))
+        chances = bridge(self.chain_, self.bins_, levels, hops)
+        filled, deviations = fill_from_neighbours(levels, times)
+        for column, edges in enumerate(self.bins_.edges_):
             rows = deviations[:, column] > 0
-            filled[rows, column] = mean_within_bins(
+            filled[rows, column] = _mean_within_bins(
                 filled[rows, column], deviations[rows, column], edges, chances[rows, column]
             )
         return filled
@@ -115,8 +122,11 @@ def with_shares(transitions: Floats, shares: Floats) -> Floats:
     return np.asarray(weighted / weighted.sum(axis=1, keepdims=True))
 
 
-def bridge(chain: Floats, bins: QuantileBins, levels: Floats) -> Floats:
-    """Shape (dates, series, bins): each bin's chance given all that is observed, on both sides."""
+def bridge(chain: Floats, bins: QuantileBins, levels: Floats, hops: Ints) -> Floats:
+    """Shape (dates, series, bins): each bin's chance given all that is observed, on both sides.
+
+    The chain takes `hops` steps from each row to the next.
+    """
     observed = bins.transform(levels)
     members = bins.split(np.arange(len(chain)))
     in_bin = members[:, :, None] == np.arange(2**bins.bits)
@@ -129,23 +139,37 @@ def bridge(chain: Floats, bins: QuantileBins, levels: Floats) -> Floats:
             span = slice(max(start - 1, 0), stop + 1)
             seen = observed[span, None]
             allowed = ((seen == members) | (seen < 0)).all(axis=2)
-            chances[span] = np.tensordot(_smooth(chain, bins.shares_, allowed), in_bin, axes=1)
+            by_state = _smooth(chain, bins.shares_, allowed, hops[span.start : stop])
+            chances[span] = np.tensordot(by_state, in_bin, axes=1)
     return chances
 
 
-def _smooth(chain: Floats, shares: Floats, allowed: Flags) -> Floats:
+def _smooth(chain: Floats, shares: Floats, allowed: Flags, hops: Ints) -> Floats:
     """The forward-backward recursion, where each row allows only some of the states."""
     chances = np.empty(allowed.shape)
     ahead = shares + STRAY_CHANCE
     for row, mask in enumerate(allowed):
-        chances[row] = ahead * mask / (ahead @ mask)
-        ahead = chances[row] @ chain
+        for _ in range(hops[row - 1] if row else 0):
+            ahead = ahead @ chain
+        chances[row] = ahead = ahead * mask / (ahead @ mask)
     behind = np.ones(len(chain))
     for row in reversed(range(len(allowed))):
         chances[row] *= behind / (chances[row] @ behind)
-        behind = chain @ (behind * allowed[row])
+        behind = behind * allowed[row]
+        for _ in range(hops[row - 1] if row else 0):
+            behind = chain @ behind
         behind /= behind.sum()
     return chances
+
+
+def _mean_within_bins(means: Floats, deviations: Floats, edges: Floats, chances: Floats) -> Floats:
+    """The mean of each normal density, once its part in each bin is weighted by `chances`."""
+    bounds = (np.r_[-np.inf, edges, np.inf] - means[:, None]) / deviations[:, None]
+    masses = np.diff(ndtr(bounds), axis=1)
+    pulls = -np.diff(np.exp(-(bounds**2) / 2), axis=1) / np.sqrt(2 * np.pi)
+    # The floor leaves the mean where it is if the chain rules out every bin within its reach.
+    weights = chances + 1e-3
+    return np.asarray(means + deviations * (weights * pulls).sum(1) / (weights * masses).sum(1))
 
 
 def _best_weight(chances: Floats, shares: Floats, counts: Floats) -> float:

@@ -4,20 +4,25 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from edgeproof.arrays import Floats
-from edgeproof.models.generative.protocol import inner_gaps
+from edgeproof.models.generative.protocol import in_usual_steps, inner_gaps
 
 
 class Linear(BaseEstimator):
-    """Each series on its own, with dates evenly spaced. It draws nothing at random."""
+    """Each series on its own, straight in time. It draws nothing at random."""
 
     def __init__(self, random_state: int = 0) -> None:
         self.random_state = random_state
 
-    def fill(self, levels: Floats) -> Floats:
-        self.n_parameters_, self.losses_ = 0, np.empty(0)
-        filled = np.array(levels, dtype=np.float64)
-        for series, gaps in zip(filled.T, inner_gaps(levels).T, strict=True):
-            if gaps.any():
-                seen = np.flatnonzero(~np.isnan(series))
-                series[gaps] = np.interp(np.flatnonzero(gaps), seen, series[seen])
-        return filled
+    def fill(self, levels: Floats, times: Floats | None = None) -> Floats:
+        self.n_parameters_ = 0
+        lines = interpolated(levels, in_usual_steps(times, len(levels)))
+        return np.where(inner_gaps(levels), lines, levels)
+
+
+def interpolated(levels: Floats, times: Floats) -> Floats:
+    """With a line across each inner gap, and the first and last values held out to the ends."""
+    filled = np.array(levels, dtype=np.float64)
+    for series, missing in zip(filled.T, np.isnan(filled).T, strict=True):
+        if not missing.all():
+            series[missing] = np.interp(times[missing], times[~missing], series[~missing])
+    return filled

@@ -79,7 +79,7 @@ class StackedLSTM(BaseEstimator):
     def fit(self, levels: Floats) -> Self:
         check_count("window", self.window, 1)
         check_count("units", self.units, 1)
-        whole = whole_changes(levels, least=_LEAST_WINDOWS + self.window)
+        whole = whole_changes(np.diff(levels, axis=0), least=_LEAST_WINDOWS + self.window)
         self.mean_, self.spread_ = whole.mean(axis=0), whole.std(axis=0)
         changes = self._standardised(np.diff(levels, axis=0) - self.mean_)
         rows = np.flatnonzero(whole_rows_before(changes) >= self.window)

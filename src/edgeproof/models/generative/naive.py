@@ -21,7 +21,7 @@ class Naive(BaseEstimator):
         self.random_state = random_state
 
     def fit(self, levels: Floats) -> Self:
-        changes = whole_changes(levels, least=2)
+        changes = whole_changes(np.diff(levels, axis=0), least=2)
         self.changes_ = np.concatenate([changes, -changes])
         self.n_parameters_, self.losses_ = 0, np.empty(0)
         return self

@@ -32,8 +32,21 @@ class SeriesModel(Protocol):
 class Filler(Protocol):
     """One that keeps its fit after `fill` also has `n_parameters_`."""
 
-    def fill(self, levels: Floats) -> Floats:
-        """A copy with each inner gap filled, fitting what that needs. Gaps at the ends stay."""
+    def fill(self, levels: Floats, times: Floats | None = None) -> Floats:
+        """A copy with each inner gap filled, fitting what that needs. Gaps at the ends stay.
+
+        `times` has a rising number for each row, in any unit. Without it rows are evenly spaced.
+        """
+
+
+def in_usual_steps(times: Floats | None, rows: int) -> Floats:
+    """The time from the first row to each, where the median step between rows is 1."""
+    if times is None or rows < 2:
+        return np.arange(rows, dtype=np.float64)
+    steps = np.diff(times)
+    if len(times) != rows or not (steps > 0).all():
+        raise InputError(f"Give a time for each of the {rows} rows, each later than the last.")
+    return np.append(0.0, np.cumsum(steps / np.median(steps)))
 
 
 def inner_gaps(levels: Floats) -> Flags:
@@ -44,9 +57,15 @@ def inner_gaps(levels: Floats) -> Flags:
     return np.asarray(~seen & after_first & before_last)
 
 
-def whole_changes(levels: Floats, least: int) -> Floats:
-    """The rows of one-step changes that touch no gap. Refuses fewer than `least`."""
-    changes = np.diff(levels, axis=0)
+def gap_edges(levels: Floats) -> Ints:
+    """A row for each inner gap: its series, and the observed rows before and after it."""
+    turns = np.diff(inner_gaps(levels).T.astype(np.int8), prepend=0, append=0)
+    (columns, starts), stops = np.nonzero(turns == 1), np.nonzero(turns == -1)[1]
+    return np.column_stack([columns, starts - 1, stops])
+
+
+def whole_changes(changes: Floats, least: int) -> Floats:
+    """The rows of `changes` that touch no gap. Refuses fewer than `least`."""
     whole: Floats = changes[np.isfinite(changes).all(axis=1)]
     if len(whole) < least:
         raise InputError(

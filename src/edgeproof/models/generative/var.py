@@ -9,8 +9,10 @@ from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 
 from edgeproof.arrays import Floats, Ints
+from edgeproof.models.generative.linear import interpolated
 from edgeproof.models.generative.protocol import (
     Quantiles,
+    in_usual_steps,
     inner_gaps,
     last_row,
     latest_changes,
@@ -37,17 +39,20 @@ class VAR(BaseEstimator):
         self.random_state = random_state
 
     def fit(self, levels: Floats) -> Self:
+        return self._learn(np.diff(levels, axis=0))
+
+    def _learn(self, changes: Floats) -> Self:
         check_count("max_lags", self.max_lags, 0)
-        whole = whole_changes(levels, least=levels.shape[1] + _ROWS_A_COEFFICIENT)
+        whole = whole_changes(changes, least=changes.shape[1] + _ROWS_A_COEFFICIENT)
         self.mean_, spread = whole.mean(axis=0), whole.std(axis=0)
-        moves = spread > 1e-13 * np.nanmax(np.abs(levels), axis=0)
+        moves = spread > 1e-9 * np.abs(self.mean_)
         self.scale_ = np.where(moves, spread, 1.0)
         standard = (whole - self.mean_) / self.scale_ * moves
         variances, axes = np.linalg.eigh(standard.T @ standard / len(standard))
         axes = axes[:, variances > _LEAST_VARIANCE] * moves[:, None]
         width = axes.shape[1]
 
-        changes = (np.diff(levels, axis=0) - self.mean_) / self.scale_
+        changes = (changes - self.mean_) / self.scale_
         components, depth = changes @ axes, whole_rows_before(changes)
         self.lags_ = _lags_by_aic(components, depth, self.max_lags) if width else 0
         inputs, targets = _regression(components, depth, self.lags_)
@@ -74,13 +79,16 @@ class VAR(BaseEstimator):
             self._expected(history, steps) + np.multiply.outer(ndtri(quantiles), deviation)
         )
 
-    def fill(self, levels: Floats) -> Floats:
+    def fill(self, levels: Floats, times: Floats | None = None) -> Floats:
         """The mean of the missing cells given all the observed ones.
 
-        It is the fill that makes the whitened shocks least, a sparse least-squares problem.
+        It is the fill that makes the whitened shocks least, a sparse least-squares problem. A
+        change's drift and variance grow with the time that it spans.
         """
-        self.fit(levels)
         dates, series = levels.shape
+        times = in_usual_steps(times, dates)
+        roots = np.sqrt(np.diff(times))[:, None]
+        self._learn(np.diff(levels, axis=0) / roots)
         variances, axes = np.linalg.eigh(self.covariance_)
         whiten = (axes / np.sqrt(np.maximum(variances, _LEAST_VARIANCE))).T
         to_shocks = sum(
@@ -88,19 +96,13 @@ class VAR(BaseEstimator):
             for lag, block in enumerate([np.eye(series), *-self.coefficients_])
         )
         to_changes = sparse.kron(
-            sparse.eye(dates - 1, dates, k=1) - sparse.eye(dates - 1, dates),
+            sparse.diags([-1 / roots[:, 0], 1 / roots[:, 0]], [0, 1], (dates - 1, dates)),
             sparse.eye(series),
             format="csc",
         )
-        missing, rows = np.isnan(levels), np.arange(dates)
-        filled = np.column_stack(
-            [
-                np.interp(rows, rows[seen], column[seen])
-                for column, seen in zip(levels.T, ~missing.T, strict=True)
-            ]
-        )
+        missing, filled = np.isnan(levels), interpolated(levels, times)
         if missing.any():
-            changes = (np.diff(filled, axis=0) - self.mean_) / self.scale_
+            changes = (np.diff(filled, axis=0) / roots - self.mean_ * roots) / self.scale_
             shocks = to_shocks @ changes.ravel() - np.tile(whiten @ self.intercept_, dates - 1)
             effect = to_shocks @ to_changes[:, np.flatnonzero(missing)]
             correction = spsolve((effect.T @ effect).tocsc(), effect.T @ shocks)

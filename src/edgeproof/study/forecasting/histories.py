@@ -93,11 +93,6 @@ def with_ends_held(values: Floats) -> Floats:
     return np.take_along_axis(values, rows, axis=0)
 
 
-def inner_gap_lengths(values: Floats) -> Ints:
-    steps = np.concatenate([np.diff(np.flatnonzero(~np.isnan(own))) for own in values.T])
-    return np.asarray(steps[steps > 1] - 1)
-
-
 def treatment(panel: Panel) -> list[str]:
     """Which differences each series is modelled in, and which series never move."""
     groups = {

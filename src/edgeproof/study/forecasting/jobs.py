@@ -9,12 +9,16 @@ import polars as pl
 
 from edgeproof.arrays import Floats, Ints
 from edgeproof.errors import InputError
-from edgeproof.evaluation.model_choice import Comparison, compare_fills, compare_forecasts
+from edgeproof.evaluation.masked_gaps import compare_fills
+from edgeproof.evaluation.model_choice import Comparison
+from edgeproof.evaluation.rolling_origins import compare_forecasts
 from edgeproof.market.continuation import next_times
 from edgeproof.market.panels import Panel
 from edgeproof.models.generative import FILLERS, MODELS
+from edgeproof.models.generative.protocol import inner_gaps
 from edgeproof.study.forecasting import histories
 from edgeproof.study.forecasting.requests import Candidate, Request, candidates
+from edgeproof.study.forecasting.trading_time import trading_time
 from edgeproof.study.progress import Progress
 from edgeproof.study.wording import counted
 
@@ -102,19 +106,20 @@ def impute(panel: Panel, request: Request, progress: Progress) -> Outcome:
     history = histories.history_to_fill(panel)
     _check_names(history, ["time"], ["_filled"])
     tried, named = candidates(FILLERS, request)
-    gaps, lengths = np.isnan(history.values), histories.inner_gap_lengths(history.values)
-    values = history.values
+    levels, times = history.levels, trading_time(history.times, history.zone)
+    gaps, values = np.isnan(history.values), history.values
     choice = Choice(None, "No gap lies between two values, so no model was needed.", None, tried)
-    if len(lengths):
+    if inner_gaps(levels).any():
+        tried = tried if named else _neighbours_first(tried, levels, times)
+        kept = list(tried) if named else ["linear"]
         comparison = compare_fills(
-            tried, history.levels, lengths, history.to_values, request.seed, _told(progress, tried)
+            tried, levels, times, history.to_values, request.seed, kept, _told(progress, tried)
         )
         choice = _chosen(comparison, tried, named, progress)
-        filled = tried[str(choice.name)]().fill(history.levels)
+        filled = tried[str(choice.name)]().fill(levels, times)
         values = np.where(gaps, _as_values(history, filled), values)
-    compared = choice.comparison and "qgen" in choice.comparison.cumulative
-    if (request.circuit or compared) and choice.name != "qgen":
-        tried["qgen"]().fill(history.levels)  # on all the data, to show and export
+    if request.circuit and choice.name != "qgen":  # its latest fit saw only part of the history
+        tried["qgen"]().fill(levels, times)
     frame = pl.DataFrame(
         {"time": history.time_column(history.times)}
         | dict(zip(history.names, histories.with_ends_held(values).T, strict=True))
@@ -123,6 +128,20 @@ def impute(panel: Panel, request: Request, progress: Progress) -> Outcome:
     by = f", by {choice.name}" if choice.name else ""
     headline = f"Filled and flagged {counted(gaps.sum(), 'cell')} of {gaps.size:,}{by}."
     return _outcome("Filled gaps", headline, frame, history, None, choice, request)
+
+
+def _neighbours_first(
+    tried: dict[str, Candidate], levels: Floats, times: Floats
+) -> dict[str, Candidate]:
+    """Where related series bend the line, `neighbours` is the fill to beat. Else it is the line.
+
+    Its slopes rest on every change in the history, which says far more than a few long trials can.
+    """
+    rest = {name: model for name, model in tried.items() if name != "neighbours"}
+    line, bent = (tried[name]().fill(levels, times) for name in ("linear", "neighbours"))
+    if np.allclose(line, bent, rtol=1e-12, atol=1e-15, equal_nan=True):
+        return rest
+    return {"neighbours": tried["neighbours"]} | rest
 
 
 def _calendar(history: Panel) -> Ints:
@@ -145,7 +164,12 @@ def _check_names(history: Panel, fixed: list[str], suffixes: list[str]) -> None:
 def _forecaster(history: Panel, request: Request, progress: Progress) -> Choice:
     tried, named = candidates(MODELS, request)
     comparison = compare_forecasts(
-        tried, history.levels, request.steps, history.to_values, _told(progress, tried)
+        tried,
+        history.levels,
+        request.steps,
+        history.to_values,
+        kept=list(tried) if named else [],
+        progress=_told(progress, tried),
     )
     choice = _chosen(comparison, tried, named, progress)
     if request.circuit and choice.name != "qgen":  # its latest fit saw only part of the history

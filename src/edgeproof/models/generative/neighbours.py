@@ -1,0 +1,147 @@
+"""Fills a gap from the series that move with it, as a curve's tenors do."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from edgeproof.arrays import Floats, Ints
+from edgeproof.models.generative.protocol import gap_edges, in_usual_steps
+
+MOST_NEIGHBOURS = 6
+_LEAST_T = 3.0
+"""A neighbour's correlation is this many standard errors from zero."""
+_CHANGES_A_SLOPE = 10
+_SPANS = 4 ** np.arange(5)
+"""Rounding and stale quotes blur one-step changes, so longer gaps also learn from longer ones."""
+_NEAR = 100
+"""A change this many values from the gap has a quarter of the weight of one beside it."""
+_REACH = 10 * _NEAR
+_STRIDE = 32
+"""Gaps within this many values of each other share their slopes."""
+_KNOTS = np.unique(np.geomspace(1, 500, 24).astype(np.int64))
+"""How far outside a gap, in observed values, the spread is read."""
+
+
+class Neighbours(BaseEstimator):
+    """A weighted sum of the related series, plus its spread to them, carried across the gap.
+
+    The weights come from a regression of changes that counts those near the gap most. The spread
+    is kriged from both sides: a straight line if it wanders, and nearer its usual level if it
+    reverts. Where no related series is observed, the fill is the line. Nothing is drawn at random.
+    """
+
+    def __init__(self, random_state: int = 0) -> None:
+        self.random_state = random_state
+
+    def fill(self, levels: Floats, times: Floats | None = None) -> Floats:
+        return fill_from_neighbours(levels, in_usual_steps(times, len(levels)))[0]
+
+
+def fill_from_neighbours(levels: Floats, times: Floats) -> tuple[Floats, Floats]:
+    """Each inner gap's mean, and the standard deviation of a Brownian bridge around it.
+
+    Other cells keep their value, with a deviation of zero. Short gaps are filled first, so that a
+    neighbour with a few blanks still serves a long one.
+    """
+    means, deviations = np.array(levels, dtype=np.float64), np.zeros(levels.shape)
+    regressions = [_Regressions(levels, times, column) for column in range(levels.shape[1])]
+    edges = gap_edges(levels)
+    for column, left, right in edges[np.argsort(edges[:, 2] - edges[:, 1], kind="stable")]:
+        own, inside = regressions[column], slice(left + 1, right)
+        unbroken = ~np.isnan(means[left : right + 1]).any(axis=0)
+        usable = unbroken & (np.isnan(levels[inside]).mean(axis=0) <= 0.5)
+        fit = own.near(left, right, own.related[usable[own.related]])
+        knots = own.knots(left, right) if fit.power < 1 else np.array([left, right])
+        spread = levels[knots, column] - means[knots][:, fit.others] @ fit.slopes
+        length = times[right] - times[left]
+        along, at = ((times[rows] - times[left]) / length for rows in (inside, knots))
+        carried = _krige(at[~np.isnan(spread)], spread[~np.isnan(spread)], along, fit.power)
+        means[inside, column] = means[inside][:, fit.others] @ fit.slopes + carried
+        deviations[inside, column] = np.sqrt(fit.variance * length * along * (1 - along))
+    return means, deviations
+
+
+def _krige(knots: Floats, values: Floats, wanted: Floats, power: float) -> Floats:
+    """Ordinary kriging, where the variance of a change grows as its span to `power`."""
+    if power == 1:
+        return np.asarray(np.interp(wanted, knots, values))
+    system = np.ones((len(knots) + 1, len(knots) + 1))
+    system[:-1, :-1], system[-1, -1] = np.abs(knots[:, None] - knots) ** power, 0
+    weights = np.linalg.solve(system, np.append(values, 0))
+    return np.asarray(np.abs(wanted[:, None] - knots) ** power @ weights[:-1] + weights[-1])
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """The spread is a series less `slopes` times `others`.
+
+    Its changes have `variance` in a unit of time, which grows as their span to `power`.
+    """
+
+    others: list[int]
+    slopes: Floats
+    variance: float
+    power: float
+
+
+class _Regressions:
+    """Of one series' changes on others'. `related` lists the candidates, closest first."""
+
+    def __init__(self, levels: Floats, times: Floats, column: int) -> None:
+        self._levels, self._times, self._column = levels, times, column
+        self._known = np.flatnonzero(~np.isnan(levels[:, column]))
+        self._fit = cache(self._fit_anew)
+        changes = self._changes(self._known, np.arange(levels.shape[1]), 1)
+        seen, changes = ~np.isnan(changes), np.nan_to_num(changes)
+        own = changes[:, column]
+        sizes = np.sqrt((own**2 @ seen) * (changes**2).sum(axis=0))
+        closeness = np.abs(own @ changes) / np.where(sizes > 0, sizes, np.inf)
+        closeness[column] = 0
+        order = np.argsort(-closeness, kind="stable")
+        self.related: Ints = order[(closeness * np.sqrt(seen.sum(axis=0)) > _LEAST_T)[order]]
+
+    def near(self, left: int, right: int, others: Ints) -> _Fit:
+        """For the gap between two rows, on as many of `others` as there are changes for."""
+        longest = min(right - left, max(len(self._known) // (2 * _CHANGES_A_SLOPE), 1))
+        spans = min(int(np.sum(longest >= _SPANS)), len(_SPANS) - 1)
+        place = int(np.searchsorted(self._known, left)) // _STRIDE * _STRIDE + _STRIDE // 2
+        return self._fit(place, spans, tuple(others[:MOST_NEIGHBOURS].tolist()))
+
+    def knots(self, left: int, right: int) -> Ints:
+        """Observed rows on both sides of a gap, its edges among them."""
+        reach = _KNOTS[2 * (right - left) >= _KNOTS]
+        at = np.searchsorted(self._known, left) + np.concatenate([1 - reach[::-1], reach])
+        return np.asarray(self._known[at[(at >= 0) & (at < len(self._known))]])
+
+    def _fit_anew(self, place: int, spans: int, others: tuple[int, ...]) -> _Fit:
+        """The slopes rest on the first `spans` of the spans, and the power on one more."""
+        first = max(place - _REACH, 0)
+        rows, columns = self._known[first : place + _REACH], np.array([self._column, *others])
+        by_span = []
+        for span in _SPANS[: spans + 1]:
+            changes = self._changes(rows, columns, span)
+            whole = np.flatnonzero(~np.isnan(changes).any(axis=1))
+            if span == 1 and len(whole) < _CHANGES_A_SLOPE * len(others):
+                return self._fit(place, spans, others[:-1])
+            if span == 1 or len(whole) >= max(3 * span, _CHANGES_A_SLOPE * len(others)):
+                weights = (1 + np.abs(first + whole + span / 2 - place) / _NEAR) ** -2
+                by_span.append((changes[whole].T * (weights / weights.sum())) @ changes[whole])
+            else:
+                break
+        moments = np.mean(by_span[:spans], axis=0)
+        sizes = np.sqrt(np.diag(moments)[1:])
+        sizes[sizes == 0] = 1
+        correlations = moments[1:, 1:] / np.outer(sizes, sizes)
+        slopes = np.linalg.lstsq(correlations, moments[1:, 0] / sizes, rcond=1e-10)[0] / sizes
+        spread = np.append(1, -slopes)
+        variances, power = np.maximum(np.array(by_span) @ spread @ spread, 0), 1.0
+        if others and len(variances) > 1 and variances.all():
+            power += np.polyfit(np.log(_SPANS[: len(variances)]), np.log(variances), 1)[0]
+        return _Fit(list(others), slopes, variances[:spans].mean(), min(max(power, 0.05), 1))
+
+    def _changes(self, rows: Ints, columns: Ints, span: int) -> Floats:
+        """From each of `rows` to the one `span` later, scaled to a unit of time."""
+        levels, times = self._levels[np.ix_(rows, columns)], self._times[rows, None]
+        return np.asarray((levels[span:] - levels[:-span]) / np.sqrt(times[span:] - times[:-span]))
