@@ -89,6 +89,8 @@ def _plain_pieces(series: Series, bars: Any) -> Iterator[pl.DataFrame]:
         yield series.plain() if isinstance(series, Vols) else series.frame
         return
     for piece in _resampled(series, bars) if bars else series.pieces():
+        if series.instrument.spread_is_floor:
+            piece = piece.with_columns(spread_is_floor=True)
         yield (
             piece.rename({"close": "yield"}, strict=False) if series.instrument.is_yield else piece
         )

@@ -32,7 +32,8 @@ _with_reading = with_options(
     date_order=DateOrder,
     decimal=Decimal,
     stamp=_text("open|close", "Which end of a bar its time is. [default: open]"),
-    scale=_text("N", "What a file's whole-number prices or spreads are divided by."),
+    scale=_text("N", "What a file's prices, or its spreads in points, are divided by."),
+    jumps=_text("splits|moves", "What a jump by a round factor, such as a half, is."),
     sheet=_text("NAME", "Which sheet of a workbook to read."),
 )
 

@@ -14,7 +14,7 @@ from edgeproof.market.options import ReadOptions
 from edgeproof.market.quotes import Columns, columns_of
 from edgeproof.market.reading.headers import role_of
 from edgeproof.market.reading.layouts import ASK_OHLC, OHLC
-from edgeproof.market.reading.times import TimeReader
+from edgeproof.market.reading.times import AmbiguousDatesError, TimeReader
 from edgeproof.market.reading.wall_clocks import Localiser
 from edgeproof.market.sources import symbol_name
 from edgeproof.market.units import WEEK
@@ -41,11 +41,14 @@ class Feed:
             name for name in ("volume", "dividend", *_LASTING) if name in tail or name == "dividend"
         ]
         self._lasting = {name: tail[name][-1] for name in _LASTING if name in tail}
+        self._contract = self._lasting.get("contract")
         self._latest = int(tail["time"].to_physical()[-1])
         last = tail.filter(pl.col("time").to_physical() == self._latest)
         self._known = set(last.select(self.required[1:]).iter_rows())
         self._history_ends = self._latest
         self._held: pl.DataFrame | None = None
+        self._owed: dict[int, float] = {}
+        """Dividends by time, until a row at or after that time is used."""
         self._times: TimeReader | None = None
         self._localiser = instrument.zone and Localiser(
             "the feed", instrument.zone, distinct=instrument.kind == "bars"
@@ -138,6 +141,9 @@ class Feed:
             *(cells[name].cast(pl.Float64, strict=False) for name in numbers),
         )
         rows = self._skip(rows, rows["time"].is_null().to_numpy(), "its time cannot be read")
+        if len(rows) and self._localiser and self._times and not self._times.zoned:
+            rows = self._localiser.feed(rows)
+        rows = self._with_events_kept(rows)
         prices = rows.select(self.required[1:]).to_numpy()
         floor = -np.inf if self._instrument.is_yield else 0
         usable = (np.isfinite(prices) & (prices > floor)).all(axis=1)
@@ -147,9 +153,24 @@ class Feed:
                 rows = self._skip(
                     rows, (rows[bid] > rows[ask]).to_numpy(), "the bid is above the ask"
                 )
-        if len(rows) and self._localiser and self._times and not self._times.zoned:
-            rows = self._localiser.feed(rows)
         return self._accept(self._in_order(rows)) if len(rows) else None
+
+    def _with_events_kept(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """A dividend or a new contract outlives its line. Prices go on in the history's shares."""
+        if (factor := self._instrument.split_factor) != 1:
+            amounts = [name for name in (*_PRICES, "spread", "dividend") if name in rows]
+            rows = rows.with_columns((pl.col(amounts) * factor).round(12))
+        new = pl.col("time") > self._latest
+        if "dividend" in rows:
+            paid = rows.filter(new, pl.col("dividend").is_finite(), pl.col("dividend") != 0)
+            self._owed |= dict(paid.select("time", "dividend").iter_rows())
+        if "contract" in rows and len(rows):
+            named = pl.when(pl.col("time") >= self._latest).then(
+                pl.col("contract").replace("", None)
+            )
+            rows = rows.with_columns(named.forward_fill().fill_null(self._contract))
+            self._contract = rows["contract"][-1]
+        return rows
 
     def _read_times(self, cells: pl.Series) -> pl.Series:
         for index in range(len(cells) if self._times is None else 0):
@@ -158,11 +179,12 @@ class Feed:
                     "The feed", cells[index : index + 1], self._options.date_order, list
                 )
                 break
-            except InputError as error:
-                if "--date-order" in str(error):
-                    raise InputError(
-                        "The feed's dates could be read two ways. Write them as 2024-01-31."
-                    ) from None
+            except AmbiguousDatesError:
+                raise InputError(
+                    "The feed's dates could be read two ways. Write them as 2024-01-31."
+                ) from None
+            except InputError:
+                continue
         if self._times is None:
             return pl.Series([None] * len(cells), dtype=pl.Int64)
         if self._times.zoned and not self._instrument.zoned:
@@ -215,11 +237,16 @@ class Feed:
             )
             rows = rows.with_columns(given.forward_fill().fill_null(last).alias(name))
             self._lasting[name] = rows[name][-1]
-        if "dividend" in rows:
-            rows = rows.with_columns(pl.col("dividend").fill_nan(None).fill_null(0.0))
         if session := self._options.session:
             instrument = self._instrument
             rows = rows.filter(
                 session.holds(rows["time"].to_numpy(), instrument.bar_length or 0, instrument.zone)
             )
-        return columns_of(rows.drop("row")) if len(rows) else None
+        if rows.is_empty():
+            return None
+        if "dividend" in rows or self._owed:
+            paid = np.zeros(len(rows))
+            for time in [time for time in self._owed if time <= rows["time"][-1]]:
+                paid[rows["time"].search_sorted(time)] += self._owed.pop(time)
+            rows = rows.with_columns(dividend=paid)
+        return columns_of(rows.drop("row"))

@@ -39,7 +39,8 @@ def find_pair(text: str) -> str | None:
         for match in pattern.finditer(text.upper()):
             if match[1] != match[2]:
                 return match[1] + match[2]
-    return None
+    against_dollar = re.search(rf"(?<![A-Z]){_CODE}=X(?![A-Z])", text.upper())  # as at Yahoo
+    return f"USD{against_dollar[1]}" if against_dollar and against_dollar[1] != "USD" else None
 
 
 def pip_of(pair: str | None) -> float | None:
@@ -65,6 +66,12 @@ class Instrument:
     """Values are yields in percent, not prices."""
     dated_by_end: bool = False
     """Bars longer than a day carry the date of their last day, as month-end closes do."""
+    spread_is_floor: bool = False
+    """The data's `spread` is the least in each bar, which is not what an order pays."""
+    short_bars: tuple[tuple[int, int], ...] = ()
+    """The time of day and the length of each bar that a session's edge cuts short."""
+    split_factor: float = 1.0
+    """The latest prices are the traded ones times this, after splits and changes of unit."""
 
     @property
     def is_fx(self) -> bool:

@@ -80,6 +80,7 @@ class ReadOptions(Options):
     column: Annotated[tuple[str, ...], BeforeValidator(_columns)] = ()
     stamp: Annotated[Literal["open", "close"], LOWER_CASE] | None = None
     scale: Annotated[float, Field(gt=0)] | None = None
+    jumps: Annotated[Literal["splits", "moves"], LOWER_CASE] | None = None
     sheet: str | None = None
     date_order: Annotated[Literal["dmy", "mdy", "ymd"], LOWER_CASE] | None = None
     decimal: Annotated[Literal["point", "comma"], LOWER_CASE] | None = None

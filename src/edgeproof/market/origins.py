@@ -23,6 +23,8 @@ class Named:
     name: str | None
     origins: list[Origin]
     options: ReadOptions
+    whole: bool = False
+    """The name is that of all the series together, and picks none."""
 
 
 def named_origins(data: Any, options: ReadOptions, name: str | None = None) -> Iterator[Named]:
@@ -33,7 +35,10 @@ def named_origins(data: Any, options: ReadOptions, name: str | None = None) -> I
         yield Named(name or data.name, list(data.origins), merged)
     elif isinstance(data, Curves | Vols):
         yield Named(
-            name or data.name, [data.plain() if isinstance(data, Vols) else data.frame], options
+            name or data.name,
+            [data.plain() if isinstance(data, Vols) else data.frame],
+            options,
+            name is None,
         )
     elif isinstance(data, str | os.PathLike):
         text = os.fspath(data)

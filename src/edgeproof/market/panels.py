@@ -11,12 +11,16 @@ import polars as pl
 
 from edgeproof.arrays import Floats, Ints
 from edgeproof.errors import InputError, unknown
+from edgeproof.market.instrument import find_pair
 from edgeproof.market.options import ReadOptions
 from edgeproof.market.origins import named_origins
 from edgeproof.market.reading.archives import open_sheets
+from edgeproof.market.reading.bars import bar_length
+from edgeproof.market.reading.events import opens_of, with_events
 from edgeproof.market.reading.merging import merged
 from edgeproof.market.reading.sheets import FrameSheet, Sheet
 from edgeproof.market.reading.wide import Column, columns_in
+from edgeproof.market.sessions import Session
 from edgeproof.market.tally import Tally
 from edgeproof.market.tenors import tenor_in
 from edgeproof.market.units import DAY
@@ -28,7 +32,8 @@ class Panel:
     """`values` has shape (times, series), with NaN for a gap.
 
     `listed` says whether a series' own table has a row for that time, empty or not. `notes` tell
-    the user how the data was read and aligned.
+    the user how the data was read and aligned. `steps` has shape (2, times, series): what rolls,
+    splits and dividends have so far added to each value, and to its log.
     """
 
     names: list[str]
@@ -38,6 +43,7 @@ class Panel:
     listed: np.ndarray[Any, np.dtype[np.bool_]]
     is_rate: list[bool]
     notes: list[str]
+    steps: Floats | None = None
 
     @cached_property
     def logged(self) -> np.ndarray[Any, np.dtype[np.bool_]]:
@@ -45,12 +51,26 @@ class Panel:
         return np.logical_not(self.is_rate) & ~(self.values <= 0).any(axis=0)
 
     @cached_property
+    def _to_latest(self) -> Floats:
+        """What brings each row's level to that of the last row's contract, shares and unit."""
+        if self.steps is None:
+            return np.zeros(self.values.shape)
+        so_far = np.where(self.logged, self.steps[1], self.steps[0])
+        return np.asarray(so_far[-1:] - so_far)
+
+    @cached_property
     def levels(self) -> Floats:
-        """Logs of positive prices, and anything else as it is."""
-        return np.log(self.values, out=self.values.copy(), where=self.logged)
+        """Logs of positive prices, and anything else as it is, without the `steps`."""
+        return np.log(self.values, out=self.values.copy(), where=self.logged) + self._to_latest
 
     def to_values(self, levels: Floats) -> Floats:
-        """The inverse of `levels`, for any array whose last axis is the series."""
+        """The inverse of `levels`, for any array whose last axis is the series.
+
+        An array with the shape of `values` is the history, and each row comes out as it traded.
+        Any other goes on from the last row.
+        """
+        if np.shape(levels) == self.values.shape:
+            levels = levels - self._to_latest
         return np.exp(levels, out=np.array(levels, dtype=float), where=self.logged)
 
     def rows(self, kept: Any, *notes: str) -> "Panel":
@@ -60,6 +80,7 @@ class Panel:
             values=self.values[kept],
             listed=self.listed[kept],
             notes=[*self.notes, *notes],
+            steps=None if self.steps is None else self.steps[:, kept],
         )
 
     def time_column(self, times: Ints) -> pl.Series:
@@ -81,13 +102,16 @@ def read_panel(data: Any, options: ReadOptions, wanted: Sequence[str] = ()) -> P
     if place := tally.places.get("set aside: a cell cannot be read"):
         raise InputError(f"{place}: a cell cannot be read. Mend it, or empty it to make a gap.")
     names = list(dict.fromkeys(_match(name, groups) for name in wanted)) or list(groups)
-    empty = [name for name in names if not any(c.rows["value"].count() for c in groups[name])]
+    empty = [name for name in names if not any(c.rows["close"].count() for c in groups[name])]
     if empty and (wanted or empty == names):
         raise InputError(f"{empty[0]} has no values. Pick other series with --series.")
     notes += [f"{name} has no values, and is left out." for name in empty]
     names = [name for name in names if name not in empty]
 
-    series = [merged([(c.table, c.rows) for c in groups[name]], tally) for name in names]
+    series = [
+        merged([(c.table, c.rows.select("row", "time", "close")) for c in groups[name]], tally)
+        for name in names
+    ]
     tables = [[column.table for column in groups[name]] for name in names]
     zones = [own[0].zone for own in tables]
     if any(len({table.zone is None for table in own}) > 1 for own in tables):
@@ -95,14 +119,51 @@ def read_panel(data: Any, options: ReadOptions, wanted: Sequence[str] = ()) -> P
     stamps, zone = _on_one_clock([rows["time"].to_numpy() for rows in series], zones, notes)
     times = reduce(np.union1d, stamps)
     values = np.full((len(times), len(names)), np.nan)
-    listed = np.zeros(values.shape, dtype=bool)
+    listed, steps = np.zeros(values.shape, dtype=bool), np.zeros((2, *values.shape))
     for index, (own, rows) in enumerate(zip(stamps, series, strict=True)):
         at = np.searchsorted(times, own)
-        values[at, index], listed[at, index] = rows["value"].to_numpy(), True
+        values[at, index], listed[at, index] = rows["close"].to_numpy(), True
+        steps[:, at, index] = _steps(groups[names[index]], rows, notes)
     rates = [groups[name][0].is_rate for name in names]
     how = dict.fromkeys(table.how for own in tables for table in own)
     notes = [*how, *notes, *(f"{line}." for line in tally.lines())]
-    return Panel(names, times, zone, values, listed, rates, notes)
+    panel = Panel(names, times, zone, values, listed, rates, notes, steps.cumsum(axis=1))
+    return _in_session(panel, options.session) if options.session else panel
+
+
+def _in_session(panel: Panel, session: Session) -> Panel:
+    if session.zone and not panel.zone:
+        raise InputError(f"--session {session} needs the data's zone. Give it with --tz.")
+    inside = session.holds(panel.times, bar_length(panel.times) or 0, panel.zone)
+    if not inside.any():
+        raise InputError(f"No row lies wholly inside the session {session}. Leave --session out.")
+    return panel.rows(inside, f"Rows set aside outside the session {session}: {(~inside).sum():,}.")
+
+
+def _steps(columns: list[Column], rows: pl.DataFrame, notes: list[str]) -> Floats:
+    """Shape (2, rows): what a roll, split or dividend adds to each row's value, and to its log."""
+    priced = [(c.table, c.symbol, c.rows.drop_nulls("close")) for c in columns]
+    name = columns[0].name
+    bars = with_events(
+        [part for part in priced if len(part[2])], Tally(), is_fx=bool(find_pair(name))
+    )
+    closes = bars["close"].to_numpy()
+    before = np.r_[closes[0], closes[:-1]]
+    after = before / bars["split"].to_numpy() - np.r_[0, bars["dividend"].to_numpy()[1:]]
+    if "contract" in bars:
+        rolled = (bars["contract"] != bars["contract"].shift()).fill_null(False).to_numpy()
+        after = np.where(rolled, opens_of(bars), after)
+    steps = np.zeros((2, len(rows)))
+    at = np.searchsorted(rows["time"].to_numpy(), bars["since"].to_numpy())
+    positive = (before > 0) & (after > 0)
+    ratios = np.divide(after, before, out=np.ones(len(bars)), where=positive)
+    steps[:, at] = after - before, np.log(ratios)
+    if count := np.count_nonzero(steps[0]):
+        notes.append(
+            f"{name}: a roll, a split, a change of unit or a dividend is no move, and {count:,} "
+            f"{'is' if count == 1 else 'are'} taken out. Results are at the prices that traded."
+        )
+    return steps
 
 
 def _sheets(data: Any, options: ReadOptions) -> Iterator[tuple[str | None, Sheet, ReadOptions]]:

@@ -10,7 +10,9 @@ from edgeproof.errors import InputError
 from edgeproof.market.calendar import Calendar
 from edgeproof.market.instrument import Instrument, Kind, pip_of
 from edgeproof.market.options import ReadOptions
-from edgeproof.market.reading.bars import load_bars
+from edgeproof.market.reading.bar_series import load_bars
+from edgeproof.market.reading.bars import short_bars
+from edgeproof.market.reading.events import keeping
 from edgeproof.market.reading.periods import placed_in_time
 from edgeproof.market.reading.sheets import PIECE_ROWS
 from edgeproof.market.reading.streams import in_time_order
@@ -43,12 +45,14 @@ class Prices:
         first = self._tables[0][0]
         kind = _one_kind(name, [table for table, _ in self._tables])
         self._bars: pl.DataFrame | None = None
-        length, dated_by_end = None, False
+        length, dated_by_end, factor = None, False, 1.0
+        pair = None if first.is_yield else pair
         if kind == "bars":
-            bars = load_bars(self._tables, self.tally)
+            bars, factor = load_bars(self._tables, self.tally, is_fx=pair is not None)
             self._bars, length, dated_by_end = placed_in_time(bars, first, options.stamp)
         columns = first.layout.numbers if self._bars is None else self._bars.columns
-        pair = None if first.is_yield else pair
+        floor = "spread" in columns and any(table.spread_is_floor for table, _ in self._tables)
+        self._all_times = None if self._bars is None else self._bars["time"].to_numpy()
         self.instrument = Instrument(
             name,
             kind,
@@ -57,15 +61,17 @@ class Prices:
             options.pip or pip_of(pair),
             length,
             has_ask="ask" in columns or "ask_close" in columns,
-            has_spread="spread" in columns,
+            has_spread="spread" in columns and not floor,
             closes_only=kind == "bars" and "open" not in columns,
             is_yield=first.is_yield,
             dated_by_end=dated_by_end,
+            spread_is_floor=floor,
+            short_bars=() if self._all_times is None else short_bars(self._all_times, length or 0),
+            split_factor=factor,
         )
         session = options.session
         if session and session.zone and not self.instrument.zoned:
             raise InputError(f"--session {session} needs the zone of {name}. Give it with --tz.")
-        self._all_times = None if self._bars is None else self._bars["time"].to_numpy()
         if self._bars is not None:
             self._bars = self._in_session(self._bars, self.tally)
             self._check_some_left(len(self._bars))
@@ -82,7 +88,7 @@ class Prices:
         inside = session.holds(rows["time"].to_numpy(), instrument.bar_length or 0, instrument.zone)
         first = format_time(rows["time"][int(inside.argmin())], zoned=instrument.zoned)
         tally.add(f"set aside: outside the session {session}", int((~inside).sum()), first)
-        return rows.filter(inside)
+        return keeping(rows, inside)
 
     def _check_some_left(self, rows: int) -> None:
         if not rows:

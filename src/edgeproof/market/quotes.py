@@ -12,7 +12,7 @@ from edgeproof.arrays import Floats, Ints, on_grid
 from edgeproof.errors import InputError
 from edgeproof.market.calendar import bar_closes, shifted
 from edgeproof.market.instrument import Instrument
-from edgeproof.market.units import Distance
+from edgeproof.market.units import DAY, Distance
 
 Columns: TypeAlias = Mapping[str, NDArray[Any]]
 """A piece of a series: plain columns as arrays, `time` in nanoseconds."""
@@ -57,18 +57,20 @@ class Quoter:
 
     def __init__(self, instrument: Instrument, spread: Distance | None) -> None:
         if spread is None and not (instrument.has_ask or instrument.has_spread):
+            lack = (
+                "has only the least spread of each bar, and orders pay more."
+                if instrument.spread_is_floor
+                else "has no ask or spread, and costs are never assumed to be zero."
+            )
             raise InputError(
-                f"{instrument.name} has no ask or spread, and costs are never assumed to be zero. "
+                f"{instrument.name} {lack} "
                 f"Give the full spread, such as {instrument.spread_example}; --spread 0 is allowed."
             )
         self._instrument = instrument
         self._spread = None if spread is None or instrument.has_ask else instrument.cost(spread)
         self._rows = 0
-        self._adjustment = 0.0
-        self._rolls = 0
-        self._last_close = np.nan
+        self._adjuster = Adjuster()
         self._closed = np.empty(0, np.int64)
-        self._last_contract: Any = None
 
     def feed(self, piece: Columns) -> Quotes:
         """`piece` has at least one row."""
@@ -80,9 +82,12 @@ class Quoter:
             bid, ask = piece["bid"], piece["ask"]
         else:
             bid, ask = self._either_side(piece, "price")
-        nothing = np.broadcast_to(0.0, len(time)), np.broadcast_to(0, len(time))
+        adjusted = np.broadcast_to(0.0, len(time)), np.broadcast_to(0, len(time))
+        if "contract" in piece:
+            mids = (bid + ask) / 2
+            adjusted = self._adjuster.feed(piece, mids, mids)
         volume = piece.get("volume", np.broadcast_to(1.0, len(time)))
-        return Quotes(first_row, time, bid, ask, volume, *nothing)
+        return Quotes(first_row, time, bid, ask, volume, *adjusted)
 
     def _either_side(self, piece: Columns, column: str) -> tuple[Floats, Floats]:
         price = piece[column]
@@ -106,16 +111,27 @@ class Quoter:
         )
         volume = piece.get("volume", np.full(len(time), np.nan))
         opened, closed = time, bar_closes(self._instrument, time)
+        for start, length in self._instrument.short_bars:
+            closed = np.where(time % DAY == start, time + length, closed)
         if self._instrument.dated_by_end and not self._instrument.closes_only:
             first = shifted(closed[:1], self._instrument.zone, -self._instrument.bar_length)
             opened = np.concatenate([self._closed if len(self._closed) else first, closed[:-1]])
             self._closed = closed[-1:]
         bars = BarDetail(opened, open_bid, open_ask, high, low)
-        adjustment, rolls = self._adjust(piece, opens, closes)
+        adjustment, rolls = self._adjuster.feed(piece, opens, closes)
         return Quotes(first_row, closed, bid, ask, volume, adjustment, rolls, bars)
 
-    def _adjust(self, piece: Columns, opens: Floats, closes: Floats) -> tuple[Floats, Ints]:
-        """Adjust forwards: shifting earlier prices instead would tell them of later rolls."""
+
+class Adjuster:
+    """Adjusts forwards: shifting earlier prices instead would tell them of later rolls."""
+
+    def __init__(self) -> None:
+        self._adjustment, self._rolls = 0.0, 0
+        self._last_close = np.nan
+        self._last_contract: Any = None
+
+    def feed(self, piece: Columns, opens: Floats, closes: Floats) -> tuple[Floats, Ints]:
+        """What to add to each row to take out the rolls and dividends so far, and the rolls."""
         steps = piece.get("dividend", np.zeros(len(opens)))
         rolled = np.zeros(len(opens), dtype=bool)
         if "contract" in piece:

@@ -1,22 +1,26 @@
 """Sorting the tables in users' data into series, one for each instrument."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from edgeproof.errors import InputError, unknown
 from edgeproof.market.instrument import find_pair
 from edgeproof.market.options import ReadOptions
 from edgeproof.market.origins import Origin, named_origins
 from edgeproof.market.prices import Prices, holds_vols
-from edgeproof.market.reading.archives import open_sheets
+from edgeproof.market.rate_names import HIGHEST_USUAL_YIELD
+from edgeproof.market.reading.archives import is_workbook, open_sheets
 from edgeproof.market.reading.dukascopy import bi5_sheets
 from edgeproof.market.reading.sheets import FrameSheet, Sheet, stem_of
 from edgeproof.market.reading.tables import Table, tables_in
 from edgeproof.market.tenors import tenor_in, tenor_years
 from edgeproof.market.term_structures import Curves, Vols, is_vol_matrix
+from edgeproof.market.units import DAY, HOUR
 
 Series = Prices | Curves | Vols
 _Instrument = tuple[str, str | None, str | None]
@@ -29,6 +33,7 @@ class _Source:
     sheet: Sheet
     origins: list[Origin]
     options: ReadOptions
+    whole: bool = False
 
     @property
     def stem(self) -> str:
@@ -49,14 +54,17 @@ def gather(data: Any, options: ReadOptions) -> list[Prices]:
     for source in sources:
         if is_vol_matrix(source.sheet):
             raise holds_vols(source.sheet.label)
-    return _prices([(source, tables_in(source.sheet, source.options)) for source in sources])
+    series = _prices([(source, tables_in(source.sheet, source.options)) for source in sources])
+    _check_options_had_effect(options, sources, series)
+    return series
 
 
 def read_series(data: Any, options: ReadOptions) -> list[Series]:
     """Everything in `data`, each as its own type."""
     series: list[Series] = []
     priced, dated = [], dict[tuple[str, str | None], list[tuple[_Source, Table]]]()
-    for source in _sources(data, options):
+    sources = list(_sources(data, options))
+    for source in sources:
         if is_vol_matrix(source.sheet):
             series.append(Vols.of_matrix(source.given or source.stem, source.sheet, source.options))
             continue
@@ -74,7 +82,31 @@ def read_series(data: Any, options: ReadOptions) -> list[Series]:
     for (kind, _), group in dated.items():
         name, tables = group[0][0].given or group[0][0].stem, [table for _, table in group]
         series.append(Curves(name, tables) if kind == "curve" else Vols.of_tables(name, tables))
-    return [*_prices(priced), *series]
+    series = [*_prices(priced), *series]
+    _check_options_had_effect(options, sources, series)
+    return series
+
+
+def _check_options_had_effect(
+    options: ReadOptions, sources: list[_Source], series: Sequence[Series]
+) -> None:
+    """An option may be meant for only some of the files, but not for none."""
+    kinds = {one.kind for one in series}
+    files = [origin for source in sources for origin in source.origins if isinstance(origin, Path)]
+    uses = {
+        "sheet": ("workbooks", any(map(is_workbook, files))),
+        "stamp": ("bars", "bars" in kinds),
+        "jumps": ("bars", "bars" in kinds),
+        "scale": ("prices and curves", kinds != {"vols"}),
+        "session": ("prices", bool(kinds - {"curve", "vols"})),
+        "pip": ("prices", bool(kinds - {"curve", "vols"})),
+    }
+    for name, (subject, used) in uses.items():
+        if getattr(options, name) is not None and not used:
+            raise InputError(
+                f"--{name} is for {subject}, so it has no effect on {sources[0].sheet.label}. "
+                "Leave it out."
+            )
 
 
 def _sources(data: Any, options: ReadOptions) -> Iterator[_Source]:
@@ -91,6 +123,7 @@ def _sources(data: Any, options: ReadOptions) -> Iterator[_Source]:
                     FrameSheet("the frame", origin.lazy(), "data"),
                     [origin],
                     item.options,
+                    item.whole,
                 )
             elif (key := (item.name, origin.resolve())) not in seen:
                 seen.add(key)
@@ -117,10 +150,26 @@ def instruments_in(data: Any, options: ReadOptions) -> dict[str, tuple[bool, lis
 
 
 def _prices(found: list[tuple[_Source, list[Table]]]) -> list[Prices]:
-    return [
+    series = [
         Prices(name, group.pair, group.tables, [*group.origins.values()], group.options)
         for name, group in sorted(_groups(found).items(), key=lambda item: _place(item[0]))
     ]
+    for prices in series:
+        if prices.instrument.is_yield and prices.kind == "bars" and not prices.options.scale:
+            _check_in_percent(prices)
+    return series
+
+
+def _check_in_percent(prices: Prices) -> None:
+    """A yield in percent does not usually move by half a point in a day."""
+    values = prices.frame["close"].to_numpy()
+    move = np.median(np.abs(np.diff(values))) if len(values) > 1 else 0
+    daily_move = move * (DAY / max(prices.instrument.bar_length or 0, HOUR)) ** 0.5
+    if daily_move > 0.5 and (len(values) >= 20 or np.abs(values).min() > HIGHEST_USUAL_YIELD):
+        raise InputError(
+            f"{prices.name}: as a yield in percent, {values[-1]:g} with moves of {move:.2g} is "
+            "unlikely. If it is in basis points, give --scale 100; if in percent, --scale 1."
+        )
 
 
 def _place(name: str) -> tuple[str, float]:
@@ -142,7 +191,7 @@ def _groups(found: list[tuple[_Source, list[Table]]]) -> dict[str, _Group]:
     for offers in offered.values():
         for source, table, (name, pair, symbol) in _wanted(offers):
             group = groups.setdefault(name, _Group(pair, source.options))
-            group.tables.append((table, symbol))
+            group.tables.append((table.of_symbol(symbol), symbol))
             group.origins |= {o if isinstance(o, Path) else id(o): o for o in source.origins}
     return groups
 
@@ -150,6 +199,8 @@ def _groups(found: list[tuple[_Source, list[Table]]]) -> dict[str, _Group]:
 def _offers(source: _Source, table: Table) -> list[_Instrument]:
     """The instruments in a table, by the names that they have if the user gives none."""
     if table.layout.kind == "curve":
+        if not table.symbols:
+            raise InputError(f"{table.label} names no tenor, such as 3m or 10y.")
         return [(f"{source.stem} {tenor}", None, tenor) for tenor in table.symbols]
     if table.symbols:
         names = {symbol: symbol_name(symbol) for symbol in table.symbols}
@@ -175,13 +226,18 @@ def _wanted(
             if tenors and len(offers) == 1
             else offers
         )
+    if tenors and first.whole:
+        return [(s, t, (f"{given} {symbol}", None, symbol)) for s, t, (_, _, symbol) in offers]
     tenor = tenor_in(given.split()[-1]) if tenors else None
     picked = [o for o in offers if (o[2][2] == tenor if tenors else o[2][0] == symbol_name(given))]
-    if not picked and len(names) > 1:
-        if tenors and not tenor:
-            return [(s, t, (f"{given} {symbol}", None, symbol)) for s, t, (_, _, symbol) in offers]
-        if tenors or table.symbols or len({pair for _, _, (_, pair, _) in offers}) > 1:
-            raise unknown(f"instrument in {table.label},", given, names)
+    picked = picked or [o for o in offers if not tenors and o[2][0].lower() == given.lower()]
+    several = tenors or table.symbols or len({pair for _, _, (_, pair, _) in offers}) > 1
+    if not picked and (tenor or (len(names) > 1 and several)):
+        choices = dict.fromkeys(own[2] or own[0] for _, _, own in offers) if tenors else names
+        raise InputError(
+            f"{unknown(f'instrument in {table.label},', given, choices)} "
+            "For all of them, give the file with no name."
+        )
     return [
         (s, t, (given, find_pair(given) or pair, symbol))
         for s, t, (_, pair, symbol) in picked or offers
@@ -189,6 +245,8 @@ def _wanted(
 
 
 def symbol_name(symbol: str) -> str:
-    """`EUR/USD`, `eurusd` and `EURUSD=X` are all EURUSD. Other symbols stay as they are."""
+    """`EUR/USD`, `eurusd` and `EURUSD=X` are all EURUSD. Only pairs are respelt."""
     letters = re.sub(r"=X$| CURNCY$|[-_/. ]", "", symbol.upper())
+    if len(letters) == 3:
+        return find_pair(symbol) or symbol
     return letters if find_pair(letters) == letters else symbol

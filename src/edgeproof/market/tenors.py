@@ -15,27 +15,40 @@ _NAMES = [
         r"(?: +\w+)? +(?:Curncy|Index)",  # Bloomberg
     )
 ]
-_BLOOMBERG_SWAPTION = re.compile(
-    r"[A-Z]{2}(?P<style>SV|SN)A?(?P<expiry>0[A-K]|\d\d)(?P<tenor>\d\d?)(?: +\w+)? +Curncy",
-    re.IGNORECASE,
-)
+_SOURCE = r"(?:(?: +\w+)? +Curncy)?"
+_BLOOMBERG_SWAPTIONS = [
+    re.compile(rf"[A-Z]{{2}}(?P<style>SV|SN){code}{_SOURCE}", re.IGNORECASE)
+    for code in (
+        r"A?(?P<expiry>0[A-K]|0[1-9]|[1-9]\d(?=\d\d))(?P<tenor>[1-9]\d?)",
+        r"(?P<expiry>[1-9]\d)(?P<tenor>[1-9])",
+        # After an A, the expiry has no zero in front, and a letter if it would need four digits.
+        r"A(?P<expiry>[A-JOTYZ]|[1-9])(?P<tenor>[1-9]|1[025]|2[05]|30)",
+        r"A(?P<expiry>1[025]|2[05]|30)(?P<tenor>[1-9])",
+    )
+]
+_EXPIRY_LETTERS = {"J": 120, "O": 180, "T": 240, "Y": 300, "Z": 360}
 _EXPIRY_BY_TENOR = re.compile(r"(\d+ ?[my][or]?) ?[x_ ]? ?(\d+ ?yr?)", re.IGNORECASE)
 
 
 def tenor_in(name: str) -> str | None:
     """The plain spelling of the tenor that a column's name stands for."""
-    match = next(filter(None, (pattern.fullmatch(name.strip()) for pattern in _NAMES)), None)
+    spellings = (
+        name.strip(),
+        re.sub(r"\s*([(\[](%|bps?|percent)[)\]]|%)$", "", name.strip(), flags=re.I),
+    )
+    match = next(filter(None, (p.fullmatch(text) for p in _NAMES for text in spellings)), None)
     if match is None:
         return None
     months = float(match["count"].replace(",", ".")) * _MONTHS_IN[(match["unit"] or "y")[0].lower()]
-    return spell_tenor(months + 12 * int(match.groupdict().get("years") or 0))
+    months += 12 * int(match.groupdict().get("years") or 0)
+    return spell_tenor(months) if 0 < months <= 1200 else None
 
 
 def swaption_in(name: str) -> tuple[float, float, str | None] | None:
     """The expiry in months, the tenor in years, and `normal` or `lognormal` if the name says."""
-    if match := _BLOOMBERG_SWAPTION.fullmatch(name.strip()):
+    if match := next(filter(None, (p.fullmatch(name.strip()) for p in _BLOOMBERG_SWAPTIONS)), None):
         code = match["expiry"].upper()
-        months = 12 * int(code) if code.isdigit() else ord(code[1]) - ord("A") + 1
+        months = 12 * int(code) if code.isdigit() else _EXPIRY_LETTERS.get(code, ord(code[-1]) - 64)
         return (
             months,
             int(match["tenor"]),
@@ -43,7 +56,7 @@ def swaption_in(name: str) -> tuple[float, float, str | None] | None:
         )
     if match := _EXPIRY_BY_TENOR.fullmatch(name.strip()):
         expiry, tenor = (tenor_years(tenor_in(part) or "0y") for part in match.groups())
-        return round(12 * expiry, 6), tenor, None
+        return (round(12 * expiry, 6), tenor, None) if expiry and tenor else None
     return None
 
 

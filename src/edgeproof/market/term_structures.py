@@ -176,7 +176,7 @@ def _long(table: Table, rows: pl.DataFrame, tally: Tally) -> tuple[pl.DataFrame,
     extras = ["forward_pct"] * ("forward_pct" in rows)
     rows = rows.select("row", "time", pl.col(*_GRID[1:], "vol", *extras).cast(pl.Float64))
     rows = rows.filter(pl.col("vol").is_not_nan())
-    unplaced = pl.any_horizontal(pl.col(_GRID[1:]).is_null())
+    unplaced = pl.any_horizontal(pl.col(_GRID[1:]).is_null(), pl.col(_GRID[1:3]) <= 0)
     rows = tally.drop(rows, unplaced, "no expiry or tenor, such as 3m or 5y", table.label)
     unusable = (pl.col("vol") <= 0) | pl.col("vol").is_infinite()
     rows = tally.drop(rows, unusable, "a vol is zero or negative", table.label)

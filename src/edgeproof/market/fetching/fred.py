@@ -10,14 +10,11 @@ from edgeproof.errors import InputError
 from edgeproof.market.fetching.download import download
 from edgeproof.market.fetching.series import curve, dated_values, reply_table
 from edgeproof.market.fetching.spans import Span
+from edgeproof.market.rate_names import is_fred_rate
 from edgeproof.market.tenors import spell_tenor
 
 _URL = "https://fred.stlouisfed.org"
 _TREASURY = re.compile(r"DGS(\d+)(MO)?")
-_OTHER_RATES = re.compile(
-    r"(DFII|GS)\d+M?|DTB\d+(WK|YR)?|T\d+Y(\d+[YM]|IE|IFR|FF)|SOFR(\d+DAYAVG)?|IRLTLT01\w+"
-    r"|DFF|EFFR|FEDFUNDS|IUDSOIA|ECBDFR|DAAA|DBAA"
-)
 
 
 def fetch_fred(names: Sequence[str], span: Span) -> pl.DataFrame:
@@ -30,7 +27,7 @@ def fetch_fred(names: Sequence[str], span: Span) -> pl.DataFrame:
     tenors = {tenor: name for name in ids if (tenor := _tenor(name))}
     if len(tenors) == len(ids):
         return curve({tenor: _series(name, span) for tenor, name in tenors.items()})
-    rates = [name for name in ids if _tenor(name) or _OTHER_RATES.fullmatch(name)]
+    rates = [name for name in ids if is_fred_rate(name)]
     others = [name for name in ids if name not in rates]
     if rates and others:
         raise InputError(

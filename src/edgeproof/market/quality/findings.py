@@ -17,7 +17,7 @@ from edgeproof.market.quality.stale import RUN, StaleFinder
 from edgeproof.market.quality.zone_check import check_zone
 from edgeproof.market.quotes import Columns, columns_of
 from edgeproof.market.reading.bars import bar_length
-from edgeproof.market.tally import Tally
+from edgeproof.market.tally import CROSSED, REPEATED, REPLACED
 from edgeproof.market.tenors import spell_tenor
 from edgeproof.market.term_structures import Curves, Vols
 from edgeproof.market.units import DAY, SECOND, format_duration
@@ -47,7 +47,7 @@ def examine(series: Prices | Curves | Vols) -> Findings:
         "zone": zone.name if zone else None,
         "how": list(series.how),
         "set_aside": series.tally.lines(),
-        "duplicates": _tallied(series.tally, "repeats an earlier row", "replaces it"),
+        "duplicates": series.tally.set_aside(REPEATED, REPLACED),
         "gaps": gaps and _gaps(gaps, zone),
         **found,
     }
@@ -85,7 +85,7 @@ def _in_prices(prices: Prices) -> tuple[int, GapFinder | None, Findings]:
         "needs": _needs(prices),
         "zone_check": check and asdict(check),
         "shared_stamps": shared,
-        "crossed_quotes": _tallied(prices.tally, "crossed quote") if instrument.has_ask else None,
+        "crossed_quotes": prices.tally.set_aside(CROSSED) if instrument.has_ask else None,
         "inconsistent_bars": None,
         "stale_runs": _stale_runs({None: stale.runs()}, zone),
         "spikes": _spikes({None: np.concatenate(spiked)}, zone),
@@ -159,10 +159,6 @@ def _vol_name(expiry: Any, tenor: Any, offset: Any) -> str:
 
 def _iso(time: int, zone: Zone | None) -> str:
     return as_moment(time, zoned=zone is not None).isoformat()
-
-
-def _tallied(tally: Tally, *phrases: str) -> int:
-    return sum(count for why, count in tally.counts.items() if any(p in why for p in phrases))
 
 
 def _inconsistent(bars: Columns) -> Ints:

@@ -4,7 +4,7 @@ import numpy as np
 
 from edgeproof.arrays import Floats, Ints, Records, compiled
 from edgeproof.market.instrument import Instrument
-from edgeproof.market.quotes import Columns
+from edgeproof.market.quotes import Adjuster, Columns
 from edgeproof.market.tally import Tally
 from edgeproof.market.units import DAY
 from edgeproof.market.zones import format_time
@@ -43,17 +43,23 @@ class PrintFilter:
         self._instrument = instrument
         self._state = np.zeros(1, _STATE)
         self._held: Columns = {}
+        self._adjuster = Adjuster()
         self._seen = self._passed = 0
         self._first_lost: int | None = None
 
     def feed(self, piece: Columns) -> Columns:
         """The prints that may be used from now. There may be none."""
         self._seen += len(piece["time"])
+        price = piece["price"]
+        values = price * (_DURATION / 100) if self._instrument.is_yield else np.log(price)
+        if "contract" in piece:  # a roll is no jump
+            values = values + self._adjuster.feed(piece, values, values)[0]
+        names = list(piece)
+        piece = dict(piece, value=values)
         waiting = len(self._held.get("time", ()))
         if waiting:
             piece = {name: np.concatenate([self._held[name], piece[name]]) for name in piece}
-        price, time = piece["price"], piece["time"]
-        values = price * (_DURATION / 100) if self._instrument.is_yield else np.log(price)
+        values, time = piece["value"], np.asarray(piece["time"], np.int64)
         used_at = np.full(len(time), -1)
         held_from = _sift(time.copy(), values, waiting, self._state, used_at)
         used = used_at >= 0
@@ -61,9 +67,7 @@ class PrintFilter:
             self._first_lost = int(time[used.argmin()])
         self._held = {name: column[held_from:].copy() for name, column in piece.items()}
         self._passed += int(used.sum())
-        return {name: column[used] for name, column in piece.items()} | {
-            "time": time[used_at[used]]
-        }
+        return {name: piece[name][used] for name in names} | {"time": time[used_at[used]]}
 
     @property
     def unconfirmed(self) -> int:

@@ -47,6 +47,8 @@ class SpikeFinder:
                 time = np.repeat(time, 2)
                 bid = np.column_stack([bars.open_bid + quotes.adjustment, bid]).ravel()
                 ask = np.column_stack([bars.open_ask + quotes.adjustment, ask]).ravel()
+        elif "contract" in piece:
+            bid, ask = bid + quotes.adjustment, ask + quotes.adjustment
         return _spiked(time, bid, ask, self._opens, self._longest, self._state)
 
 

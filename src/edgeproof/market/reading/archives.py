@@ -14,6 +14,7 @@ from typing import IO, Any, cast
 import polars as pl
 
 from edgeproof.errors import InputError
+from edgeproof.market.reading.json_sheets import json_sheet
 from edgeproof.market.reading.sheets import ByteSource, FrameSheet, Sheet, TextSheet, readable
 
 MOST_EXPANSION = 100
@@ -29,7 +30,8 @@ _UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".xz": lzma.open,
 }
 _TEXT, _PARQUET, _WORKBOOKS = (".csv", ".tsv", ".txt"), (".parquet", ".pq"), (".xlsx", ".xlsm")
-DATA_SUFFIXES = (*_TEXT, *_PARQUET, *_WORKBOOKS, *_UNPACKERS, ".zip", ".bi5")
+_ARROW, _JSON = (".feather", ".arrow", ".ipc"), (".json", ".jsonl")
+DATA_SUFFIXES = (*_TEXT, *_PARQUET, *_ARROW, *_JSON, *_WORKBOOKS, *_UNPACKERS, ".zip", ".bi5")
 
 
 def open_sheets(path: Path, sheet: str | None = None) -> list[Sheet]:
@@ -38,6 +40,8 @@ def open_sheets(path: Path, sheet: str | None = None) -> list[Sheet]:
     if suffix in _PARQUET:
         return [FrameSheet(label, pl.scan_parquet(path, glob=False), path.name)]
     with readable(label):
+        if suffix in _ARROW:
+            return [FrameSheet(label, pl.read_ipc(path.read_bytes()).lazy(), path.name)]
         if suffix in _WORKBOOKS:
             return [_worksheet(path, sheet)]
         if suffix == ".zip":
@@ -46,13 +50,19 @@ def open_sheets(path: Path, sheet: str | None = None) -> list[Sheet]:
         raise InputError(
             f"{label}: {suffix} files are not read. Save or unpack it as CSV or .xlsx."
         )
+    source = ByteSource(label, path.name, lambda: path.open("rb"))
     if suffix in _UNPACKERS:
-        return [TextSheet(ByteSource(label, path.stem, partial(_Unpacked.open, path)))]
-    return [TextSheet(ByteSource(label, path.name, lambda: path.open("rb")))]
+        source = ByteSource(label, path.stem, partial(_Unpacked.open, path))
+    return [json_sheet(source) if source.file_name.lower().endswith(_JSON) else TextSheet(source)]
+
+
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in _WORKBOOKS
 
 
 def without_notes(paths: list[Any]) -> list[Any]:
-    """Beside other data, a README or a vendor's report on a file of the same name is not data."""
+    """Beside other data, JSON, a README or a vendor's report of the same name is not data."""
+    paths = [path for path in paths if path.suffix.lower() not in _JSON] or paths
     stems = {path.with_suffix("") for path in paths if path.suffix.lower() != ".txt"}
     return [
         path

@@ -1,32 +1,28 @@
-"""Tables of bars as one series: their length, spreads, contracts and dividends."""
-
-from collections.abc import Sequence
+"""How long bars are, judged by their times, and which of them are cut short."""
 
 import numpy as np
-import polars as pl
 
 from edgeproof.arrays import Ints
-from edgeproof.errors import InputError
-from edgeproof.market.reading.layouts import ASK_OHLC, OHLC
-from edgeproof.market.reading.merging import merged, whole
-from edgeproof.market.reading.tables import Table
-from edgeproof.market.tally import Tally
-from edgeproof.market.units import DAY, format_duration
+from edgeproof.market.calendar import month_of
+from edgeproof.market.units import DAY, HOUR
 
-_ORDER = ("time", *OHLC, *ASK_OHLC, "volume", "spread", "dividend", "contract")
-_ROUNDING_IN_ADJUSTED_CLOSES = 2e-5
-_PAYOUTS = (-0.02, 0.15)
-"""As shares of the price. A step in the adjustment outside these is a split."""
-_WIDEST_SPREAD = 0.03
+_MOST_SHORT_BARS = 4
+"""Times of day at which a session may start or end off the grid: two, in winter and in summer."""
 
 
 def bar_length(times: Ints) -> int | None:
-    """The longest step of which nearly all steps are multiples. None for a single time."""
+    """The longest step of which nearly all steps are multiples. None for a single time.
+
+    Bars that are cut short by the start or end of each session do not count.
+    """
     steps = np.diff(times)
     steps, counts = np.unique(steps[steps > 0], return_counts=True)
     if not len(steps):
         return None
     shares = counts / counts.sum()
+    usual = int(steps[counts.argmax()])
+    if shares.max() > 0.4 and short_bars(times, usual):
+        return usual
     short = steps[np.cumsum(shares) - shares <= 0.05][:50]
     for step in short[::-1]:
         if shares[steps % step == 0].sum() >= 0.95:
@@ -36,82 +32,45 @@ def bar_length(times: Ints) -> int | None:
     return int(steps[0])
 
 
-def load_bars(tables: Sequence[tuple[Table, str | None]], tally: Tally) -> pl.DataFrame:
-    """The plain columns, with `time` as it is stamped."""
-    parts = [(table, whole(table, symbol, tally)) for table, symbol in tables]
-    _check_alike(parts)
-    rows = merged([(table, _with_dividends(table, frame)) for table, frame in parts], tally)
-    label = parts[0][0].label
-    if "dividend" in rows:
-        rows = rows.with_columns(pl.col("dividend").fill_nan(None).fill_null(0.0))
-        rows = rows if rows["dividend"].abs().sum() else rows.drop("dividend")
-    if "split" in rows:
-        rows = _without_splits(rows, label, tally)
-    if "contract" in rows:
-        named = pl.col("contract").replace("", None)
-        rows = rows.with_columns(named.forward_fill().backward_fill().fill_null(""))
-    if "spread" in rows:
-        rows = _with_sound_spreads(rows, label, tally, is_yield=parts[0][0].is_yield)
-    return rows.select(name for name in _ORDER if name in rows).rechunk()
+def short_bars(times: Ints, length: int) -> tuple[tuple[int, int], ...]:
+    """The time of day and length of the bars that a session's edge cuts short, as 09:30 to 10:00.
 
-
-def _check_alike(parts: list[tuple[Table, pl.DataFrame]]) -> None:
-    if len(parts) == 1:
-        return
-    longest, most = max(parts, key=lambda part: len(part[1]))
-    usual = bar_length(most["time"].to_numpy())
-    for table, frame in parts:
-        own = bar_length(frame["time"].to_numpy())
-        # A few rows of a thin market may all lie several bars apart.
-        if own and usual and own != usual and (own % usual or len(frame) > 5):
-            raise InputError(
-                f"{longest.label} has bars of {format_duration(usual)} and {table.label} of "
-                f"{format_duration(own)}, under one name. Give each its own, with NAME=PATH."
-            )
-        if odd := (set(frame.columns) ^ set(most.columns)) & {
-            *OHLC,
-            *ASK_OHLC,
-            "spread",
-            "contract",
-        }:
-            raise InputError(
-                f"Only one of {longest.label} and {table.label} has {', '.join(sorted(odd))}. "
-                "Give files with the same columns, or give each its own name with NAME=PATH."
-            )
-
-
-def _with_dividends(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
-    """Adjusted closes imply the payouts. Rounding in them implies none."""
-    if "adjusted_close" not in rows or "dividend" in rows:
-        return rows.drop("adjusted_close", strict=False)
-    factor = (pl.col("adjusted_close") / pl.col("close")).replace(0.0, None).forward_fill()
-    paid = 1 - factor.shift() / factor
-    is_payout = paid.is_between(*_PAYOUTS)
-    dividend = pl.when(is_payout, paid.abs() > _ROUNDING_IN_ADJUSTED_CLOSES).then(
-        paid * pl.col("close").shift()
+    None are found unless all short steps lie at an edge, at a few times of day.
+    """
+    steps = np.diff(times)
+    rows = np.flatnonzero((steps > 0) & (steps < length))
+    if length > DAY // 4 or not len(rows):
+        return ()
+    pauses = np.r_[True, steps > length, True]
+    at_edge = rows[pauses[rows] | pauses[rows + 2]]
+    starts = np.unique(times[at_edge] % DAY)
+    few = len(starts) <= _MOST_SHORT_BARS + len(rows) // 50  # with the odd late open
+    repeated = len(at_edge) > len(starts) or (rows[0] == 0 and len(steps) > 3)
+    if len(at_edge) < 0.95 * len(rows) or not few or not repeated:
+        return ()
+    return tuple(
+        (int(start), int(steps[at_edge[times[at_edge] % DAY == start]].max())) for start in starts
     )
-    split = pl.when(~is_payout).then(factor / factor.shift())
-    return rows.with_columns(dividend=dividend.otherwise(0.0), split=split).drop("adjusted_close")
 
 
-def _without_splits(rows: pl.DataFrame, label: str, tally: Tally) -> pl.DataFrame:
-    """Later prices are put in terms of the shares before."""
-    ratio = rows["split"].fill_null(1.0).cum_prod()
-    tally.add("rescaled, as the adjusted closes show a split", int((ratio != 1).sum()), label)
-    return rows.with_columns(pl.col(name) * ratio for name in (*OHLC, "dividend") if name in rows)
-
-
-def _with_sound_spreads(
-    rows: pl.DataFrame, label: str, tally: Tally, *, is_yield: bool
-) -> pl.DataFrame:
-    spread = rows["spread"].fill_nan(None)
-    spread = spread.set(~(spread.is_finite() & (spread >= 0)).fill_null(True), None)
-    if not spread.sum():  # a column of zeros is a vendor's way to say that it does not know
-        return rows.drop("spread")
-    if 2 * (spread > _WIDEST_SPREAD * rows["close"].abs()).sum() > len(rows) and not is_yield:
-        raise InputError(
-            f"{label}: a spread of {spread.median()!s} beside a price of {rows['close'][0]:g} "
-            "must be in points or pips. Say what to divide it by, such as --scale 100000."
-        )
-    tally.add("given the spread of the bar before, having none", spread.null_count(), label)
-    return rows.with_columns(spread.forward_fill().backward_fill())
+def ends_unfinished(times: Ints) -> bool:
+    """Whether the last of some regular bars starts within the one before, or off their grid."""
+    earlier = times[:-1]
+    length = bar_length(earlier) if len(earlier) > 3 else None
+    if length is None:
+        return False
+    steps, step = np.diff(earlier), int(times[-1] - times[-2])
+    if step == 0 or np.median(steps) > 1.2 * length:
+        return False
+    if 28 * DAY <= length <= 31 * DAY and steps.max() > 28 * DAY:
+        before, last = month_of(times[-2:] // DAY + (times[-2:] % DAY > DAY // 2))
+        if before == last:
+            return True
+    if step < length * 6 // 7 and step < steps[steps > 0].min():
+        return True
+    grid = np.gcd.reduce(np.r_[steps, HOUR])
+    if length >= DAY:  # a clock change moves a daily bar by an hour, and a half day by a few
+        apart = (times[-1] - earlier + DAY // 2) % DAY - DAY // 2
+        steady = np.ptp(apart) <= HOUR
+        return bool(step % grid or (steady and np.abs(apart).min() > 4 * HOUR))
+    return bool(step % grid) and step < 2 * length

@@ -26,6 +26,13 @@ _PATH = re.compile(
     r"(?:^|/)(?P<symbol>[^/]+)/(?P<year>\d{4})(?:/(?P<month>\d\d))?(?:/(?P<day>\d\d))?"
     r"(?:(?:/(?P<hour>\d\d)h)?_ticks|/(?P<side>BID|ASK)_candles_(?P<unit>min|hour|day)_1)\.bi5$"
 )
+_SCALES = (
+    (r"(HKD|MXN|NOK|SEK|DKK|THB)JPY|(AED|JPY|THB)HUF", 1e5),
+    (r"CZK(JPY|HUF)|MXNHUF|(EUR|USD)CZK|USDTHB", 1e4),
+    (r"(?!X).{3}(JPY|HUF)|XA[UG](USD|EUR|GBP|CHF|AUD|CAD)", 1e3),
+)
+"""The first that fits. Other pairs with a pip of 0.0001 have 1e5, but for the odd ones."""
+_ODD_PAIRS = r"USD(AED|SAR)|NZDHKD|AUDCNH|CZKTRY"
 _FINEST_FIRST = ("ticks", "min", "hour", "day")
 
 
@@ -122,15 +129,16 @@ class Bi5Sheet:
 
 
 def _scale_of(file: _File) -> float:
-    pair = file.symbol if find_pair(file.symbol) == file.symbol else None
-    if pair and (pair.startswith("XAU") or pip_of(pair) == 0.01):
-        return 1e3
-    if pip_of(pair) is None:
+    pair = file.symbol if find_pair(file.symbol) == file.symbol else ""
+    scale = next((scale for pairs, scale in _SCALES if re.fullmatch(pairs, pair)), None)
+    if scale is None and pip_of(pair or None) == 0.0001 and not re.fullmatch(_ODD_PAIRS, pair):
+        scale = 1e5
+    if scale is None:
         raise InputError(
             f"{file.path}: prices are whole numbers, and the scale of {file.symbol} is unknown. "
             "Give it with --scale, such as --scale 1000 if 1211841 means 1211.841."
         )
-    return 1e5
+    return scale
 
 
 def bi5_sheets(paths: Sequence[Path], scale: float | None) -> list[Bi5Sheet]:

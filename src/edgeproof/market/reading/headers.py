@@ -1,54 +1,29 @@
 """Column names: what each one means, and which row of a file holds them."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
+from statistics import mode
 
 from edgeproof.errors import InputError
+from edgeproof.market.reading.aliases import ENGLISH, OTHER_NAMES
 from edgeproof.market.reading.spellings import looks_like_time
 from edgeproof.market.tenors import tenor_in
 
-_EDGES = ("open", "high", "low", "close")
-_ALIASES = {
-    "time": "time timestamp datetime gmttime localtime timeutc utctime timestamputc datetimeutc "
-    "timegmt ts opentime executiontime",
-    "date": "date dates day observationdate timeperiod tradedate",
-    "close_time": "closetime",
-    "symbol": "symbol ticker pair instrument cusip isin",
-    "bid": "bid bidprice bidpx pxbid",
-    "ask": "ask askprice askpx pxask offer offerprice",
-    **{edge: f"{edge} {edge}price px{edge} bid{edge} {edge}bid {edge[0]}" for edge in _EDGES},
-    **{f"ask_{edge}": f"ask{edge} {edge}ask" for edge in _EDGES},
-    "price": "price last",
-    "adjusted_close": "adjclose adjustedclose",
-    "volume": "volume vol v tickvol tickvolume tickqty quantity size qty pxvolume",
-    "spread": "spread",
-    "contract": "contract",
-    "dividend": "dividend dividends",
-    "status": "status",
-    "side": "side",
-    "contra_party": "contraparty contrapartytype",
-    "yield": "yield",
-    "rate": "rate carry",
-    "rate_percent": "percent ratepct ratepercent",
-    "value": "value obsvalue",
-    "tenor": "tenor maturity datatypefm",
-    "expiry": "expiry",
-    "expiry_months": "expirymonths",
-    "tenor_years": "tenoryears",
-    "strike_offset_bp": "strikeoffsetbp",
-    "forward_pct": "forwardpct",
-    "normal_vol_bp": "normalvolbp normalvol",
-    "black_vol_pct": "blackvolpct blackvol lognormalvol",
-    "vol": "volatility impliedvol",
-}
-_ALIASES["close"] += " pxlast lastprice closelast lsttrdlstprxx lsttrdlstpx"
-ROLES = tuple(_ALIASES)
-_BY_ALIAS = {alias: role for role, aliases in _ALIASES.items() for alias in aliases.split()}
+ROLES = tuple(ENGLISH)
+_NUMBER = re.compile(r"[-+$]?[\d.,' +/-]*\d[%+]?")
 
 
 def plain(name: str) -> str:
-    """A column name without its case, spaces, punctuation and any note in brackets."""
-    return re.sub(r"(?<=.)\(.*\)|[^a-z0-9]", "", name.lower())
+    """A column name without its case, accents, punctuation, numbering and any note in brackets."""
+    letters = unicodedata.normalize("NFKD", name.lower())
+    return re.sub(r"^\d+[a-z]?\. |(?<=.)\(.*\)|[\W_]", "", letters, flags=re.DOTALL)
+
+
+_BY_ALIAS, _BY_OTHER_NAME = (
+    {plain(alias): role for role, aliases in names.items() for alias in aliases.split()}
+    for names in (ENGLISH, OTHER_NAMES)
+)
 
 
 def role_of(name: str) -> str | None:
@@ -57,6 +32,11 @@ def role_of(name: str) -> str | None:
     if "%" in name and role not in ("yield", "black_vol_pct", "vol"):
         return "rate_percent" if role == "rate" else None
     return role
+
+
+def other_role_of(name: str) -> str | None:
+    """As `role_of`, for the names that give way to those."""
+    return None if "%" in name else _BY_OTHER_NAME.get(plain(name))
 
 
 @dataclass(frozen=True)
@@ -69,17 +49,19 @@ class Header:
 
 def find_header(label: str, rows: list[list[str]]) -> Header:
     """Among the rows above the first dated one with values, the one with the most known names."""
-    widest = max(map(len, rows))
-    first = next((i for i, row in enumerate(rows) if _is_data(row)), len(rows))
+    widest, first = max(map(len, rows)), _first_of_data(rows)
     scores = [
-        (sum(bool(role_of(cell) or tenor_in(cell)) for cell in row), i)
+        (sum(bool(role_of(cell) or other_role_of(cell) or tenor_in(cell)) for cell in row), i)
         for i, row in enumerate(rows[:first])
     ]
     known, at = max(scores, default=(0, -1))
     if first == len(rows) and not known:
-        raise InputError(
-            f"{label} has no row with a time and a price. Give it a header such as time,bid,ask."
-        )
+        first = next((i for i, row in enumerate(rows) if _is_figures(row)), -1)
+        if first < 0:
+            raise InputError(
+                f"{label} has no row with a time and a price. "
+                "Give it a header such as time,bid,ask."
+            )
     if not known:
         at = next((i for i in reversed(range(first)) if len(rows[i]) >= len(rows[first])), -1)
         if at < 0 or not all(rows[at][1 : len(rows[first])]):
@@ -89,12 +71,29 @@ def find_header(label: str, rows: list[list[str]]) -> Header:
     return Header(names, rows[:at] + rows[at + 1 : data], data if data < len(rows) else at + 1)
 
 
+def _first_of_data(rows: list[list[str]]) -> int:
+    """A row of statistics may be dated too, but not in the column where most rows are."""
+    dated: dict[int, int] = {}
+    for index, row in enumerate(rows):
+        if len(dated) < 25 and (column := _dated_at(row)) is not None:
+            dated[index] = column
+    if not dated:
+        return len(rows)
+    usual = mode(reversed(dated.values()))
+    return next(i for i, at in dated.items() if at == usual or _has_figures(rows[i][:1]))
+
+
 def _has_figures(row: list[str]) -> bool:
     figures = [cell[:1].isdigit() for cell in row]
     return any(figures[:1]) or sum(figures) > 1
 
 
-def _is_data(row: list[str]) -> bool:
-    numbers = sum(bool(re.fullmatch(r"[-+$]?[\d.,' +/-]*\d[%+]?", cell)) for cell in row)
-    times = [cell for cell in row if looks_like_time(cell)]
-    return bool(times) and numbers > sum(":" not in cell and " " not in cell for cell in times[:1])
+def _is_figures(row: list[str]) -> bool:
+    return len(row) > 2 and all(map(_NUMBER.fullmatch, row[:3]))
+
+
+def _dated_at(row: list[str]) -> int | None:
+    """The column of the row's time, if it has a value beside that."""
+    at = next((i for i, cell in enumerate(row) if looks_like_time(cell)), None)
+    others = (cell for i, cell in enumerate(row) if i != at)
+    return at if at is not None and any(map(_NUMBER.fullmatch, others)) else None

@@ -1,6 +1,6 @@
 """What kind of data a set of columns makes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from edgeproof.errors import InputError
 from edgeproof.market.reading.sheets import Sheet
@@ -9,11 +9,14 @@ from edgeproof.market.tenors import tenor_in
 OHLC = ("open", "high", "low", "close")
 ASK_OHLC = tuple(f"ask_{name}" for name in OHLC)
 VOLS = ("normal_vol_bp", "black_vol_pct", "vol")
-_BAR_EXTRAS = ("volume", "spread", "dividend", "adjusted_close")
+TIMES = ("date", "time", "close_time")
+_BAR_EXTRAS = ("volume", "spread", "adjusted_close")
+_EVENTS: tuple[str, ...] = ("dividend", "split")
+_VALUES = ("close", "price", "yield")
 _TEXTS = {
-    "ticks": ("symbol",),
-    "trades": ("symbol", "status", "side", "contra_party"),
-    "bars": ("symbol", "contract"),
+    "ticks": ("symbol", "contract"),
+    "trades": ("symbol", "contract", "status", "side", "contra_party"),
+    "bars": ("symbol", "contract", "complete"),
     "curve": ("tenor",),
     "vols": ("expiry", "tenor"),
     "rates": (),
@@ -32,6 +35,12 @@ class Layout:
     """The numbers without which a row is of no use."""
     texts: dict[str, str]
     yields: bool = False
+    events: dict[str, str] = field(default_factory=dict)
+    """Columns that count even where their row does not."""
+
+    @property
+    def columns(self) -> set[str]:
+        return {*self.time, *(self.numbers | self.texts | self.events).values()}
 
 
 def time_columns(sheet: Sheet, roles: dict[str, str]) -> tuple[str, ...]:
@@ -41,16 +50,22 @@ def time_columns(sheet: Sheet, roles: dict[str, str]) -> tuple[str, ...]:
     return time or (roles["close_time"],)
 
 
-def find_layout(sheet: Sheet, roles: dict[str, str], *, date_only: bool) -> Layout:
+def find_layout(
+    sheet: Sheet, roles: dict[str, str], chosen: tuple[str, ...], *, date_only: bool
+) -> Layout:
     """A lone price is a trade print if it has a time of day, and otherwise a day's close."""
     time = time_columns(sheet, roles)
+    if set(chosen) & set(_VALUES):
+        rivals = (*_VALUES, "bid", "ask", *(OHLC if "yield" in chosen else ()))
+        roles = {role: at for role, at in roles.items() if role in chosen or role not in rivals}
 
     def layout(kind: str, required: tuple[str, ...], *extras: str, yields: bool = False) -> Layout:
         if absent := [role for role in required if role not in roles]:
             raise _missing(sheet, " or ".join(absent))
         numbers = {role: roles[role] for role in (*required, *extras) if role in roles}
         texts = {role: roles[role] for role in _TEXTS[kind] if role in roles}
-        return Layout(kind, time, numbers, required, texts, yields)
+        events = {role: roles[role] for role in _EVENTS if role in roles and kind == "bars"}
+        return Layout(kind, time, numbers, required, texts, yields, events)
 
     def first_of(*candidates: str) -> str | None:
         return next((role for role in candidates if role in roles), None)
@@ -74,7 +89,7 @@ def find_layout(sheet: Sheet, roles: dict[str, str], *, date_only: bool) -> Layo
     if "close" not in roles:
         if "price" in roles and not date_only and "open" not in roles:
             return layout("trades", ("price",), "volume")
-        if stand_in := first_of("price", "adjusted_close", "yield"):
+        if stand_in := first_of(*{*chosen} & {"yield"}, "price", "adjusted_close", "yield"):
             roles = {("close" if role == stand_in else role): at for role, at in roles.items()}
             yields = stand_in == "yield"
     if "close" in roles:
@@ -93,8 +108,9 @@ def find_layout(sheet: Sheet, roles: dict[str, str], *, date_only: bool) -> Layo
 
 def _missing(sheet: Sheet, role: str) -> InputError:
     found = ", ".join(name[:40] for name in sheet.names[:20] if name) or "no header"
+    bare = sum(name.isdecimal() for name in sheet.names) > 1
     return InputError(
         f"{sheet.label} has no {role} column (found: {found}). Ticks need time,bid,ask; trades "
         "time,price; and bars time,open,high,low,close. Name one with --column "
-        f"{role.split()[0]}=NAME."
+        f"{role.split()[0]}=NAME." + " If the names are a curve's years, give --yields." * bare
     )

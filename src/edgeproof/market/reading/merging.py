@@ -7,7 +7,7 @@ import polars as pl
 from edgeproof.errors import InputError
 from edgeproof.market.reading.rows import sound_rows
 from edgeproof.market.reading.tables import Table
-from edgeproof.market.tally import Tally
+from edgeproof.market.tally import REPEATED, REPLACED, Tally
 
 CONFLICT_SHARE = 0.01
 """More rows than this that disagree about one time are two different series, not a revision."""
@@ -48,7 +48,7 @@ def merged(
     replaced = rows.select(same_as_next.fill_null(False)).to_series()
     if not replaced.any():
         return rows.drop("row", "part")
-    values = pl.col([name for name in rows.columns if name not in ("row", "part")])
+    values = pl.col([name for name in rows.columns if name not in ("row", "part", "place")])
     differs = pl.any_horizontal((values != values.shift(-1)).fill_null(False))
     marked = rows.with_columns(differs=differs).filter(replaced)
     conflicts = marked.filter("differs")
@@ -60,7 +60,7 @@ def merged(
             "its own name with NAME=PATH or a symbol column."
         )
     for (part, differed), group in marked.group_by("part", "differs", maintain_order=True):
-        why = "another row for that time replaces it" if differed else "repeats an earlier row"
+        why = REPLACED if differed else REPEATED
         tally.add(
             f"set aside: {why}", len(group), f"{ordered[part][0].label}, row {group['row'][0]}"
         )

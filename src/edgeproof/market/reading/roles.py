@@ -2,24 +2,25 @@
 
 import re
 from dataclasses import dataclass
+from itertools import chain
 
-import numpy as np
 import polars as pl
 
 from edgeproof.errors import InputError, unknown
 from edgeproof.market.options import ReadOptions
-from edgeproof.market.reading.headers import ROLES, plain, role_of
+from edgeproof.market.reading import shapes
+from edgeproof.market.reading.aliases import CONTRACT_WORDS, FIELD_WORDS, NOT_CONTRACT_WORDS
+from edgeproof.market.reading.headers import ROLES, other_role_of, plain, role_of
+from edgeproof.market.reading.layouts import TIMES
 from edgeproof.market.reading.numbers import NumberReader
 from edgeproof.market.reading.profiles import Profile
 from edgeproof.market.reading.sheets import Sheet
-from edgeproof.market.reading.spellings import looks_like_time
 from edgeproof.market.tenors import swaption_in, tenor_in
 
-_FIRST_OF_SEVERAL_WILL_DO = ("date", "time", "volume", "symbol", "tenor")
+_FIRST_OF_SEVERAL_WILL_DO = ("date", "time", "volume", "symbol", "tenor", "complete")
 _TICKER = re.compile(r".* (Curncy|Comdty|Index|Equity|Govt|Corp)", re.IGNORECASE)
-_FRED_RATES = re.compile(
-    r"SOFR\w*|DFF|E?FEDFUNDS|EFFR|D?TB\d\w*|D?(AAA|BAA)\w*|T\d+Y\w+|MORTGAGE\w+|IR\w{8,}"
-)
+_FUTURE = r"^[A-Z\d]{1,4}[ _]?([FGHJKMNQUVXZ](\d\d?|20\d\d)|20\d\d[FGHJKMNQUVXZ])([ .^].*)?$"
+_BAND_OR_FLAG = re.compile(r"(.+)_(q\d+(?:[._]\d+)?|filled)")
 
 
 @dataclass(frozen=True)
@@ -28,69 +29,191 @@ class Part:
 
     roles: dict[str, str]
     symbol: str | None = None
+    chosen: tuple[str, ...] = ()
+    """The roles that the user gave."""
 
 
 def parts_of(sheet: Sheet, profile: Profile, options: ReadOptions) -> list[Part]:
     chosen = _chosen(sheet, options.column)
     if not any(sheet.names):
-        found = {} if chosen.keys() - {"date", "time", "symbol"} else _by_shape(sheet, options)
-        return [Part(_with_time(sheet, found | chosen))]
-    roles = [profile.roles.get(plain(name), _role(name)) for name in sheet.names]
+        return [Part(_without_header(sheet, profile, chosen, options), None, (*chosen,))]
+    roles = _by_name(sheet, profile, options)
     roles = [None if role in chosen else role for role in roles]
     for role, column in chosen.items():
         roles[int(column)] = role
-    if not {"date", "time", "close_time"} & set(roles) and _holds_times(sheet.sample["0"]):
-        roles[0] = "time"
-
-    columns = range(len(roles))
-    tickers = next((row for row in sheet.titles if row[:1] == ["Ticker"] and row[2:]), None)
-    dates = [
-        i for i in columns if roles[i] == "date" and plain(sheet.names[i]) in ("date", "dates")
+    if not set(TIMES) & set(roles):
+        unnamed = [
+            c for c, role in zip(sheet.sample, roles, strict=True) if c.name == "0" or not role
+        ]
+        if at := shapes.time_column(unnamed):
+            roles[int(at)] = "time"
+    if "contract" not in roles and (at := _contract_column(sheet, roles)):
+        roles[int(at)] = "contract"
+    parts = [
+        part
+        for symbol, columns in _groups(sheet, roles)
+        for part in _named(sheet, _gathered(sheet, roles, columns), columns, symbol, options)
     ]
-    if tickers:  # as yfinance writes them, under or over the names
-        named = dict.fromkeys(filter(None, tickers[1:]))
-        groups = {name: [0, *(i for i, own in enumerate(tickers) if own == name)] for name in named}
-        return [Part(_gathered(sheet, roles, group), name) for name, group in groups.items()]
-    if len(dates) > 1:  # as Bloomberg's add-in writes them, each series with its own dates
-        spans = zip(dates, [*dates[1:], len(roles)], strict=True)
-        return [p for first, end in spans for p in _named(sheet, roles, [*range(first, end)])]
-    return _named(sheet, roles, [*columns])
+    return [Part(part.roles, part.symbol, (*chosen,)) for part in parts]
+
+
+def is_band_or_flag(sheet: Sheet, name: str) -> bool:
+    """Whether `forecast` or `impute` wrote this column beside a series."""
+    made_from = _BAND_OR_FLAG.fullmatch(name)
+    return bool(made_from and made_from[1] in sheet.names)
+
+
+def _without_header(
+    sheet: Sheet, profile: Profile, chosen: dict[str, str], options: ReadOptions
+) -> dict[str, str]:
+    listed = zip(profile.columns.split(), sheet.sample.columns, strict=False)
+    roles = {role: at for role, at in listed if role != "-" and at not in chosen.values()}
+    if chosen.keys() & {"date", "time"}:
+        roles.pop("time", None)
+    elif "time" not in roles:
+        roles |= shapes.time_roles(sheet)
+    roles |= chosen
+    times = [int(at) for role, at in roles.items() if role in TIMES]
+    if times and not roles.keys() & {"price", "close", "yield", "bid", "ask", "open", "rate"}:
+        found = (
+            {} if any(map(tenor_in, roles)) else shapes.price_roles(sheet, times, options.decimal)
+        )
+        return {role: at for role, at in found.items() if at not in roles.values()} | roles
+    return roles
+
+
+def _by_name(sheet: Sheet, profile: Profile, options: ReadOptions) -> list[str | None]:
+    names = [plain(name) for name in sheet.names]
+    roles = [
+        profile.roles.get(own, _role(name)) for own, name in zip(names, sheet.names, strict=True)
+    ]
+    for index, name in enumerate(sheet.names):
+        other = other_role_of(name)
+        if other and other not in roles and (other not in TIMES or _tells_time(sheet, index)):
+            roles[index] = other
+    tickers = [name for name in sheet.names if name[1:].isupper() and not _role(name)]
+    if tickers and "o" not in names:  # among tickers, C and V are two more
+        lone = [len(name) == 1 and name.isupper() for name in sheet.names]
+        roles = [None if letter else role for letter, role in zip(lone, roles, strict=True)]
+    bare = [name.replace(",", ".") for name in sheet.names if re.fullmatch(r"\d+([.,]\d+)?", name)]
+    if options.yields and len(bare) > 1 and set(roles) <= {None, *TIMES}:
+        years = set(map(float, bare))
+        if max(years) > 50 or ({12} <= years <= {1, 2, 3, 6, 9, 12, 18, 24, 36, 48}):
+            raise InputError(
+                f"{sheet.label}: the tenors {', '.join(bare)} may be months or years. "
+                "Give each its unit in the header, as in 6m or 10y."
+            )
+        return [role or tenor_in(f"{name}y") for name, role in zip(sheet.names, roles, strict=True)]
+    return roles
+
+
+def _tells_time(sheet: Sheet, column: int) -> bool:
+    """A series may be called `data`, too."""
+    cells = sheet.sample[str(column)]
+    return shapes.holds_times(cells) or not shapes.holds_numbers(cells)
 
 
 def _role(name: str) -> str | None:
     return role_of(name) or tenor_in(name) or (f"swaption {name}" if swaption_in(name) else None)
 
 
-def _named(sheet: Sheet, roles: list[str | None], columns: list[int]) -> list[Part]:
-    """Where the values are headed by a ticker, or have one in a title, that says what they are."""
-    found = _gathered(sheet, roles, columns)
-    times = {role: at for role, at in found.items() if role in ("date", "time")}
-    if found.keys() == times.keys():
-        codes = {sheet.names[i]: str(i) for i in columns if _is_code(sheet, sheet.names[i])}
-        parts = [
-            Part(times | {"yield" if _FRED_RATES.fullmatch(code) else "close": at}, code)
-            for code, at in codes.items()
-        ]
-        return parts or [Part(found)]
-    above = [cell for row in sheet.titles for cell in row[columns[0] : columns[-1] + 1]]
-    ticker = next((cell for cell in above if _TICKER.fullmatch(cell)), None)
-    if ticker and (tenor := tenor_in(ticker)) and "close" in found:
+def _contract_column(sheet: Sheet, roles: list[str | None]) -> str | None:
+    """A column of few values that are futures' codes, or whose name speaks of a contract."""
+    if not {"close", "price", "bid"} & set(roles):
+        return None
+    coded, named = [], []
+    for cells, name, role in zip(sheet.sample, map(plain, sheet.names), roles, strict=True):
+        texts = shapes.filled_cells(cells) if role in (None, "expiry") else cells.clear()
+        few = len(texts) and 2 * texts.n_unique() <= len(cells)
+        if few and not re.search(NOT_CONTRACT_WORDS, name):
+            coded += [cells.name] * texts.str.contains(_FUTURE).all()
+            named += [cells.name] * bool(re.search(CONTRACT_WORDS, name))
+    return next(iter(coded or named), None)
+
+
+def _groups(sheet: Sheet, roles: list[str | None]) -> list[tuple[str | None, list[int]]]:
+    """The columns of each instrument, and its ticker if one stands in a row above them."""
+    columns = range(len(roles))
+    tickers = next((row for row in sheet.titles if row[:1] == ["Ticker"] and row[2:]), None)
+    if tickers:  # as yfinance writes them, under or over the names
+        named = dict.fromkeys(filter(None, tickers[1:]))
+        return [(name, [0, *(i for i, own in enumerate(tickers) if own == name)]) for name in named]
+
+    def ticker_over(span: list[int]) -> str | None:
+        above = (cell for row in sheet.titles for cell in row[span[0] : span[-1] + 1])
+        return next(filter(_TICKER.fullmatch, above), None)
+
+    def spans(firsts: list[int]) -> list[list[int]]:
+        return [[*range(*ends)] for ends in zip(firsts, [*firsts[1:], len(roles)], strict=True)]
+
+    dates = [
+        i for i in columns if roles[i] == "date" and plain(sheet.names[i]) in ("date", "dates")
+    ]
+    if len(dates) > 1:  # as Bloomberg's add-in writes them, each series with its own dates
+        return [(ticker_over(span), span) for span in spans(dates)]
+    headed = [i for i in columns if ticker_over([i])]
+    if len({ticker_over([i]) for i in headed}) < 2:
+        return [(ticker_over([*columns]), [*columns])]
+    groups: dict[str | None, list[int]] = {}
+    for span in spans(headed):
+        groups.setdefault(ticker_over(span), [*range(headed[0])]).extend(span)
+    return [*groups.items()]
+
+
+def _named(
+    sheet: Sheet,
+    found: dict[str, str],
+    columns: list[int],
+    symbol: str | None,
+    options: ReadOptions,
+) -> list[Part]:
+    """Where no column is named for a price, each column of numbers is an instrument's closes."""
+    times = {role: at for role, at in found.items() if role in TIMES}
+    if found.keys() - times.keys() in (set(), {"open"}, {"high"}, {"low"}) and not options.column:
+        closes = _closes(sheet, [i for i in columns if str(i) not in times.values()], options)
+        if len(closes) != 1 or not symbol:
+            parts = [Part(times | {"close": at}, sheet.names[int(at)].strip()) for at in closes]
+            return parts or [Part(found, symbol)]
+        found = times | {"close": closes[0]}
+    if symbol and _TICKER.fullmatch(symbol) and (tenor := tenor_in(symbol)) and "close" in found:
         return [Part(times | {tenor: found["close"]})]
-    return [Part(found, ticker)]
+    return [Part(found, symbol)]
 
 
-def _is_code(sheet: Sheet, name: str) -> bool:
-    from_fred = sheet.names[0] in ("observation_date", "DATE") and re.fullmatch(
-        r"[A-Z][A-Z\d]+", name
-    )
-    return bool(_TICKER.fullmatch(name) or (from_fred and name != "DATE"))
+def _closes(sheet: Sheet, columns: list[int], options: ReadOptions) -> list[str]:
+    names = {
+        str(i): name
+        for i in columns
+        if (name := sheet.names[i].strip())
+        and not is_band_or_flag(sheet, name)
+        and shapes.holds_numbers(sheet.sample[str(i)])
+        and _has_values(sheet, str(i))
+    }
+    fields = [
+        n for n in names.values() if re.search(FIELD_WORDS, plain(n)) and not _TICKER.match(n)
+    ]
+    bare = all(re.fullmatch(r"\d\d?\d?([.,]\d+)?", name) for name in names.values())
+    if bare or fields or len(set(names.values())) < len(names):
+        return []
+    cells = sheet.sample.select(*names)
+    texts = pl.concat(map(shapes.filled_cells, cells))
+    reader = NumberReader(sheet.label, texts, options.decimal, sheet.separator)
+    values = pl.DataFrame([*map(reader.read, cells)]).drop_nulls().to_numpy().T
+    return [] if shapes.are_one_bar(values) else [*names]
+
+
+def _has_values(sheet: Sheet, column: str) -> bool:
+    pieces = chain([sheet.sample], sheet.pieces([column], ()))
+    return any(len(shapes.filled_cells(piece[column])) for piece in pieces)
 
 
 def _gathered(sheet: Sheet, roles: list[str | None], columns: list[int]) -> dict[str, str]:
     found: dict[str, str] = {}
     for index in columns:
         role = roles[index]
-        if role in found and role not in _FIRST_OF_SEVERAL_WILL_DO:
+        if role == "contract" and role in found and plain(sheet.names[index]) == role:
+            del found[role]
+        if role in found and role not in (*_FIRST_OF_SEVERAL_WILL_DO, "contract"):
             raise InputError(
                 f"{sheet.label} has two columns for {role}: {sheet.names[int(found[role])]!r} and "
                 f"{sheet.names[index]!r}. Remove one, or pick one with --column {role}={index + 1}."
@@ -101,71 +224,22 @@ def _gathered(sheet: Sheet, roles: list[str | None], columns: list[int]) -> dict
 
 
 def _chosen(sheet: Sheet, choices: tuple[str, ...]) -> dict[str, str]:
-    chosen = {}
+    chosen: dict[str, str] = {}
     names = [name.strip().lower() for name in sheet.names]
     for choice in choices:
         typed, _, name = (part.strip() for part in choice.partition("="))
         role = typed.lower() if typed.lower() in ROLES else tenor_in(typed)
         if role is None:
             raise unknown("--column role", typed, ROLES)
-        if name.lower() in names:
-            chosen[role] = str(names.index(name.lower()))
+        if name and name.lower() in names:
+            at = str(names.index(name.lower()))
         elif name.isdecimal() and 1 <= int(name) <= len(names):
-            chosen[role] = str(int(name) - 1)
+            at = str(int(name) - 1)
         else:
             numbers = map(str, range(1, len(names) + 1))
             raise unknown(
                 f"column in {sheet.label},", name, [*filter(None, sheet.names)] or numbers
             )
-    # A tenor's column holds yields, however it was picked.
-    if "close" in chosen and tenor_in(sheet.names[int(chosen["close"])]):
-        chosen["yield"] = chosen.pop("close")
+        if chosen.setdefault(role, at) != at or [*chosen.values()].count(at) > 1:
+            raise InputError(f"--column {choice} clashes with another --column. Drop one.")
     return chosen
-
-
-def _holds_times(cells: pl.Series) -> bool:
-    texts = cells.drop_nulls().head(9).cast(pl.String).str.strip_chars()
-    return cells.dtype.is_temporal() or 2 * sum(map(looks_like_time, texts)) > len(texts)
-
-
-def _with_time(sheet: Sheet, roles: dict[str, str]) -> dict[str, str]:
-    """In a file with no header: the first column of times, and any time of day beside it."""
-    at = next((i for i, cells in enumerate(sheet.sample) if _holds_times(cells)), None)
-    if at is None or roles.keys() & {"date", "time"}:
-        return roles
-    beside = sheet.sample.get_column(str(at + 1), default=pl.Series([""])).drop_nulls().head(1)
-    if beside.cast(pl.String).str.contains(r"\d:\d\d").any():
-        return roles | {"date": str(at), "time": str(at + 1)}
-    return roles | {"time": str(at)}
-
-
-def _by_shape(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
-    """With no header, numbers are taken for bars or quotes only if they behave as those must."""
-    times = [int(at) for at in _with_time(sheet, {}).values()] or [0]
-    roles = (
-        {"symbol": "0"} if min(times) == 1 and sheet.sample["0"].str.contains("[A-Z]").any() else {}
-    )
-    after = [cells for cells in sheet.sample.get_columns()[max(times) + 1 :] if cells.count()][:5]
-    if not after:
-        return roles
-    reader = NumberReader(sheet.label, pl.concat(after[:2]), options.decimal, sheet.separator)
-    values = pl.DataFrame([reader.read(cells) for cells in after]).drop_nulls().to_numpy().T
-    alike = 0
-    if values.size:
-        apart = np.median(np.abs(values - values[0]), axis=1) > 0.1 * np.median(np.abs(values[0]))
-        alike = int(np.argmax(np.append(apart, True)))
-    names: tuple[str, ...] = ()
-    if alike >= 4:
-        highest, lowest = values[1] >= values[:4].max(axis=0), values[2] <= values[:4].min(axis=0)
-        names = ("open", "high", "low", "close", "volume") * int(np.mean(highest & lowest) > 0.9)
-    elif alike == 2:
-        for order, sides in ((1, ("bid", "ask")), (-1, ("ask", "bid"))):
-            names = names or sides * int(np.mean(order * (values[1] - values[0]) >= 0) > 0.9)
-    elif len(after) == 1:
-        names = ("price",)
-    if not names:
-        raise InputError(
-            f"{sheet.label} has no header, and its numbers are not plainly bars or quotes. Add a "
-            "header, or name the columns by number, as in --column bid=2 --column ask=3."
-        )
-    return roles | {name: cells.name for name, cells in zip(names, after, strict=False)}

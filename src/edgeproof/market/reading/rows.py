@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 
 from edgeproof.errors import InputError
+from edgeproof.market.instrument import find_pair
+from edgeproof.market.reading.aliases import NO
 from edgeproof.market.reading.tables import Table
-from edgeproof.market.reading.wall_clocks import Localiser
-from edgeproof.market.tally import Tally
+from edgeproof.market.tally import CROSSED, Tally
 
 
 def sound_rows(table: Table, symbol: str | None, tally: Tally) -> Iterator[pl.DataFrame]:
@@ -21,12 +22,16 @@ def sound_rows(table: Table, symbol: str | None, tally: Tally) -> Iterator[pl.Da
     if table.newest_first:
         pieces = (piece.reverse() for piece in reversed(list(pieces)))
     distinct = layout.kind not in ("ticks", "trades")
-    localiser = table.wall_zone and Localiser(table.label, table.wall_zone, distinct=distinct)
+    localiser = table.localiser(distinct=distinct)
+    if table.left_out:
+        tally.notes.setdefault(table.left_out, table.label)
     latest = pl.DataFrame({"bid": [None], "ask": [None]}, dict.fromkeys(["bid", "ask"], pl.Float64))
+    contract = ""
     for piece in pieces:
         required = layout.required
         if layout.kind == "curve" and symbol:
-            piece, required = piece.select("row", "time", close=pl.col(symbol)), ("close",)
+            flag = {"close filled": pl.col(f"{symbol} filled")} if symbol in table.flags else {}
+            piece, required = piece.select("row", "time", close=symbol, **flag), ("close",)
         elif "symbol" in piece:
             piece = _of_symbol(table, piece, symbol, tally)
         if table.profile.quotes_carry_forward and layout.kind == "ticks":
@@ -34,15 +39,19 @@ def sound_rows(table: Table, symbol: str | None, tally: Tally) -> Iterator[pl.Da
                 pl.all().forward_fill()
             )
             piece = piece.with_columns(latest[1:])
+        piece = _drop_filled(table, piece, required, tally)
         piece = _drop_void(table, piece, tally)
-        piece = _drop_bad_prices(table, piece, required, tally)
+        if "contract" in piece and not distinct:
+            named = pl.col("contract").replace("", None).forward_fill().fill_null(contract)
+            piece = piece.with_columns(named)
+            contract = piece["contract"][-1] if len(piece) else contract
+        piece = _drop_bad_prices(table, piece, required, symbol, tally)
         if len(piece):
             yield localiser.feed(piece) if localiser else piece
 
 
 def _of_symbol(table: Table, piece: pl.DataFrame, symbol: str | None, tally: Tally) -> pl.DataFrame:
-    others = (piece["symbol"] != symbol).fill_null(True)
-    if symbol and others.any():
+    if symbol and (piece["symbol"] != symbol).fill_null(True).any():
         named = pl.col("symbol").fill_null("") != ""
         if len(strangers := piece.filter(named, ~pl.col("symbol").is_in(table.symbols))):
             raise InputError(
@@ -54,7 +63,30 @@ def _of_symbol(table: Table, piece: pl.DataFrame, symbol: str | None, tally: Tal
     return piece.drop("symbol")
 
 
+def _drop_filled(
+    table: Table, piece: pl.DataFrame, required: tuple[str, ...], tally: Tally
+) -> pl.DataFrame:
+    """Nobody traded at a value that `impute` made up, and it was made from later ones."""
+    flags = {
+        name.removesuffix(" filled"): name for name in piece.columns if name.endswith(" filled")
+    }
+    if not flags:
+        return piece
+    filled = pl.any_horizontal(flags.values())
+    if required:
+        piece = tally.drop(piece, filled, "its value was filled in, not quoted", table.label)
+    elif len(rows := piece.filter(filled)):
+        place = f"{table.label}, row {rows['row'][0]}"
+        tally.add("with a value set aside: it was filled in, not quoted", len(rows), place)
+        piece = piece.with_columns(pl.when(~pl.col(f)).then(role) for role, f in flags.items())
+    return piece.drop(flags.values())
+
+
 def _drop_void(table: Table, piece: pl.DataFrame, tally: Tally) -> pl.DataFrame:
+    if "complete" in piece:
+        unfinished = pl.col("complete").str.to_lowercase().is_in(NO[1:]).fill_null(False)
+        piece = tally.drop(piece, unfinished, "the bar is not complete", table.label)
+        piece = piece.drop("complete")
     if "status" in piece:
         void = pl.col("status").str.to_lowercase().is_in(table.profile.void).fill_null(False)
         piece = tally.drop(piece, void, "the trade was cancelled", table.label).drop("status")
@@ -65,19 +97,15 @@ def _drop_void(table: Table, piece: pl.DataFrame, tally: Tally) -> pl.DataFrame:
 
 
 def _drop_bad_prices(
-    table: Table, piece: pl.DataFrame, required: tuple[str, ...], tally: Tally
+    table: Table, piece: pl.DataFrame, required: tuple[str, ...], symbol: str | None, tally: Tally
 ) -> pl.DataFrame:
     floor = -np.inf if table.is_yield or table.layout.kind == "rates" else 0
     prices = [piece[role] for role in required]
     if any(p.null_count() or not np.isfinite(float(p.sum())) or (p <= floor).any() for p in prices):
         missing = pl.any_horizontal(~pl.col(required).is_finite().fill_null(False))
         piece = tally.drop(piece, missing, "a price is missing", table.label)
-        negative = piece.filter(pl.all_horizontal(pl.col(required) < 0))
-        if len(negative) > max(3, 0.01 * len(piece)):
-            raise InputError(
-                f"{table.label} has many values below zero, as in row {negative['row'][0]}, and "
-                "prices cannot be. If these are yields in percent, give --yields."
-            )
+        if floor == 0:
+            _check_not_below_zero(table, piece, required, symbol)
         too_low = pl.any_horizontal(pl.col(required) <= floor)
         piece = tally.drop(piece, too_low, "a price is zero or negative", table.label)
     for bid, ask in (("bid", "ask"), ("open", "ask_open"), ("close", "ask_close")):
@@ -87,5 +115,27 @@ def _drop_bad_prices(
                     f"{table.label}: the bid is above the ask in most rows, as in row "
                     f"{piece.filter(crossed)['row'][0]}. Are the two columns swapped?"
                 )
-            piece = tally.drop(piece, crossed, "crossed quote, bid above ask", table.label)
+            piece = tally.drop(piece, crossed, CROSSED, table.label)
     return piece
+
+
+def _check_not_below_zero(
+    table: Table, piece: pl.DataFrame, required: tuple[str, ...], symbol: str | None
+) -> None:
+    """A few negative values are misprints or marks such as -999, unless a market fell to them."""
+    negative = piece.filter(pl.all_horizontal(pl.col(required) < 0))
+    many = len(negative) > max(3, 0.01 * len(piece))
+    if not many and "close" in piece and not find_pair(symbol or table.sheet.file_name):
+        close, low = pl.col("close"), pl.col("low" if "low" in piece else "close")
+        sign_lost = (close / close.shift()).is_between(-1.1, -0.9).fill_null(True)
+        fell = (low < 0) & (low % 1 != 0) & ~sign_lost
+        if "high" in piece:
+            fell &= close.is_between(low, pl.col("high"))
+        negative = piece.filter(fell)
+        many = len(negative) > 0
+    if many:
+        raise InputError(
+            f"{table.label} has values below zero, as in row {negative['row'][0]}. Prices below "
+            "zero, such as crude oil futures once had, are not supported: a return is a share of "
+            "the price. Give the rows before or after. If these are yields, give --yields."
+        )

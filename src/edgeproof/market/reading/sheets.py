@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import TextIOWrapper
+from itertools import accumulate
 from typing import IO, Any, AnyStr, Protocol, Self
 
 import polars as pl
@@ -22,7 +23,15 @@ PIECE_CHARACTERS = 8 * 2**20
 SAMPLE_ROWS = 1000
 LONGEST_LINE = 2**20
 _SAMPLE_BYTES = 2**18
-_DAMAGE = (csv.Error, lzma.LZMAError, zipfile.BadZipFile, zlib.error, pl.exceptions.PolarsError)
+_MOST_LINES_IN_A_ROW = 40
+_DAMAGE = (
+    csv.Error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    zlib.error,
+    pl.exceptions.PolarsError,
+    pl.exceptions.PanicException,
+)
 _SEPARATORS = ["\t", ";", "|", ","]  # a comma is last, as it also turns up inside numbers
 
 
@@ -46,7 +55,12 @@ class Sheet(Protocol):
 
 
 def stem_of(sheet: Sheet) -> str:
-    return re.sub(r"\.(csv|tsv|txt|parquet|pq|xls.|bi5)$", "", sheet.file_name, flags=re.I)
+    return re.sub(
+        r"\.(csv|tsv|txt|parquet|pq|feather|arrow|ipc|jsonl?|xls.|bi5)$",
+        "",
+        sheet.file_name,
+        flags=re.I,
+    )
 
 
 @contextmanager
@@ -54,10 +68,8 @@ def readable(label: str) -> Iterator[None]:
     """Turn a failure to read a file into a message that names it."""
     try:
         yield
-    except UnicodeError:
-        raise InputError(f"{label} is not text in one encoding. Save it again as UTF-8.") from None
-    except (OSError, EOFError, *_DAMAGE) as error:
-        reason = str(error).strip().splitlines()[0].rstrip(".")
+    except (OSError, EOFError, UnicodeError, *_DAMAGE) as error:
+        reason = str(error).strip().partition("\n")[0].rstrip(".")
         raise InputError(f"{label} cannot be read: {reason}. Check that it is whole.") from None
 
 
@@ -79,7 +91,8 @@ class FrameSheet:
     def of_cells(cls, label: str, cells: pl.DataFrame, file_name: str) -> Self:
         """From a workbook's cells as text, with the header somewhere among them."""
         rows = [
-            [(cell or "").strip() for cell in row] for row in cells.head(SAMPLE_ROWS).iter_rows()
+            [" ".join((cell or "").split()) for cell in row]
+            for row in cells.head(SAMPLE_ROWS).iter_rows()
         ]
         if not rows:
             raise InputError(f"{label} is empty.")
@@ -115,12 +128,14 @@ class TextSheet:
                 start = stream.read(_SAMPLE_BYTES)
             self._encoding = _encoding(self.label, start)
             self._as_it_is = self._encoding == "utf_8" and b"\n" in start
-            with TextIOWrapper(source.open(), self._encoding) as text:
+            with TextIOWrapper(source.open(), self._encoding, "replace") as text:
                 lines = _whole_lines(self.label, text, _SAMPLE_BYTES).split("\n")[:SAMPLE_ROWS]
             self._separator = _separator(self.label, lines)
-            rows = [next(csv.reader([line], delimiter=self._separator), []) for line in lines]
+            records = _records(lines)
+            rows = (next(csv.reader([" ".join(r)], delimiter=self._separator), []) for r in records)
             header = find_header(self.label, [[cell.strip() for cell in row] for row in rows])
-            self.names, self.titles, self._skipped = header.names, header.titles, header.rows
+            self.names, self.titles = header.names, header.titles
+            self._skipped = sum(map(len, records[: header.rows]))
             self.separator: str | None = self._separator
             everything = [str(index) for index in range(len(self.names))]
             self.sample = self._parse("\n".join(lines[self._skipped :]), everything, ())
@@ -129,7 +144,9 @@ class TextSheet:
         row = self._skipped + 1
         with readable(self.label), self._source.open() as raw:
             # Polars takes UTF-8, so decoding that would only be to encode it again.
-            stream: IO[Any] = raw if self._as_it_is else TextIOWrapper(raw, self._encoding)
+            stream: IO[Any] = (
+                raw if self._as_it_is else TextIOWrapper(raw, self._encoding, "replace")
+            )
             for _ in range(self._skipped):
                 stream.readline()
             while block := _whole_lines(self.label, stream, PIECE_CHARACTERS):
@@ -152,6 +169,7 @@ class TextSheet:
             separator=self._separator,
             schema={column: pl.Float64 if column in numbers else pl.String for column in columns},
             truncate_ragged_lines=True,
+            encoding="utf8-lossy",
         )
         return cells.select(wanted).collect().slice(1)
 
@@ -163,6 +181,17 @@ def _encoding(label: str, start: bytes) -> str:
     if guess is None:
         raise InputError(f"{label} is not text that can be read. Save it as CSV in UTF-8.")
     return "utf_8_sig" if guess.encoding == "utf_8" and guess.bom else guess.encoding
+
+
+def _records(lines: list[str]) -> list[list[str]]:
+    """The lines of each row. A quoted cell may run over a few, and a stray quote joins none."""
+    records, first = [], 0
+    while first < len(lines):
+        quotes = accumulate(line.count('"') for line in lines[first : first + _MOST_LINES_IN_A_ROW])
+        count = next((count for count, seen in enumerate(quotes, 1) if not seen % 2), 1)
+        records.append(lines[first : first + count])
+        first += count
+    return records
 
 
 def _whole_lines(label: str, text: IO[AnyStr], size: int) -> AnyStr:

@@ -3,6 +3,22 @@
 import re
 from dataclasses import dataclass
 
+ZONE_NAMES = {
+    name: zone
+    for zone, names in (
+        ("America/New_York", "et est edt"),
+        ("America/Chicago", "ct cdt"),
+        ("Europe/London", "bst"),
+        ("CET", "cet cest met mez mesz"),
+        ("EET", "eet eest"),
+        ("Asia/Tokyo", "jst japan"),
+        ("Asia/Hong_Kong", "hkt hongkong"),
+    )
+    for name in names.split()
+}
+"""Short names that mean one place. Vendors write the winter's all year."""
+
+_ZONES = "|".join(ZONE_NAMES)
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _YEAR = r"\d{4}|\d{2}"
 _STAMP = re.compile(
@@ -14,14 +30,16 @@ _STAMP = re.compile(
       | \d\d?(?P<mark>[-/.])\d\d?(?P=mark)(?P<year>{_YEAR})
       | (?P<named>(?:\d\d?\.?[-/\ ]?{_MONTH}\.?|{_MONTH}\.?[-/\ ]\d\d?),?[-/\ ]?(?:{_YEAR})
           | \d{{4}}[-/\ ]{_MONTH}[-/\ ]\d\d?)
+      | (?P<month>{_MONTH}\.?[-/\ ']\ ?(?:{_YEAR}) | (?:19|20)\d\d[-/M](?:0[1-9]|1[0-2]))$
     )
     (?:
         (?P<joint>T|,?\ +|_|-|(?<=\d{{8}}))
         (?: (?P<colons>\d\d?:\d\d(?P<seconds>:\d\d)?) | (?P<packed>\d{{4}}(?:\d\d(?:\d{{3}})?)?) )
-        (?:(?P<point>[.,:])(?P<fraction>\d{{1,9}}))?
+        (?:(?P<point>[.,:]|\ (?=\d{{7}}$))(?P<fraction>\d{{1,9}}))?
         (?P<half>\ ?[ap]m)?
         (?P<utc>\ ?(?:z|utc|gmt))?
         (?P<offset>\ ?[-+]\d\d(?::?\d\d)?)?
+        (?P<zone>\ (?:[a-z]+/[a-z_/]+|{_ZONES}))?
     )?
     """,
     re.IGNORECASE | re.VERBOSE,
@@ -39,6 +57,8 @@ class Spelling:
     short_year: bool
     nanoseconds: bool
     date_only: bool
+    zone: str | None
+    """A place that is named after the time, as in `09:30:00 US/Eastern`."""
 
 
 def looks_like_time(text: str) -> bool:
@@ -50,7 +70,7 @@ def spelling_of(text: str, order: str) -> Spelling | None:
     match = _STAMP.fullmatch(text)
     if match is None:
         return None
-    date = _date_format(match, order)
+    date, zone = _date_format(match, order), match["zone"] and match["zone"].strip()
     weekday = re.sub(r"[A-Za-z]+", "%A", match["weekday"] or "")
     return Spelling(
         format=weekday + date + _time_format(match),
@@ -59,6 +79,7 @@ def spelling_of(text: str, order: str) -> Spelling | None:
         short_year="%y" in date,
         nanoseconds=len(match["fraction"] or "") > 6,
         date_only=match["joint"] is None,
+        zone=zone and ZONE_NAMES.get(zone.lower(), zone),
     )
 
 
@@ -67,6 +88,11 @@ def _date_format(match: re.Match[str], order: str) -> str:
         return match["iso_mark"].join(["%Y", "%m", "%d"])
     if match["compact"]:
         return "%Y%m%d"
+    if month := match["month"]:
+        if month[0].isdigit():
+            return f"%Y{month[4]}%m"
+        year = "%Y" if month[-4:].isdigit() else "%y"
+        return re.sub(r"\d+", year, re.sub(r"[A-Za-z]+", "%B", month))
     if match["mark"]:
         date = match["mark"].join(f"%{part}" for part in order)
         return date.replace("%y", "%Y") if len(match["year"]) == 4 else date
@@ -87,4 +113,4 @@ def _time_format(match: re.Match[str]) -> str:
     if match["half"]:
         clock = clock.replace("%H", "%I") + match["half"][:-2] + "%p"
     offset = " " * match["offset"].count(" ") + "%#z" if match["offset"] else ""
-    return f"{match['joint']}{clock}{match['utc'] or ''}{offset}"
+    return f"{match['joint']}{clock}{match['utc'] or ''}{offset}{match['zone'] or ''}"

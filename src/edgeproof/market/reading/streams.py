@@ -6,11 +6,14 @@ import numpy as np
 import polars as pl
 
 from edgeproof.errors import InputError
+from edgeproof.market.reading.events import change_of_unit
 from edgeproof.market.reading.rows import sound_rows
 from edgeproof.market.reading.tables import Table
-from edgeproof.market.tally import Tally
+from edgeproof.market.tally import REPEATED, Tally
 from edgeproof.market.zones import format_time
 
+_LASTING = 5
+"""So many rows at another level are no misprint."""
 MOST_LATE_IN_A_ROW = 50
 LATE_SHARE = 0.01
 """More late rows than this are not strays: dropping them would lose real data."""
@@ -22,7 +25,7 @@ def in_time_order(
     """Each table's rows for its symbol, less repeats from overlaps and stray late rows."""
     starts = [_first_time(*part) for part in tables] if len(tables) > 1 else [0]
     ranked = sorted(range(len(tables)), key=starts.__getitem__)
-    order = _Order(tally)
+    order, recent = _Order(tally), pl.DataFrame(schema={"row": pl.UInt32, "price": pl.Float64})
     shared = {"row", "time"} | set.intersection(
         *({*t.layout.numbers, *t.layout.texts} for t, _ in tables)
     )
@@ -30,13 +33,27 @@ def in_time_order(
         order.next_file_starts = None if following is None else starts[following]
         table, symbol = tables[index]
         for piece in sound_rows(table, symbol, tally):
-            if len(
-                kept := order.feed(
-                    table, piece.select(name for name in piece.columns if name in shared)
-                )
-            ):
+            kept = order.feed(table, piece.select(name for name in piece.columns if name in shared))
+            if len(kept):
+                prices = kept.select("row", price=table.layout.required[0])
+                recent = pl.concat([recent.tail(2 * _LASTING), prices], rechunk=False)
+                _check_one_unit(table, recent)
                 yield kept
     order.finish()
+
+
+def _check_one_unit(table: Table, rows: pl.DataFrame) -> None:
+    low, high = rows.select(low=pl.min("price"), high=pl.max("price")).row(0)
+    if table.is_yield or high < 50 * low:
+        return
+    level = rows["price"].rolling_median(2 * _LASTING - 1, center=True).to_numpy()
+    factors = change_of_unit(level[1:] / level[:-1])
+    if len(changes := np.flatnonzero(factors != 1)):
+        at = int(changes[0])
+        raise InputError(
+            f"{table.label}, row {rows['row'][at + 1]}: prices change by a factor of "
+            f"{max(factors[at], 1 / factors[at]):g} and stay there. Put them all in one unit."
+        )
 
 
 def _first_time(table: Table, symbol: str | None) -> int:
@@ -115,6 +132,6 @@ class _Order:
             if np.diff(np.flatnonzero(np.r_[True, ~stray, True])).max() > MOST_LATE_IN_A_ROW:
                 raise InputError(self._complaint)
         piece = piece.with_columns(repeat=repeat, stray=stray)
-        piece = self._tally.drop(piece, pl.col("repeat"), "repeats an earlier row", table.label)
+        piece = self._tally.drop(piece, pl.col("repeat"), REPEATED, table.label)
         piece = self._tally.drop(piece, pl.col("stray"), "time out of order", table.label)
         return piece.drop("repeat", "stray")

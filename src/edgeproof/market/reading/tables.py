@@ -3,42 +3,63 @@
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
+from dataclasses import replace
+from datetime import datetime
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import polars as pl
 
 from edgeproof.errors import InputError
 from edgeproof.market.options import ReadOptions
+from edgeproof.market.rate_names import HIGHEST_USUAL_YIELD, is_rate_ticker, names_a_rate
+from edgeproof.market.reading.aliases import NO
 from edgeproof.market.reading.headers import plain
 from edgeproof.market.reading.layouts import find_layout, time_columns
 from edgeproof.market.reading.numbers import NumberReader, is_missing, read_volumes
 from edgeproof.market.reading.profiles import Profile, profile_of
-from edgeproof.market.reading.roles import Part, parts_of
+from edgeproof.market.reading.roles import Part, is_band_or_flag, parts_of
+from edgeproof.market.reading.scales import divisors
+from edgeproof.market.reading.shapes import filled_cells, holds_numbers
 from edgeproof.market.reading.sheets import Sheet
+from edgeproof.market.reading.spellings import ZONE_NAMES
 from edgeproof.market.reading.times import TimeReader
+from edgeproof.market.reading.wall_clocks import ChangingLocaliser, Localiser
 from edgeproof.market.tally import Tally
 from edgeproof.market.tenors import tenor_in, tenor_years
-from edgeproof.market.zones import UTC_ZONE, Zone
+from edgeproof.market.units import DAY
+from edgeproof.market.zones import UTC_ZONE, Zone, from_moment
 
 UNREADABLE_SHARE = 0.001
 """A larger share of unreadable rows means that the file is misunderstood, not just scratched."""
+_EVENT = pl.Schema(
+    {"time": pl.Int64, "dividend": pl.Float64, "split": pl.Float64, "contract": pl.String}
+)
 
 
 def tables_in(sheet: Sheet, options: ReadOptions) -> list["Table"]:
     profile = profile_of(sheet)
-    return [Table(sheet, profile, part, options) for part in parts_of(sheet, profile, options)]
+    tables = [Table(sheet, profile, part, options) for part in parts_of(sheet, profile, options)]
+    used = {at for table in tables for at in table.layout.columns | {*table.flags.values()}}
+    for table in tables:
+        table.unused = [at for at in sheet.sample.columns if at not in used]
+    return tables
 
 
 class Table:
     """One part of a sheet, understood.
 
     `wall_zone` is the zone in which its times are wall-clock readings, if they are and that is
-    known. `zone` is the data's clock either way.
+    known. `zone` is the data's clock either way. `flags` has, for a role, the column in which
+    `impute` marked its cells. `unused` lists the columns that no part of the sheet reads.
     """
 
     def __init__(self, sheet: Sheet, profile: Profile, part: Part, options: ReadOptions) -> None:
         self.sheet, self.label, self.profile, self._part = sheet, sheet.label, profile, part
+        self.options = options
+        self.unused: list[str] = []
         self._time_columns = time_columns(sheet, part.roles)
         if self._time_cells(sheet.sample).is_null().all():
             raise InputError(f"{self.label} has a header but no rows of data.")
@@ -48,55 +69,150 @@ class Table:
             options.date_order,
             lambda: map(self._time_cells, sheet.pieces(self._time_columns, ())),
             profile.date_order,
+            profile.day_of(sheet),
         )
-        self.layout = layout = find_layout(sheet, part.roles, date_only=self.times.date_only)
-        self.is_yield = layout.yields or options.yields or profile.yields
+        layout = find_layout(sheet, part.roles, part.chosen, date_only=self.times.date_only)
+        self.layout = layout
+        if idle := [role for role in part.chosen if part.roles.get(role) not in layout.columns]:
+            raise InputError(
+                f"--column {idle[0]} has no use in {self.label}, which holds {layout.kind}. "
+                "Leave it out, or name the other columns too."
+            )
         only_close_time = self._time_columns == (part.roles.get("close_time"),)
-        self.stamped_at_close = (
-            options.stamp or ("close" if only_close_time else "open")
-        ) == "close"
-        exact = [at for role, at in layout.numbers.items() if role != "volume"]
-        cells = pl.concat(sheet.sample[column].cast(pl.String) for column in exact)
+        usual_stamp = "close" if only_close_time else profile.stamp
+        self.stamped_at_close = (options.stamp or usual_stamp) == "close"
+        self.spread_is_floor = profile.spread_in_points or "spread_is_floor" in part.roles
+        exact = {role: at for role, at in layout.numbers.items() if role != "volume"}
+        cells = pl.concat(filled_cells(sheet.sample[column]) for column in exact.values())
         self._numbers = NumberReader(self.label, cells, options.decimal, sheet.separator)
-        self._spread_scale = options.scale or (self._points() if profile.spread_in_points else 1)
+        self.divisors = divisors(sheet, profile, layout, self._numbers, options.scale)
+        self.flags = self._flags(exact)
+        self.is_yield = layout.yields or options.yields or profile.yields or self._named_a_rate()
 
         instants = self.times.zoned and not profile.epoch_is_wall_clock
         own_zone = Zone.parse(self.times.zone_name) if self.times.zone_name else UTC_ZONE
-        named = None if instants else self._zone_in_header()
+        named = None if instants else self._named_zone()
         usual = Zone.parse(profile.zone) if profile.zone else None
         self.zone = options.tz or (own_zone if instants else named or usual)
         self.wall_zone = None if instants else named or self.zone
+        self._later_clock = None if options.tz or named else profile.later_clock
+        if "contract" in layout.texts and "contract" not in part.chosen:
+            self._check_contracts()
 
-    def _zone_in_header(self) -> Zone | None:
-        """As in "Gmt time" or "Time (UTC+2)"."""
-        header = " ".join(self.sheet.names[int(column)] for column in self._time_columns)
-        found = re.search(r"(?<![a-z])(utc|gmt) ?([-+][\d:]+)?(?![a-z])", header.lower())
-        return Zone.parse(found[0].replace(" ", "")) if found else None
+    def _named_zone(self) -> Zone | None:
+        """As in "Gmt time", "Time (UTC+2)" or "Time (EET)", or after each time."""
+        header = " ".join(self.sheet.names[int(column)] for column in self._time_columns).lower()
+        offset = re.search(r"(?<![a-z])(utc|gmt) ?([-+][\d:]+)?(?![a-z])", header)
+        region = re.search(r"\b(africa|america|asia|australia|europe|pacific|us)/[\w/]+", header)
+        short = (ZONE_NAMES.get(word) for word in re.findall(r"[(\[_ ]([a-z]+)[)\]]?$", header))
+        found = offset or region
+        name = self.times.place or (found[0].replace(" ", "") if found else next(short, None))
+        try:
+            return Zone.parse(name) if name else None
+        except InputError:
+            raise InputError(f"{self.label} names a time zone that is unknown: {name}.") from None
 
-    def _points(self) -> float:
-        """How many of the smallest price step make 1."""
-        roles = [role for role in self.layout.required if role in self.layout.numbers]
-        read = [self._numbers.read(self.sheet.sample[self.layout.numbers[role]]) for role in roles]
-        prices = pl.concat(read).drop_nulls().to_numpy()
-        return 10.0 ** next(
-            (d for d in range(9) if np.allclose(prices, prices.round(d), 0, 1e-10)), 9
+    def _flags(self, columns: dict[str, str]) -> dict[str, str]:
+        """A lone flag is that of a lone series, even if one of the two was renamed."""
+        names = self.sheet.names
+        flags = {name: str(i) for i, name in enumerate(names) if name.endswith("_filled")}
+        own = {role: flags.get(f"{names[int(at)]}_filled") for role, at in columns.items()}
+        strays = [at for name, at in flags.items() if not is_band_or_flag(self.sheet, name)]
+        if len(columns) == len(flags) == len(strays) == 1:
+            return dict.fromkeys(columns, strays[0])
+        return {role: at for role, at in own.items() if at}
+
+    def _named_a_rate(self) -> bool:
+        column = self.layout.numbers.get("close")
+        if column is None or "price" in self._part.chosen:
+            return False
+        name, symbol = self.sheet.names[int(column)], self._part.symbol or ""
+        if tenor_in(name) or self.divisors.get(column) == 100 != self.options.scale:
+            return True
+        named = names_a_rate(name, self.sheet.names[0]) or is_rate_ticker(symbol)
+        return named and self._could_be_yields(self.sheet.sample)
+
+    def _could_be_yields(self, cells: pl.DataFrame) -> bool:
+        values = self.read("close", cells).drop_nulls().abs()
+        return 2 * (values > HIGHEST_USUAL_YIELD).sum() <= len(values)
+
+    def of_symbol(self, symbol: str | None) -> Self:
+        """A symbol column may list yields among prices."""
+        column = self.layout.texts.get("symbol")
+        if not (column and symbol and self.layout.kind == "bars" and is_rate_ticker(symbol)):
+            return self
+        own = copy(self)
+        rows = self.sheet.pieces([column, self.layout.numbers["close"]], ())
+        cells = pl.concat(piece.filter(_text(piece[column]) == symbol) for piece in rows)
+        own.is_yield = self.is_yield or self._could_be_yields(cells)
+        return own
+
+    def _check_contracts(self) -> None:
+        """Contracts follow one another. A vendor's ids that run side by side are instruments,
+        and those that are new each day mean nothing."""
+        texts = dict(self.layout.texts)
+        column = texts.pop("contract")
+        if plain(self.sheet.names[int(column)]) == "contract":
+            return
+        stamps = pl.concat(
+            pl.DataFrame({"id": _text(cells[column]), "time": self._times_in(cells)})
+            .group_by("id")
+            .agg(pl.concat_list(pl.min("time"), pl.max("time")))
+            for cells in self.sheet.pieces([column, *self._time_columns], ())
         )
+        spans = stamps.explode("time").drop_nulls().filter(pl.col("id") != "").group_by("id")
+        ends = spans.agg(first=pl.min("time"), last=pl.max("time")).sort("first")
+        first, last = ends["first"].to_numpy(), ends["last"].to_numpy()
+        shared = np.minimum(last[1:], last[:-1]) - first[1:]
+        shorter = np.minimum((last - first)[1:], (last - first)[:-1])
+        if "symbol" not in texts and (2 * shared > shorter).any():
+            self.layout = replace(self.layout, texts=texts | {"symbol": column})
+        elif len(first) > 2 and (last - first < DAY).all() and np.ptp(first) > DAY:
+            self.layout = replace(self.layout, texts=texts)
+
+    def localiser(self, *, distinct: bool) -> Localiser | None:
+        """Turns its times into instants, if they are a known zone's wall clock."""
+        if self.wall_zone is None:
+            return None
+        if self._later_clock is None:
+            return Localiser(self.label, self.wall_zone, distinct=distinct)
+        day, later = self._later_clock
+        since = from_moment(datetime.fromisoformat(day), None)
+        return ChangingLocaliser(self.label, self.wall_zone, since, later, distinct=distinct)
+
+    @property
+    def left_out(self) -> str:
+        """A note that names the columns of numbers that are not read. Empty if there are none."""
+        cells, names = self.sheet.sample, self.sheet.names
+        numbers = [
+            at for at in self.unused if len(filled_cells(cells[at])) and holds_numbers(cells[at])
+        ]
+        shown = [names[int(at)] or f"column {int(at) + 1}" for at in numbers]
+        return f"Columns of numbers left out: {', '.join(dict.fromkeys(shown))}" if shown else ""
 
     @property
     def how(self) -> str:
         """What was read and how, in a sentence."""
         layout, spelling = self.layout, self.times.description
         times = zip(("date", "time")[-len(layout.time) :], layout.time, strict=True)
-        told = [self._told(*pair) for pair in (*times, *(layout.numbers | layout.texts).items())]
+        told = [
+            self._told(*pair)
+            for pair in (*times, *(layout.numbers | layout.texts | layout.events).items())
+        ]
         clock = f" as {spelling}" * bool(spelling)
         clock += f" in {self.wall_zone.name}" if self.wall_zone else ""
+        if self.wall_zone and self._later_clock:
+            clock += f", and from {self._later_clock[0]} in {self._later_clock[1].name}"
         notes = [
             ", ".join(told[:10]) + (f" and {len(told) - 10} more" if told[10:] else ""),
             clock and f"times{clock}",
             "decimal commas" * self._numbers.decimal_comma,
             "prices in 32nds" * (self._numbers.fractions is not None),
-            f"spreads in points of {np.format_float_positional(1 / self._spread_scale)}"
-            * (self._spread_scale != 1 and "spread" in layout.numbers),
+            *dict.fromkeys(
+                f"{'spreads' if role == 'spread' else 'values'} divided by {by:,.10g}"
+                for role, at in layout.numbers.items()
+                if (by := self.divisors.get(at, 1)) != 1
+            ),
             "newest first" * self.newest_first,
         ]
         return f"{self.label}, read as {self.profile.name}: {'; '.join(filter(None, notes))}."
@@ -111,7 +227,10 @@ class Table:
 
     @cached_property
     def sample_times(self) -> pl.Series:
-        return self.times.read(self._time_cells(self.sheet.sample)).drop_nulls()
+        return self._times_in(self.sheet.sample).drop_nulls()
+
+    def _times_in(self, cells: pl.DataFrame) -> pl.Series:
+        return self.times.read(self._time_cells(cells))
 
     @cached_property
     def newest_first(self) -> bool:
@@ -145,17 +264,18 @@ class Table:
     def pieces(self, tally: Tally) -> Iterator[pl.DataFrame]:
         """`row`, `time` in nanoseconds as the file has it, and the layout's other columns."""
         layout = self.layout
-        wanted = dict.fromkeys([*layout.time, *layout.numbers.values(), *layout.texts.values()])
+        wanted = layout.columns - {*layout.events.values()} | {*self.flags.values()}
         fast = list(layout.numbers.values()) if self._numbers.plain else []
         exact = {role: at for role, at in layout.numbers.items() if role != "volume"}
         rows = unreadable = 0
         complaint = ""
-        for cells in _read_ahead(self.sheet.pieces(list(wanted), fast)):
+        for cells in _read_ahead(self.sheet.pieces(sorted(wanted), fast)):
             stamps = self._time_cells(cells)
             piece = pl.DataFrame(
                 {"row": cells["row"], "time": self.times.read(stamps)}
-                | {role: self._read(role, cells[at]) for role, at in layout.numbers.items()}
+                | {role: self.read(role, cells) for role in layout.numbers}
                 | {role: _text(cells[at]) for role, at in layout.texts.items()}
+                | {f"{role} filled": _is_set(cells[at]) for role, at in self.flags.items()}
             )
             rows += len(piece)
             if any(piece[role].null_count() for role in ("time", *exact)):
@@ -168,11 +288,51 @@ class Table:
         if unreadable > UNREADABLE_SHARE * rows:
             raise InputError(complaint)
 
-    def _read(self, role: str, cells: pl.Series) -> pl.Series:
+    def read(self, role: str, cells: pl.DataFrame) -> pl.Series:
+        """One role's numbers, from some of the sheet's rows."""
+        column = (self.layout.numbers | self.layout.events)[role]
         if role == "volume":
-            return read_volumes(self._numbers, cells)
-        numbers = self._numbers.read(cells)
-        return (numbers / self._spread_scale).round(9) if role == "spread" else numbers
+            return read_volumes(self._numbers, cells[column])
+        if role == "split":  # 5:1, 1/10 or 3-for-2
+            sides = _text(cells[column]).str.extract_groups(r"^(.+?)(?:(?::|/|.?for.?)(.+))?$")
+            new, old = (self._numbers.read(side) for side in sides.struct.unnest())
+            return new / old.fill_null(1.0)
+        numbers = self._numbers.read(cells[column])
+        return (numbers / by).round(12) if (by := self.divisors.get(column)) else numbers
+
+    def events(self, symbol: str | None) -> pl.DataFrame:
+        """`time`, `dividend`, `split` and `contract`, also of the rows that are set aside."""
+        layout = self.layout
+        texts = {
+            role: layout.texts[role] for role in ("symbol", "contract") if role in layout.texts
+        }
+        rows = pl.DataFrame(schema=_EVENT)
+        if not layout.events and "contract" not in texts:
+            return rows
+        cells = pl.concat(self.sheet.pieces({*layout.time, *(layout.events | texts).values()}, ()))
+        if "symbol" in texts and len(self.symbols) > 1:
+            cells = cells.filter(_text(cells[texts["symbol"]]) == symbol)
+        stamps = self._time_cells(cells).cast(pl.String)
+        cells = cells.filter((stamps.str.contains(r"\d") | is_missing(stamps)).fill_null(True))
+        found = {"time": self._times_in(cells)}
+        for role, column in layout.events.items():
+            found[role] = values = self.read(role, cells).fill_nan(None)
+            unread = values.is_null() & ~is_missing(cells[column].cast(pl.String))
+            impossible = values.is_infinite() | ((values < 0) & (role == "split"))
+            lost = unread | (impossible | (found["time"].is_null() & (values != 0))).fill_null(
+                False
+            )
+            if lost.any():
+                raise InputError(
+                    f"{self.label}, row {cells['row'].filter(lost)[0]}: cannot read the {role} "
+                    f"{str(cells[column].filter(lost)[0])!r} and its time. Mend that row."
+                )
+        if "contract" in texts:
+            found["contract"] = _text(cells[texts["contract"]]).replace("", None)
+        rows = pl.concat([rows, pl.DataFrame(found).drop_nulls("time")], how="diagonal")
+        if self.wall_zone and len(rows):
+            return rows.with_columns(time=self.wall_zone.instants(rows["time"].to_numpy()))
+        return rows
 
     def _widened(self, piece: pl.DataFrame, tally: Tally) -> pl.DataFrame:
         """From a row for each date and tenor to a column for each tenor."""
@@ -212,8 +372,9 @@ class Table:
         if garbled.any():
             at = int(garbled.arg_true()[0])
             role = next(role for role in written if wrong[role][at])
+            cell = str(written[role].to_physical()[at])
             complaint = (
-                f"{self.label}, row {piece['row'][at]}: cannot read {str(written[role][at])!r} as "
+                f"{self.label}, row {piece['row'][at]}: cannot read {cell!r} as "
                 f"its {role}. Mend or remove that row, and any like it."
             )
         piece = piece.with_columns(prose=prose, garbled=garbled).filter(~blank)
@@ -230,6 +391,10 @@ def _read_ahead(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         while (piece := coming.result()) is not None:
             coming = reader.submit(next, pieces, None)
             yield piece
+
+
+def _is_set(flags: pl.Series) -> pl.Series:
+    return ~_text(flags).str.to_lowercase().is_in(NO).fill_null(True)
 
 
 def _text(cells: pl.Series) -> pl.Series:

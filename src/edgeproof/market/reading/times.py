@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
+import numpy as np
 import polars as pl
 
 from edgeproof.errors import InputError
@@ -16,12 +17,17 @@ _MOST_SPELLINGS = 8
 _EVERY_ROW = Callable[[], Iterable[pl.Series]]
 
 
+class AmbiguousDatesError(InputError):
+    """The dates fit more than one order of day, month and year."""
+
+
 class TimeReader:
     """Learns from a sample how a file writes its times.
 
     `zoned` says whether they are instants, rather than readings of an unnamed wall clock.
     `every_row` gives the whole column in pieces, and is called only to tell day from month.
-    If no date tells, the vendor's `usual_order` does.
+    If no date tells, the vendor's `usual_order` does. With a `day`, such as 20240131, the cells
+    are milliseconds since its midnight. `place` is a zone that the cells name.
     """
 
     def __init__(
@@ -31,6 +37,7 @@ class TimeReader:
         order: str | None,
         every_row: _EVERY_ROW,
         usual_order: str | None = None,
+        day: str | None = None,
     ) -> None:
         self._order = order or "dmy"
         self._spellings: list[Spelling] = []
@@ -40,6 +47,13 @@ class TimeReader:
         if sample.dtype == pl.Datetime and len(sample) > 1:
             self.date_only = bool((sample.dt.time().to_physical() == 0).all())
         self.description = ""
+        self.place: str | None = None
+        self._midnight: int | None = None
+        if day and (spelling := spelling_of(day, "ymd")):
+            self._midnight = _parse(pl.Series([day]), spelling)[0]
+        if self._midnight is not None:
+            self.description = f"milliseconds since the start of {day}"
+            return
         if sample.dtype in (pl.Date, pl.Datetime):
             return
         texts = _tidy(sample)
@@ -50,7 +64,9 @@ class TimeReader:
             if first.needs_order and order is None:
                 self._order = _date_order(label, spelled, texts, every_row, usual_order)
             self._spellings = [spelling_of(spelled, self._order) or first]
-            self.zoned = first.zoned
+            self.zoned, self.place = first.zoned, None if first.zoned else first.zone
+            if "%d" not in first.format:
+                _check_months(label, spelled, self.read(texts))
             self.date_only = not texts.str.contains(
                 r"[ T:]\S*[1-9]\d*:|:\d?[1-9]|\d{9}|\d{8}.\d*[1-9]"
             ).any()
@@ -72,6 +88,10 @@ class TimeReader:
         """Nanoseconds since 1970; null where a cell is not a time."""
         if cells.dtype in (pl.Date, pl.Datetime):
             return _nanoseconds(cells)
+        if self._midnight is not None:
+            since = _tidy(cells).cast(pl.Float64, strict=False)
+            since = since.set(~since.is_between(0, DAY // 10**6).fill_null(True), None)
+            return (since * 10**6).round().cast(pl.Int64) + self._midnight
         if not self._spellings:
             return _from_epoch(cells) if self.zoned else _from_spreadsheet(cells)
         times = _parse(cells.cast(pl.String), self._spellings[0])
@@ -83,7 +103,11 @@ class TimeReader:
         while len(tried) < _MOST_SPELLINGS:
             unread = texts.filter(times.is_null() & texts.str.contains(r"\d")).head(200)
             found = (spelling_of(text, self._order) for text in unread)
-            fresh = next((s for s in found if s and s.zoned == self.zoned and s not in tried), None)
+            alike = (s for s in found if s and s.zoned == self.zoned)
+            fresh = next(
+                (s for s in alike if (s.zoned or s.zone in (None, self.place)) and s not in tried),
+                None,
+            )
             if fresh is None:
                 break
             tried.add(fresh)
@@ -92,7 +116,22 @@ class TimeReader:
 
 
 def _tidy(cells: pl.Series) -> pl.Series:
-    return cells.cast(pl.String).str.strip_chars(" \t\u00a0'\"").str.replace_all(r"\s+", " ")
+    texts = cells.cast(pl.String).str.strip_chars(" \t\u00a0'\"").str.replace_all(r"\s+", " ")
+    return texts.str.replace(r"( \d{6}) (\d{7})$", "$1.$2")  # NinjaTrader's fraction of a second
+
+
+def _check_months(label: str, example: str, times: pl.Series) -> None:
+    """`Mar 22` is a month only if the rows are less than a year apart."""
+    days = (times.drop_nulls().unique().sort().diff().drop_nulls() // DAY).to_numpy()
+    if (
+        not example[-4:].isdigit()
+        and not example[0].isdigit()
+        and np.sum(days > 360) * 2 >= len(days)
+    ):
+        raise InputError(
+            f"{label}: {example!r} may be a month and its year, or a day with no year. "
+            "Write dates like 2024-01-31."
+        )
 
 
 def _parse(texts: pl.Series, spelling: Spelling) -> pl.Series:
@@ -154,7 +193,7 @@ def _date_order(
 ) -> str:
     """Day first or month first, from the first date in the file that can only be one of them."""
     if not usual and _could_be_year_first(example, sample):
-        raise InputError(
+        raise AmbiguousDatesError(
             f"{label}: dates such as {example!r} may start with the year. "
             "Say which with --date-order ymd, dmy or mdy."
         )
@@ -171,7 +210,7 @@ def _date_order(
                 return "dmy" if first.any() else "mdy"
     if usual:
         return usual
-    raise InputError(
+    raise AmbiguousDatesError(
         f"{label}: every date, such as {example!r}, fits both day-first and month-first. "
         "Say which with --date-order dmy or --date-order mdy."
     )

@@ -51,3 +51,16 @@ class Localiser:
             self._last_wall, second[index] = time, self._second_pass
         instants = np.where(second, as_nanoseconds(late), as_nanoseconds(early))
         return piece.with_columns(time=placed.to_physical().scatter(rows, instants))
+
+
+class ChangingLocaliser(Localiser):
+    """For a vendor that moved to the `later` clock when its own read `since`."""
+
+    def __init__(self, label: str, zone: Zone, since: int, later: Zone, *, distinct: bool) -> None:
+        super().__init__(label, zone, distinct=distinct)
+        self._since, self._later = since, Localiser(label, later, distinct=distinct)
+
+    def feed(self, piece: pl.DataFrame) -> pl.DataFrame:
+        late = pl.col("time") >= self._since
+        before, after = super().feed(piece.remove(late)), self._later.feed(piece.filter(late))
+        return pl.concat([before, after])

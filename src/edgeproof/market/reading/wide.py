@@ -1,6 +1,6 @@
 """A sheet as named series on its own dates. A missing value stays, as a gap."""
 
-import re
+from copy import copy
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -8,30 +8,32 @@ import polars as pl
 from edgeproof.errors import InputError
 from edgeproof.market.instrument import find_pair
 from edgeproof.market.options import ReadOptions
+from edgeproof.market.rate_names import HIGHEST_USUAL_YIELD, in_basis_points, names_a_rate
 from edgeproof.market.reading.headers import role_of
+from edgeproof.market.reading.layouts import TIMES
 from edgeproof.market.reading.merging import whole
-from edgeproof.market.reading.numbers import is_missing
 from edgeproof.market.reading.profiles import profile_of
-from edgeproof.market.reading.roles import Part, parts_of
+from edgeproof.market.reading.roles import Part, is_band_or_flag, parts_of
+from edgeproof.market.reading.shapes import filled_cells, holds_numbers
 from edgeproof.market.reading.sheets import Sheet, stem_of
-from edgeproof.market.reading.tables import Table
+from edgeproof.market.reading.tables import Table, tables_in
 from edgeproof.market.tally import Tally
 from edgeproof.market.tenors import tenor_in
 
-_TIMES = ("date", "time", "close_time")
 _VALUES = {"close", "price", "adjusted_close", "yield"}
-_BESIDE_A_CLOSE = {"close", "price", "adjusted_close", "volume", "dividend", "spread"}
-_BAND_OR_FLAG = re.compile(r"(.+)_(q\d\d|filled)")
+_EVENTS = {"dividend", "split", "contract"}
+_BESIDE_A_CLOSE = {"close", "price", "adjusted_close", "volume", "spread"}
 
 
 @dataclass(frozen=True)
 class Column:
-    """One series from one table. `rows` has `row`, `time` and `value`."""
+    """One series from one table. `rows` has `row`, `time`, `close` and what explains its jumps."""
 
     name: str
     is_rate: bool
     table: Table
     rows: pl.DataFrame
+    symbol: str | None = None
 
 
 def columns_in(sheet: Sheet, options: ReadOptions, tally: Tally, notes: list[str]) -> list[Column]:
@@ -39,23 +41,25 @@ def columns_in(sheet: Sheet, options: ReadOptions, tally: Tally, notes: list[str
     profile = profile_of(sheet)
     parts = parts_of(sheet, profile, options)
     roles = parts[0].roles
-    times = {role: at for role, at in roles.items() if role in _TIMES}
+    times = {role: at for role, at in roles.items() if role in TIMES}
     others = [at for at in sheet.sample.columns if at not in times.values()]
-    picked = any(
-        choice.partition("=")[0].strip().lower() not in _TIMES for choice in options.column
-    )
+    picked = set(parts[0].chosen) - set(TIMES)
     named = {role_of(sheet.names[int(at)]) for at in others if sheet.names[int(at)]}
+    headed = all(
+        part.symbol in sheet.names and times.items() <= part.roles.items() for part in parts
+    )
     if (
         picked
-        or parts[0].symbol
-        or len(parts) > 1
+        or (not headed and (parts[0].symbol or len(parts) > 1))
         or not any(sheet.names)
         or roles.keys() & {"symbol", "tenor"}
-        or any(roles.keys() >= pair for pair in ({"open", "close"}, {"bid", "ask"}))
+        or any(
+            roles.keys() >= pair for pair in ({"open", "close"}, {"open", "price"}, {"bid", "ask"})
+        )
+        or (roles.keys() & _VALUES and roles.keys() & _EVENTS)
         or (named & _VALUES and (len(named) == 1 or named <= _BESIDE_A_CLOSE))
     ):
-        tables = [Table(sheet, profile, part, options) for part in parts]
-        return [column for table in tables for column in _closes(table, tally)]
+        return [column for table in tables_in(sheet, options) for column in _closes(table, tally)]
 
     headers = _series_headers(sheet, others, notes)
     # A curve is the layout whose rows need no value, so the columns pass for tenors at first.
@@ -63,22 +67,32 @@ def columns_in(sheet: Sheet, options: ReadOptions, tally: Tally, notes: list[str
     table = Table(sheet, profile, Part(times | as_tenors), options)
     numbers = {f"value for {name!r}": at for name, at in headers.items()}
     table.layout = replace(table.layout, numbers=numbers)
+    table.flags = {}
+    if not options.scale:  # a result is headed by the same name, so it keeps the same unit
+        table.divisors = {}
     rows = whole(table, None, tally)
-    all_rates = options.yields or profile.yields
-    return [
-        Column(name, all_rates or _names_a_rate(name), table, _values(rows, role))
-        for name, role in zip(headers, numbers, strict=True)
-    ]
+    columns = []
+    for name, role in zip(headers, numbers, strict=True):
+        is_rate = options.yields or profile.yields or _is_rate(sheet, name, rows[role])
+        own = copy(table)
+        own.is_yield = is_rate
+        columns.append(Column(name, is_rate, own, _values(rows.select("row", "time", close=role))))
+    return columns
 
 
-def _names_a_rate(name: str) -> bool:
-    return bool(tenor_in(name)) or role_of(name) in ("yield", "rate", "rate_percent")
+def _is_rate(sheet: Sheet, name: str, values: pl.Series) -> bool:
+    if (
+        tenor_in(name)
+        or role_of(name) in ("yield", "rate", "rate_percent")
+        or in_basis_points(name)
+    ):
+        return True
+    low = 2 * (values.abs() > HIGHEST_USUAL_YIELD).sum() <= values.count()
+    return low and names_a_rate(name, sheet.names[0])
 
 
-def _values(rows: pl.DataFrame, role: str) -> pl.DataFrame:
-    return rows.select("row", "time", value=rows[role]).with_columns(
-        pl.when(pl.col("value").is_finite()).then("value")
-    )
+def _values(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.with_columns(pl.when(pl.col("close").is_finite()).then("close"))
 
 
 def _series_headers(sheet: Sheet, columns: list[str], notes: list[str]) -> dict[str, str]:
@@ -86,15 +100,13 @@ def _series_headers(sheet: Sheet, columns: list[str], notes: list[str]) -> dict[
     left_out = []
     for at in columns:
         name, cells = sheet.names[int(at)].strip(), sheet.sample[at]
-        texts = cells.filter(~is_missing(cells)).cast(pl.String)
-        figures = texts.str.contains(r"^[^\pL:]*\d[^\pL:]*([eE][-+]?\d+)?\s*$").sum()
-        made_from = _BAND_OR_FLAG.fullmatch(name)
+        texts = filled_cells(cells)
         if name == "path" and texts.n_unique() < len(texts):
             raise InputError(
                 f"{sheet.label} holds scenarios, with a history for each path. Keep the rows of "
                 "one path, and remove the column path."
             )
-        if not name or 2 * figures < len(texts) or (made_from and made_from[1] in sheet.names):
+        if not name or not holds_numbers(cells) or is_band_or_flag(sheet, name):
             left_out += [name or f"column {int(at) + 1}"] * bool(len(texts))
         elif headers.setdefault(name, at) != at:
             raise InputError(f"{sheet.label} has two columns named {name!r}. Rename one.")
@@ -108,24 +120,24 @@ def _series_headers(sheet: Sheet, columns: list[str], notes: list[str]) -> dict[
 
 
 def _closes(table: Table, tally: Tally) -> list[Column]:
-    layout = table.layout
+    layout, table.flags = table.layout, {}  # what was filled may be forecast from
     if layout.kind == "curve":
         rows = whole(table, None, tally)
-        return [Column(tenor, True, table, _values(rows, tenor)) for tenor in table.symbols]
+        return [
+            Column(tenor, True, table, _values(rows.select("row", "time", close=tenor)))
+            for tenor in table.symbols
+        ]
     role = next((role for role in ("close", "price") if role in layout.numbers), None)
     if role is None:
         raise InputError(
             f"{table.label} holds {layout.kind}, and these jobs need one value for each time. "
             "Make bars with edgeproof convert --bars 1h, or pick one with --column close=NAME."
         )
-    table.layout = replace(layout, numbers={role: layout.numbers[role]}, required=())
+    kept = {name: at for name, at in layout.numbers.items() if name in ("open", "adjusted_close")}
+    table.layout = replace(layout, numbers=kept | {"close": layout.numbers[role]}, required=())
     symbols: list[str | None] = [*table.symbols] or [None]
+    name = find_pair(table.sheet.file_name) or stem_of(table.sheet)
     return [
-        Column(
-            symbol or find_pair(table.sheet.file_name) or stem_of(table.sheet),
-            table.is_yield,
-            table,
-            _values(whole(table, symbol, tally), role),
-        )
-        for symbol in symbols
+        Column(symbol or name, own.is_yield, own, _values(whole(own, symbol, tally)), symbol)
+        for symbol, own in zip(symbols, map(table.of_symbol, symbols), strict=True)
     ]

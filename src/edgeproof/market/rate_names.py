@@ -1,0 +1,48 @@
+"""Names under which vendors and desks quote an interest rate, and not a price."""
+
+import re
+
+HIGHEST_USUAL_YIELD = 60
+"""Futures on bonds and rates go by the same names, and are priced above this."""
+
+_FRED = re.compile(
+    r"(DGS|DFII|GS)\d+(MO?)?|D?TB\d+(WK|YR|MS)?|T\d+Y(\d+[YM]|IE|IFR|FF)M?|SOFR(\d+(DAYAVG)?)?"
+    r"|DFF|E?FEDFUNDS|EFFR|OBFR|IORB|DPRIME|DFEDTAR[UL]?|IUDSOIA|ECB(DFR|MRRFR|MLFR)"
+    r"|D?(AAA|BAA)(10YM?|FF)?|MORTGAGE\d+US|IR(LTLT|3TIB|STCI|STCB)01\w+|BAML\w+(?<!TRIV)"
+)
+_TICKERS = re.compile(
+    r"\d+[A-Z]{2}[YM][._]B"  # Stooq
+    r"|\^(IRX|FVX|TNX|TYX)"  # Yahoo
+    r"|(TVC[:_])?[A-Z]{2,3}[ _-]?\d\d?(M?Y|YR|M)(T=(RR|X))?"  # TradingView, Refinitiv, desks
+    r"|([A-Z]{2}YC\w+|(US0|EUR|BP0)0\d\d[MW]|SOFRRATE|FDTR|FEDL01|ESTRON|SONIO/N) +Index",
+    re.IGNORECASE,
+)
+_WORDS = re.compile(
+    r"(?<![a-z])(yields?|yld|ytm|sofr|sonia|estr|euribor|libor|ois|breakeven|\d+s\d+s"
+    r"|(swap|interest|policy|repo|funds)[ _]rate)(?![a-z])"
+)
+_BUT_NOT = re.compile(r"index|fut|price|etf|high[ _]yield|vol")
+_BASIS_POINTS = re.compile(
+    r"(?<![a-z])(bps?|basis[ _]points?)(?![a-z])|^[a-z]{2}yc\w+ +index$", re.IGNORECASE
+)
+
+
+def is_fred_rate(code: str) -> bool:
+    return bool(_FRED.fullmatch(code))
+
+
+def is_rate_ticker(symbol: str) -> bool:
+    return bool(_TICKERS.fullmatch(symbol.strip()))
+
+
+def names_a_rate(name: str, first_name: str) -> bool:
+    """Of a column's header. AAA and BAA are rates only in a file that starts as FRED's do."""
+    from_fred = first_name in ("observation_date", "DATE")
+    coded = is_fred_rate(name) and (from_fred or name not in ("AAA", "BAA"))
+    worded = _WORDS.search(name.lower()) and not _BUT_NOT.search(name.lower())
+    return coded or is_rate_ticker(name) or bool(worded) or in_basis_points(name)
+
+
+def in_basis_points(name: str) -> bool:
+    """Whether a header gives that unit. Alone or in front, BP is a company."""
+    return bool(_BASIS_POINTS.search(name.strip())) and not re.match(r"bp\b", name.strip(), re.I)

@@ -1,0 +1,78 @@
+"""A cell that `impute` filled is not a price, and a NAME must pick something."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import edgeproof
+from edgeproof import InputError
+
+
+def holed(names, rows=60, level=100.0, step=0.05):
+    random = np.random.default_rng(0)
+    values = level + step * random.standard_normal((rows, len(names))).cumsum(axis=0)
+    frame = pd.DataFrame(values, pd.bdate_range("2015-01-05", periods=rows, name="date"), names)
+    return frame.mask(np.repeat(random.random((rows // 4, len(names))) < 0.3, 4, axis=0))
+
+
+@pytest.mark.parametrize("out", ["filled.csv", "filled.parquet", None])
+@pytest.mark.parametrize("names", [["close"], ["data"], ["GOOG", "IBM"]])
+def test_only_the_quoted_cells_are_read(tmp_path, names, out):
+    quoted = holed(names)
+    given = {name: quoted[name] for name in names}
+    result = edgeproof.impute(given, model="linear", out=out and tmp_path / out)
+    data = tmp_path / out if out else result.frame
+    for name in names:
+        for prices in (edgeproof.read({name: data}), edgeproof.read(data, column=f"close={name}")):
+            assert prices.frame["close"].to_list() == quoted[name].dropna().tolist()
+            assert prices.tally.set_aside("its value was filled in, not quoted") == sum(
+                quoted[name].isna()
+            )
+
+
+def test_a_curve_loses_only_its_filled_cells(tmp_path):
+    quoted = holed(["2y", "5y"], level=3)
+    edgeproof.impute(quoted, model="linear", out=tmp_path / "curve.csv")
+    curve = edgeproof.read(tmp_path / "curve.csv")
+    np.testing.assert_array_equal(curve.frame.drop("time").to_numpy(), quoted.to_numpy())
+    assert (
+        f"{quoted.isna().any(axis=1).sum()} rows with a value set aside" in curve.tally.lines()[0]
+    )
+    five = edgeproof.read(f"5y={tmp_path / 'curve.csv'}")
+    assert five.frame["close"].to_list() == quoted["5y"].dropna().tolist()
+
+
+@pytest.mark.parametrize(("no", "yes"), [("0", "1"), ("FALSE", "TRUE"), ("FALSCH", "WAHR")])
+def test_flags_as_a_spreadsheet_saves_them_beside_a_renamed_series(read_lines, no, yes):
+    text = f"date,close,a_filled | 2024-01-08,1,{no} | 2024-01-09,2,{yes} | 2024-01-10,3,{no}"
+    assert read_lines(text).frame["close"].to_list() == [1, 3]
+
+
+def test_straight_lines_through_gaps_give_no_edge():
+    filled = edgeproof.impute(holed(["x"], rows=2000), model="linear").frame
+    verdicts = [
+        edgeproof.run(data, "last-move", spread=0).trials[0]["verdict"]
+        for data in (filled.drop("x_filled"), filled)
+    ]
+    assert verdicts == ["edge", "no-edge"]
+
+
+CURVE = "date,2y,10y | 2024-01-08,4,3 | 2024-01-09,4,3.1 | 2024-01-10,4.1,3.3"
+
+
+def test_a_name_that_picks_nothing_is_refused(saved):
+    curve, closes = saved(CURVE, "curve.csv"), saved(CURVE.replace("2y,10y", "IEF,TLT"))
+    for data, choices in (({"2s10s": curve}, "2y, 10y"), ({"bonds": closes}, "IEF, TLT")):
+        with pytest.raises(InputError, match=f"Choose from: {choices}"):
+            edgeproof.run(data, "buy-and-hold", spread=0)
+    with pytest.raises(InputError, match=r"Choose from: 2y\."):
+        edgeproof.read({"10y": pl.read_csv(curve).drop("10y")})
+    assert edgeproof.read({"tlt": closes}).frame["close"].to_list() == [3, 3.1, 3.3]
+
+
+def test_a_whole_curve_may_be_named_and_then_traded(saved):
+    curve = edgeproof.read({"ust": saved(CURVE)})
+    assert (curve.name, curve.tenors) == ("ust", ["2y", "10y"])
+    study = edgeproof.run(curve, "buy-and-hold", spread=0, start=0)
+    assert sorted(study.summary["instrument"]) == ["ust 10y", "ust 2y"]
