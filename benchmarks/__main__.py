@@ -18,6 +18,7 @@ BENCHMARKS = (
     "lasso",
     "swaptions",
     "qgen",
+    "forecasts",
     "live",
     "cores",
     "install",

@@ -63,13 +63,13 @@ def compare(layers: int, target: float) -> Iterator[Result]:
 def measure() -> Iterator[Result]:
     yield from compare(layers=1, target=5)
     yield from compare(layers=3, target=10)
-    levels = np.random.default_rng(0).normal(size=(13_000, 3)).cumsum(axis=0)
-    two, three, long = fastest(
+    levels = np.random.default_rng(0).normal(size=(13_000, 5)).cumsum(axis=0)
+    two, five, long = fastest(
         lambda: QGen().fit(levels[:1300, :2]),
         lambda: QGen().fit(levels[:1300]),
         lambda: QGen().fit(levels),
         rounds=1,
     )
     yield Result("seconds for a default fit on two series", two)
-    yield Result("seconds for a default fit on three series", three)
-    yield Result("time on ten times the dates, over that on 1,300", long / three, at_most=10)
+    yield Result("seconds for a default fit on five series", five)
+    yield Result("time on ten times the dates, over that on 1,300", long / five, at_most=10)

@@ -10,6 +10,7 @@ import polars as pl
 import edgeproof
 from edgeproof.api.forecasts import SeriesResult
 from edgeproof.arrays import Floats, Ints
+from edgeproof.evaluation.forecast_measures import line_through
 from edgeproof.models.generative import MODELS
 from edgeproof.models.generative.qgen import QGen
 from replication.page import Section, listing, number, table
@@ -30,9 +31,27 @@ _CLAIMED = {
     "gap 1": [[10.6, 6.4, 16.0, 10.8, 11.2], [9.8, 15.0, 9.0, 7.4, 14.4]],
     "gap 3": [[13.2, 6.4, 9.2, 9.2, 8.4], [11.4, 15.6, 12.2, 10.0, 14.0]],
 }
+# Its slopes and their R², from Tables 3 and 5.
+_CLAIMED_LINES = {
+    "Forecast": (
+        [[1.43, 1.77, 0.92, 1.49, 1.36], [1.44, 1.18, 1.79, 1.15, 1.49]],
+        [[0.99, 0.995, 0.987, 0.997, 0.988], [0.993, 0.997, 0.993, 0.998, 0.992]],
+    ),
+    "Gap, L = 1": (
+        [[0.92, 0.59, 0.9, 1.11, 1.13], [1.3, 1.67, 0.98, 0.23, 1.41]],
+        [[0.979, 0.989, 0.994, 0.995, 0.993], [0.986, 0.982, 0.979, 0.975, 0.986]],
+    ),
+    "Gap, L = 3": (
+        [[1.4, 0.7, 0.84, 0.9, 0.92], [1.25, 1.65, 0.98, 0.98, 1.37]],
+        [[0.993, 0.994, 0.984, 0.994, 0.975], [0.988, 0.999, 0.979, 0.979, 0.996]],
+    ),
+}
 
 Scores: TypeAlias = dict[str, Floats]
-"""By measure. The last axis is the series; before it come seeds, and before those years."""
+"""By measure. The last axis is the series; before it come seeds, and before those years.
+
+A cumulative distance has the steps just before the series.
+"""
 
 
 @dataclass(frozen=True)
@@ -43,6 +62,12 @@ class Plan:
     rivals: Sequence[str] = ("lstm", "var")
     model: str | None = None
     """For the product's own jobs. None lets them try every model."""
+
+
+def papers_circuit(seed: int, plan: Plan, layers: int = 1) -> QGen:
+    return QGen(
+        layers=layers, horizon=STEPS, epochs=plan.epochs, random_state=seed, volatility=False
+    )
 
 
 def drawn_bins(model: QGen, last: Floats, random: np.random.Generator) -> Ints:
@@ -67,19 +92,21 @@ def forecast_scores(
 ) -> Scores:
     """`past` and `future` are prices, of shape (dates, series)."""
     levels = np.log(past)
-    model = QGen(epochs=plan.epochs, random_state=seed).fit(levels)
+    model = papers_circuit(seed, plan).fit(levels)
     truth = model.bins_.transform(np.diff(np.log(future), axis=0, prepend=levels[-1:]))
     drawn = drawn_bins(model, levels[-1] - levels[-2], random)
     changes = np.take_along_axis(model.bins_.means_.T, drawn, axis=0)
     paths = {"qgen": levels[-1] + changes.cumsum(axis=0), "no change": levels[-1:]}
-    paths["median"] = model.forecast(levels, STEPS, [0.5])[0]
+    ours = QGen(epochs=plan.epochs, random_state=seed).fit(levels)
+    paths["median"] = ours.forecast(levels, STEPS, [0.5])[0]
     for name in plan.rivals:
-        rival = MODELS[name](random_state=seed).fit(levels)
+        rival = MODELS[name](random_state=seed, volatility=False).fit(levels)
         paths[name] = rival.forecast(levels, STEPS, [0.5])[0]
     return {
         f"error {name}": ((np.exp(path) - future) ** 2).mean(axis=0) for name, path in paths.items()
     } | {
         "distance qgen": manhattan(truth, drawn),
+        "Forecast": np.abs(truth - drawn).cumsum(axis=0),
         "distance random": guessing(truth, range(4)),
         "distance middle": guessing(truth, (1, 2)),
     }
@@ -90,11 +117,12 @@ def gap_scores(prices: Floats, seed: int, random: np.random.Generator, plan: Pla
     holed[GAP] = np.nan
     scores = {}
     for layers in LAYERS:
-        model = QGen(layers=layers, epochs=plan.epochs, random_state=seed)
+        model = papers_circuit(seed, plan, layers)
         model.fill(holed)
         bins, truth = model.bins_, model.bins_.transform(prices[GAP])
         drawn = drawn_bins(model, left, random)
         scores[f"gap {layers}"] = manhattan(truth, drawn)
+        scores[f"Gap, L = {layers}"] = np.abs(truth - drawn).cumsum(axis=0)
     filled = np.exp(QGen(epochs=plan.epochs, random_state=seed).fill(np.log(holed)))
     line = np.linspace(left, prices[GAP.stop], STEPS + 2)[1:-1]
     return scores | {
@@ -161,14 +189,30 @@ def _by_year(scores: Scores, columns: dict[str, str], years: Sequence[int], form
     return table(["", *columns], [*rows, means])
 
 
+def _lines(scores: Scores, years: Sequence[int]) -> str:
+    """The slope and R² of the cumulative distance, which is a mean over the seeds."""
+    rows = []
+    for series, name in enumerate(SPLITS):
+        for row, year in enumerate(years):
+            lines = []
+            for key, claimed in _CLAIMED_LINES.items():
+                lines.append(np.array(claimed)[:, series, year - _FIRST_YEAR])
+                lines.append(line_through(scores[key][row, ..., series].mean(axis=0)))
+            cells = (f"{number(slope, '.2f')} ({number(fit, '.3f')})" for slope, fit in lines)
+            rows.append([f"{name} {year}", *cells])
+    header = [title for key in _CLAIMED_LINES for title in (f"Paper: {key}", key)]
+    return table(["", *header], rows)
+
+
 def _comparison(jobs: dict[str, SeriesResult]) -> str:
-    measures = {"forecast": "crps", "impute": "mse"}
+    measures = {"forecast": "CRPS", "impute": "MSE"}
     sentences = []
     for job, result in jobs.items():
         assert result.comparison is not None
-        rows = result.comparison.select("model", measures[job]).iter_rows()
-        scores = listing(f"{number(score)} for `{model}`" for model, score in rows)
-        sentences.append(f"`{job}` uses `{result.model}`: the {measures[job].upper()} is {scores}.")
+        rows = result.comparison.select("model", "relative").iter_rows()
+        scores = listing(f"{number(score, '.3f')} for `{model}`" for model, score in rows)
+        relative = f"the {measures[job]}, over the first model's on the same cases,"
+        sentences.append(f"`{job}` uses `{result.model}`: {relative} is {scores}.")
     return " ".join(sentences)
 
 
@@ -205,12 +249,13 @@ def _section(scores: Scores, jobs: dict[str, SeriesResult], plan: Plan) -> Secti
             "**Our data.** Yahoo's closes too, but as they stood in early 2021, before any later "
             "restatement. We divide GOOG by 20 for its split, since the paper's errors fit only "
             "that scale.",
-            "**Its protocol.** A fit on each year, with four bins a series. Each step is measured "
+            "**Its protocol.** A fit on each year, with four bins a series, one layer, a loss over "
+            "ten steps and no scaling by volatility. Each step is measured "
             "once, from the last known state, and a bin stands for its training mean. The paper "
             "states neither those two details nor its loss. The rivals give their central path, "
             "with [our settings](forecast-models.md). Cells hold the mean over "
             f"{len(plan.seeds)} seeds, and in brackets their deviation. Less is better throughout. "
-            "Our median path and our fill are [what `qgen` gives](qgen.md) in the product.",
+            "Our median path and our fill are [what `qgen` gives](qgen.md) at its own defaults.",
             "### Forecasts: mean squared error of the price",
             _by_year(scores, errors, plan.years, ".2f"),
             f"The circuit's draws beat no change in {wins('error qgen', 'error no change')} "
@@ -227,6 +272,11 @@ def _section(scores: Scores, jobs: dict[str, SeriesResult], plan: Plan) -> Secti
             "With one layer the circuit beats holding the left edge in "
             f"{wins('gap 1', 'gap held')} cases, and the paper's figures do in "
             f"{wins('paper gap 1', 'gap held')}.",
+            "### How the distance grows",
+            "Tables 3 and 5: the slope of the cumulative Manhattan distance against the step, and "
+            "in brackets its R². A running sum of distances is nearly straight whatever made them, "
+            "so a high R² is no sign of skill.",
+            _lines(scores, plan.years),
             "### By our rules",
             "Nothing is traded, so there is no verdict. Each job tries its models on all the "
             "years, and takes [the simplest within noise of the best](forecast-models.md). "

@@ -45,13 +45,13 @@ def test_no_origin_sees_later_rows():
             self.rows = len(levels)
             return super().fit(levels)
 
-        def forecast(self, history, steps, quantiles):
+        def forecast(self, history, steps, quantiles, paths):
             calls.append((self.rows, len(history)))
             following = np.arange(len(history), len(history) + steps)[:, None] ** 2.0
             return np.tile(following, (len(quantiles), 1, 1))
 
     table = compare_forecasts({"spy": Spy}, levels, 4, np.asarray).table
-    assert len(calls) == 90
+    assert len(calls) == 147
     assert all(fitted <= seen for fitted, seen in calls)
     # No error means that the rows scored are exactly those that follow what it was shown.
     assert table.select("mse", "crps", "manhattan").row(0) == (0, 0, 0)
@@ -134,15 +134,16 @@ def test_a_model_that_cannot_win_is_fitted_once_unless_it_is_kept():
             fits.append(len(levels))
             return super().fit(levels)
 
-        def forecast(self, history, steps, quantiles):
-            return super().forecast(history, steps, quantiles) + 0.01
+        def forecast(self, history, steps, quantiles, paths):
+            return super().forecast(history, steps, quantiles, paths) + 0.01
 
     models = {"naive": Naive, "biased": Biased}
     row = compare_forecasts(models, walk(0), 2, np.exp).table.row(1, named=True)
-    assert (len(fits), row["cases"], row["within_noise"]) == (1, 30, None)
+    assert (len(fits), row["cases"], row["within_noise"]) == (1, 80, None)
     assert row["relative"] > 1.1
+    assert row["crps"] is None
     row = compare_forecasts(models, walk(0), 2, np.exp, ["biased"]).table.row(1, named=True)
-    assert (len(fits), row["cases"], row["within_noise"]) == (4, 90, False)
+    assert (len(fits), row["cases"], row["within_noise"]) == (4, 240, False)
     assert fits[0] == max(fits)
 
 
@@ -150,3 +151,20 @@ def test_each_series_has_its_own_calm_and_wild_thirds():
     sizes = np.repeat([[1.0, 3], [2, 1], [3, 2]], 100, axis=0)
     thirds = volatility_thirds(sizes.cumsum(axis=0), np.array([80, 90, 180, 190, 280, 290]))
     assert thirds.T.tolist() == [[-1, -1, 0, 0, 1, 1], [1, 1, -1, -1, 0, 0]]
+
+
+def test_bands_that_ignore_volatility_show_it_in_the_calm_and_wild_thirds():
+    sizes = np.tile(np.repeat([1.0, 2, 4], 200), 4)[:, None]
+    levels = (sizes * np.random.default_rng(0).normal(size=(2400, 3))).cumsum(axis=0)
+    models = {"scaled": Naive, "flat": lambda: Naive(volatility=False)}
+    table = compare_forecasts(models, levels, 2, np.asarray, ["flat"]).table
+    scaled, flat = table.select("coverage_calm", "coverage_wild").rows()
+    assert scaled == pytest.approx((0.9, 0.9), abs=0.045)
+    assert flat[0] > 0.96
+    assert flat[1] < 0.85
+
+
+def test_a_line_across_a_long_hole_is_not_within_noise_of_the_neighbours():
+    levels = walk(0, shared=10.0)
+    levels[500:620, 0] = np.nan
+    assert compare_fills(FILLERS, levels, EVEN, np.exp, 0).chosen == "var"

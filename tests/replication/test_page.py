@@ -94,11 +94,15 @@ def test_the_generative_tables_set_each_year_beside_the_papers(work):
         closes = pl.DataFrame({"Date": days, "Close": echoing(170, seed=seed)["close"]})
         closes.write_csv(work.data / "equities" / f"{name}.csv")
     plan = generative.Plan([2017], range(2), epochs=3, rivals=["var"], model="var")
-    errors, distances, gaps = cells(generative.replicate(work, plan), "IBM 2017")
+    errors, distances, gaps, lines = cells(generative.replicate(work, plan), "IBM 2017")
     assert [errors[1], errors[3], distances[1], gaps[1], gaps[3]] == [
         *("86.93", "68.74", "11.0", "15.0", "15.6")
     ]
     assert re.fullmatch(r"[\d.]+ \([\d.]+\)", errors[2])
+    assert lines[1::2] == ["1.18 (0.997)", "1.67 (0.982)", "1.65 (0.999)"]
+    slope, fit = map(float, re.findall(r"[\d.]+", lines[2]))
+    assert slope == pytest.approx(float(distances[2].split()[0]) / 10, abs=0.4)
+    assert 0.8 < fit <= 1
 
 
 def test_only_a_full_run_writes_the_page(work, monkeypatch, capsys):

@@ -68,6 +68,17 @@ def test_unrelated_series_leave_the_line_as_the_fill_to_beat():
     assert "neighbours" not in result.comparison["model"]
 
 
+def test_a_split_changes_no_score_of_a_fill():
+    closes = 40 * np.exp(0.01 * np.random.default_rng(0).normal(size=300).cumsum())
+    closes[[50, 51, 200]] = np.nan
+    table = pd.DataFrame({"date": pd.bdate_range("2020-01-06", periods=300), "close": closes})
+    split = table.assign(close=closes * np.where(table.index < 150, 10, 1))
+    plain = edgeproof.impute(table, model="linear")
+    adjusted = edgeproof.impute(split, model="linear", jumps="splits")
+    assert adjusted.comparison["mse"][0] == pytest.approx(plain.comparison["mse"][0], rel=0.01)
+    assert adjusted.frame[50, 1] == pytest.approx(10 * plain.frame[50, 1])
+
+
 @pytest.mark.parametrize("year", [2008, 2020])
 def test_a_year_of_the_real_five_year_yield_is_filled_from_the_curve(real_data, year):
     curve = pl.read_parquet(real_data / "rates" / "ust_par_yields_1990_2024.parquet")

@@ -5,6 +5,8 @@ import pytest
 
 import edgeproof
 from edgeproof import InputError
+from edgeproof.api.keywords import ReadKeywords
+from edgeproof.market.options import ReadOptions
 
 SMALL_QGEN = "qgen:ancillas=1,epochs=10,horizon=3"
 
@@ -32,6 +34,36 @@ def test_a_forecast_continues_the_weekdays_with_bands_of_the_true_width(command)
     assert width == pytest.approx(2 * 1.645 * 0.01 * 3, rel=0.15)
     again = edgeproof.impute("ahead.csv").frame
     assert again.columns == ["time", "a", "b", "a_filled", "b_filled"]
+
+
+def test_quantiles_name_their_columns_and_match_the_normal_law(command):
+    walks(1500).to_csv("in.csv")
+    done = command("forecast in.csv --steps 4 --out o.csv --model naive --quantiles 0.975,0.01,0.5")
+    last = pl.read_csv("o.csv").row(-1, named=True)
+    assert list(last)[:6] == ["time", "a", "b", "a_q01", "a_q50", "a_q97.5"]
+    assert last["a_q50"] == last["a"]
+    moves = np.log([last["a_q01"] / last["a"], last["a_q97.5"] / last["a"]])
+    np.testing.assert_allclose(moves, [-2.326 * 0.02, 1.96 * 0.02], rtol=0.15)
+    assert f"{last['a_q01']:.5g}" in done.out
+    assert edgeproof.impute("o.csv").frame.columns == ["time", "a", "b", "a_filled", "b_filled"]
+    assert all(title in done.out for title in ("Calm", "Wild", "R²"))
+    assert edgeproof.forecast(walks(9), 1, quantiles=0.001).frame.columns[3] == "a_q00.1"
+
+
+def test_a_change_across_months_of_missing_rows_is_not_one_days():
+    prices = walks(900, ["a"])
+    prices.iloc[-3:] *= 1.2
+    result = edgeproof.forecast(prices.drop(prices.index[-400:-3]), 1, model="naive")
+    low, median, high = result.frame.select("a_q05", "a", "a_q95").row(0)
+    assert median == pytest.approx(prices["a"].iloc[-1])
+    assert np.log(high / low) == pytest.approx(2 * 1.645 * 0.01, rel=0.15)
+    assert "skips ahead in 1 place" in " ".join(result.notes)
+
+
+@pytest.mark.parametrize("horizon", [1, 12])
+def test_the_entropy_chart_has_five_steps_whatever_the_horizon(horizon):
+    result = edgeproof.forecast(walks(40), 1, model=f"qgen:ancillas=1,epochs=2,horizon={horizon}")
+    assert result._outcome.entropy.shape == (5, 2)
 
 
 def test_scenarios_keep_the_dependence_and_follow_the_seed():
@@ -124,7 +156,10 @@ def test_the_circuit_is_written_and_names_stay_text(command, tmp_path):
         ("impute in.csv --out o.csv --qasm o.html", "where the table or report goes"),
         ("forecast in.csv --steps 1001 --out o.csv", "--steps"),
         ("scenarios in.csv --steps 1000 --paths 100000 --out o.csv", "the limit is 20,000,000"),
-        ("forecast in.csv --steps 1 --out o.csv --model qgen", "the limit is 14"),
+        ("forecast in.csv --steps 1 --out o.csv --model qgen", "the limit is 10"),
+        ("forecast in.csv --steps 1 --out o.csv --quantiles 5,95", "between 0 and 1"),
+        ("forecast in.csv --steps 1 --out o.csv --quantiles low", "between 0 and 1"),
+        ("forecast in.csv --steps 9 --out o.csv --quantiles 1e-6", "milder quantiles"),
         ("forecast in.csv --steps 1 --out o.csv --model qgen:layer=2", "Did you mean 'layers'"),
         ("forecast in.csv --steps 1 --out o.csv --model qgen:layers=x", "qgen: layers"),
         ("forecast in.csv --steps 1 --out o.csv --model var --qasm c.qasm", "var has none"),
@@ -139,6 +174,10 @@ def test_bad_requests_are_refused_and_write_nothing(command, tmp_path, words, co
     done = command(words)
     assert (done.status, complaint in done.err) == (2, True), done.err
     assert [path.read_text() for path in tmp_path.iterdir()] == [text, text]
+
+
+def test_every_option_for_reading_is_a_typed_keyword():
+    assert ReadKeywords.__annotations__.keys() == ReadOptions.model_fields.keys()
 
 
 def test_real_shares_start_from_their_traded_closes(real_data):

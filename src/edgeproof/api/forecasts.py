@@ -1,14 +1,14 @@
 """Forecasts, scenarios and gap filling for several related series."""
 
-import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import polars as pl
 from rich.console import RenderableType
 
+from edgeproof.api.keywords import Data, PathLike, ReadKeywords
 from edgeproof.api.results import Result
 from edgeproof.errors import InputError
 from edgeproof.market.options import ReadOptions
@@ -22,8 +22,6 @@ from edgeproof.study.forecasting.histories import check_size
 from edgeproof.study.forecasting.jobs import Outcome
 from edgeproof.study.forecasting.requests import Request
 from edgeproof.study.progress import Progress, silent
-
-PathLike = str | os.PathLike[str]
 
 
 class SeriesResult(Result):
@@ -54,31 +52,41 @@ class SeriesResult(Result):
         return forecast_view(self._outcome)
 
 
-def forecast(data: Any, steps: int, **options: Any) -> SeriesResult:
-    """`time`, each series' median path, and its bands: `GOOG_q05`, `_q25`, `_q75` and `_q95`.
+def forecast(
+    data: Data,
+    steps: int,
+    *,
+    quantiles: str | float | Sequence[float] | None = None,
+    out: PathLike | None = None,
+    model: str | None = None,
+    series: str | Sequence[str] = (),
+    seed: int | None = None,
+    qasm: PathLike | None = None,
+    progress: Progress = silent,
+    **options: Unpack[ReadKeywords],
+) -> SeriesResult:
+    """`time`, each series' median path, and a column for each quantile, such as `GOOG_q05`.
 
-    `options` are the command's: `out`, `model`, `series`, `seed`, `qasm`, and those for reading.
+    Args:
+        data: Files or frames, as for `read`.
+        steps: How many rows ahead.
+        quantiles: Each between 0 and 1. The default is 0.05, 0.25, 0.75 and 0.95.
+        out: A .csv or .parquet file for the table. The report is written beside it.
+        model: A name with any parameters, such as `"qgen:layers=3"`. By default one is chosen.
+        series: Which columns or tenors. The default is all.
+        seed: Seeds every random choice. The default is 0.
+        qasm: A file for the fitted `qgen` circuit, as OpenQASM.
+        progress: Is told of each stage.
+        options: How to read `data`.
     """
-    return _do(jobs.forecast, data, {"steps": steps}, **options)
+    request = _request(model, seed, qasm, steps=steps, quantiles=quantiles)
+    return _do(jobs.forecast, request, data, options, series, out, qasm, progress)
 
 
-def scenarios(data: Any, steps: int, paths: int, **options: Any) -> SeriesResult:
-    """`path`, `time` and a column for each series. `options` are as for `forecast`."""
-    return _do(jobs.scenarios, data, {"steps": steps, "paths": paths}, **options)
-
-
-def impute(data: Any, **options: Any) -> SeriesResult:
-    """`time`, each series with its gaps filled, and flags such as `GOOG_filled`.
-
-    `options` are as for `forecast`.
-    """
-    return _do(jobs.impute, data, {}, **options)
-
-
-def _do(
-    job: Callable[[Panel, Request, Progress], Outcome],
-    data: Any,
-    sizes: dict[str, int],
+def scenarios(
+    data: Data,
+    steps: int,
+    paths: int,
     *,
     out: PathLike | None = None,
     model: str | None = None,
@@ -86,10 +94,46 @@ def _do(
     seed: int | None = None,
     qasm: PathLike | None = None,
     progress: Progress = silent,
-    **options: Any,
+    **options: Unpack[ReadKeywords],
 ) -> SeriesResult:
-    request = Request.check(sizes | {"model": model, "seed": seed, "circuit": qasm is not None})
-    reading = ReadOptions.check(options)
+    """So many joint `paths`, as `path`, `time` and each series. The rest is as for `forecast`."""
+    request = _request(model, seed, qasm, steps=steps, paths=paths)
+    return _do(jobs.scenarios, request, data, options, series, out, qasm, progress)
+
+
+def impute(
+    data: Data,
+    *,
+    out: PathLike | None = None,
+    model: str | None = None,
+    series: str | Sequence[str] = (),
+    seed: int | None = None,
+    qasm: PathLike | None = None,
+    progress: Progress = silent,
+    **options: Unpack[ReadKeywords],
+) -> SeriesResult:
+    """`time`, each series with its gaps filled, and flags such as `GOOG_filled`.
+
+    The arguments are as for `forecast`.
+    """
+    return _do(jobs.impute, _request(model, seed, qasm), data, options, series, out, qasm, progress)
+
+
+def _request(model: str | None, seed: int | None, qasm: PathLike | None, **own: object) -> Request:
+    return Request.check(own | {"model": model, "seed": seed, "circuit": qasm is not None})
+
+
+def _do(
+    job: Callable[[Panel, Request, Progress], Outcome],
+    request: Request,
+    data: Data,
+    options: ReadKeywords,
+    series: str | Sequence[str],
+    out: PathLike | None,
+    qasm: PathLike | None,
+    progress: Progress,
+) -> SeriesResult:
+    reading = ReadOptions.check(dict(options))
     paths = _outputs(out, qasm)
     spare_inputs(paths, data, reading)
     wanted = series.split(",") if isinstance(series, str) else series

@@ -11,6 +11,9 @@ from edgeproof.cli.reading import reads_data
 
 Steps = Annotated[int, option("N", "How many rows ahead, up to 1,000.")]
 Paths = Annotated[int, option("N", "How many paths, up to 100,000.")]
+Quantiles = Annotated[
+    str | None, option("A,B", "The bands, as 0.01,0.5,0.99. [default: 0.05,0.25,0.75,0.95]")
+]
 
 
 def _modelled_by(names: str) -> Callable[[Command], Command]:
@@ -29,7 +32,12 @@ _with_forecaster = _modelled_by("naive, markov, var, qgen or lstm")
 @reads_data
 @_with_forecaster
 def forecast(
-    context: typer.Context, data: Data, steps: Steps, out: OutFile, **options: Any
+    context: typer.Context,
+    data: Data,
+    steps: Steps,
+    out: OutFile,
+    quantiles: Quantiles = None,
+    **options: Any,
 ) -> None:
     """Write the central path of each series, and bands around it."""
     _do(context)

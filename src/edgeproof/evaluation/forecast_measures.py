@@ -80,8 +80,9 @@ def noise_margin(differences: Floats, overlap: int, chance: float) -> float:
 
     They are in time order, and each shares dates with the next `overlap`. The variance comes from
     their slowest cosine waves, which overlap barely damps. Each wave is one degree of freedom.
+    With no overlap every wave counts, which is Student's test.
     """
-    waves = len(differences) // (2 * (overlap + 1))
+    waves = len(differences) // (2 * (overlap + 1)) if overlap else len(differences) - 1
     if waves < 1:
         return np.inf
     variance = np.mean(dct(differences, norm="ortho")[1 : waves + 1] ** 2)

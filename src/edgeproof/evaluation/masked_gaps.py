@@ -105,7 +105,11 @@ def compare_fills(
             row[: len(gap.hidden), 0] = table[gap.rows, gap.series]
         return cells
 
-    truth = in_gaps(to_values(levels), order) / units
+    def values_in_gaps(table: Floats, cases: Ints) -> Floats:
+        """As one path and not as the history, so that a split leaves the units as they are."""
+        return in_gaps(to_values(table[None])[0], cases) / units[cases]
+
+    truth = values_in_gaps(levels, order)
     if np.isnan(truth).all():
         return untried(models, "the series with gaps show no move from one date to the next")
 
@@ -117,12 +121,12 @@ def compare_fills(
         for case in cases:
             finite(filled[gaps[case].rows, gaps[case].series])
         return Answers(
-            in_gaps(to_values(filled), cases) / units[cases],
+            values_in_gaps(filled, cases),
             in_gaps(measures.binned(filled, edges), cases),
             getattr(filler, "n_parameters_", None),
         )
 
     true_bins = np.where(np.isnan(truth), np.nan, in_gaps(measures.binned(levels, edges), order))
     rounds = [order[first::ROUNDS] for first in range(min(ROUNDS, len(gaps)))]
-    contest = Contest("MSE", "masked gaps", truth, true_bins, rounds, answer)
+    contest = Contest("MSE", "masked gaps", truth, true_bins, rounds, answer, proportional=True)
     return race(models, contest, kept, progress)

@@ -55,7 +55,8 @@ class Contest(Generic[Model]):
     """Cases with known outcomes, in time order. `truth` has shape (cases, steps, series).
 
     `answer` fits a fresh model for one of `rounds`, which hold the cases' numbers. A case shares
-    dates with the next `overlap`. `regimes` is -1 where a case began calm, and 1 where wild.
+    dates with the next `overlap`. `regimes` is -1 where a case began calm, and 1 where wild. With
+    `proportional`, a lead counts as a share of the two scores, so no one case drowns the rest.
     """
 
     measure: str
@@ -66,6 +67,7 @@ class Contest(Generic[Model]):
     answer: Callable[[Model, Ints], Answers]
     overlap: int = 0
     regimes: Ints | None = None
+    proportional: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,8 @@ class Comparison:
     table: pl.DataFrame
     """A row for each model tried. MSE and CRPS are in units of a typical one-step move.
 
-    A model that was dropped has fewer `cases` than the rest, and no `within_noise`.
+    A model that was dropped has fewer `cases` than the rest, so it has `relative` in place of
+    errors that would not compare with theirs.
     """
     chosen: str
     reason: str
@@ -102,8 +105,10 @@ class _Record:
             self.parameters = answers.parameters
         self.rounds += 1
 
-    def lead_over(self, other: "_Record") -> Floats:
+    def lead_over(self, other: "_Record", proportional: bool) -> Floats:
         lead = other.scores - self.scores
+        if proportional:
+            lead /= other.scores + self.scores + 1e-9
         return np.asarray(lead[~np.isnan(lead)])
 
 
@@ -157,7 +162,7 @@ def race(
     rounding = 1e-9 * (1 + np.nanmean(records[best].scores))
     close = {}
     for name, record in finishers.items():
-        lead = records[best].lead_over(record)
+        lead = records[best].lead_over(record, contest.proportional)
         margin = measures.noise_margin(lead, contest.overlap, chance) + rounding
         close[name] = bool(lead.mean() <= margin)
     chosen = next(name for name in close if close[name])
@@ -170,11 +175,11 @@ def race(
         reason = f"{chosen} had {test}, and no simpler model was within noise of it."
     cumulative = {
         name: measures.cumulative_manhattan(contest.true_bins, record.bins)
-        for name, record in records.items()
+        for name, record in finishers.items()
     }
     rows = [
         {"model": name, "within_noise": close.get(name)}
-        | _measures(record, records[first], cumulative[name], contest.regimes)
+        | _measures(record, records[first], cumulative.get(name), contest.regimes)
         for name, record in records.items()
     ]
     cumulative |= measures.manhattan_baselines(contest.true_bins)
@@ -187,7 +192,7 @@ def _run(model: Model, contest: Contest[Model], leader: _Record | None) -> _Reco
     record = _Record(contest.truth.shape)
     for cases in contest.rounds:
         record.add(cases, contest.truth[cases], contest.answer(model, cases))
-        if leader and len(lead := record.lead_over(leader)):
+        if leader and len(lead := record.lead_over(leader, contest.proportional)):
             margin = measures.noise_margin(lead, contest.overlap, _CHANCE_TO_GO_ON)
             if lead.mean() <= (margin if np.isfinite(margin) else 0):
                 break
@@ -199,20 +204,18 @@ def _best(records: Mapping[str, _Record]) -> str:
 
 
 def _measures(
-    record: _Record, first: _Record, cumulative: Floats, regimes: Ints | None
+    record: _Record, first: _Record, cumulative: Floats | None, regimes: Ints | None
 ) -> dict[str, float | int | None]:
+    """`cumulative` is None for a model that was dropped."""
     mean, met = measures.mean_of_known, ~np.isnan(record.scores)
-    slope, r_squared = measures.line_through(cumulative)
-    found = {
-        "mse": mean(mean(record.squared, axis=(1, 2))),
-        "manhattan": cumulative[-1],
-        "manhattan_slope": slope,
-        "manhattan_r2": r_squared,
-        "relative": record.scores[met].sum() / (first.scores[met].sum() or np.nan),
-    }
+    found = {"relative": record.scores[met].sum() / (first.scores[met].sum() or np.nan)}
+    if cumulative is not None:
+        found["mse"] = mean(mean(record.squared, axis=(1, 2)))
+        found["crps"] = mean(mean(record.crps, axis=(1, 2)))
+        found["manhattan"] = cumulative[-1]
+        found["manhattan_slope"], found["manhattan_r2"] = measures.line_through(cumulative)
     if regimes is not None:
         parts = (np.ones_like(regimes), regimes < 0, regimes > 0)
-        found["crps"] = mean(record.scores)
         for key, part in zip(_COVERAGES, parts, strict=True):
             found[key] = mean(np.where(part, record.covered, np.nan))
     known = {key: float(value) for key, value in found.items() if not np.isnan(value)}

@@ -19,12 +19,15 @@ from edgeproof.evaluation.model_choice import (
     typical_moves,
     untried,
 )
-from edgeproof.models.generative.protocol import SeriesModel
+from edgeproof.models.generative.paths import PathModel
 
 BAND = (0.05, 0.95)
 """The quantiles between which coverage is counted."""
 
-_MOST_ORIGINS = 90
+_ORIGINS = (30, 240)
+_STEPS_IN_ALL = 2400
+"""Long forecasts overlap so much that more origins add little, so they get fewer."""
+_PATHS = 512
 _LEAST_TRAINING = 20
 _RECENT = 60
 """The changes before an origin that say whether it was calm or wild."""
@@ -38,7 +41,8 @@ def rolling_origins(levels: Floats, steps: int) -> Ints:
     learnable = np.cumsum(whole & np.append(False, whole[:-1]))[rows]
     rows = rows[learnable >= max(_LEAST_TRAINING, learnable.max(initial=0) // 2)]
     rows = rows[rows + steps < len(levels)]
-    return rows[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_ORIGINS)).astype(np.int64)]
+    count = min(len(rows), int(np.clip(_STEPS_IN_ALL // steps, *_ORIGINS)))
+    return rows[np.linspace(0, len(rows) - 1, count).astype(np.int64)]
 
 
 def volatility_thirds(levels: Floats, origins: Ints) -> Ints:
@@ -50,7 +54,7 @@ def volatility_thirds(levels: Floats, origins: Ints) -> Ints:
 
 
 def compare_forecasts(
-    models: Mapping[str, Callable[[], SeriesModel]],
+    models: Mapping[str, Callable[[], PathModel]],
     levels: Floats,
     steps: int,
     to_values: ToValues,
@@ -76,9 +80,10 @@ def compare_forecasts(
         moves = np.diff(future, axis=1, prepend=paths[cases, :1])
         return measures.binned(moves, edges[cases, None])
 
-    def answer(make: Callable[[], SeriesModel], cases: Ints) -> Answers:
+    def answer(make: Callable[[], PathModel], cases: Ints) -> Answers:
         model = make().fit(levels[: origins[cases[0]] + 1])
-        forecasts = [model.forecast(levels[: at + 1], steps, _QUANTILES) for at in origins[cases]]
+        pasts = (levels[: at + 1] for at in origins[cases])
+        forecasts = [model.forecast(past, steps, _QUANTILES, _PATHS) for past in pasts]
         quantiles = finite(np.stack(forecasts, axis=1))
         values = to_values(quantiles) / units[cases]
         return Answers(

@@ -27,9 +27,9 @@ _DISTANCES = {
     "parameters": ("Parameters", "{:,}"),
 }
 _ERRORS = (
-    "Errors are in units of a typical one-step move. A model is dropped once it is too far behind "
-    "to win, so compare by Relative: its score over the first model's, on the same cases. Within "
-    "noise means that the test cannot tell it from the best."
+    "Errors are in units of a typical one-step move. Relative is a model's score over the first "
+    "model's, on the same cases. Within noise means that the test cannot tell it from the best. A "
+    "model is dropped once it has no real chance to win; name it to see all its figures."
 )
 _BANDS = (
     " MSE scores the central path, and CRPS the whole distribution. In band is the share of "
@@ -61,7 +61,7 @@ def comparison_cells(comparison: Comparison) -> list[Cells]:
         if name not in models["model"]
     )
     legend = _ERRORS + _BANDS * bool(models["crps"].count())
-    both = pl.concat([models, guesses], how="diagonal")
+    both = pl.concat([models.drop_nulls("manhattan"), guesses], how="diagonal")
     return [
         _cells("On this history", models, _SCORES, legend),
         _cells("Distance in bins", both, _DISTANCES, _MANHATTAN),
@@ -88,7 +88,10 @@ def outlook_cells(history: Panel, future: Future) -> Cells:
             history.names, history.values[-1], median, lowest, highest, strict=True
         )
     ]
+    for index, row in enumerate(rows):
+        row += [f"{band[-1, index]:.5g}" for band in future.others.values()]
     columns = ["Series", "Last", f"Median on {history.spelt(future.times[-1])}", "90% band"]
+    columns += [f"{100 * chance:.8g}%" for chance in future.others]
     return Cells(title="At the last step", columns=columns, rows=rows, note="")
 
 

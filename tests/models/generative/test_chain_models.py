@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -10,7 +11,7 @@ from edgeproof.models.generative.circuit import Circuit
 from edgeproof.models.generative.markov import Markov
 from edgeproof.models.generative.qgen import QGen
 
-both = pytest.mark.parametrize("kind", [Markov, QGen])
+both = pytest.mark.parametrize("kind", [Markov, partial(QGen, epochs=60)], ids=["markov", "qgen"])
 
 
 def walks(correlation, rows=1000, seed=0):
@@ -65,10 +66,32 @@ def test_training_recovers_a_known_circuit(seed):
     for draw in random.random(40_000):
         states.append(np.searchsorted(cumulative[states[-1]], draw))
     changes = np.column_stack(np.divmod(states, 4)) + random.random((len(states), 2))
-    model = QGen(horizon=1).fit(changes.cumsum(axis=0))
+    model = QGen(layers=1, volatility=False).fit(changes.cumsum(axis=0))
     assert np.abs(truth - 1 / 16).sum(axis=1).max() / 2 > 0.2
     assert np.abs(model.transition_matrix(1) - truth).sum(axis=1).max() / 2 < 0.04
     assert model.memory_ > 0.9
+
+
+@pytest.mark.parametrize(("series", "seed"), [*((2, seed) for seed in range(8)), (5, 0)])
+def test_the_bare_circuit_learns_a_planted_lead(series, seed):
+    random = np.random.default_rng(seed)
+    changes, (leader, follower) = random.normal(size=(1500, series)), random.permutation(series)[:2]
+    changes[1:, follower] = -0.8 * changes[:-1, leader] + 0.6 * changes[1:, follower]
+    model = QGen(random_state=seed).fit(changes.cumsum(axis=0))
+    chances = model.transition_matrix(1).cumsum(axis=1)
+    before = model.bins_.states(changes)
+    after = (chances[before] < random.random((len(before), 1))).sum(axis=1)
+    drawn = model.bins_.split(after)[:, follower]
+    by_bin = np.sort(changes[:, follower]).reshape(4, -1)
+    following = by_bin[drawn, random.integers(by_bin.shape[1], size=len(drawn))]
+    assert np.corrcoef(changes[:, leader], following)[0, 1] < -0.5
+    assert model.memory_ > 0.8
+
+
+@pytest.mark.parametrize("kind", [Markov, QGen])
+@pytest.mark.parametrize("seed", range(4))
+def test_noise_leaves_no_memory(kind, seed):
+    assert kind(random_state=seed).fit(walks(0.3 * seed, 400, seed)).memory_ < 0.2
 
 
 @both
@@ -124,7 +147,7 @@ def test_a_constant_series_stays_constant_and_a_seed_repeats(kind):
 @pytest.mark.parametrize(
     ("model", "shape", "message"),
     [
-        (QGen(), (50, 40), "84 qubits"),
+        (QGen(width=40), (50, 40), "84 qubits"),
         (QGen(ancillas=0), (50, 6), "12 bits"),
         (Markov(), (50, 40), "80 bits"),
         (QGen(layers=0), (50, 2), "layers"),

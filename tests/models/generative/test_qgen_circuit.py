@@ -25,9 +25,11 @@ def peer(circuit, measurement):
     return run
 
 
-def fitted(**settings):
-    levels = np.random.default_rng(0).normal(size=(200, 2)).cumsum(axis=0)
-    return QGen(epochs=5, **settings).fit(levels)
+def fitted(series=2, **settings):
+    """The last series follows the first, so that of three they share a circuit."""
+    changes = np.random.default_rng(0).normal(size=(200, series))
+    changes[1:, -1] += changes[:-1, 0]
+    return QGen(epochs=5, **settings).fit(changes.cumsum(axis=0))
 
 
 @pytest.mark.parametrize("shape", [(4, 4, 1), (4, 4, 3), (2, 1, 4), (3, 0, 1), (1, 0, 2)])
@@ -63,13 +65,13 @@ def test_the_size_of_a_batch_changes_nothing(monkeypatch):
     np.testing.assert_allclose(pieces, whole, atol=1e-13, rtol=0)
 
 
-@pytest.mark.parametrize("layers", [1, 3])
-def test_the_exported_circuit_gives_the_same_chances_in_pennylane(layers):
-    model = fitted(layers=layers)
-    program = model.to_qasm(state=11, k=4)
-    tape = qml.tape.make_qscript(qml.from_qasm3(program))()
-    gates, measured = tape.operations[:-4], [step.wires[0] for step in tape.operations[-4:]]
-    script = qml.tape.QuantumScript(gates, [qml.probs(measured)])
+@pytest.mark.parametrize(("series", "layers", "ancillas"), [(2, 1, 4), (2, 3, 4), (3, 2, 1)])
+def test_the_exported_circuit_gives_the_same_chances_in_pennylane(series, layers, ancillas):
+    model = fitted(series, layers=layers, ancillas=ancillas)
+    assert model.circuit_.groups[0] == [0, series - 1]
+    steps = qml.tape.make_qscript(qml.from_qasm3(model.to_qasm(state=11, k=4)))().operations
+    measured = [step.wires[0] for step in steps[-2 * series :]]
+    script = qml.tape.QuantumScript(steps[: -2 * series], [qml.probs(measured)])
     (chances,) = qml.execute([script], qml.device("default.qubit"))
     np.testing.assert_allclose(chances, model.transition_matrix(4)[11], atol=1e-9, rtol=0)
 
@@ -96,10 +98,10 @@ def test_training_on_ten_steps_of_a_known_circuit_recovers_them(monkeypatch):
     truth = random.uniform(0.8, 2.4, circuit.n_parameters)
     truth[-8:] = random.uniform(0.1, 0.6, 8)
 
-    def drawn(states, size, k):
+    def drawn(states, size, k, starts):
         return random.multinomial(5000, circuit.transitions(truth, k)).astype(float)
 
     monkeypatch.setattr("edgeproof.models.generative.qgen.count_transitions", drawn)
-    model = QGen().fit(random.normal(size=(200, 2)).cumsum(axis=0))
+    model = QGen(layers=1, horizon=10).fit(random.normal(size=(200, 2)).cumsum(axis=0))
     for k in 1, 5, 10:
         assert np.abs(model.transition_matrix(k) - circuit.transitions(truth, k)).max() < 0.02

@@ -30,13 +30,17 @@ def planted(seed, dates=800, lag=2):
 def test_var_agrees_with_statsmodels(lag):
     levels = planted(lag, 1300, lag)
     changes = np.diff(levels, axis=0)
-    model, peer = VAR().fit(levels), PeerVAR(changes).fit(maxlags=50, ic="aic")
+    model, peer = VAR(volatility=False).fit(levels), PeerVAR(changes).fit(maxlags=50, ic="aic")
     assert model.lags_ == peer.k_ar >= lag
     central = levels[-1] + peer.forecast(changes, 60).cumsum(axis=0)
     responses = peer.ma_rep(59).cumsum(axis=0)
     variance = np.einsum("sij,jk,sik->si", responses, peer.sigma_u, responses).cumsum(axis=0)
-    expected = [central, central + norm.ppf(0.9) * np.sqrt(variance)]
-    np.testing.assert_allclose(model.forecast(levels, 60, [0.5, 0.9]), expected, rtol=1e-8)
+    # Paths that use each residual once at every step have the exact mean.
+    paths = model.sample(levels, 60, len(model.residuals_))
+    np.testing.assert_allclose(paths.mean(axis=0), central, rtol=1e-8)
+    np.testing.assert_allclose(model.covariance_ * np.outer(*[model.scale_] * 2), peer.sigma_u)
+    upper = (model.forecast(levels, 60, [0.9])[0] - central) / np.sqrt(variance)
+    np.testing.assert_allclose(upper, norm.ppf(0.9), atol=0.12)
 
 
 def test_var_fill_is_the_gaussian_conditional_mean():
@@ -123,7 +127,7 @@ def test_constant_series_stay_constant_and_bad_input_is_refused(name):
 def test_lstm_learns_a_planted_signal():
     levels = planted(5, 1300, lag=1)
     model = lstm.StackedLSTM().fit(levels[:1000])
-    central = [model.forecast(levels[:row], 1, [0.5])[0, 0] for row in range(1000, 1300)]
+    central = [model.forecast(levels[:row], 1, [0.5], 256)[0, 0] for row in range(1000, 1300)]
     errors = np.mean((central - levels[1000:]) ** 2, axis=0)
     assert (errors < 0.93 * np.var(np.diff(levels[999:], axis=0), axis=0)).all()
 

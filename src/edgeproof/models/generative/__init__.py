@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from importlib import import_module
 from typing import Any
 
-from edgeproof.models.generative.protocol import Filler, SeriesModel
+from edgeproof.models.generative.paths import PathModel
+from edgeproof.models.generative.protocol import Filler
 
 
 class _Classes(Mapping[str, type[Any]]):
@@ -31,4 +32,4 @@ FILLERS = _Classes(
     linear="Linear", neighbours="Neighbours", markov="Markov", var="VAR", qgen="QGen"
 )
 
-__all__ = ["FILLERS", "MODELS", "Filler", "SeriesModel"]
+__all__ = ["FILLERS", "MODELS", "Filler", "PathModel"]

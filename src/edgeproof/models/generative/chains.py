@@ -1,28 +1,27 @@
 """What `markov` and `qgen` share: a chain of joint states, its paths, and its bridges."""
 
-from abc import ABC, abstractmethod
-from typing import Self
+from abc import abstractmethod
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.optimize import minimize_scalar
 from scipy.special import ndtr
-from sklearn.base import BaseEstimator
 
 from edgeproof.arrays import Flags, Floats, Ints, compiled, run_starts
 from edgeproof.errors import InputError
 from edgeproof.models.generative.bins import QuantileBins
 from edgeproof.models.generative.neighbours import fill_from_neighbours
-from edgeproof.models.generative.protocol import in_usual_steps
+from edgeproof.models.generative.paths import PathModel
+from edgeproof.models.generative.protocol import as_table, in_usual_steps
 
-FORECAST_PATHS = 4000
 STRAY_CHANCE = 1e-6
 """Given to every transition, so that one unseen in training cannot block a bridge."""
 _MOST_HOPS = 250
 """Between two rows of a bridge. Further apart, they tell each other next to nothing."""
+_LEAST_GAIN = 3.3
+"""In log-likelihood, for a chain to count. Noise gains more about once in 200 times."""
 
 
-class ChainModel(BaseEstimator, ABC):
+class ChainModel(PathModel):
     """A model that learns how joint bins follow one another.
 
     Learned: `bins_`; `chain_`, the one-step matrix (from, to) that paths follow; and `memory_`,
@@ -30,43 +29,16 @@ class ChainModel(BaseEstimator, ABC):
     """
 
     bits: int
-    random_state: int | None
     chain_: Floats
     memory_: float
-    n_parameters_: int
-    losses_: Floats
-
-    def fit(self, levels: Floats) -> Self:
-        """Learn from the one-step changes of `levels` (dates, series) that touch no gap."""
-        return self._fit_values(np.diff(_table(levels), axis=0))
-
-    def sample(self, history: Floats, steps: int, paths: int) -> Floats:
-        """Shape (paths, steps, series): joint future levels after the last row of `history`."""
-        history = _table(history)
-        series = len(self.bins_.edges_)
-        if history.shape[1] != series or np.isnan(history[-1]).any():
-            raise InputError(f"The history must end with a value for each of {series} series.")
-        if min(steps, paths) < 1:
-            raise InputError(f"Ask for at least one step and one path, not {steps} and {paths}.")
-        start = self.bins_.states(history[-1] - history[-2]) if len(history) > 1 else -1
-        # With no last change to start from, state -1 picks the added row of plain shares.
-        cumulative = np.cumsum(np.vstack([self.chain_, self.bins_.shares_]), axis=1)
-        random = np.random.default_rng(self.random_state)
-        states = _walk(cumulative / cumulative[:, -1:], int(start), random.random((paths, steps)))
-        return np.asarray(history[-1] + np.cumsum(self.bins_.draw(states, random), axis=1))
-
-    def forecast(self, history: Floats, steps: int, quantiles: ArrayLike) -> Floats:
-        """Shape (quantiles, steps, series): quantiles of the sampled future levels."""
-        paths = self.sample(history, steps, FORECAST_PATHS)
-        return np.asarray(np.quantile(paths, np.asarray(quantiles, dtype=float), axis=0))
 
     def fill(self, levels: Floats, times: Floats | None = None) -> Floats:
         """A copy with every inner gap filled, after a fresh fit on the bins of the levels."""
-        levels = _table(levels)
+        levels = as_table(levels)
         times = in_usual_steps(times, len(levels))
         hops = np.clip(np.rint(np.diff(times)), 1, _MOST_HOPS).astype(np.int64)
         # A blank row between two that are several steps apart keeps them from counting as one.
-        self._fit_values(np.insert(levels, np.flatnonzero(hops > 1) + 1, np.nan, axis=0))
+        self._learn(np.insert(levels, np.flatnonzero(hops > 1) + 1, np.nan, axis=0))
         chances = bridge(self.chain_, self.bins_, levels, hops)
         filled, deviations = fill_from_neighbours(levels, times)
         for column, edges in enumerate(self.bins_.edges_):
@@ -76,32 +48,45 @@ class ChainModel(BaseEstimator, ABC):
             )
         return filled
 
-    def _fit_values(self, values: Floats) -> Self:
+    def _learn(self, values: Floats) -> None:
         self._check(values.shape[1])
         self.bins_ = QuantileBins(self.bits).fit(values)
         states = self.bins_.states(values)
-        counts = count_transitions(states, len(self.bins_.shares_), 1)
-        if not counts.any():
+        if not len(whole_steps(states)):
             raise InputError(
                 "Too few dates in a row have a value for every series. Give a longer history, "
                 "or leave out the series with the most gaps."
             )
-        learned, judged = self._learn(states, counts)
-        self.memory_ = _best_weight(judged, self.bins_.shares_, counts)
+        learned, self.memory_ = self._learn_chain(states)
         self.chain_ = self.memory_ * learned + (1 - self.memory_) * self.bins_.shares_
-        return self
+        # With no last change to start from, state -1 picks the added row of plain shares.
+        cumulative = np.cumsum(np.vstack([self.chain_, self.bins_.shares_]), axis=1)
+        self._cumulative = cumulative / cumulative[:, -1:]
+
+    def _draw(self, past: Floats, steps: int, paths: int, random: np.random.Generator) -> Floats:
+        start = int(self.bins_.states(past[-1])) if len(past) else -1
+        states = _walk(self._cumulative, start, random.random((paths, steps)))
+        return self.bins_.draw(states, random)
 
     def _check(self, series: int) -> None:
         """Refuse settings before any work is done."""
 
     @abstractmethod
-    def _learn(self, states: Ints, counts: Floats) -> tuple[Floats, Floats]:
-        """The one-step matrix, and the chances on which its weight is to be judged."""
+    def _learn_chain(self, states: Ints) -> tuple[Floats, float]:
+        """The one-step matrix, and the weight that it earned on steps that it had not seen."""
 
 
-def count_transitions(states: Ints, size: int, steps: int) -> Floats:
-    """Shape (from, to): how often one state is followed by another `steps` later."""
-    before, after = states[:-steps], states[steps:]
+def whole_steps(states: Ints) -> Ints:
+    """The rows that have a state, and a state in the row after."""
+    return np.flatnonzero((states[:-1] >= 0) & (states[1:] >= 0))
+
+
+def count_transitions(states: Ints, size: int, steps: int, starts: Flags | bool = True) -> Floats:
+    """Shape (from, to): how often one state is followed by another `steps` later.
+
+    Only the rows flagged in `starts` begin a pair.
+    """
+    before, after = np.where(starts, states, -1)[:-steps], states[steps:]
     pairs = (before * size + after)[(before >= 0) & (after >= 0)]
     return np.bincount(pairs, minlength=size**2).reshape(size, size).astype(float)
 
@@ -172,21 +157,15 @@ def _mean_within_bins(means: Floats, deviations: Floats, edges: Floats, chances:
     return np.asarray(means + deviations * (weights * pulls).sum(1) / (weights * masses).sum(1))
 
 
-def _best_weight(chances: Floats, shares: Floats, counts: Floats) -> float:
-    """The weight on `chances`, against `shares`, that makes the counted steps likeliest."""
+def best_memory(chances: Floats, shares: Floats, counts: Floats) -> float:
+    """The weight on `chances`, against `shares`, that makes the counted steps likeliest.
+
+    It is 0 unless they are then likelier by more than luck would make them.
+    """
     before, after = np.nonzero(counts)
-    seen, learned, plain = counts[before, after], chances[before, after], shares[after]
-    best = minimize_scalar(
-        lambda weight: -seen @ np.log(weight * learned + (1 - weight) * plain), bounds=(0, 1)
-    )
-    return float(best.x)
-
-
-def _table(levels: Floats) -> Floats:
-    table = np.asarray(levels, dtype=float)
-    if table.ndim != 2 or not table.size or np.isinf(table).any():
-        raise InputError("Give levels as a table of dates by series, finite or NaN for a gap.")
-    return table
+    seen, ratios = counts[before, after], chances[before, after] / shares[after]
+    best = minimize_scalar(lambda weight: -seen @ np.log1p(weight * (ratios - 1)), bounds=(0, 1))
+    return float(best.x) if -best.fun > _LEAST_GAIN else 0.0
 
 
 @compiled

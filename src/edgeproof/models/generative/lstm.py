@@ -1,19 +1,15 @@
 """Four stacked LSTM layers that predict the next changes. Importing this imports JAX."""
 
-from typing import Self
-
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from sklearn.base import BaseEstimator
 
 from edgeproof.arrays import Floats
 from edgeproof.errors import InputError
+from edgeproof.models.generative.paths import PathModel, dealt
 from edgeproof.models.generative.protocol import (
-    Quantiles,
-    last_row,
     latest_changes,
     whole_changes,
     whole_rows_before,
@@ -24,7 +20,6 @@ from edgeproof.search.limits import check_count
 
 _LAYERS = 4
 _LEAST_WINDOWS = 50
-_FORECAST_PATHS = 512
 
 
 class _Net(eqx.Module):
@@ -56,11 +51,13 @@ def _loss(net: _Net, windows: Array, targets: Array) -> Array:
     return ((_predict(net, windows) - targets) ** 2).mean(axis=1)
 
 
-class StackedLSTM(BaseEstimator):
+class StackedLSTM(PathModel):
     """Learns the mean of the next standardised changes from the last `window` of them.
 
     A path adds one training date's residuals to each prediction, and feeds the sum back in.
     """
+
+    random_state: int
 
     def __init__(
         self,
@@ -69,19 +66,21 @@ class StackedLSTM(BaseEstimator):
         epochs: int = 300,
         learning_rate: float = 0.01,
         random_state: int = 0,
+        volatility: bool = True,
     ) -> None:
         self.window = window
         self.units = units
         self.epochs = epochs
         self.learning_rate = learning_rate
         self.random_state = random_state
+        self.volatility = volatility
 
-    def fit(self, levels: Floats) -> Self:
+    def _learn(self, changes: Floats) -> None:
         check_count("window", self.window, 1)
         check_count("units", self.units, 1)
-        whole = whole_changes(np.diff(levels, axis=0), least=_LEAST_WINDOWS + self.window)
+        whole = whole_changes(changes, least=_LEAST_WINDOWS + self.window)
         self.mean_, self.spread_ = whole.mean(axis=0), whole.std(axis=0)
-        changes = self._standardised(np.diff(levels, axis=0) - self.mean_)
+        changes = self._standardised(changes - self.mean_)
         rows = np.flatnonzero(whole_rows_before(changes) >= self.window)
         if len(rows) < _LEAST_WINDOWS:
             raise InputError(
@@ -90,7 +89,7 @@ class StackedLSTM(BaseEstimator):
             )
         windows, targets = changes[rows[:, None] + np.arange(-self.window, 0)], changes[rows]
         trained = train(
-            _Net(levels.shape[1], self.units, np.random.default_rng(self.random_state)),
+            _Net(changes.shape[1], self.units, np.random.default_rng(self.random_state)),
             _loss,
             windows,
             targets,
@@ -103,24 +102,15 @@ class StackedLSTM(BaseEstimator):
         self.net_, self.losses_ = trained.net, trained.training_losses
         self.residuals_ = targets - apply(_predict, self.net_, windows)
         self.n_parameters_ = sum(leaf.size for leaf in jax.tree.leaves(self.net_))
-        return self
 
-    def sample(self, history: Floats, steps: int, paths: int) -> Floats:
-        origin, random = last_row(history), np.random.default_rng(self.random_state)
-        start = self._standardised(latest_changes(history, self.window, self.mean_))
-        # Each step deals out the residuals evenly, which steadies the quantiles of few paths.
-        dealt = [np.resize(random.permutation(len(self.residuals_)), paths) for _ in range(steps)]
-        shocks = self.residuals_[random.permuted(np.transpose(dealt), axis=0)]
+    def _draw(self, past: Floats, steps: int, paths: int, random: np.random.Generator) -> Floats:
+        start = self._standardised(latest_changes(past, self.window, self.mean_))
+        shocks = dealt(self.residuals_, steps, paths, random)
         changes = np.concatenate([np.broadcast_to(start, (paths, *start.shape)), shocks], axis=1)
         for step in range(steps):
             windows = changes[:, step : step + self.window]
             changes[:, step + self.window] += apply(_predict, self.net_, windows)
-        moves: Floats = np.cumsum(changes[:, self.window :] * self.spread_ + self.mean_, axis=1)
-        return origin + moves
-
-    def forecast(self, history: Floats, steps: int, quantiles: Quantiles) -> Floats:
-        paths = self.sample(history, steps, _FORECAST_PATHS)
-        return np.asarray(np.quantile(paths, quantiles, axis=0))
+        return np.asarray(changes[:, self.window :] * self.spread_ + self.mean_)
 
     def _standardised(self, centred: Floats) -> Floats:
         return np.asarray(centred / np.where(self.spread_ > 0, self.spread_, np.inf))

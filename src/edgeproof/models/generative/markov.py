@@ -3,7 +3,7 @@
 import numpy as np
 
 from edgeproof.arrays import Floats, Ints
-from edgeproof.models.generative.chains import ChainModel
+from edgeproof.models.generative.chains import ChainModel, best_memory, count_transitions
 
 
 class Markov(ChainModel):
@@ -12,14 +12,19 @@ class Markov(ChainModel):
     Counts are shrunk towards the states' plain shares, as far as leave-one-out likelihood asks.
     """
 
-    def __init__(self, bits: int = 2, random_state: int | None = 0) -> None:
+    def __init__(
+        self, bits: int = 2, random_state: int | None = 0, volatility: bool = True
+    ) -> None:
         self.bits = bits
         self.random_state = random_state
+        self.volatility = volatility
 
-    def _learn(self, states: Ints, counts: Floats) -> tuple[Floats, Floats]:
-        shares, totals = self.bins_.shares_, counts.sum(axis=1, keepdims=True)
+    def _learn_chain(self, states: Ints) -> tuple[Floats, float]:
+        shares = self.bins_.shares_
+        counts = count_transitions(states, len(shares), 1)
+        totals = counts.sum(axis=1, keepdims=True)
         self.n_parameters_ = len(shares) * (len(shares) - 1)
         self.losses_ = np.empty(0)
         counted = np.where(totals > 0, counts / np.maximum(totals, 1), shares)
         left_out = np.where(totals > 1, (counts - 1) / np.maximum(totals - 1, 1), shares)
-        return counted, left_out
+        return counted, best_memory(left_out, shares, counts)

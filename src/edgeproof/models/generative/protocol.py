@@ -1,10 +1,10 @@
-"""What a model of several series offers, and what it asks of its input.
+"""What a filler offers, and what models of several series ask of their input.
 
 `levels` has shape (dates, series) and holds log prices, or rates as they are. NaN is a gap.
 """
 
 from collections.abc import Sequence
-from typing import Protocol, Self, TypeAlias
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
@@ -12,21 +12,6 @@ from edgeproof.arrays import Flags, Floats, Ints
 from edgeproof.errors import InputError
 
 Quantiles: TypeAlias = Sequence[float] | Floats
-
-
-class SeriesModel(Protocol):
-    n_parameters_: int
-    losses_: Floats
-    """The training curve. Empty if the model has none."""
-
-    def fit(self, levels: Floats) -> Self:
-        """Learn from the one-step changes that touch no gap."""
-
-    def sample(self, history: Floats, steps: int, paths: int) -> Floats:
-        """Shape (paths, steps, series): joint future levels after `history`'s whole last row."""
-
-    def forecast(self, history: Floats, steps: int, quantiles: Quantiles) -> Floats:
-        """Shape (quantiles, steps, series): future levels after `history`'s whole last row."""
 
 
 class Filler(Protocol):
@@ -37,6 +22,13 @@ class Filler(Protocol):
 
         `times` has a rising number for each row, in any unit. Without it rows are evenly spaced.
         """
+
+
+def as_table(levels: Floats) -> Floats:
+    table = np.asarray(levels, dtype=float)
+    if table.ndim != 2 or not table.size or np.isinf(table).any():
+        raise InputError("Give levels as a table of dates by series, finite or NaN for a gap.")
+    return table
 
 
 def in_usual_steps(times: Floats | None, rows: int) -> Floats:
@@ -82,13 +74,7 @@ def whole_rows_before(changes: Floats) -> Ints:
     return np.asarray(rows - np.maximum.accumulate(broken) - 1)
 
 
-def last_row(history: Floats) -> Floats:
-    if not len(history) or not np.isfinite(history[-1]).all():
-        raise InputError("The history must end on a date on which every series is observed.")
-    return np.asarray(history[-1])
-
-
-def latest_changes(history: Floats, count: int, mean: Floats) -> Floats:
+def latest_changes(past: Floats, count: int, mean: Floats) -> Floats:
     """The last `count` changes less `mean`, oldest first, with zero for any that is unknown."""
-    known = np.nan_to_num(np.diff(history[-count - 1 :], axis=0) - mean)
+    known = np.nan_to_num(past[max(len(past) - count, 0) :] - mean)
     return np.pad(known, [(count - len(known), 0), (0, 0)])

@@ -1,20 +1,15 @@
-"""A vector autoregression of the one-step changes, with Gaussian shocks."""
-
-from typing import Self
+"""A vector autoregression of the one-step changes."""
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
-from scipy.special import ndtri
-from sklearn.base import BaseEstimator
 
 from edgeproof.arrays import Floats, Ints
 from edgeproof.models.generative.linear import interpolated
+from edgeproof.models.generative.paths import PathModel, dealt
 from edgeproof.models.generative.protocol import (
-    Quantiles,
     in_usual_steps,
     inner_gaps,
-    last_row,
     latest_changes,
     whole_changes,
     whole_rows_before,
@@ -26,22 +21,21 @@ _LEAST_VARIANCE = 1e-9
 """Of a mix of standardised changes. A mix that varies less is taken to be constant."""
 
 
-class VAR(BaseEstimator):
+class VAR(PathModel):
     """Least squares with an intercept, on the number of lags that has the least AIC.
 
     It is fitted to the principal components that vary. That changes no forecast, and lets series
-    be constant or collinear. `intercept_`, `coefficients_` (lags, to, from) and `covariance_`
-    describe the changes less `mean_`, divided by `scale_`.
+    be constant or collinear. `intercept_`, `coefficients_` (lags, to, from), `covariance_` and
+    `residuals_` describe the changes less `mean_`, divided by `scale_`. A path's shocks are whole
+    rows of the residuals, which keeps their tails and their dependence.
     """
 
-    def __init__(self, max_lags: int = 50, random_state: int = 0) -> None:
+    def __init__(self, max_lags: int = 50, random_state: int = 0, volatility: bool = True) -> None:
         self.max_lags = max_lags
         self.random_state = random_state
+        self.volatility = volatility
 
-    def fit(self, levels: Floats) -> Self:
-        return self._learn(np.diff(levels, axis=0))
-
-    def _learn(self, changes: Floats) -> Self:
+    def _learn(self, changes: Floats) -> None:
         check_count("max_lags", self.max_lags, 0)
         whole = whole_changes(changes, least=changes.shape[1] + _ROWS_A_COEFFICIENT)
         self.mean_, spread = whole.mean(axis=0), whole.std(axis=0)
@@ -60,24 +54,20 @@ class VAR(BaseEstimator):
         residuals = (targets - inputs @ solution) @ axes.T
         by_lag = solution[1:].reshape(self.lags_, width, width).swapaxes(1, 2)
         self.intercept_, self.coefficients_ = axes @ solution[0], axes @ by_lag @ axes.T
-        self.covariance_ = residuals.T @ residuals / (len(inputs) - inputs.shape[1])
+        self.residuals_ = residuals * np.sqrt(len(inputs) / (len(inputs) - inputs.shape[1]))
+        self.covariance_ = self.residuals_.T @ self.residuals_ / len(inputs)
         self.n_parameters_ = solution.size + width * (width + 1) // 2
         self.losses_ = np.empty(0)
-        return self
 
-    def sample(self, history: Floats, steps: int, paths: int) -> Floats:
-        root = self._root()
-        shocks = np.random.default_rng(self.random_state).standard_normal((paths, steps, len(root)))
-        return self._expected(history, steps) + self._responses(shocks @ root.T)
-
-    def forecast(self, history: Floats, steps: int, quantiles: Quantiles) -> Floats:
-        root = self._root()
-        impulses = np.zeros((len(root), steps, len(root)))
-        impulses[:, 0] = root.T
-        deviation = np.sqrt((self._responses(impulses) ** 2).sum(axis=0).cumsum(axis=0))
-        return np.asarray(
-            self._expected(history, steps) + np.multiply.outer(ndtri(quantiles), deviation)
-        )
+    def _draw(self, past: Floats, steps: int, paths: int, random: np.random.Generator) -> Floats:
+        start = latest_changes(past, self.lags_, self.mean_) / self.scale_
+        drive = self.intercept_ + dealt(self.residuals_, steps, paths, random)
+        changes = np.concatenate([np.broadcast_to(start, (paths, *start.shape)), drive], axis=1)
+        weights = self.coefficients_[::-1].swapaxes(1, 2).reshape(-1, len(self.mean_))
+        for step in range(steps):
+            window = changes[:, step : step + self.lags_].reshape(paths, len(weights))
+            changes[:, step + self.lags_] += window @ weights
+        return np.asarray(changes[:, self.lags_ :] * self.scale_ + self.mean_)
 
     def fill(self, levels: Floats, times: Floats | None = None) -> Floats:
         """The mean of the missing cells given all the observed ones.
@@ -108,31 +98,6 @@ class VAR(BaseEstimator):
             correction = spsolve((effect.T @ effect).tocsc(), effect.T @ shocks)
             filled[missing] -= correction * self.scale_[np.nonzero(missing)[1]]
         return np.where(inner_gaps(levels), filled, levels)
-
-    def _root(self) -> Floats:
-        variances, axes = np.linalg.eigh(self.covariance_)
-        varies = np.diag(self.covariance_)[:, None] > 0
-        return np.asarray(axes * np.sqrt(np.maximum(variances, 0)) * varies)
-
-    def _expected(self, history: Floats, steps: int) -> Floats:
-        start = latest_changes(history, self.lags_, self.mean_) / self.scale_
-        changes = self._recur(start, np.tile(self.intercept_, (1, steps, 1)))[0]
-        moves: Floats = np.cumsum(changes * self.scale_ + self.mean_, axis=0)
-        return last_row(history) + moves
-
-    def _responses(self, shocks: Floats) -> Floats:
-        """How far `shocks` (paths, steps, series) move the levels."""
-        rest = np.zeros((self.lags_, shocks.shape[2]))
-        return np.asarray(np.cumsum(self._recur(rest, shocks), axis=1) * self.scale_)
-
-    def _recur(self, start: Floats, drive: Floats) -> Floats:
-        paths, steps, series = drive.shape
-        changes = np.concatenate([np.broadcast_to(start, (paths, *start.shape)), drive], axis=1)
-        weights = self.coefficients_[::-1].swapaxes(1, 2).reshape(-1, series)
-        for step in range(steps):
-            window = changes[:, step : step + self.lags_].reshape(paths, len(weights))
-            changes[:, step + self.lags_] += window @ weights
-        return changes[:, self.lags_ :]
 
 
 def _regression(components: Floats, depth: Ints, lags: int) -> tuple[Floats, Floats]:

@@ -8,6 +8,9 @@ import numpy as np
 from edgeproof.arrays import Flags, Floats, Ints
 from edgeproof.errors import InputError
 from edgeproof.market.panels import Panel
+from edgeproof.models.generative.linear import interpolated
+from edgeproof.models.generative.protocol import in_usual_steps
+from edgeproof.study.forecasting.trading_time import trading_time
 from edgeproof.study.wording import counted
 
 MOST_SERIES = 50
@@ -15,6 +18,8 @@ MOST_ROWS = 100_000
 FEWEST_CHANGES = 5
 LONGEST_CARRY = 5
 """A series whose last value is more rows than this from the end is not taken to be current."""
+LONGEST_STEP = 4
+"""In usual steps. Up to this, a longer one is taken for a holiday, in which little happens."""
 
 
 def check_size(panel: Panel) -> None:
@@ -67,6 +72,26 @@ def history_to_continue(panel: Panel) -> Panel:
             f"forecast needs {FEWEST_CHANGES}. Give more rows, or fewer series with --series."
         )
     return replace(history, values=values)
+
+
+def evenly_spaced(history: Panel) -> tuple[Panel, Floats]:
+    """The history with any note, and its levels with each long step's change cut to one step's.
+
+    The last row stays as it is.
+    """
+    times = in_usual_steps(trading_time(history.times, history.zone), len(history.times))
+    lengths = np.diff(times)
+    if not (long := lengths > LONGEST_STEP).any():
+        return history, history.levels
+    changes = np.diff(interpolated(history.levels, times), axis=0)
+    excess = changes * np.where(long, 1 - lengths**-0.5, 0)[:, None]
+    levels = history.levels.copy()
+    levels[:-1] += np.cumsum(excess[::-1], axis=0)[::-1]
+    note = (
+        f"The history skips ahead in {counted(long.sum(), 'place')}. Each change there is scaled "
+        "down to one step, by the square root of its time."
+    )
+    return history.rows(slice(None), note), levels
 
 
 def history_to_fill(panel: Panel) -> Panel:

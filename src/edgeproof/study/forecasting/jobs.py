@@ -22,19 +22,26 @@ from edgeproof.study.forecasting.trading_time import trading_time
 from edgeproof.study.progress import Progress
 from edgeproof.study.wording import counted
 
-QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+FAN = (0.05, 0.25, 0.5, 0.75, 0.95)
+"""The quantiles that a report draws."""
 MOST_VALUES = 20_000_000
 """In a set of scenarios: paths times steps times series."""
 _PATHS_SHOWN = 8
+_BAND_PATHS = 20_000
+_PATHS_IN_A_TAIL = 20
 
 
 @dataclass(frozen=True)
 class Future:
-    """`bands` has shape (QUANTILES, steps, series), and `paths` (a few or none, steps, series)."""
+    """`bands` has shape (FAN, steps, series), and `paths` (a few or none, steps, series).
+
+    `others` holds the quantiles that were asked for and are not in the fan.
+    """
 
     times: Ints
     bands: Floats
     paths: Floats
+    others: dict[float, Floats] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -62,21 +69,25 @@ class Outcome:
 
 
 def forecast(panel: Panel, request: Request, progress: Progress) -> Outcome:
-    history = histories.history_to_continue(panel)
-    suffixes = {f"_q{100 * q:02.0f}": at for at, q in enumerate(QUANTILES) if q != 0.5}
+    count = _paths_for_bands(request, len(panel.names))
+    history, levels = histories.evenly_spaced(histories.history_to_continue(panel))
+    suffixes = {_suffix(chance): chance for chance in request.quantiles}
     _check_names(history, ["time"], list(suffixes))
     times = next_times(_calendar(history), history.zone, request.steps)
-    choice = _forecaster(history, request, progress)
-    model = choice.tried[str(choice.name)]().fit(history.levels)
-    bands = _as_values(history, model.forecast(history.levels, request.steps, QUANTILES))
-    columns = dict(zip(history.names, bands[QUANTILES.index(0.5)].T, strict=True)) | {
-        name + suffix: bands[at, :, index]
+    choice = _forecaster(history, levels, request, progress)
+    model = choice.tried[str(choice.name)]().fit(levels)
+    chances = sorted({*FAN, *request.quantiles})
+    found = _as_values(history, model.forecast(levels, request.steps, chances, count))
+    bands = dict(zip(chances, found, strict=True))
+    columns = dict(zip(history.names, bands[0.5].T, strict=True)) | {
+        name + suffix: bands[chance][:, index]
         for index, name in enumerate(history.names)
-        for suffix, at in suffixes.items()
+        for suffix, chance in suffixes.items()
     }
     frame = pl.DataFrame({"time": history.time_column(times)} | columns)
     headline = f"The median path and its bands, by {choice.name}, {_span(history, times)}."
-    future = Future(times, bands, bands[:0])
+    others = {chance: band for chance, band in bands.items() if chance not in FAN}
+    future = Future(times, np.array([bands[chance] for chance in FAN]), found[:0], others)
     return _outcome("Forecast", headline, frame, history, future, choice, request)
 
 
@@ -87,18 +98,18 @@ def scenarios(panel: Panel, request: Request, progress: Progress) -> Outcome:
             f"--paths times --steps times the series is {size:,}, and the limit is "
             f"{MOST_VALUES:,}. Ask for fewer."
         )
-    history = histories.history_to_continue(panel)
+    history, levels = histories.evenly_spaced(histories.history_to_continue(panel))
     _check_names(history, ["path", "time"], [])
     times = next_times(_calendar(history), history.zone, steps)
-    choice = _forecaster(history, request, progress)
-    model = choice.tried[str(choice.name)]().fit(history.levels)
-    paths = _as_values(history, model.sample(history.levels, steps, count))
+    choice = _forecaster(history, levels, request, progress)
+    model = choice.tried[str(choice.name)]().fit(levels)
+    paths = _as_values(history, model.sample(levels, steps, count))
     frame = pl.DataFrame(
         {"path": np.arange(count).repeat(steps), "time": history.time_column(np.tile(times, count))}
         | {name: paths[..., index].ravel() for index, name in enumerate(history.names)}
     )
     headline = f"{counted(count, 'joint path')}, by {choice.name}, {_span(history, times)}."
-    future = Future(times, np.quantile(paths, QUANTILES, axis=0), paths[:_PATHS_SHOWN].copy())
+    future = Future(times, np.quantile(paths, FAN, axis=0), paths[:_PATHS_SHOWN].copy())
     return _outcome("Scenarios", headline, frame, history, future, choice, request)
 
 
@@ -128,6 +139,23 @@ def impute(panel: Panel, request: Request, progress: Progress) -> Outcome:
     by = f", by {choice.name}" if choice.name else ""
     headline = f"Filled and flagged {counted(gaps.sum(), 'cell')} of {gaps.size:,}{by}."
     return _outcome("Filled gaps", headline, frame, history, None, choice, request)
+
+
+def _suffix(chance: float) -> str:
+    """`_q05` for 0.05, and `_q97.5` for 0.975."""
+    return "_q" + f"{100 * chance:011.8f}".rstrip("0").rstrip(".")
+
+
+def _paths_for_bands(request: Request, series: int) -> int:
+    """Enough that some lie beyond the furthest quantile, and more where memory allows."""
+    tail = min(FAN[0], request.quantiles[0], 1 - request.quantiles[-1])
+    needed, room = round(_PATHS_IN_A_TAIL / tail), MOST_VALUES // (request.steps * series)
+    if needed > room:
+        raise InputError(
+            f"A tail of {tail:.3g} takes {needed:,} paths, and there is room for {room:,}. Ask "
+            "for milder quantiles, fewer steps or fewer series."
+        )
+    return max(needed, min(_BAND_PATHS, room // 2))
 
 
 def _neighbours_first(
@@ -161,11 +189,11 @@ def _check_names(history: Panel, fixed: list[str], suffixes: list[str]) -> None:
         raise InputError(f"The result would have two columns named {name!r}. Rename that series.")
 
 
-def _forecaster(history: Panel, request: Request, progress: Progress) -> Choice:
+def _forecaster(history: Panel, levels: Floats, request: Request, progress: Progress) -> Choice:
     tried, named = candidates(MODELS, request)
     comparison = compare_forecasts(
         tried,
-        history.levels,
+        levels,
         request.steps,
         history.to_values,
         kept=list(tried) if named else [],
@@ -173,7 +201,7 @@ def _forecaster(history: Panel, request: Request, progress: Progress) -> Choice:
     )
     choice = _chosen(comparison, tried, named, progress)
     if request.circuit and choice.name != "qgen":  # its latest fit saw only part of the history
-        tried["qgen"]().fit(history.levels)
+        tried["qgen"]().fit(levels)
     return choice
 
 
@@ -220,8 +248,6 @@ def _outcome(
     losses = {name: model.losses_ for name, model in fitted.items()}
     entropy = None
     if qgen := fitted.get("qgen"):
-        entropy = np.column_stack(
-            [qgen.entropy(at, qgen.horizon) for at in range(len(history.names))]
-        )
+        entropy = np.column_stack([qgen.entropy(at) for at in range(len(history.names))])
     notes = [*history.notes, *histories.treatment(history)]
     return Outcome(title, headline, frame, history, future, choice, losses, entropy, qasm, notes)

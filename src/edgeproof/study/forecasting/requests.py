@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, get_type_hints
 
-from pydantic import Field, create_model
+import numpy as np
+from pydantic import BeforeValidator, Field, create_model
 
 from edgeproof.errors import InputError, unknown
 from edgeproof.market.options import Options
@@ -14,11 +15,23 @@ MOST_STEPS = 1000
 MOST_PATHS = 100_000
 
 
+def _quantiles(given: object) -> tuple[float, ...]:
+    try:
+        words = given.split(",") if isinstance(given, str) else np.ravel(np.array(given)).tolist()
+        chances = sorted({round(float(word), 10) for word in words})
+    except (TypeError, ValueError):
+        chances = []
+    if not chances or not all(0 < chance < 1 for chance in chances):
+        raise InputError(f"give numbers between 0 and 1, such as 0.01,0.5,0.99, not {given!r}.")
+    return tuple(chances)
+
+
 class Request(Options):
     """`circuit` asks for qgen's fitted circuit."""
 
     steps: Annotated[int, Field(ge=1, le=MOST_STEPS)] = 1
     paths: Annotated[int, Field(ge=1, le=MOST_PATHS)] = 1
+    quantiles: Annotated[tuple[float, ...], BeforeValidator(_quantiles)] = (0.05, 0.25, 0.75, 0.95)
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     model: str | None = None
     circuit: bool = False
