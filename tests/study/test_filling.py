@@ -50,6 +50,16 @@ def test_trading_time_leaves_out_only_the_hours_that_the_market_is_shut():
     assert set(hours_between(clocks_back, Zone.parse("Europe/London"))) == {0.5}
 
 
+def test_a_stray_row_or_a_change_of_hours_does_not_open_the_nights_and_weekends():
+    hourly = pd.date_range("2023-01-02", "2023-12-29", freq="h")
+    opens = np.where(hourly.month < 7, 9, 1)
+    session = hourly[(hourly.day_of_week < 5) & (hourly.hour >= opens) & (hourly.hour < 17)]
+    steps = np.array(hours_between(session.union([pd.Timestamp("2023-02-07 03:00")])))
+    assert (steps > 1).sum() <= 10  # the days just before the change
+    saturday = pd.bdate_range("2023-01-02", periods=200).union([pd.Timestamp("2023-05-06")])
+    assert set(hours_between(saturday)) == {24}
+
+
 def test_a_neighbour_with_blanks_of_its_own_still_fills_a_long_hole():
     random = np.random.default_rng(0)
     levels = random.normal(size=(900, 4)).cumsum(axis=0)
