@@ -6,6 +6,7 @@ import json
 import os
 import random
 import time
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
@@ -128,3 +129,13 @@ def test_a_damaged_file_gives_data_or_a_message(tmp_path, name):
             except InputError as error:
                 assert str(error).endswith((".", "?")), (seed, data)
         assert time.process_time() - began < MOST_SECONDS, (seed, data)
+
+
+@pytest.mark.parametrize("dtype", [pl.Date, pl.Datetime("ms"), pl.Datetime("us")])
+def test_a_date_beyond_all_calendars_gives_data_or_a_message(dtype):
+    dates = FRAME["Date"].cast(dtype).to_physical()
+    with suppress(InputError):
+        frame = FRAME.with_columns(
+            dates.scatter(12, dates.upper_bound()[0]).cast(dtype), Dividends=0
+        )
+        assert len(edgeproof.read(frame)) == len(FRAME) - 1

@@ -42,6 +42,7 @@ FLAT_ENOUGH = pytest.approx(0, abs=0.005)
         ("#RIC", ["FGBLH3", "FGBLM3", "FGBLU3"]),
         ("Expiry", ["2023-03-08", "2023-06-08", "2023-09-07"]),
         ("Kontraktmonat", [202303, 202306, 202309]),
+        ("maturity", ["2023-03-08", "2023-06-08", "2023-09-07"]),
         ("code", ["ZN H23", "ZN M23", "ZN U23"]),
     ],
 )
@@ -49,6 +50,17 @@ def test_a_contract_by_any_name_marks_the_rolls(name, values):
     frame = stepped(ROLLED, **{name: np.array(values)[THIRDS]})
     assert edgeproof.inspect(frame)["rolls"] == 2
     assert held(frame) == FLAT_ENOUGH
+
+
+@pytest.mark.parametrize("flagged", [[16, 32], [15, 31]])
+def test_a_flag_on_either_side_of_a_roll_marks_it(flagged):
+    frame = stepped(ROLLED, is_roll=np.isin(np.arange(ROWS), flagged))
+    assert edgeproof.read(frame).frame["contract"].to_list() == [str(n + 1) for n in THIRDS]
+
+
+def test_a_column_that_only_shares_a_name_with_an_event_is_none():
+    frame = stepped(90.0, split=np.where(LATER, "test", "train"), closed=ON_THE_DAY, roll=FLAT)
+    assert edgeproof.read(frame).frame.equals(edgeproof.read(stepped(90.0)).frame)
 
 
 def test_an_unknown_column_that_changes_with_the_jumps_is_asked_about():
@@ -88,7 +100,7 @@ def test_ticks_and_prints_roll_too(tmp_path, columns):
         ("Stock Splits", "5.0", "0.0", 5),
         ("8. split coefficient", "0.1", "1.0", 0.1),
         ("splitFactor", "0.25", "1", 4),
-        ("Split", "3:2", "", 1.5),
+        ("Aktiensplit", "3:2", "", 1.5),
     ],
 )
 def test_a_split_is_taken_out_only_where_the_price_jumps(name, cell, none, ratio):
@@ -145,6 +157,7 @@ PAID = "time,close,dividend | 2023-01-02,100,0 | 2023-01-03,100,0 | {} | 2023-01
     [
         "2023-01-04,,1",
         "2023-01-04,0,1",
+        "2023-01-04,,0.25 | 2023-01-04,99,0.75",
         "2023-01-04,99,1 | 2023-01-04,99,0",
         "2023-01-04,99,1 | 2023-01-04,99,1",
     ],

@@ -35,6 +35,7 @@ def test_whole_numbers_are_scaled_by_the_vendor_or_the_option(read_lines):
     for prices in (
         read_lines(fixed),
         read_lines(fixed, scale=1e9),
+        read_lines(f"{fixed} | 1705299420000000000,7,{2**63 - 1}"),
         read_lines(text.format(5012.25, 5013)),
         read_lines(lines("date,close", 501225, 501300), scale=100),
     ):
@@ -92,6 +93,11 @@ def test_yields_that_may_be_in_basis_points_are_asked_about(read_lines):
     [
         ("Date,DE10Y", "2.1", "a.csv", True),
         ("Date,US10Y", "112.5", "a.csv", False),
+        ("Date,Bund 10-Year", "2.1", "a.csv", True),
+        ("Date,slv_5y", "22.1", "a.csv", False),
+        ("Date,10Y-2Y", "0.3", "a.csv", True),
+        ("Date,EURUSD 3M", "1.1", "a.csv", False),
+        ("Date,Exchange rate", "1.1", "a.csv", False),
         ("Date,Euribor 3M", "3.9", "a.csv", True),
         ("observation_date,SOFR30DAYAVG", "5.3", "a.csv", True),
         ("observation_date,SOFRINDEX", "1.1", "a.csv", False),
@@ -264,6 +270,7 @@ def test_each_column_of_a_wide_table_is_an_instrument(read_lines):
     found = read_lines(lines("Date,C,LOW,JPY=X,note", "50,200,150,up", "51,,151,", "52,202,152,"))
     assert {name: len(one) for name, one in found.items()} == {"C": 3, "LOW": 2, "USDJPY": 3}
     assert found["USDJPY"].instrument.pip == 0.01
+    assert list(read_lines(lines("when,A,B", "5,6", "5,6"), column="date=when")) == ["A", "B"]
 
 
 def test_tickers_above_their_fields_and_statistics_above_the_header(read_lines):

@@ -2,6 +2,8 @@
 
 import re
 
+from edgeproof.market.instrument import find_pair
+
 HIGHEST_USUAL_YIELD = 60
 """Futures on bonds and rates go by the same names, and are priced above this."""
 
@@ -10,18 +12,24 @@ _FRED = re.compile(
     r"|DFF|E?FEDFUNDS|EFFR|OBFR|IORB|DPRIME|DFEDTAR[UL]?|IUDSOIA|ECB(DFR|MRRFR|MLFR)"
     r"|D?(AAA|BAA)(10YM?|FF)?|MORTGAGE\d+US|IR(LTLT|3TIB|STCI|STCB)01\w+|BAML\w+(?<!TRIV)"
 )
+_COUNTRY = (
+    "(us|usd|ust|de|ger|gb|gbp|uk|jp|jpy|jgb|eu|eur|fr|it|es|pt|nl|be|at|ie|gr|fi|ch|chf|se|no|dk|pl"
+    "|cz|hu|ca|cad|au|aud|nz|nzd|cn|hk|kr|sg|in|id|br|mx|za|tr)"
+)
+_TENOR = r"\d\d?[ _-]?(m?y|yr|year|m|mo|month)s?"
 _TICKERS = re.compile(
     r"\d+[A-Z]{2}[YM][._]B"  # Stooq
     r"|\^(IRX|FVX|TNX|TYX)"  # Yahoo
-    r"|(TVC[:_])?[A-Z]{2,3}[ _-]?\d\d?(M?Y|YR|M)(T=(RR|X))?"  # TradingView, Refinitiv, desks
+    rf"|(TVC[:_])?{_COUNTRY}[ _-]?{_TENOR}(T=(RR|X))?"  # TradingView, Refinitiv, desks
     r"|([A-Z]{2}YC\w+|(US0|EUR|BP0)0\d\d[MW]|SOFRRATE|FDTR|FEDL01|ESTRON|SONIO/N) +Index",
     re.IGNORECASE,
 )
 _WORDS = re.compile(
-    r"(?<![a-z])(yields?|yld|ytm|sofr|sonia|estr|euribor|libor|ois|breakeven|\d+s\d+s"
-    r"|(swap|interest|policy|repo|funds)[ _]rate)(?![a-z])"
+    r"(?<![a-z])(yields?|yld|ytm|rate|swap|sofr|sonia|estr|euribor|libor|ois|breakeven|\d+s\d+s"
+    r"|treasury|t.?bill|bund|bobl|schatz|gilt|btp|bonos?)(?![a-z])"
+    rf"|\w govt$|^({_COUNTRY}[ _-]?)?{_TENOR}[ _-]+({_TENOR}|{_COUNTRY}|bond|note|spread)$"
 )
-_BUT_NOT = re.compile(r"index|fut|price|etf|high[ _]yield|vol")
+_BUT_NOT = re.compile(r"index|fut|price|etf|fund\b|high[ _]yield|vol|exchange|fx")
 _BASIS_POINTS = re.compile(
     r"(?<![a-z])(bps?|basis[ _]points?)(?![a-z])|^[a-z]{2}yc\w+ +index$", re.IGNORECASE
 )
@@ -39,7 +47,7 @@ def names_a_rate(name: str, first_name: str) -> bool:
     """Of a column's header. AAA and BAA are rates only in a file that starts as FRED's do."""
     from_fred = first_name in ("observation_date", "DATE")
     coded = is_fred_rate(name) and (from_fred or name not in ("AAA", "BAA"))
-    worded = _WORDS.search(name.lower()) and not _BUT_NOT.search(name.lower())
+    worded = _WORDS.search(name.lower()) and not (_BUT_NOT.search(name.lower()) or find_pair(name))
     return coded or is_rate_ticker(name) or bool(worded) or in_basis_points(name)
 
 

@@ -9,6 +9,7 @@ from edgeproof.market.options import ReadOptions
 from edgeproof.market.reading.layouts import VOLS
 from edgeproof.market.reading.merging import merged, whole
 from edgeproof.market.reading.numbers import NumberReader, is_missing
+from edgeproof.market.reading.shapes import filled_cells
 from edgeproof.market.reading.sheets import Sheet
 from edgeproof.market.reading.tables import Table
 from edgeproof.market.tally import Tally
@@ -140,13 +141,10 @@ def _expiry_column(sheet: Sheet) -> str:
 
 
 def is_vol_matrix(sheet: Sheet) -> bool:
-    labels: list[str] = (
-        sheet.sample[_expiry_column(sheet)].drop_nulls().cast(pl.String).to_list()
-        if sheet.names
-        else []
-    )
-    across, down = (sum(bool(tenor_in(text)) for text in texts) for texts in (sheet.names, labels))
-    return across > 1 and 2 * down > len(labels)
+    if sum(bool(tenor_in(name)) for name in sheet.names) < 2:
+        return False
+    labels = filled_cells(sheet.sample[_expiry_column(sheet)])
+    return 2 * sum(bool(tenor_in(text)) for text in labels) > len(labels)
 
 
 def _years(names: pl.Series) -> pl.Series:

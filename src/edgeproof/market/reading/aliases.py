@@ -24,7 +24,8 @@ ENGLISH = {
     "contract": "contract pricecontract instrumentid ric",
     "dividend": "dividend dividends dividendamount divcash exdividend cashdividend",
     "split": "split splits stocksplit stocksplits splitratio splitfactor splitcoefficient",
-    "complete": "complete completed iscomplete isclosed isfinal finished confirm",
+    "roll": "roll isroll rolled rollflag rollday",
+    "complete": "complete completed iscomplete closed isclosed final isfinal finished confirm",
     "status": "status",
     "side": "side",
     "contra_party": "contraparty contrapartytype",
@@ -48,13 +49,13 @@ OTHER_NAMES = {
     "date": "data datum fecha tarih дата 日期 日付 日付け 날짜",
     "time": "czas zeit uhrzeit heure hora tijd время 时间 時間",
     "open": "mido midopen otwarcie abertura apertura eröffnung eröffn eroeffnung erster ouverture "
-    "ouv opening öppen açılış откр открытие 开盘 开盘价 始値 시가",
-    "high": "midh midhigh najwyższy max máxima máximo massimo hoch höchst haut plushaut hoog högst "
-    "yüksek макс максимум 高 最高 最高价 高値 고가",
-    "low": "midl midlow najniższy min mínima mínimo tief tiefst bas plusbas laag lägst düşük "
-    "мин минимум 低 最低 最低价 安値 저가",
-    "close": "midc midclose zamknięcie fechamento cierre chiusura schluss schlusskurs clôture slot "
-    "slotkoers kapanış закрытие 收盘 收盘价 終値 종가",
+    "ouv opening öppen öppningskurs otevření açılış откр открытие 开盘 开盘价 始値 시가",
+    "high": "midh midhigh najwyższy max máxima máximo massimo hoch höchst haut plushaut hoog "
+    "hoogste högst högsta maximum yüksek макс максимум 高 最高 最高价 高値 고가",
+    "low": "midl midlow najniższy min mínima mínimo tief tiefst bas plusbas laag laagste lägst "
+    "lägsta minimum düşük мин минимум 低 最低 最低价 安値 저가",
+    "close": "midc midclose zamknięcie fechamento cierre chiusura schluss schlusskurs clôture "
+    "slot slotkoers stängningskurs závěr kapanış закрытие 收盘 收盘价 終値 종가",
     "price": "ostatnio último zuletzt letzter dernier laatste senaste şimdi preço precio prezzo "
     "prix kurs cours цена",
     "bid": "geld geldkurs",
@@ -64,10 +65,15 @@ OTHER_NAMES = {
 }
 """Used where no column has an English name for the same thing."""
 
-CONTRACT_WORDS = r"[ck]ontra[ck]?t|expir|deliver|front|localsymbol|rawsymbol|verfall|echeance|venci"
-NOT_CONTRACT_WORDS = r"size|vol|mult|value|type|days|openint|traded|price|next|contracts"
+CONTRACT_WORDS = (
+    r"[ck]ontra[ck]?t|expir|deliver|maturity|front|localsymbol|rawsymbol|^conid|securityid|verfall"
+    r"|echeance|venci"
+)
+NOT_CONTRACT_WORDS = r"size|vol|mult|value|type|days|openint|traded$|price|next|contracts"
+SPLIT_WORDS = r"^(?!.*(adj|price|close)).*(split|desdobr)"
 FIELD_WORDS = (
-    r"settle|prior|prev|change|chg|return|volume|openint|vwap|^(mid|average|avg|nav|path)$"
+    r"settle|prior|prev|(?<!ex)change|chg(?!g)|return|volume|openint|vwap"
+    r"|^(mid|average|avg|nav|path)$"
 )
 """A header with one of these is about one instrument, whatever its other names."""
 

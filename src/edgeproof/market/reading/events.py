@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import polars as pl
 
-from edgeproof.arrays import Flags, Floats
+from edgeproof.arrays import Flags, Floats, Ints
 from edgeproof.errors import InputError
 from edgeproof.market.reading.merging import merged
 from edgeproof.market.reading.tables import Table
@@ -43,10 +43,15 @@ def with_events(parts: Sequence[Part], tally: Tally, *, is_fx: bool) -> pl.DataF
         number, index = divmod(rows["place"][row], len(parts))
         return f"{parts[index][0].label}, row {number}"
 
-    declared = pl.concat(table.events(symbol) for table, symbol, _ in parts).sort("time")
+    declared = pl.concat(
+        table.events(symbol).with_columns(part=pl.lit(index))
+        for index, (table, symbol, _) in enumerate(parts)
+    ).sort("time")
     table = parts[0][0]
     if "contract" in rows:
         rows = _with_every_contract(rows, declared)
+    elif len(rolls := declared.filter(roll=1)):
+        rows = _with_numbered_contracts(rows, rolls["time"].unique().sort().to_numpy())
     rows = _with_declared(
         rows, declared.filter(pl.any_horizontal(pl.col("dividend", "split") != 0))
     )
@@ -111,9 +116,22 @@ def _with_every_contract(rows: pl.DataFrame, declared: pl.DataFrame) -> pl.DataF
     return rows.drop("latest")
 
 
+def _with_numbered_contracts(rows: pl.DataFrame, flagged: Ints) -> pl.DataFrame:
+    """A flag marks the new contract's first row or the old one's last: the gaps show which."""
+    gaps = np.r_[0, np.abs(opens_of(rows)[1:] - rows["close"].to_numpy()[:-1]), 0]
+    times = rows["time"].to_numpy()
+    at, after = np.searchsorted(times, flagged), np.searchsorted(times, flagged, "right")
+    firsts = after if gaps[after].sum() > gaps[at].sum() else at
+    numbers = np.searchsorted(firsts, np.arange(len(rows)), "right") + 1
+    return rows.with_columns(contract=pl.Series(numbers).cast(pl.String))
+
+
 def _with_declared(rows: pl.DataFrame, declared: pl.DataFrame) -> pl.DataFrame:
     """Each event goes to the first row at or after its time. Overlapping files both tell of it."""
-    once = declared.group_by("time").agg(pl.col("dividend", "split").replace(0, None).max())
+    in_each = declared.group_by("time", "part").agg(
+        pl.col("dividend").unique().sum(), pl.max("split")
+    )
+    once = in_each.group_by("time").agg(pl.col("dividend", "split").replace(0, None).max())
     times = rows["time"].to_numpy()
     at = np.searchsorted(times, once["time"].to_numpy())
     once, at = once.filter(at < len(rows)), at[at < len(rows)]

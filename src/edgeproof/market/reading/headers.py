@@ -11,7 +11,7 @@ from edgeproof.market.reading.spellings import looks_like_time
 from edgeproof.market.tenors import tenor_in
 
 ROLES = tuple(ENGLISH)
-_NUMBER = re.compile(r"[-+$]?[\d.,' +/-]*\d[%+]?")
+_NUMBER = re.compile(r"[-+$]?[\d.,'\s+/-]*\d([eE][-+]?\d+)?[%+]?")
 
 
 def plain(name: str) -> str:
@@ -64,6 +64,8 @@ def find_header(label: str, rows: list[list[str]]) -> Header:
             )
     if not known:
         at = next((i for i in reversed(range(first)) if len(rows[i]) >= len(rows[first])), -1)
+        if at >= 0 and all(re.fullmatch(r"\d+\.\d+", cell) for cell in rows[at][1:] or [""]):
+            first, at = at, -1  # a row of prices that lacks its time
         if at < 0 or not all(rows[at][1 : len(rows[first])]):
             return Header([""] * widest, rows[:first], first)
     data = next((i for i in range(at + 1, first) if _has_figures(rows[i])), first)

@@ -11,7 +11,7 @@ ASK_OHLC = tuple(f"ask_{name}" for name in OHLC)
 VOLS = ("normal_vol_bp", "black_vol_pct", "vol")
 TIMES = ("date", "time", "close_time")
 _BAR_EXTRAS = ("volume", "spread", "adjusted_close")
-_EVENTS: tuple[str, ...] = ("dividend", "split")
+_EVENTS: tuple[str, ...] = ("dividend", "split", "roll")
 _VALUES = ("close", "price", "yield")
 _TEXTS = {
     "ticks": ("symbol", "contract"),

@@ -8,8 +8,15 @@ import polars as pl
 
 from edgeproof.errors import InputError, unknown
 from edgeproof.market.options import ReadOptions
+from edgeproof.market.rate_names import names_a_rate
 from edgeproof.market.reading import shapes
-from edgeproof.market.reading.aliases import CONTRACT_WORDS, FIELD_WORDS, NOT_CONTRACT_WORDS
+from edgeproof.market.reading.aliases import (
+    CONTRACT_WORDS,
+    FIELD_WORDS,
+    NO,
+    NOT_CONTRACT_WORDS,
+    SPLIT_WORDS,
+)
 from edgeproof.market.reading.headers import ROLES, other_role_of, plain, role_of
 from edgeproof.market.reading.layouts import TIMES
 from edgeproof.market.reading.numbers import NumberReader
@@ -88,9 +95,13 @@ def _by_name(sheet: Sheet, profile: Profile, options: ReadOptions) -> list[str |
         profile.roles.get(own, _role(name)) for own, name in zip(names, sheet.names, strict=True)
     ]
     for index, name in enumerate(sheet.names):
-        other = other_role_of(name)
+        other = other_role_of(name) or ("split" if re.search(SPLIT_WORDS, names[index]) else None)
         if other and other not in roles and (other not in TIMES or _tells_time(sheet, index)):
             roles[index] = other
+    roles = [
+        role if _could_be(role, cells) else None
+        for role, cells in zip(roles, sheet.sample, strict=True)
+    ]
     tickers = [name for name in sheet.names if name[1:].isupper() and not _role(name)]
     if tickers and "o" not in names:  # among tickers, C and V are two more
         lone = [len(name) == 1 and name.isupper() for name in sheet.names]
@@ -107,10 +118,21 @@ def _by_name(sheet: Sheet, profile: Profile, options: ReadOptions) -> list[str |
     return roles
 
 
+def _could_be(role: str | None, cells: pl.Series) -> bool:
+    """These names have other meanings too, such as the split of a sample or a market closed."""
+    if role not in ("split", "roll", "complete"):
+        return True
+    texts = shapes.filled_cells(cells).str.to_lowercase()
+    if role == "split":
+        return 2 * texts.str.contains(r"^\d").sum() >= len(texts)
+    unset = len(cells) - len(texts) + texts.is_in(NO).sum()
+    return texts.n_unique() <= 2 and (2 * unset > len(cells)) == (role == "roll")
+
+
 def _tells_time(sheet: Sheet, column: int) -> bool:
     """A series may be called `data`, too."""
     cells = sheet.sample[str(column)]
-    return shapes.holds_times(cells) or not shapes.holds_numbers(cells)
+    return shapes.holds_times(cells) or not shapes.holds_numbers(cells) or not cells.count()
 
 
 def _role(name: str) -> str | None:
@@ -123,7 +145,9 @@ def _contract_column(sheet: Sheet, roles: list[str | None]) -> str | None:
         return None
     coded, named = [], []
     for cells, name, role in zip(sheet.sample, map(plain, sheet.names), roles, strict=True):
-        texts = shapes.filled_cells(cells) if role in (None, "expiry") else cells.clear()
+        second = role == "symbol" and roles.index(role) < int(cells.name)
+        spare = role in (None, "expiry") or second or (role == "tenor" and "open" in roles)
+        texts = shapes.filled_cells(cells) if spare else cells.clear()
         few = len(texts) and 2 * texts.n_unique() <= len(cells)
         if few and not re.search(NOT_CONTRACT_WORDS, name):
             coded += [cells.name] * texts.str.contains(_FUTURE).all()
@@ -169,7 +193,7 @@ def _named(
 ) -> list[Part]:
     """Where no column is named for a price, each column of numbers is an instrument's closes."""
     times = {role: at for role, at in found.items() if role in TIMES}
-    if found.keys() - times.keys() in (set(), {"open"}, {"high"}, {"low"}) and not options.column:
+    if found.keys() - times.keys() in (set(), {"open"}, {"high"}, {"low"}):
         closes = _closes(sheet, [i for i in columns if str(i) not in times.values()], options)
         if len(closes) != 1 or not symbol:
             parts = [Part(times | {"close": at}, sheet.names[int(at)].strip()) for at in closes]
@@ -189,9 +213,10 @@ def _closes(sheet: Sheet, columns: list[int], options: ReadOptions) -> list[str]
         and shapes.holds_numbers(sheet.sample[str(i)])
         and _has_values(sheet, str(i))
     }
-    fields = [
-        n for n in names.values() if re.search(FIELD_WORDS, plain(n)) and not _TICKER.match(n)
-    ]
+    coded = sheet.names[0] == "observation_date" or any(
+        _TICKER.match(name) or names_a_rate(name, sheet.names[0]) for name in names.values()
+    )
+    fields = not coded and any(re.search(FIELD_WORDS, plain(name)) for name in names.values())
     bare = all(re.fullmatch(r"\d\d?\d?([.,]\d+)?", name) for name in names.values())
     if bare or fields or len(set(names.values())) < len(names):
         return []
@@ -199,7 +224,7 @@ def _closes(sheet: Sheet, columns: list[int], options: ReadOptions) -> list[str]
     texts = pl.concat(map(shapes.filled_cells, cells))
     reader = NumberReader(sheet.label, texts, options.decimal, sheet.separator)
     values = pl.DataFrame([*map(reader.read, cells)]).drop_nulls().to_numpy().T
-    return [] if shapes.are_one_bar(values) else [*names]
+    return [] if not coded and shapes.are_one_bar(values) else [*names]
 
 
 def _has_values(sheet: Sheet, column: str) -> bool:

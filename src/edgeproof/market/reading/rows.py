@@ -128,9 +128,10 @@ def _check_not_below_zero(
     if not many and "close" in piece and not find_pair(symbol or table.sheet.file_name):
         close, low = pl.col("close"), pl.col("low" if "low" in piece else "close")
         sign_lost = (close / close.shift()).is_between(-1.1, -0.9).fill_null(True)
-        fell = (low < 0) & (low % 1 != 0) & ~sign_lost
+        marks = low.is_in([-1.0, -99.0, -999.0, -9999.0]) if "high" in piece else low % 1 == 0
+        fell = (low < 0) & ~marks & ~sign_lost
         if "high" in piece:
-            fell &= close.is_between(low, pl.col("high"))
+            fell &= close.is_between(low, pl.col("high")) & (low < pl.col("high"))
         negative = piece.filter(fell)
         many = len(negative) > 0
     if many:

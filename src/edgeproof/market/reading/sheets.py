@@ -24,6 +24,7 @@ SAMPLE_ROWS = 1000
 LONGEST_LINE = 2**20
 _SAMPLE_BYTES = 2**18
 _MOST_LINES_IN_A_ROW = 40
+_FARTHEST_DAY = 700_000
 _DAMAGE = (
     csv.Error,
     lzma.LZMAError,
@@ -85,7 +86,7 @@ class FrameSheet:
         with readable(label):
             self.names = frame.collect_schema().names()
             self._frame = frame.select(pl.nth(i).alias(str(i)) for i in range(len(self.names)))
-            self.sample = self._frame.head(SAMPLE_ROWS).collect()
+            self.sample = _with_real_dates(self._frame.head(SAMPLE_ROWS).collect())
 
     @classmethod
     def of_cells(cls, label: str, cells: pl.DataFrame, file_name: str) -> Self:
@@ -105,7 +106,16 @@ class FrameSheet:
         with readable(self.label):
             for first in range(0, self._frame.select(pl.len()).collect().item(), PIECE_ROWS):
                 piece = self._frame.select(wanted).slice(first, PIECE_ROWS).collect()
-                yield piece.with_row_index("row", first + self._first_row)
+                yield _with_real_dates(piece).with_row_index("row", first + self._first_row)
+
+
+def _with_real_dates(cells: pl.DataFrame) -> pl.DataFrame:
+    """A damaged date may lie so far off that it can't even be written out. It becomes null."""
+    for column in cells.select(pl.selectors.date() | pl.selectors.datetime("ms")):
+        limit = _FARTHEST_DAY * (1 if column.dtype == pl.Date else 86_400_000)
+        real = column.to_physical().is_between(-limit, limit)
+        cells = cells.with_columns(pl.when(real).then(column).alias(column.name))
+    return cells
 
 
 @dataclass(frozen=True)
@@ -169,7 +179,7 @@ class TextSheet:
             separator=self._separator,
             schema={column: pl.Float64 if column in numbers else pl.String for column in columns},
             truncate_ragged_lines=True,
-            encoding="utf8-lossy",
+            encoding="utf8" if numbers else "utf8-lossy",  # which is slower
         )
         return cells.select(wanted).collect().slice(1)
 

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 ZONE_NAMES = {
     name: zone
     for zone, names in (
-        ("America/New_York", "et est edt"),
-        ("America/Chicago", "ct cdt"),
-        ("Europe/London", "bst"),
+        ("America/New_York", "et est edt newyork"),
+        ("America/Chicago", "ct cdt chicago"),
+        ("America/Los_Angeles", "pt pst pdt"),
+        ("Europe/Moscow", "msk"),
+        ("Asia/Singapore", "sgt singapore"),
+        ("Europe/London", "bst london"),
         ("CET", "cet cest met mez mesz"),
         ("EET", "eet eest"),
-        ("Asia/Tokyo", "jst japan"),
+        ("Asia/Tokyo", "jst japan tokyo"),
         ("Asia/Hong_Kong", "hkt hongkong"),
     )
     for name in names.split()
@@ -44,7 +47,7 @@ _STAMP = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-_EPOCH = re.compile(r"\d{9,19}(?:\.\d+)?")
+_EPOCH = re.compile(r"\d{9,19}(?:\.\d+)?|1\.\d{6,}[eE]\+?(?:0?9|1[258])")
 _PACKED = {4: "%H%M", 6: "%H%M%S", 9: "%H%M%S%3f"}
 
 

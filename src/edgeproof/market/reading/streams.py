@@ -1,6 +1,7 @@
 """Ticks and trade prints as one stream in time order, with flat memory."""
 
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -25,7 +26,7 @@ def in_time_order(
     """Each table's rows for its symbol, less repeats from overlaps and stray late rows."""
     starts = [_first_time(*part) for part in tables] if len(tables) > 1 else [0]
     ranked = sorted(range(len(tables)), key=starts.__getitem__)
-    order, recent = _Order(tally), pl.DataFrame(schema={"row": pl.UInt32, "price": pl.Float64})
+    order, before = _Order(tally), pl.Series(dtype=pl.Float64)
     shared = {"row", "time"} | set.intersection(
         *({*t.layout.numbers, *t.layout.texts} for t, _ in tables)
     )
@@ -35,24 +36,26 @@ def in_time_order(
         for piece in sound_rows(table, symbol, tally):
             kept = order.feed(table, piece.select(name for name in piece.columns if name in shared))
             if len(kept):
-                prices = kept.select("row", price=table.layout.required[0])
-                recent = pl.concat([recent.tail(2 * _LASTING), prices], rechunk=False)
-                _check_one_unit(table, recent)
+                prices = kept[table.layout.required[0]]
+                _check_one_unit(table, before, prices, kept["row"])
+                before = before.append(prices.tail(2 * _LASTING)).tail(2 * _LASTING).rechunk()
                 yield kept
     order.finish()
 
 
-def _check_one_unit(table: Table, rows: pl.DataFrame) -> None:
-    low, high = rows.select(low=pl.min("price"), high=pl.max("price")).row(0)
-    if table.is_yield or high < 50 * low:
+def _check_one_unit(table: Table, before: pl.Series, prices: pl.Series, rows: pl.Series) -> None:
+    """`before` holds the last few prices of the pieces before."""
+    recent = before.clone().append(prices)
+    if table.is_yield or cast(float, recent.max()) < 50 * cast(float, recent.min()):
         return
-    level = rows["price"].rolling_median(2 * _LASTING - 1, center=True).to_numpy()
+    level = recent.rolling_median(2 * _LASTING - 1, center=True).to_numpy()
     factors = change_of_unit(level[1:] / level[:-1])
     if len(changes := np.flatnonzero(factors != 1)):
         at = int(changes[0])
+        row, factor = rows[max(at + 1 - len(before), 0)], max(factors[at], 1 / factors[at])
         raise InputError(
-            f"{table.label}, row {rows['row'][at + 1]}: prices change by a factor of "
-            f"{max(factors[at], 1 / factors[at]):g} and stay there. Put them all in one unit."
+            f"{table.label}, row {row}: prices change by a factor of {factor:g} and stay there. "
+            "Put them all in one unit."
         )
 
 

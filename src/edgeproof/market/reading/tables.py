@@ -35,7 +35,13 @@ from edgeproof.market.zones import UTC_ZONE, Zone, from_moment
 UNREADABLE_SHARE = 0.001
 """A larger share of unreadable rows means that the file is misunderstood, not just scratched."""
 _EVENT = pl.Schema(
-    {"time": pl.Int64, "dividend": pl.Float64, "split": pl.Float64, "contract": pl.String}
+    {
+        "time": pl.Int64,
+        "dividend": pl.Float64,
+        "split": pl.Float64,
+        "roll": pl.Float64,
+        "contract": pl.String,
+    }
 )
 
 
@@ -104,7 +110,10 @@ class Table:
         header = " ".join(self.sheet.names[int(column)] for column in self._time_columns).lower()
         offset = re.search(r"(?<![a-z])(utc|gmt) ?([-+][\d:]+)?(?![a-z])", header)
         region = re.search(r"\b(africa|america|asia|australia|europe|pacific|us)/[\w/]+", header)
-        short = (ZONE_NAMES.get(word) for word in re.findall(r"[(\[_ ]([a-z]+)[)\]]?$", header))
+        short = (
+            ZONE_NAMES.get(plain(word))
+            for word in re.findall(r"[(\[_ ]((?:new |hong )?[a-z]+)[)\]]?$", header)
+        )
         found = offset or region
         name = self.times.place or (found[0].replace(" ", "") if found else next(short, None))
         try:
@@ -293,15 +302,20 @@ class Table:
         column = (self.layout.numbers | self.layout.events)[role]
         if role == "volume":
             return read_volumes(self._numbers, cells[column])
+        if role == "roll":
+            return _is_set(cells[column]).cast(pl.Float64)
         if role == "split":  # 5:1, 1/10 or 3-for-2
             sides = _text(cells[column]).str.extract_groups(r"^(.+?)(?:(?::|/|.?for.?)(.+))?$")
             new, old = (self._numbers.read(side) for side in sides.struct.unnest())
             return new / old.fill_null(1.0)
         numbers = self._numbers.read(cells[column])
-        return (numbers / by).round(12) if (by := self.divisors.get(column)) else numbers
+        if (by := self.divisors.get(column)) is None:
+            return numbers
+        # The largest whole number stands for no price.
+        return (numbers.replace(float(2**63), np.nan) / by).round(12)
 
     def events(self, symbol: str | None) -> pl.DataFrame:
-        """`time`, `dividend`, `split` and `contract`, also of the rows that are set aside."""
+        """`time`, `dividend`, `split`, `roll` and `contract`, even of rows that are set aside."""
         layout = self.layout
         texts = {
             role: layout.texts[role] for role in ("symbol", "contract") if role in layout.texts
@@ -312,7 +326,7 @@ class Table:
         cells = pl.concat(self.sheet.pieces({*layout.time, *(layout.events | texts).values()}, ()))
         if "symbol" in texts and len(self.symbols) > 1:
             cells = cells.filter(_text(cells[texts["symbol"]]) == symbol)
-        stamps = self._time_cells(cells).cast(pl.String)
+        stamps = self._time_cells(cells).to_physical().cast(pl.String)
         cells = cells.filter((stamps.str.contains(r"\d") | is_missing(stamps)).fill_null(True))
         found = {"time": self._times_in(cells)}
         for role, column in layout.events.items():
@@ -362,9 +376,8 @@ class Table:
         empty = pl.DataFrame({role: is_missing(cells) for role, cells in written.items()})
         failed = piece.select(pl.col(written).is_null())
         blank = empty.select(pl.all_horizontal(pl.all())).to_series()
-        wordy = (
-            ~written["time"].cast(pl.String).str.contains(r"\d").fill_null(True) & ~empty["time"]
-        )
+        stamps = written["time"].to_physical().cast(pl.String)
+        wordy = ~stamps.str.contains(r"\d").fill_null(True) & ~empty["time"]
         prose = (wordy | failed.select(pl.all_horizontal(pl.all())).to_series()) & ~blank
         wrong = {role: failed[role] & ~empty[role] & ~prose for role in written}
         garbled = pl.DataFrame(wrong).select(pl.any_horizontal(pl.all())).to_series()

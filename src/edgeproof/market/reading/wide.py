@@ -21,7 +21,7 @@ from edgeproof.market.tally import Tally
 from edgeproof.market.tenors import tenor_in
 
 _VALUES = {"close", "price", "adjusted_close", "yield"}
-_EVENTS = {"dividend", "split", "contract"}
+_EVENTS = {"dividend", "split", "roll", "contract"}
 _BESIDE_A_CLOSE = {"close", "price", "adjusted_close", "volume", "spread"}
 
 
