@@ -1,10 +1,11 @@
-"""Whatever is done to a file, reading it gives data or an `InputError`, and soon."""
+"""A file saved another way reads the same. A damaged one gives data or an `InputError`, soon."""
 
 import gzip
 import io
 import json
 import os
 import random
+import re
 import time
 from contextlib import suppress
 
@@ -75,6 +76,37 @@ SAMPLES = {
     "histdata.csv": table("", "20190315 15{d}00,{p},0"),
     "binance.csv": table("", "14000000{d},50.{i},2.0,101.0,17052993{d}000,True,True"),
 }
+
+
+SAVED_AGAIN = {
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "tabs": lambda text: re.sub("[,;]", "\t", text).encode("utf-8-sig"),
+    "blank lines": lambda text: text.replace("\n", "\n\n").encode(),
+    "quoted": lambda text: re.sub("[^,;\n]+", r'"\g<0>"', text).encode(),
+    "title": lambda text: f"Exported prices\n\n{text}End of file\n".encode(),
+    "decimal commas": lambda text: re.sub(r"(?<=\d)\.(?=\d)", ",", text.replace(",", ";")).encode(),
+}
+
+
+@pytest.mark.parametrize("variant", SAVED_AGAIN)
+@pytest.mark.parametrize(
+    "name",
+    [
+        "ric.csv",
+        "ib.csv",
+        "curve.csv",
+        "NQ 03-24.Last.txt",
+        "20240115_x_minute_quote.csv",
+        "binance.csv",
+    ],
+)
+def test_a_file_saved_another_way_reads_the_same(tmp_path, name, variant):
+    frames = []
+    for data in (SAMPLES[name], SAVED_AGAIN[variant](SAMPLES[name].decode())):
+        (tmp_path / name).write_bytes(data)
+        frames.append(edgeproof.read(tmp_path / name).frame)
+    assert frames[1].equals(frames[0])
 
 
 def damaged(data, dice):

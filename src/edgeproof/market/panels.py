@@ -16,7 +16,8 @@ from edgeproof.market.options import ReadOptions
 from edgeproof.market.origins import named_origins
 from edgeproof.market.reading.archives import open_sheets
 from edgeproof.market.reading.bars import bar_length
-from edgeproof.market.reading.events import opens_of, with_events
+from edgeproof.market.reading.events import with_events
+from edgeproof.market.reading.jumps import opens_of
 from edgeproof.market.reading.merging import merged
 from edgeproof.market.reading.sheets import FrameSheet, Sheet
 from edgeproof.market.reading.wide import Column, columns_in

@@ -7,7 +7,8 @@ import polars as pl
 
 from edgeproof.errors import InputError
 from edgeproof.market.reading.bars import bar_length, ends_unfinished
-from edgeproof.market.reading.events import Part, change_of_unit, with_events
+from edgeproof.market.reading.events import Part, with_events
+from edgeproof.market.reading.jumps import change_of_unit
 from edgeproof.market.reading.layouts import ASK_OHLC, OHLC
 from edgeproof.market.reading.merging import whole
 from edgeproof.market.reading.tables import Table

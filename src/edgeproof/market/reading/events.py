@@ -1,25 +1,33 @@
 """Steps in a price that are no return: dividends, splits, changes of unit and of contract."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
-from edgeproof.arrays import Flags, Floats, Ints
+from edgeproof.arrays import Flags, Ints
 from edgeproof.errors import InputError
+from edgeproof.market.reading.jumps import check_unused_columns, opens_of, unmarked_splits
 from edgeproof.market.reading.merging import merged
+from edgeproof.market.reading.numbers import as_text, is_missing
 from edgeproof.market.reading.tables import Table
 from edgeproof.market.tally import Tally
-from edgeproof.market.units import DAY
 
 Part = tuple[Table, str | None, pl.DataFrame]
 """A table, the symbol that is wanted of it, and that symbol's rows."""
 
+_EVENT = pl.Schema(
+    {
+        "time": pl.Int64,
+        "dividend": pl.Float64,
+        "split": pl.Float64,
+        "roll": pl.Float64,
+        "contract": pl.String,
+    }
+)
 _ROUNDING_IN_ADJUSTED_CLOSES = 2e-5
 _PAYOUTS = (-0.02, 0.15)
 """As shares of the price. A step in the adjustment outside these is a split."""
-_FEWEST_MOVES = 10
-"""With fewer, nothing can be called an unusual jump."""
 
 
 def with_events(parts: Sequence[Part], tally: Tally, *, is_fx: bool) -> pl.DataFrame:
@@ -44,7 +52,7 @@ def with_events(parts: Sequence[Part], tally: Tally, *, is_fx: bool) -> pl.DataF
         return f"{parts[index][0].label}, row {number}"
 
     declared = pl.concat(
-        table.events(symbol).with_columns(part=pl.lit(index))
+        _declared(table, symbol).with_columns(part=pl.lit(index))
         for index, (table, symbol, _) in enumerate(parts)
     ).sort("time")
     table = parts[0][0]
@@ -56,11 +64,11 @@ def with_events(parts: Sequence[Part], tally: Tally, *, is_fx: bool) -> pl.DataF
         rows, declared.filter(pl.any_horizontal(pl.col("dividend", "split") != 0))
     )
     if not table.is_yield and table.options.jumps != "moves":
-        unmarked = _unmarked(rows, table.options.jumps, place_of, is_fx=is_fx)
+        unmarked = unmarked_splits(rows, table.options.jumps, place_of, is_fx=is_fx)
         rows = rows.with_columns(split=pl.col("split") * unmarked)
     if "contract" not in rows and table.options.jumps != "moves":
         for own, _, frame in parts:
-            _check_unused_columns(own, frame)
+            check_unused_columns(own, frame)
     for row in (rows["split"] != 1).arg_true():
         factor = max(rows["split"][row], 1 / rows["split"][row])
         why = f"where a split or a change of unit, by a factor of {factor:.4g}, is taken out"
@@ -77,18 +85,35 @@ def keeping(rows: pl.DataFrame, kept: Flags) -> pl.DataFrame:
     return running.with_columns((paid - paid.shift(fill_value=0)).round(12))
 
 
-def opens_of(rows: pl.DataFrame) -> Floats:
-    """The close stands in where there is no sound open."""
-    opens, close = pl.col("open" if "open" in rows else "close"), pl.col("close")
-    sound = opens.is_finite() & ((opens > 0) | (close <= 0))
-    return rows.select(pl.when(sound).then(opens).otherwise(close)).to_series().to_numpy()
-
-
-def change_of_unit(ratios: Floats) -> Floats:
-    """The power of ten, from 100 up or down, that each ratio of two prices is near; or else 1."""
-    logs = np.log10(ratios)
-    powers = np.rint(logs)
-    return np.where((np.abs(powers) >= 2) & (np.abs(logs - powers) < 0.12), 10.0**powers, 1.0)
+def _declared(table: Table, symbol: str | None) -> pl.DataFrame:
+    """`time`, `dividend`, `split`, `roll` and `contract`, even of rows that are set aside."""
+    layout = table.layout
+    texts = {role: layout.texts[role] for role in ("symbol", "contract") if role in layout.texts}
+    rows = pl.DataFrame(schema=_EVENT)
+    if not layout.events and "contract" not in texts:
+        return rows
+    cells = pl.concat(table.sheet.pieces({*layout.time, *(layout.events | texts).values()}, ()))
+    if "symbol" in texts and len(table.symbols) > 1:
+        cells = cells.filter(as_text(cells[texts["symbol"]]) == symbol)
+    stamps = table.time_cells(cells).to_physical().cast(pl.String)
+    cells = cells.filter((stamps.str.contains(r"\d") | is_missing(stamps)).fill_null(True))
+    found = {"time": table.times_in(cells)}
+    for role, column in layout.events.items():
+        found[role] = values = table.read(role, cells).fill_nan(None)
+        unread = values.is_null() & ~is_missing(cells[column].cast(pl.String))
+        impossible = values.is_infinite() | ((values < 0) & (role == "split"))
+        lost = unread | (impossible | (found["time"].is_null() & (values != 0))).fill_null(False)
+        if lost.any():
+            raise InputError(
+                f"{table.label}, row {cells['row'].filter(lost)[0]}: cannot read the {role} "
+                f"{str(cells[column].filter(lost)[0])!r} and its time. Mend that row."
+            )
+    if "contract" in texts:
+        found["contract"] = as_text(cells[texts["contract"]]).replace("", None)
+    rows = pl.concat([rows, pl.DataFrame(found).drop_nulls("time")], how="diagonal")
+    if table.wall_zone and len(rows):
+        return rows.with_columns(time=table.wall_zone.instants(rows["time"].to_numpy()))
+    return rows
 
 
 def _implied(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
@@ -155,69 +180,3 @@ def _with_declared(rows: pl.DataFrame, declared: pl.DataFrame) -> pl.DataFrame:
         split=pl.coalesce(seen, implied, 1.0),
         since=since,
     )
-
-
-def _unmarked(
-    rows: pl.DataFrame, jumps: str | None, place_of: Callable[[int], str], *, is_fx: bool
-) -> Floats:
-    """Splits and changes of unit that show only as a jump by a round factor in a calm series."""
-    closes, splits = rows["close"].to_numpy(), rows["split"].to_numpy()
-    if len(rows) < 3 or (closes <= 0).any():
-        return np.ones(len(rows))
-    before = np.r_[closes[0], closes[:-1]] / splits
-    usual = float(np.median(np.abs(np.log(before / closes))[1:]))
-    if usual > 0.1:
-        return np.ones(len(rows))
-    found = change_of_unit(before / closes)
-    if len(rows) <= _FEWEST_MOVES or not usual:
-        return found
-    opens = opens_of(rows)
-    gaps = before / (opens + np.abs(rows["dividend"].to_numpy()))
-    whole = np.rint(np.maximum(gaps, 1 / gaps))
-    factors = np.where(gaps > 1, whole, 1 / whole)
-    near = np.abs(np.log(gaps / factors)) < np.clip(4 * usual, 0.03, 0.08)
-    if "contract" in rows:
-        near &= (rows["contract"] == rows["contract"].shift()).fill_null(False).to_numpy()
-    levels = np.log(closes * np.cumprod(splits * found))
-    for row in np.flatnonzero(near & (whole >= (10 if is_fx else 2)) & (found == 1)):
-        lasting = np.median(levels[max(row - 3, 0) : row]) - np.median(levels[row : row + 3])
-        if lasting / np.log(factors[row]) < 0.5:  # a bad print, or the way back from one
-            continue
-        if jumps is None:
-            raise InputError(
-                f"{place_of(int(row))}: the price goes from {closes[row - 1]:g} to "
-                f"{opens[row]:g}, a factor of {whole[row]:g}. If that is a split, give --jumps "
-                "splits, or name a column of ratios with --column split=NAME. If it is a real "
-                "move, give --jumps moves."
-            )
-        found[row] = factors[row]
-    return found
-
-
-def _check_unused_columns(table: Table, rows: pl.DataFrame) -> None:
-    """A column that changes only where the price jumps may well name the contract."""
-    sample = table.sheet.sample
-    stepwise = [at for at in table.unused if 4 * sample[at].n_unique() <= len(sample)]
-    if not stepwise or len(rows) <= _FEWEST_MOVES:
-        return
-    cells = pl.concat(table.sheet.pieces(stepwise, ()))
-    cells = rows.select("row").join(cells, "row", "left", maintain_order="left")
-    closes = rows["close"].to_numpy()
-    gaps, moves = np.abs(opens_of(rows)[1:] - closes[:-1]), np.abs(np.diff(closes))
-    overnight = np.diff(rows["time"].to_numpy() // DAY) > 0
-    for at in stepwise:
-        runs = cells[at].rle_id().to_numpy()
-        changed = np.diff(runs) > 0
-        comes_back = cells[at].n_unique() <= runs[-1]
-        if not changed.any() or comes_back or np.median(np.bincount(runs)[1:]) < 3:
-            continue
-        alike = ~changed & (overnight | (overnight[changed].mean() < 0.5))
-        if alike.sum() >= _FEWEST_MOVES and np.median(gaps[changed]) > 2.5 * np.quantile(
-            moves[alike], 0.9
-        ):
-            name = table.sheet.names[int(at)] or str(int(at) + 1)
-            raise InputError(
-                f"{table.label}, row {rows['row'][int(changed.argmax()) + 1]}: the price jumps "
-                f"where the column {name!r} changes. If that names the contract, give --column "
-                f"contract={int(at) + 1}. If the jumps are real moves, give --jumps moves."
-            )

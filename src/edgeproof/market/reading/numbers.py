@@ -1,8 +1,9 @@
-"""From columns of numbers, however written, to floats."""
+"""From columns of numbers and flags, however written, to their values."""
 
 import polars as pl
 
 from edgeproof.errors import InputError
+from edgeproof.market.reading.aliases import NO
 
 _MISSING = r"(?i)^\s*(\.|-*|n/?a|nan|nd|null|none|#.*)\s*$"  # spreadsheet errors start with #
 
@@ -96,6 +97,17 @@ def is_missing(cells: pl.Series) -> pl.Series:
     if cells.dtype != pl.String:
         return cells.is_null()
     return cells.str.contains(_MISSING).fill_null(True)
+
+
+def is_set(flags: pl.Series) -> pl.Series:
+    return ~as_text(flags).str.to_lowercase().is_in(NO).fill_null(True)
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    texts = cells.cast(pl.String)
+    first = texts.first()
+    uniform = isinstance(first, str) and (texts == first.strip()).all()
+    return texts if uniform else texts.str.strip_chars()
 
 
 def _tidy(cells: pl.Series) -> pl.Series:

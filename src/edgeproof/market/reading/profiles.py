@@ -57,7 +57,7 @@ class Profile:
         if self.row is None or (any(sheet.names) and not self.header):
             return self.row is None
         first = next((row for row in sheet.sample.head(20).iter_rows() if row[0]), ())
-        cells = ",".join(str(cell).strip() for cell in first if cell)
+        cells = ",".join(str(cell).strip().replace(",", ".") for cell in first if cell)
         return bool(re.fullmatch(self.row, cells, re.IGNORECASE))
 
     def day_of(self, sheet: Sheet) -> str | None:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from edgeproof.errors import InputError
-from edgeproof.market.reading.events import change_of_unit
+from edgeproof.market.reading.jumps import change_of_unit
 from edgeproof.market.reading.rows import sound_rows
 from edgeproof.market.reading.tables import Table
 from edgeproof.market.tally import REPEATED, Tally

@@ -1,10 +1,8 @@
 """The one table reader: a sheet's cells as plain columns, in the file's own order."""
 
-import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
-from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from typing import Self
@@ -15,34 +13,23 @@ import polars as pl
 from edgeproof.errors import InputError
 from edgeproof.market.options import ReadOptions
 from edgeproof.market.rate_names import HIGHEST_USUAL_YIELD, is_rate_ticker, names_a_rate
-from edgeproof.market.reading.aliases import NO
+from edgeproof.market.reading.contract_ids import with_ids_understood
 from edgeproof.market.reading.headers import plain
 from edgeproof.market.reading.layouts import find_layout, time_columns
-from edgeproof.market.reading.numbers import NumberReader, is_missing, read_volumes
+from edgeproof.market.reading.numbers import NumberReader, as_text, is_missing, is_set, read_volumes
 from edgeproof.market.reading.profiles import Profile, profile_of
 from edgeproof.market.reading.roles import Part, is_band_or_flag, parts_of
 from edgeproof.market.reading.scales import divisors
 from edgeproof.market.reading.shapes import filled_cells, holds_numbers
 from edgeproof.market.reading.sheets import Sheet
-from edgeproof.market.reading.spellings import ZONE_NAMES
 from edgeproof.market.reading.times import TimeReader
-from edgeproof.market.reading.wall_clocks import ChangingLocaliser, Localiser
+from edgeproof.market.reading.wall_clocks import ChangingLocaliser, Localiser, zone_named
 from edgeproof.market.tally import Tally
 from edgeproof.market.tenors import tenor_in, tenor_years
-from edgeproof.market.units import DAY
 from edgeproof.market.zones import UTC_ZONE, Zone, from_moment
 
 UNREADABLE_SHARE = 0.001
 """A larger share of unreadable rows means that the file is misunderstood, not just scratched."""
-_EVENT = pl.Schema(
-    {
-        "time": pl.Int64,
-        "dividend": pl.Float64,
-        "split": pl.Float64,
-        "roll": pl.Float64,
-        "contract": pl.String,
-    }
-)
 
 
 def tables_in(sheet: Sheet, options: ReadOptions) -> list["Table"]:
@@ -67,13 +54,13 @@ class Table:
         self.options = options
         self.unused: list[str] = []
         self._time_columns = time_columns(sheet, part.roles)
-        if self._time_cells(sheet.sample).is_null().all():
+        if self.time_cells(sheet.sample).is_null().all():
             raise InputError(f"{self.label} has a header but no rows of data.")
         self.times = TimeReader(
             self.label,
-            self._time_cells(sheet.sample),
+            self.time_cells(sheet.sample),
             options.date_order,
-            lambda: map(self._time_cells, sheet.pieces(self._time_columns, ())),
+            lambda: map(self.time_cells, sheet.pieces(self._time_columns, ())),
             profile.date_order,
             profile.day_of(sheet),
         )
@@ -95,31 +82,19 @@ class Table:
         self.flags = self._flags(exact)
         self.is_yield = layout.yields or options.yields or profile.yields or self._named_a_rate()
 
+        header = " ".join(sheet.names[int(column)] for column in self._time_columns)
         instants = self.times.zoned and not profile.epoch_is_wall_clock
         own_zone = Zone.parse(self.times.zone_name) if self.times.zone_name else UTC_ZONE
-        named = None if instants else self._named_zone()
+        named = None if instants else zone_named(self.label, header, self.times.place)
         usual = Zone.parse(profile.zone) if profile.zone else None
         self.zone = options.tz or (own_zone if instants else named or usual)
         self.wall_zone = None if instants else named or self.zone
         self._later_clock = None if options.tz or named else profile.later_clock
-        if "contract" in layout.texts and "contract" not in part.chosen:
-            self._check_contracts()
-
-    def _named_zone(self) -> Zone | None:
-        """As in "Gmt time", "Time (UTC+2)" or "Time (EET)", or after each time."""
-        header = " ".join(self.sheet.names[int(column)] for column in self._time_columns).lower()
-        offset = re.search(r"(?<![a-z])(utc|gmt) ?([-+][\d:]+)?(?![a-z])", header)
-        region = re.search(r"\b(africa|america|asia|australia|europe|pacific|us)/[\w/]+", header)
-        short = (
-            ZONE_NAMES.get(plain(word))
-            for word in re.findall(r"[(\[_ ]((?:new |hong )?[a-z]+)[)\]]?$", header)
-        )
-        found = offset or region
-        name = self.times.place or (found[0].replace(" ", "") if found else next(short, None))
-        try:
-            return Zone.parse(name) if name else None
-        except InputError:
-            raise InputError(f"{self.label} names a time zone that is unknown: {name}.") from None
+        if (ids := layout.texts.get("contract")) and "contract" not in part.chosen:
+            pieces = sheet.pieces([ids, *self._time_columns], ())
+            stamped = ((as_text(cells[ids]), self.times_in(cells)) for cells in pieces)
+            if plain(sheet.names[int(ids)]) != "contract":
+                self.layout = with_ids_understood(layout, stamped)
 
     def _flags(self, columns: dict[str, str]) -> dict[str, str]:
         """A lone flag is that of a lone series, even if one of the two was renamed."""
@@ -152,32 +127,9 @@ class Table:
             return self
         own = copy(self)
         rows = self.sheet.pieces([column, self.layout.numbers["close"]], ())
-        cells = pl.concat(piece.filter(_text(piece[column]) == symbol) for piece in rows)
+        cells = pl.concat(piece.filter(as_text(piece[column]) == symbol) for piece in rows)
         own.is_yield = self.is_yield or self._could_be_yields(cells)
         return own
-
-    def _check_contracts(self) -> None:
-        """Contracts follow one another. A vendor's ids that run side by side are instruments,
-        and those that are new each day mean nothing."""
-        texts = dict(self.layout.texts)
-        column = texts.pop("contract")
-        if plain(self.sheet.names[int(column)]) == "contract":
-            return
-        stamps = pl.concat(
-            pl.DataFrame({"id": _text(cells[column]), "time": self._times_in(cells)})
-            .group_by("id")
-            .agg(pl.concat_list(pl.min("time"), pl.max("time")))
-            for cells in self.sheet.pieces([column, *self._time_columns], ())
-        )
-        spans = stamps.explode("time").drop_nulls().filter(pl.col("id") != "").group_by("id")
-        ends = spans.agg(first=pl.min("time"), last=pl.max("time")).sort("first")
-        first, last = ends["first"].to_numpy(), ends["last"].to_numpy()
-        shared = np.minimum(last[1:], last[:-1]) - first[1:]
-        shorter = np.minimum((last - first)[1:], (last - first)[:-1])
-        if "symbol" not in texts and (2 * shared > shorter).any():
-            self.layout = replace(self.layout, texts=texts | {"symbol": column})
-        elif len(first) > 2 and (last - first < DAY).all() and np.ptp(first) > DAY:
-            self.layout = replace(self.layout, texts=texts)
 
     def localiser(self, *, distinct: bool) -> Localiser | None:
         """Turns its times into instants, if they are a known zone's wall clock."""
@@ -236,10 +188,10 @@ class Table:
 
     @cached_property
     def sample_times(self) -> pl.Series:
-        return self._times_in(self.sheet.sample).drop_nulls()
+        return self.times_in(self.sheet.sample).drop_nulls()
 
-    def _times_in(self, cells: pl.DataFrame) -> pl.Series:
-        return self.times.read(self._time_cells(cells))
+    def times_in(self, cells: pl.DataFrame) -> pl.Series:
+        return self.times.read(self.time_cells(cells))
 
     @cached_property
     def newest_first(self) -> bool:
@@ -263,11 +215,11 @@ class Table:
         found: set[str] = set()
         for cells in [sample] if trusted else self.sheet.pieces([column, *self._time_columns], ()):
             dated = (
-                self._time_cells(cells).cast(pl.String).str.contains(r"\d")
+                self.time_cells(cells).cast(pl.String).str.contains(r"\d")
                 if cells[column].n_unique() > 1
                 else True
             )
-            found.update(_text(cells.filter(dated)[column].unique()).drop_nulls())
+            found.update(as_text(cells.filter(dated)[column].unique()).drop_nulls())
         return sorted(found - {""})
 
     def pieces(self, tally: Tally) -> Iterator[pl.DataFrame]:
@@ -279,12 +231,12 @@ class Table:
         rows = unreadable = 0
         complaint = ""
         for cells in _read_ahead(self.sheet.pieces(sorted(wanted), fast)):
-            stamps = self._time_cells(cells)
+            stamps = self.time_cells(cells)
             piece = pl.DataFrame(
                 {"row": cells["row"], "time": self.times.read(stamps)}
                 | {role: self.read(role, cells) for role in layout.numbers}
-                | {role: _text(cells[at]) for role, at in layout.texts.items()}
-                | {f"{role} filled": _is_set(cells[at]) for role, at in self.flags.items()}
+                | {role: as_text(cells[at]) for role, at in layout.texts.items()}
+                | {f"{role} filled": is_set(cells[at]) for role, at in self.flags.items()}
             )
             rows += len(piece)
             if any(piece[role].null_count() for role in ("time", *exact)):
@@ -303,9 +255,9 @@ class Table:
         if role == "volume":
             return read_volumes(self._numbers, cells[column])
         if role == "roll":
-            return _is_set(cells[column]).cast(pl.Float64)
+            return is_set(cells[column]).cast(pl.Float64)
         if role == "split":  # 5:1, 1/10 or 3-for-2
-            sides = _text(cells[column]).str.extract_groups(r"^(.+?)(?:(?::|/|.?for.?)(.+))?$")
+            sides = as_text(cells[column]).str.extract_groups(r"^(.+?)(?:(?::|/|.?for.?)(.+))?$")
             new, old = (self._numbers.read(side) for side in sides.struct.unnest())
             return new / old.fill_null(1.0)
         numbers = self._numbers.read(cells[column])
@@ -313,40 +265,6 @@ class Table:
             return numbers
         # The largest whole number stands for no price.
         return (numbers.replace(float(2**63), np.nan) / by).round(12)
-
-    def events(self, symbol: str | None) -> pl.DataFrame:
-        """`time`, `dividend`, `split`, `roll` and `contract`, even of rows that are set aside."""
-        layout = self.layout
-        texts = {
-            role: layout.texts[role] for role in ("symbol", "contract") if role in layout.texts
-        }
-        rows = pl.DataFrame(schema=_EVENT)
-        if not layout.events and "contract" not in texts:
-            return rows
-        cells = pl.concat(self.sheet.pieces({*layout.time, *(layout.events | texts).values()}, ()))
-        if "symbol" in texts and len(self.symbols) > 1:
-            cells = cells.filter(_text(cells[texts["symbol"]]) == symbol)
-        stamps = self._time_cells(cells).to_physical().cast(pl.String)
-        cells = cells.filter((stamps.str.contains(r"\d") | is_missing(stamps)).fill_null(True))
-        found = {"time": self._times_in(cells)}
-        for role, column in layout.events.items():
-            found[role] = values = self.read(role, cells).fill_nan(None)
-            unread = values.is_null() & ~is_missing(cells[column].cast(pl.String))
-            impossible = values.is_infinite() | ((values < 0) & (role == "split"))
-            lost = unread | (impossible | (found["time"].is_null() & (values != 0))).fill_null(
-                False
-            )
-            if lost.any():
-                raise InputError(
-                    f"{self.label}, row {cells['row'].filter(lost)[0]}: cannot read the {role} "
-                    f"{str(cells[column].filter(lost)[0])!r} and its time. Mend that row."
-                )
-        if "contract" in texts:
-            found["contract"] = _text(cells[texts["contract"]]).replace("", None)
-        rows = pl.concat([rows, pl.DataFrame(found).drop_nulls("time")], how="diagonal")
-        if self.wall_zone and len(rows):
-            return rows.with_columns(time=self.wall_zone.instants(rows["time"].to_numpy()))
-        return rows
 
     def _widened(self, piece: pl.DataFrame, tally: Tally) -> pl.DataFrame:
         """From a row for each date and tenor to a column for each tenor."""
@@ -360,7 +278,7 @@ class Table:
         grouped = piece.with_columns(repeat=repeat).group_by("time", "repeat", maintain_order=True)
         return grouped.agg(pl.col("row").first(), **values).drop("repeat")
 
-    def _time_cells(self, cells: pl.DataFrame) -> pl.Series:
+    def time_cells(self, cells: pl.DataFrame) -> pl.Series:
         if len(self._time_columns) == 1:
             return cells[self._time_columns[0]]
         date, time = (pl.col(column).cast(pl.String) for column in self._time_columns)
@@ -404,14 +322,3 @@ def _read_ahead(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         while (piece := coming.result()) is not None:
             coming = reader.submit(next, pieces, None)
             yield piece
-
-
-def _is_set(flags: pl.Series) -> pl.Series:
-    return ~_text(flags).str.to_lowercase().is_in(NO).fill_null(True)
-
-
-def _text(cells: pl.Series) -> pl.Series:
-    texts = cells.cast(pl.String)
-    first = texts.first()
-    uniform = isinstance(first, str) and (texts == first.strip()).all()
-    return texts if uniform else texts.str.strip_chars()

@@ -1,11 +1,32 @@
 """From wall-clock readings in row order to instants."""
 
+import re
+
 import numpy as np
 import polars as pl
 
 from edgeproof.errors import InputError
+from edgeproof.market.reading.headers import plain
+from edgeproof.market.reading.spellings import ZONE_NAMES
 from edgeproof.market.units import HOUR
 from edgeproof.market.zones import Zone, as_datetimes, as_nanoseconds, format_time
+
+
+def zone_named(label: str, header: str, place: str | None) -> Zone | None:
+    """As in "Gmt time", "Time (UTC+2)" or "Time (EET)", unless the times name a `place`."""
+    header = header.lower()
+    offset = re.search(r"(?<![a-z])(utc|gmt) ?([-+][\d:]+)?(?![a-z])", header)
+    region = re.search(r"\b(africa|america|asia|australia|europe|pacific|us)/[\w/]+", header)
+    short = (
+        ZONE_NAMES.get(plain(word))
+        for word in re.findall(r"[(\[_ ]((?:new |hong )?[a-z]+)[)\]]?$", header)
+    )
+    found = offset or region
+    name = place or (found[0].replace(" ", "") if found else next(short, None))
+    try:
+        return Zone.parse(name) if name else None
+    except InputError:
+        raise InputError(f"{label} names a time zone that is unknown: {name}.") from None
 
 
 class Localiser:
