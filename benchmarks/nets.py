@@ -1,7 +1,7 @@
 """Training `cnn-lstm` and `gru-cnn`, against the same nets in eager PyTorch, each on one thread.
 
 PyTorch is given its own layers. Its GRU applies the reset gate after the recurrent product, not
-before; the sizes and the arithmetic's cost are the same.
+before; the sizes and the arithmetic's cost are the same. It is spared our input gates.
 """
 
 import math
@@ -57,17 +57,23 @@ def torch_gru_cnn():
     from torch import nn
 
     def block(inputs, outputs):
-        return nn.Conv2d(inputs, outputs, 3, 1, 1), nn.MaxPool2d(2, ceil_mode=True), nn.ReLU()
+        return (
+            nn.Conv2d(inputs, outputs, 3, 1, 1),
+            nn.MaxPool2d(2, ceil_mode=True),
+            nn.LeakyReLU(0.1),
+        )
 
     flat = WIDTH * math.ceil(STEPS / 4) * math.ceil(CHANNELS / 4)
     cnn = nn.Sequential(
         *block(1, WIDTH // 2), *block(WIDTH // 2, WIDTH), nn.Flatten(), nn.Linear(flat, WIDTH)
     )
     gru = nn.GRU(CHANNELS, 2 * WIDTH, batch_first=True)
-    after_gru, head = nn.Linear(2 * WIDTH, WIDTH), nn.Linear(WIDTH, 1)
+    after_gru, head = nn.Linear(STEPS * 2 * WIDTH, WIDTH), nn.Linear(WIDTH, 1)
+    leaky = nn.LeakyReLU(0.1)
 
     def forward(sequences):
-        return head((cnn(sequences[:, None]).relu() + after_gru(gru(sequences)[1][0]).relu()) / 2)
+        remembered = after_gru(gru(sequences)[0].flatten(1))
+        return head((leaky(cnn(sequences[:, None])) + leaky(remembered)) / 2)
 
     return nn.ModuleList([cnn, gru, after_gru, head]), forward
 

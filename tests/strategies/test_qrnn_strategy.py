@@ -39,4 +39,4 @@ def test_it_shows_the_loss_of_each_epoch(monkeypatch):
     judged(echoing(1000), "qrnn:epochs=3")
     (curve,) = exhibits(shown[-1])
     assert curve.x == [1, 2, 3]
-    assert curve.lines["Validation"] == pytest.approx([np.log(4)] * 3, abs=0.1)
+    assert curve.lines["Validation"] == pytest.approx([np.log(4) + 3] * 3, rel=0.1)

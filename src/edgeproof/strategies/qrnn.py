@@ -41,5 +41,8 @@ class Qrnn(BondForecaster[QrnnParameters]):
             "Training": self.model.training_losses_,
             "Validation": self.model.validation_losses_,
         }
-        note = "Of the latest fit, which keeps the circuit with the least validation loss."
-        return [by_epoch("Loss", note, lines, "negative log-likelihood")]
+        note = (
+            "Of the latest fit, which keeps the circuit with the least validation loss. "
+            "With four bins, a blind guess scores about 4.4."
+        )
+        return [by_epoch("Loss", note, lines, "negative log-likelihood + 3 x squared error")]

@@ -69,12 +69,13 @@ def test_gru(random):
     recurrent = np.hstack([layer.to_gates, layer.to_candidate])
     w_u, w_r, w_c = np.hsplit(np.vstack([recurrent, layer.from_input.weight]), 3)
     b_u, b_r, b_c = np.split(layer.from_input.bias, 3)
-    c = np.zeros((4, 3))
+    c, memories = np.zeros((4, 3)), []
     for t in range(5):
         both = np.hstack([c, rows[:, t]])
         update, reset = expit(both @ w_u + b_u), expit(both @ w_r + b_r)
         c = (1 - update) * c + update * np.tanh(np.hstack([reset * c, rows[:, t]]) @ w_c + b_c)
-    assert_gives(layer, rows, c)
+        memories.append(c)
+    assert_gives(layer, rows, np.stack(memories, axis=1))
 
 
 def test_recurrent_convolution(random):
@@ -85,14 +86,15 @@ def test_recurrent_convolution(random):
         state = np.zeros((3, 2))
         for t in range(5):
             driven = convolved(layer.from_input, rows[row, t])
-            state = expected[row, t] = np.fmax(driven + convolved(layer.from_state, state), 0)
+            total = driven + convolved(layer.from_state, state)
+            state = expected[row, t] = np.where(total > 0, total, total / 10)
     assert_gives(layer, rows, expected)
 
 
 def test_the_stft_is_the_fft_of_each_trailing_frame(random):
     rows = random.standard_normal((2, 11, 3))
     padded = np.pad(rows, [(0, 0), (7, 0), (0, 0)])
-    gaussian = np.exp(-0.5 * (np.arange(-7, 1) / 4) ** 2)[:, None]
+    gaussian = np.exp(-0.5 * (np.arange(-7, 1) / 2) ** 2)[:, None]
     # Rolled, so that time zero is the frame's latest step.
     frames = np.stack([np.roll(padded[:, t : t + 8] * gaussian, 1, 1) for t in range(11)], 1)
     expected = np.ascontiguousarray(np.fft.rfft(frames, axis=2)).view(float)

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from edgeproof.errors import InputError
-from edgeproof.models.nets.qrnn import QRNNRegressor, bin_edges
+from edgeproof.models.nets.qrnn import QRNNRegressor, bin_edges, word_amplitudes
 
 SMALL = {"work_qubits": 1, "word_bits": 1, "stages": 1, "epochs": 2}
 
@@ -30,6 +30,11 @@ def test_a_common_value_does_not_swallow_its_neighbours():
     assert len(set(np.searchsorted(bin_edges(values, 4), values))) == 3
 
 
+def test_a_value_between_two_knots_is_a_superposition_of_their_words():
+    found = word_amplitudes(np.array([-9, -1, 0.5, 4]), np.array([-5.0, -1, 1, 5]))
+    assert_allclose(found, [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0.25, 0.75, 0], [0, 0, 0.25, 0.75]])
+
+
 def test_the_forecast_is_the_mean_of_the_bins_in_the_units_of_the_target():
     X, y = problem()
     y = 50 + 10 * y
@@ -37,7 +42,8 @@ def test_the_forecast_is_the_mean_of_the_bins_in_the_units_of_the_target():
     means = np.sort(y[:1000]).reshape(4, -1).mean(axis=1)
     assert_allclose(model.predict(X), model.bin_chances(X) @ means)
     assert model.score(X[1000:], y[1000:]) > 0.6
-    assert model.validation_losses_.min() < 0.8 * np.log(4)
+    right = model.bin_chances(X)[np.arange(1500), np.searchsorted(model.target_edges_, y)]
+    assert -np.log(right[1000:]).mean() < 0.8 * np.log(4)
 
 
 def test_the_seed_decides_the_forecast_and_the_split_of_rows_does_not():

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from edgeproof.models.nets.quantum_cell import Cell, negative_log_likelihood, word_chances
+from edgeproof.models.nets.quantum_cell import Cell, forecast_loss, word_chances
 from edgeproof.models.nets.quantum_neuron import fire, monomials
 
-FLIP = np.array([[0.0, 1.0], [1.0, 0.0]])
+HADAMARD = np.array([[1.0, 1.0], [1.0, -1.0]]) / np.sqrt(2)
 
 
 def rotation(angle):
@@ -48,30 +48,33 @@ def neuron(state, target, weights, order, degree):
     return repeat_until_success(state, target, gates, order)
 
 
-def chances_by_gates(cell, words):
+def chances_by_gates(cell, amplitudes):
     lanes, work = len(cell.output_neurons), len(cell.input_neurons)
+    shape = (2,) * (lanes + work)
 
     def layer(state, first, neurons):
         for target, weights in enumerate(neurons, start=first):
             state = neuron(state, target, weights, cell.order, cell.degree)
-            state /= np.linalg.norm(state)
         return state
 
-    def toggle(state, word):
-        for lane, bit in enumerate(f"{word:0{lanes}b}"):
-            state = gate(state, FLIP, lane) if bit == "1" else state
-        return state
-
-    state = np.zeros((2,) * (lanes + work))
-    state.flat[0] = 1
-    for word in words:
-        state = layer(toggle(state, word), lanes, cell.input_neurons)
+    def stages(word, hidden):
+        state = layer(np.outer(word, hidden).reshape(shape), lanes, cell.input_neurons)
         for angles, neurons in zip(cell.rotations, cell.work_neurons, strict=True):
             for target, angle in enumerate(angles, start=lanes):
                 state = gate(state, rotation(float(angle)), target)
             state = layer(state, lanes, neurons)
-        state = toggle(state, word)
-    return (layer(state, 0, cell.output_neurons).reshape(2**lanes, -1) ** 2).sum(axis=1)
+        for lane in range(lanes):
+            state = gate(state, HADAMARD, lane)
+        return state.reshape(2**lanes, -1)[0]
+
+    words, basis = np.eye(2**lanes), np.eye(2**work)
+    successes = [np.linalg.norm([stages(word, hidden) for hidden in basis]) for word in words]
+    hidden = basis[0]
+    for word in amplitudes:
+        hidden = stages(word / successes, hidden)
+    state = layer(np.outer(words[0], hidden).reshape(shape), 0, cell.output_neurons)
+    chances = (state.reshape(2**lanes, -1) ** 2).sum(axis=1)
+    return chances / chances.sum()
 
 
 def random_cell(lanes, work, stages, order, degree, spread=0.4):
@@ -113,15 +116,19 @@ def test_a_neuron_on_a_superposition_matches_its_circuit(target, order, degree):
 @pytest.mark.parametrize("sizes", [(2, 3, 2, 2, 2), (1, 2, 1, 3, 1), (3, 1, 3, 1, 3)])
 def test_the_net_matches_its_circuit(sizes):
     cell = random_cell(*sizes)
-    words = np.random.default_rng(0).integers(2 ** sizes[0], size=(3, 4))
+    random, plain = np.random.default_rng(0), np.eye(2 ** sizes[0])
+    words = plain[random.integers(len(plain), size=(3, 4))]
+    words[1:] += random.random(words[1:].shape)  # superpositions
     expected = np.array([chances_by_gates(cell, row) for row in words])
     assert_allclose(jax.jit(word_chances)(cell, words), expected, atol=1e-4)
-    losses = jax.jit(negative_log_likelihood)(cell, words, np.array([1, 0, 1]))
-    assert_allclose(losses, -np.log(expected[[0, 1, 2], [1, 0, 1]]), atol=1e-3)
+    right, means = np.array([1, 0, 1]), np.linspace(-1, 1, len(plain))
+    targets = np.stack([plain[right], means - means[right, None]], axis=1)
+    wanted = -np.log(expected[[0, 1, 2], right]) + 3 * (expected @ means - means[right]) ** 2
+    assert_allclose(jax.jit(forecast_loss)(cell, words, targets), wanted, atol=1e-3)
 
 
 def test_a_deep_cell_does_not_underflow():
     """Each of its 36 neurons succeeds once in 128 tries, which single precision can't hold."""
     cell = random_cell(1, 4, 8, 3, 1, spread=0.01)
-    found = jax.jit(word_chances)(cell, np.array([[1]]))
-    assert_allclose(found[0], chances_by_gates(cell, [1]), atol=1e-4)
+    found = jax.jit(word_chances)(cell, np.array([[[0.0, 1.0]]]))
+    assert_allclose(found[0], chances_by_gates(cell, np.array([[0, 1]])), atol=1e-4)

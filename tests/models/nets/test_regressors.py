@@ -77,6 +77,14 @@ class TestEveryNet:
             assert "Compiling" in caplog.text
 
 
+def test_gates_close_on_the_inputs_that_do_not_matter():
+    random = np.random.default_rng(0)
+    features = random.standard_normal((3000, 4))
+    targets = 0.5 * np.abs(features[:, 1]) + random.standard_normal(3000)
+    gates = np.ravel(small(GradientAlone).fit(features, targets).net_.gates)
+    assert gates[1] > 2 * np.delete(gates, 1).max()
+
+
 @pytest.mark.parametrize("seeding", ["one", "all"])
 def test_the_ga_gains_on_unseen_rows_after_a_change_of_regime(seeding):
     features, targets = rows(1000)

@@ -6,7 +6,7 @@ from jax import Array
 from numpy.random import Generator
 
 from edgeproof.models.nets.estimator import NetRegressor
-from edgeproof.models.nets.layers import LSTM, Convolution, Dense, max_pool
+from edgeproof.models.nets.layers import HEAD_GAIN, LSTM, Convolution, Dense, max_pool
 
 
 class CNNLSTM(eqx.Module):
@@ -17,7 +17,7 @@ class CNNLSTM(eqx.Module):
     def __init__(self, channels: int, width: int, random: Generator) -> None:
         self.convolution = Convolution(channels, width, random)
         self.lstm = LSTM(width, 2 * width, random)
-        self.head = Dense(2 * width, 1, random)
+        self.head = Dense(2 * width, 1, random, HEAD_GAIN)
 
     def __call__(self, sequences: Array) -> Array:
         maps = jnp.tanh(self.convolution(sequences))  # eq. 78

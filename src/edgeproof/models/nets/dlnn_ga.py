@@ -6,13 +6,12 @@ import equinox as eqx
 import jax
 import numpy as np
 from jax import Array
-from jax.nn import relu
 from numpy.random import Generator
 
 from edgeproof.arrays import Floats
 from edgeproof.errors import unknown
 from edgeproof.models.nets.estimator import NetRegressor
-from edgeproof.models.nets.layers import Convolution, Dense
+from edgeproof.models.nets.layers import HEAD_GAIN, Convolution, Dense, leaky_relu
 from edgeproof.models.nets.training import apply, split
 from edgeproof.search import GeneticAlgorithm
 
@@ -28,14 +27,14 @@ class DeepCNN(eqx.Module):
     def __init__(self, steps: int, channels: int, width: int, random: Generator) -> None:
         self.convolutions = tuple(Convolution(n, width, random) for n in (channels, width, width))
         self.dense = Dense(steps * width, width, random)
-        self.head = Dense(width, 1, random)
+        self.head = Dense(width, 1, random, HEAD_GAIN)
 
     def hidden(self, sequences: Array) -> Array:
         """What the last layer reads."""
         maps = sequences
         for convolution in self.convolutions:
-            maps = relu(convolution(maps))
-        return relu(self.dense(maps.reshape(len(maps), -1)))
+            maps = leaky_relu(convolution(maps))
+        return leaky_relu(self.dense(maps.reshape(len(maps), -1)))
 
     def __call__(self, sequences: Array) -> Array:
         return self.head(self.hidden(sequences))[:, 0]
@@ -91,7 +90,7 @@ class DLNNGARegressor(NetRegressor):
             seed=seed,
         )
         super()._learn(sequences, targets, seed)
-        hidden = apply(DeepCNN.hidden, self.net_, sequences)
+        hidden = apply(DeepCNN.hidden, self.net_.inner, sequences * np.asarray(self.net_.gates))
         columns = np.column_stack([hidden, np.ones(len(hidden)), -targets])
         # The loss is quadratic in the last layer, so a generation's cost is free of the rows.
         # einsum, unlike BLAS, sums in the same order on any number of cores.
@@ -102,7 +101,8 @@ class DLNNGARegressor(NetRegressor):
             whole = np.column_stack([layers, np.ones(len(layers))])
             return np.asarray(0.5 * np.einsum("pi,ij,pj->p", whole, moments, whole))
 
-        learned = np.append(self.net_.head.weight, self.net_.head.bias).astype(np.float64)
+        head = self.net_.inner.head
+        learned = np.append(head.weight, head.bias).astype(np.float64)
         reach = np.abs(learned).max()
         first = np.tile(learned, (self.population if self.seeding == "all" else 1, 1))
         noise = np.random.default_rng(seed + 2).uniform(-1, 1, first[1:].shape)
@@ -111,7 +111,7 @@ class DLNNGARegressor(NetRegressor):
         self.search_ = search.minimise(losses, learned - reach, learned + reach, initial=first)
         best = self.search_.best.astype(np.float32)
         self.net_ = eqx.tree_at(
-            lambda net: (net.head.weight, net.head.bias),
+            lambda net: (net.inner.head.weight, net.inner.head.bias),
             self.net_,
             jax.device_put((best[:-1, None], best[-1:])),
         )

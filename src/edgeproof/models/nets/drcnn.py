@@ -2,14 +2,15 @@
 
 import equinox as eqx
 from jax import Array
-from jax.nn import relu
 from numpy.random import Generator
 
 from edgeproof.models.nets.estimator import NetRegressor
 from edgeproof.models.nets.layers import (
+    HEAD_GAIN,
     Convolution,
     Dense,
     RecurrentConvolution,
+    leaky_relu,
     max_pool,
     trailing_stft,
 )
@@ -23,13 +24,13 @@ class DRCNN(eqx.Module):
     head: Dense
 
     def __init__(self, channels: int, width: int, random: Generator) -> None:
-        self.convolution = Convolution(2 * channels, width, random)
+        self.convolution = Convolution(2 * channels, width, random, gain=2.0)
         self.recurrent = tuple(RecurrentConvolution(width, random) for _ in range(4))
-        self.head = Dense(width, 1, random)
+        self.head = Dense(width, 1, random, HEAD_GAIN)
 
     def __call__(self, sequences: Array) -> Array:
         first, second, third, fourth = self.recurrent
-        maps = relu(self.convolution(trailing_stft(sequences, WINDOW)))
+        maps = leaky_relu(self.convolution(trailing_stft(sequences, WINDOW)))
         maps = second(first(max_pool(maps, 3, axis=2)))
         maps = fourth(third(max_pool(maps, 3, axis=2)))
         return self.head(maps[:, -1].max(axis=1))[:, 0]  # eq. 20, on the latest state

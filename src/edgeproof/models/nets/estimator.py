@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from edgeproof.arrays import Floats
 from edgeproof.errors import InputError
+from edgeproof.models.nets.gates import Gated
 from edgeproof.models.nets.training import apply, train
 from edgeproof.models.scaling import Scale
 from edgeproof.search.limits import check_count
@@ -35,8 +36,8 @@ class NetRegressor(RegressorMixin, BaseEstimator, ABC):
     """Rows are in time order. Each is a sequence, oldest step first, of `channels` values a step.
 
     Columns and targets are standardised (eqs. 85 and 86). `width` is the number of filters in a
-    convolution; recurrent and dense layers are sized from it. `net_` is the net as it was after
-    its best epoch; `training_losses_` and `validation_losses_` hold eq. 21 for every epoch.
+    convolution; recurrent and dense layers are sized from it. `net_` is the net of the best epoch,
+    behind its input `gates`; `training_losses_` and `validation_losses_` hold eq. 21 by epoch.
     """
 
     def __init__(
@@ -87,8 +88,9 @@ class NetRegressor(RegressorMixin, BaseEstimator, ABC):
         return np.asarray(self.target_mean_ + self.target_deviation_ * standard)
 
     def _learn(self, sequences: Floats, targets: Floats, seed: int) -> None:
+        steps = sequences.shape[1]
         trained = train(
-            self.untrained_net(sequences.shape[1], np.random.default_rng(seed)),
+            Gated(self.untrained_net(steps, np.random.default_rng(seed)), steps, self.channels),
             half_squared_error,
             sequences,
             targets,

@@ -4,11 +4,10 @@ import math
 
 import equinox as eqx
 from jax import Array
-from jax.nn import relu
 from numpy.random import Generator
 
 from edgeproof.models.nets.estimator import NetRegressor
-from edgeproof.models.nets.layers import GRU, Convolution, Dense, max_pool
+from edgeproof.models.nets.layers import GRU, HEAD_GAIN, Convolution, Dense, leaky_relu, max_pool
 
 
 class GRUCNN(eqx.Module):
@@ -21,22 +20,22 @@ class GRUCNN(eqx.Module):
     def __init__(self, steps: int, channels: int, width: int, random: Generator) -> None:
         half = math.ceil(width / 2)
         self.gru = GRU(channels, 2 * width, random)
-        self.after_gru = Dense(2 * width, width, random)
+        self.after_gru = Dense(steps * 2 * width, width, random)
         self.convolutions = (
             Convolution(1, half, random, axes=2),
             Convolution(half, width, random, axes=2),
         )
         cells = math.ceil(steps / 4) * math.ceil(channels / 4)
         self.after_convolutions = Dense(cells * width, width, random)
-        self.head = Dense(width, 1, random)
+        self.head = Dense(width, 1, random, HEAD_GAIN)
 
     def __call__(self, sequences: Array) -> Array:
         maps = sequences[..., None]  # eq. 89's matrix, as a picture with one colour
         for convolution in self.convolutions:
             # ReLU and the maximum commute, and pooling first leaves a quarter of the work.
-            maps = relu(max_pool(max_pool(convolution(maps), 2, axis=1), 2, axis=2))
-        seen = relu(self.after_convolutions(maps.reshape(len(maps), -1)))
-        remembered = relu(self.after_gru(self.gru(sequences)))
+            maps = leaky_relu(max_pool(max_pool(convolution(maps), 2, axis=1), 2, axis=2))
+        seen = leaky_relu(self.after_convolutions(maps.reshape(len(maps), -1)))
+        remembered = leaky_relu(self.after_gru(self.gru(sequences).reshape(len(maps), -1)))
         return self.head((seen + remembered) / 2)[:, 0]
 
 

@@ -11,13 +11,21 @@ import numpy as np
 from jax import Array
 from numpy.random import Generator
 
+HEAD_GAIN = 0.3
+"""Of a last layer's first weights, so that a net starts near the mean, with little to unlearn."""
+
+
+def leaky_relu(values: Array) -> Array:
+    """Trained on noise, plain ReLUs all end below zero, and the net gives a constant for good."""
+    return jax.nn.leaky_relu(values, 0.1)
+
 
 class Dense(eqx.Module):
     weight: Array
     bias: Array
 
-    def __init__(self, inputs: int, outputs: int, random: Generator) -> None:
-        limit = math.sqrt(6 / (inputs + outputs))  # Glorot's
+    def __init__(self, inputs: int, outputs: int, random: Generator, gain: float = 1.0) -> None:
+        limit = gain * math.sqrt(6 / (inputs + outputs))  # Glorot's
         weight = random.uniform(-limit, limit, (inputs, outputs))
         self.weight = jax.device_put(weight.astype(np.float32))
         self.bias = jax.device_put(np.zeros(outputs, np.float32))
@@ -37,8 +45,10 @@ class Convolution(eqx.Module):
     kernels: Dense
     axes: int = eqx.field(static=True)
 
-    def __init__(self, inputs: int, outputs: int, random: Generator, axes: int = 1) -> None:
-        self.kernels, self.axes = Dense(3**axes * inputs, outputs, random), axes
+    def __init__(
+        self, inputs: int, outputs: int, random: Generator, axes: int = 1, gain: float = 1.0
+    ) -> None:
+        self.kernels, self.axes = Dense(3**axes * inputs, outputs, random, gain), axes
 
     def __call__(self, maps: Array) -> Array:
         untouched = [(0, 0)] * (maps.ndim - self.axes - 1)
@@ -86,7 +96,7 @@ class LSTM(eqx.Module):
 
 
 class GRU(eqx.Module):
-    """Eq. 88: (rows, steps, channels) to the last memory, c. Inputs drive u, r and c~, in turn."""
+    """Eq. 88: (rows, steps, channels) to each step's memory, c. Inputs drive u, r and c~."""
 
     from_input: Dense
     to_gates: Array
@@ -100,14 +110,15 @@ class GRU(eqx.Module):
     def __call__(self, sequence: Array) -> Array:
         units = len(self.to_candidate)
 
-        def step(memory: Array, driven: Array) -> tuple[Array, None]:
+        def step(memory: Array, driven: Array) -> tuple[Array, Array]:
             gates, candidate = jnp.split(driven, [2 * units], -1)
             update, reset = jnp.split(jax.nn.sigmoid(gates + memory @ self.to_gates), 2, -1)
             candidate = jnp.tanh(candidate + (reset * memory) @ self.to_candidate)
-            return (1 - update) * memory + update * candidate, None
+            memory = (1 - update) * memory + update * candidate
+            return memory, memory
 
         rest = jnp.zeros((len(sequence), units), sequence.dtype)
-        return jax.lax.scan(step, rest, self.from_input(sequence.swapaxes(0, 1)))[0]
+        return jax.lax.scan(step, rest, self.from_input(sequence.swapaxes(0, 1)))[1].swapaxes(0, 1)
 
 
 class RecurrentConvolution(eqx.Module):
@@ -120,12 +131,14 @@ class RecurrentConvolution(eqx.Module):
     from_state: Convolution
 
     def __init__(self, channels: int, random: Generator) -> None:
-        self.from_input = Convolution(channels, channels, random)
-        self.from_state = Convolution(channels, channels, random)
+        # ReLU halves a signal's power. Unless the first weights make up for that, little of the
+        # latest bar gets through four layers, and earlier states drown what does.
+        self.from_input = Convolution(channels, channels, random, gain=math.sqrt(2))
+        self.from_state = Convolution(channels, channels, random, gain=0.5)
 
     def __call__(self, maps: Array) -> Array:
         def step(state: Array, driven: Array) -> tuple[Array, Array]:
-            state = jax.nn.relu(driven + self.from_state(state))
+            state = leaky_relu(driven + self.from_state(state))
             return state, state
 
         driven = self.from_input(maps.swapaxes(0, 1))
@@ -136,11 +149,12 @@ def trailing_stft(sequence: Array, window: int) -> Array:
     """Eq. 17: (rows, steps, channels) to (rows, steps, window // 2 + 1, 2 * channels).
 
     Each step's frame ends at that step, where the Gaussian peaks and the phase is zero. The
-    Gaussian's deviation is half the window. Each channel's real part is followed by its imaginary.
+    Gaussian's deviation is a quarter of the window: a wider one smears the latest step into the
+    others. Each channel's real part is followed by its imaginary.
     """
     rows, steps, _ = sequence.shape
     ages = np.subtract.outer(np.arange(steps), np.arange(steps))[..., None]
-    gaussian = np.exp(-0.5 * (2 * ages / window) ** 2) * (ages >= 0) * (ages < window)
+    gaussian = np.exp(-0.5 * (4 * ages / window) ** 2) * (ages >= 0) * (ages < window)
     waves = gaussian * np.exp(2j * np.pi * ages * np.fft.rfftfreq(window))
     basis = np.stack([waves.real, waves.imag], -1).astype(np.float32)
     spectra = jnp.einsum("rsc,tsfp->rtfcp", sequence, basis)

@@ -10,9 +10,9 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from edgeproof.arrays import Floats, Ints
+from edgeproof.arrays import Floats
 from edgeproof.errors import InputError
-from edgeproof.models.nets.quantum_cell import Cell, negative_log_likelihood, word_chances
+from edgeproof.models.nets.quantum_cell import Cell, forecast_loss, word_chances
 from edgeproof.models.nets.quantum_neuron import monomials
 from edgeproof.models.nets.training import apply, train
 from edgeproof.search.limits import check_count, check_positive
@@ -34,6 +34,8 @@ _LIMITS = {
 }
 _WEIGHT_SPREAD = 0.05
 _ROTATION_SPREAD = 0.3
+_TAIL = 0.002
+"""The share of a column's values that lie beyond each of its outer knots."""
 
 
 def bin_edges(values: Floats, bins: int) -> Floats:
@@ -46,11 +48,20 @@ def bin_edges(values: Floats, bins: int) -> Floats:
     return np.asarray(distinct[gaps] / 2 + distinct[gaps + 1] / 2)
 
 
+def word_amplitudes(values: Floats, knots: Floats) -> Floats:
+    """Shape (values, words). A value on a knot is that word, and one between two knots is a
+    superposition of their words, with more of the nearer."""
+    words = np.arange(len(knots))
+    places = np.interp(np.clip(values, knots[0], knots[-1]), knots, words)
+    return np.asarray(np.maximum(1 - np.abs(places[:, None] - words), 0))
+
+
 class QRNNRegressor(RegressorMixin, BaseEstimator):
     """Reads a row's columns as a sequence of words, oldest first, and forecasts the next word.
 
-    Each column and the target are cut into 2^word_bits bins of about equal counts. The forecast
-    is the mean of the target's bins, weighted by the chance of measuring each.
+    The 2^word_bits words stand for evenly spaced quantiles of a column, and for bins of about
+    equal counts of the target. The forecast is the mean of the target's bins, weighted by the
+    chance of measuring each.
 
     work_qubits
         The qubits that carry the hidden state from step to step.
@@ -67,14 +78,17 @@ class QRNNRegressor(RegressorMixin, BaseEstimator):
 
     Attributes after `fit`:
 
-    input_edges_, target_edges_
-        The cuts between bins, of shapes (columns, bins - 1) and (bins - 1,).
+    input_knots_
+        Shape (columns, words): the value that each word stands for.
+    target_edges_
+        The cuts between the target's bins.
     bin_means_
         The mean target of each bin, or of all rows where a bin is empty.
     cell_
         The trained circuit.
     training_losses_, validation_losses_
-        Each epoch's negative log-likelihood for a row, in nats.
+        Each epoch's loss for a row: the negative log-likelihood in nats, and three times the
+        forecast's squared error over the target's variance.
     """
 
     def __init__(
@@ -109,17 +123,18 @@ class QRNNRegressor(RegressorMixin, BaseEstimator):
         if rows.shape[1] > MOST_STEPS:
             raise InputError(f"X has {rows.shape[1]} columns. Use at most {MOST_STEPS}.")
         bins, targets = 2**self.word_bits, targets.astype(float)
-        self.input_edges_ = np.array([bin_edges(column, bins) for column in rows.T])
+        self.input_knots_ = np.quantile(rows, np.linspace(_TAIL, 1 - _TAIL, bins), axis=0).T
         self.target_edges_ = bin_edges(targets, bins)
         next_words = np.searchsorted(self.target_edges_, targets)
         members = (targets[next_words == word] for word in range(bins))
         self.bin_means_ = np.array([(part if len(part) else targets).mean() for part in members])
+        errors = (self.bin_means_ - targets[:, None]) / (targets.std() or 1.0)
         random = check_random_state(self.random_state)
         trained = train(
             self._first_cell(random),
-            negative_log_likelihood,
+            forecast_loss,
             self._words(rows),
-            next_words,
+            np.stack([np.eye(bins)[next_words], errors], axis=1),
             epochs=self.epochs,
             learning_rate=self.learning_rate,
             batch_size=self.batch_size,
@@ -141,8 +156,8 @@ class QRNNRegressor(RegressorMixin, BaseEstimator):
         chances = np.ascontiguousarray(apply(word_chances, self.cell_, words), dtype=float)
         return np.asarray(chances / chances.sum(axis=1, keepdims=True))
 
-    def _words(self, rows: Floats) -> Ints:
-        return np.column_stack(list(map(np.searchsorted, self.input_edges_, rows.T)))
+    def _words(self, rows: Floats) -> Floats:
+        return np.stack(list(map(word_amplitudes, rows.T, self.input_knots_)), axis=1)
 
     def _first_cell(self, random: np.random.RandomState) -> Cell:
         terms = monomials(self.work_qubits + self.word_bits - 1, self.degree).shape[1]

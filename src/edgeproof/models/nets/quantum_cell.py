@@ -6,6 +6,9 @@ import jax.numpy as jnp
 
 from edgeproof.models.nets.quantum_neuron import fire, rotate
 
+_ERROR_WEIGHT = 3.0
+"""Of a return's likelihood, nearly all that can be learned is its volatility, which gives no
+position. On that alone, training may stop before the circuit has learned the mean."""
 _LEAST_CHANCE = 1e-12
 
 
@@ -26,8 +29,9 @@ class Cell(eqx.Module):
     def transitions(self) -> jax.Array:
         """Shape (work states before, words, work states after): the input and work stages.
 
-        The lanes hold a plain bit string and only ever control, so for each word the stages
-        are one matrix on the work qubits. It is found once, and shared by all rows and steps.
+        The lanes only ever control, so for each word the stages are one matrix on the work
+        qubits. It is found once, and shared by all rows and steps. All have the same norm, so
+        that a word's part in a superposition does not depend on how often its neurons succeed.
         """
         lanes, size = len(self.output_neurons), 2 ** len(self.input_neurons)
 
@@ -37,7 +41,7 @@ class Cell(eqx.Module):
                 state = rotate(state, qubit, angle)
             for qubit, weights in enumerate(neurons, start=lanes):
                 state = fire(state, qubit, weights, self.order, self.degree)
-            # A word's scale cancels when the state is normalised; left alone it would underflow.
+            # At every stage, since left alone it would underflow.
             by_word = _normalised(state.reshape(size, -1, size), axis=(0, 2))
             return by_word.reshape(state.shape), None
 
@@ -57,23 +61,33 @@ class Cell(eqx.Module):
 
 
 def word_chances(cell: Cell, words: jax.Array) -> jax.Array:
-    """Shape (rows, words): what the lanes read after each row's sequence of words."""
+    """Shape (rows, words): what the lanes read after each row's sequence.
+
+    `words` has shape (rows, steps, words): the amplitudes that the lanes are given. They are reset
+    by a Hadamard gate each and post-selection on 0, which sums the words' work states.
+    """
     transitions = cell.transitions()
-    size, vocabulary, _ = transitions.shape
+    size = len(transitions)
 
     def step(state: jax.Array, word: jax.Array) -> tuple[jax.Array, None]:
-        lanes_and_work = state[:, :, None] * jax.nn.one_hot(word, vocabulary)[:, None, :]
+        lanes_and_work = state[:, :, None] * word[:, None, :]
         after = lanes_and_work.reshape(len(state), -1) @ transitions.reshape(-1, size)
         return _normalised(after, axis=1), None
 
-    state, _ = jax.lax.scan(step, jnp.zeros((len(words), size)).at[:, 0].set(1.0), words.T)
+    rest = jnp.zeros((len(words), size)).at[:, 0].set(1.0)
+    state, _ = jax.lax.scan(step, rest, words.swapaxes(0, 1))
     chances = state**2 @ cell.emissions().T ** 2 + _LEAST_CHANCE
     return chances / chances.sum(axis=1, keepdims=True)
 
 
-def negative_log_likelihood(cell: Cell, words: jax.Array, next_words: jax.Array) -> jax.Array:
-    chances = word_chances(cell, words)
-    return -jnp.log((chances * jax.nn.one_hot(next_words, chances.shape[1])).sum(axis=1))
+def forecast_loss(cell: Cell, words: jax.Array, targets: jax.Array) -> jax.Array:
+    """The negative log-likelihood of the right word, and a multiple of the mean's squared error.
+
+    `targets` has shape (rows, 2, words): a one for the right word, and the error that each word
+    would make as the forecast.
+    """
+    right, error = jnp.einsum("rw,rkw->kr", word_chances(cell, words), targets)
+    return _ERROR_WEIGHT * jnp.square(error) - jnp.log(right)
 
 
 def _normalised(state: jax.Array, axis: int | tuple[int, ...]) -> jax.Array:

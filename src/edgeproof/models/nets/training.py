@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import equinox as eqx
 import jax
@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 
 from edgeproof.arrays import Floats
 from edgeproof.errors import InputError
+from edgeproof.models.nets.gates import Gated, closing_pull, step_gates
 from edgeproof.models.nets.runtime import configure
 from edgeproof.search.limits import check_count, check_positive
 
@@ -36,10 +37,26 @@ _DIRECTION = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam())
 @dataclass(frozen=True)
 class Trained(Generic[Net]):
     net: Net
-    """As it was after the epoch with the least validation loss."""
+    """With the mean weights of the epoch that had the least validation loss."""
     training_losses: Floats
     """The mean over each epoch's rows, taken while the weights were changing."""
     validation_losses: Floats
+
+
+class _Progress(NamedTuple):
+    """On one vector of weights Adam is a few kernels, where it would be a few for each layer."""
+
+    weights: Array
+    adam: optax.OptState
+    steps: Array
+    """This and the sums are of the present epoch."""
+    summed_weights: Array
+    summed_loss: Array
+
+    @classmethod
+    def at(cls, weights: Array, adam: optax.OptState) -> "_Progress":
+        zero = jnp.zeros((), jnp.float32)
+        return cls(weights, adam, zero, jnp.zeros_like(weights), zero)
 
 
 def split(rows: int) -> tuple[slice, slice]:
@@ -64,7 +81,8 @@ def train(
 
     Rows are in time order along the first axis. `loss(net, inputs, targets)` gives one loss for
     each row of a batch. Define it at module level: JAX compiles once for each function object.
-    Every floating-point array in `net` is learned, in single precision.
+    Every floating-point array in `net` is learned, in single precision. An epoch is judged by the
+    mean of its steps' weights, which is free of the last few batches' noise.
     """
     for name, value in (("epochs", epochs), ("batch_size", batch_size), ("patience", patience)):
         check_count(name, value, 1)
@@ -72,20 +90,21 @@ def train(
     inputs, targets = _single(inputs), _single(targets)
     learned, held = split(len(inputs))
     random = np.random.default_rng(seed)
-    state = _fresh_state(net)
+    progress = _fresh_progress(net)
+    rates = np.float32(learning_rate), np.float32(closing_pull(learned.stop / batch_size))
     best, least, best_epoch = None, math.inf, 0
     training_losses, validation_losses = [], []
     for epoch in range(epochs):
-        order, total = random.permutation(learned.stop), 0.0
+        order = random.permutation(learned.stop)
         for first in range(0, len(order), _BATCHES_A_CALL * batch_size):
             rows = order[first : first + _BATCHES_A_CALL * batch_size]
             batches = np.resize(rows, (_BATCHES_A_CALL, batch_size))
             real = np.arange(batches.size).reshape(batches.shape) < len(rows)
-            net, state, summed = _descend(
-                loss, net, state, inputs[batches], targets[batches], real, np.float32(learning_rate)
+            progress = _descend(
+                loss, net, progress, inputs[batches], targets[batches], real, *rates
             )
-            total += float(summed)
-        training_losses.append(total / len(order))
+        training_losses.append(float(progress.summed_loss) / len(order))
+        net, progress = _close_epoch(net, progress)
         validation_losses.append(_in_batches(loss, net, inputs[held], targets[held]).mean())
         if validation_losses[-1] < least:
             best, least, best_epoch = net, validation_losses[-1], epoch
@@ -132,37 +151,51 @@ def _evaluate(
 
 
 @eqx.filter_jit
-def _fresh_state(net: eqx.Module) -> Any:
-    return _DIRECTION.init(ravel_pytree(eqx.filter(net, eqx.is_inexact_array))[0])
+def _fresh_progress(net: eqx.Module) -> _Progress:
+    weights, _ = ravel_pytree(eqx.filter(net, eqx.is_inexact_array))
+    return _Progress.at(weights, _DIRECTION.init(weights))
+
+
+@eqx.filter_jit
+def _close_epoch(net: Net, progress: _Progress) -> tuple[Net, _Progress]:
+    """The net with the epoch's mean weights, and the start of the next epoch."""
+    arrays, rest = eqx.partition(net, eqx.is_inexact_array)
+    mean = ravel_pytree(arrays)[1](progress.summed_weights / progress.steps)
+    return eqx.combine(mean, rest), _Progress.at(progress.weights, progress.adam)
 
 
 @eqx.filter_jit
 def _descend(
     loss: Callable[[Net, Array, Array], Array],
     net: Net,
-    state: Any,
+    progress: _Progress,
     inputs: NDArray[Any],
     targets: NDArray[Any],
     real: NDArray[np.bool_],
     learning_rate: np.float32,
-) -> tuple[Net, Any, Array]:
-    """One step for each batch that has a `real` row. Also gives those rows' summed loss."""
+    pull: np.float32,
+) -> _Progress:
+    """One step for each batch that has a `real` row. `net` gives only the weights' layout."""
     arrays, rest = eqx.partition(net, eqx.is_inexact_array)
-    # On one vector of weights Adam is a few kernels, where it would be a few for each layer.
-    start, unravel = ravel_pytree(arrays)
+    _, unravel = ravel_pytree(arrays)
 
-    def step(index: Array, carried: tuple[Array, Any, Array]) -> tuple[Array, Any, Array]:
-        weights, state, total = carried
+    def step(index: Array, now: _Progress) -> _Progress:
         batch, wanted, counted = (jnp.asarray(each)[index] for each in (inputs, targets, real))
 
         def summed_loss(arrays: Any) -> Array:
             return jnp.where(counted, loss(eqx.combine(arrays, rest), batch, wanted), 0).sum()
 
-        value, gradient = jax.value_and_grad(summed_loss)(unravel(weights))
-        direction, state = _DIRECTION.update(ravel_pytree(gradient)[0] / len(counted), state)
-        return weights - learning_rate * direction, state, total + value
+        value, gradient = jax.value_and_grad(summed_loss)(unravel(now.weights))
+        direction, adam = _DIRECTION.update(ravel_pytree(gradient)[0] / len(counted), now.adam)
+        weights = now.weights - learning_rate * direction
+        if isinstance(net, Gated):
+            gates = slice(net.gates.size)  # its first field
+            taken = optax.tree_utils.tree_get(adam, "count")
+            moved = step_gates(now.weights[gates], direction[gates], taken, learning_rate, pull)
+            weights = weights.at[gates].set(moved)
+        return _Progress(
+            weights, adam, now.steps + 1, now.summed_weights + weights, now.summed_loss + value
+        )
 
-    weights, state, total = jax.lax.fori_loop(
-        0, real[:, 0].sum(), step, (start, state, jnp.zeros((), jnp.float32))
-    )
-    return eqx.combine(unravel(weights), rest), state, total
+    finished: _Progress = jax.lax.fori_loop(0, real[:, 0].sum(), step, progress)
+    return finished
