@@ -25,6 +25,15 @@ CLAIMED = {
     "USDJPY": (0.52, 1.8, 0.03),
 }
 """The paper's Table 3: winning rate, profit factor and Sharpe ratio."""
+CLAIMED_RETURNS = {"EURUSD": 0.33, "AUDUSD": 0.17, "GBPUSD": 0.07, "USDCHF": 0.19, "USDJPY": 0.12}
+CLAIMED_HOLDING = {
+    "EURUSD": (0.42, 1.1, -0.07, 0.09),
+    "AUDUSD": (0.51, 0.9, 0.03, 0.11),
+    "GBPUSD": (0.51, 1.3, 0.04, 0.11),
+    "USDCHF": (0.43, 0.8, -0.02, 0.07),
+    "USDJPY": (0.29, 0.4, -0.14, 0.01),
+}
+"""Its rows for buy-and-hold: the same three, and the return."""
 _THEIR_YEARS = datetime(2006, 4, 4, tzinfo=UTC), datetime(2008, 4, 5, tzinfo=UTC)
 _COIN = "-coin"
 
@@ -91,6 +100,27 @@ def _scores(winning_rate: float, profit_factor: float | None, sharpe: float | No
     return f"{percent(winning_rate, '.0%')}, {number(profit_factor)}, {number(sharpe)}"
 
 
+def _against_holding(names: list[str], figures: dict[str, dict[str, float]]) -> list[str]:
+    rows = []
+    for name in names:
+        pair, one = name.partition("-")[0], figures[name]
+        *claimed, claimed_return = CLAIMED_HOLDING[pair]
+        ours = (one[f"buy_and_hold_{key}"] for key in ("winning_rate", "profit_factor", "sharpe"))
+        returns = (
+            (CLAIMED_RETURNS[pair], claimed_return),
+            (one["return_of_investment"], one["buy_and_hold_return_of_investment"]),
+        )
+        contests = (" against ".join(percent(each, "+.0%") for each in both) for both in returns)
+        rows.append([name.replace("-", ", "), _scores(*claimed), _scores(*ours), *contests])
+    header = ["", "Paper's buy-and-hold", "Ours", "Paper's returns", "By its protocol"]
+    return [
+        "**Buy-and-hold** has the same three figures, with each bar counted as a trade, since the "
+        "paper does not say what its trades are. The returns are the ANFIS's against "
+        "buy-and-hold's, before costs.",
+        table(header, rows),
+    ]
+
+
 def _section(
     names: list[str], figures: dict[str, dict[str, float]], study: edgeproof.StudyResult
 ) -> Section:
@@ -135,6 +165,7 @@ def _section(
             f"By the paper's protocol, the forecasts' root mean square error is {errors} times "
             f"that of forecasting no change, and {span((one['hit_rate'] for one in real), '.1%')} "
             "of the calls are right.",
+            *_against_holding(names, figures),
             *explanations(study),
         ],
     )

@@ -53,7 +53,11 @@ def test_anfis_has_a_row_for_each_series(work):
     frame = echoing(6000, every=timedelta(minutes=5), start=start)
     frame.write_parquet(work.data / "eurusd.parquet")
     plan = anfis.Plan("eurusd.parquet", later=())
-    ((_, claimed, theirs, flipped, ours, _),) = cells(anfis.replicate(work, plan), "EURUSD-2006")
+    section = anfis.replicate(work, plan)
+    ((_, claimed, theirs, flipped, ours, _),) = cells(section, "EURUSD-2006")
+    ((_, held, _, returns, found),) = cells(section, "EURUSD, 2006")
+    assert (held, returns) == ("42%, 1.10, -0.07", "+33% against +9%")
+    assert found.endswith(f"{frame['close'][499:].pct_change().sum():+.0%}")
     assert claimed == "71%, 2.70, 0.22"
     assert theirs != flipped
     assert ours.startswith("`too-little-data`")

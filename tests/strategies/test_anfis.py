@@ -6,6 +6,7 @@ import pytest
 
 import edgeproof
 from edgeproof import InputError
+from edgeproof.strategies.anfis.exhibits import paper_tables
 from edgeproof.strategies.anfis.isom import AnfisIsom
 from edgeproof.strategies.anfis.rules import HoldRule, TriggerRule
 from markets import bars, echoing
@@ -49,6 +50,15 @@ def test_a_dead_band_trades_less_and_levels_work_too():
     acted = pl.when(pl.col("forecast").abs() > 4e-4).then(pl.col("forecast").sign())
     assert rows.select(acted.forward_fill().fill_null(0)).to_series().equals(rows["position"])
     assert levels["hit_rate"] > 0.55
+
+
+def test_buy_and_hold_is_long_on_every_bar_whatever_the_strategy_does():
+    returns = np.array([0.03, -0.01, 0, -0.03, 0.06])
+    figures = paper_tables(np.array([1.0, 1, 0, -1, 0]), np.ones(5), returns).figures
+    assert (figures["winning_rate"], figures["return_of_investment"]) == pytest.approx((1, 0.05))
+    names = ("winning_rate", "profit_factor", "return_of_investment", "sharpe", "sortino")
+    holding = [figures[f"buy_and_hold_{name}"] for name in names]
+    assert holding == pytest.approx([0.4, 9 / 4, 0.05, 1 / np.sqrt(10), 1])
 
 
 def test_a_grid_over_epochs_gives_the_papers_table():

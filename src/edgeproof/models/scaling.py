@@ -11,6 +11,13 @@ ROUNDING = 1e-14
 """A column that varies by less than this share of its size is constant."""
 
 
+def central_range(values: Floats, tail: float) -> tuple[Floats, Floats]:
+    """Each column's quantiles at `tail` from either end, or its whole range if those are equal."""
+    low, high = np.quantile(values, [tail, 1 - tail], axis=0)
+    flat = low == high  # a rare event is not an outlier if it is all there is
+    return np.where(flat, values.min(axis=0), low), np.where(flat, values.max(axis=0), high)
+
+
 @dataclass(frozen=True)
 class Scale:
     """For each column, the value that maps to 0 and the distance that maps to 1."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from edgeproof.models.anfis.learning import WAYS, learn
 from edgeproof.models.anfis.least_squares import MOST_UNKNOWNS
 from edgeproof.models.anfis.network import Block, Firing, fire, in_blocks, outputs
 from edgeproof.models.anfis.rules import Rules, check_rule_count, cluster_rules, grid_rules
-from edgeproof.models.scaling import Scale
+from edgeproof.models.scaling import Scale, central_range
 from edgeproof.search.limits import check_count, check_positive
 
 MOST_INPUTS = 100
@@ -49,6 +50,10 @@ class ANFISRegressor(RegressorMixin, BaseEstimator):
         Added to the diagonal of the Gram matrix, which is a sum over rows with the inputs in
         standard deviations. A ridge of 1 pulls a rule towards the target's mean about as hard as
         one row that fires that rule alone pulls it away.
+    clip
+        The share of each input's values at either end that its range leaves out. The bells see
+        them at the range's end, and the rules' linear parts see them as they are. Without it, a
+        few outliers squeeze all other rows into one bell or one cluster.
 
     Attributes after `fit`, in the data's units:
 
@@ -73,6 +78,7 @@ class ANFISRegressor(RegressorMixin, BaseEstimator):
         epochs: int = 80,
         step: float = 0.01,
         ridge: float = 1e-8,
+        clip: float = 0.0,
     ) -> None:
         self.n_memberships = n_memberships
         self.rules = rules
@@ -81,6 +87,7 @@ class ANFISRegressor(RegressorMixin, BaseEstimator):
         self.epochs = epochs
         self.step = step
         self.ridge = ridge
+        self.clip = clip
 
     def fit(
         self,
@@ -98,7 +105,10 @@ class ANFISRegressor(RegressorMixin, BaseEstimator):
             check_rule_count(rows.shape[1], self.n_memberships)
         if rows.shape[1] > MOST_INPUTS:
             raise InputError(f"X has {rows.shape[1]} inputs. Use at most {MOST_INPUTS}.")
-        self._range, self._deviation = Scale.of_range(rows), Scale.of_deviation(rows)
+        endless = np.full(rows.shape[1], np.inf)
+        self._limits = central_range(rows, self.clip) if self.clip else (-endless, endless)
+        self._range = Scale.of_range(np.clip(rows, *self._limits))
+        self._deviation = Scale.of_deviation(rows)
         self._target = Scale.of_deviation(targets)
         start = self._first_rules(rows)
         checking = []
@@ -143,7 +153,9 @@ class ANFISRegressor(RegressorMixin, BaseEstimator):
         if not 0 <= feature_index < self.n_features_in_:
             raise InputError(f"feature_index must be from 0 to {self.n_features_in_ - 1}.")
         origin, unit = self._range.origin[feature_index], self._range.unit[feature_index]
-        shares = (np.asarray_chkfinite(values, dtype=float).reshape(1, -1) - origin) / unit
+        low, high = (limit[feature_index] for limit in self._limits)
+        seen = np.clip(np.asarray_chkfinite(values, dtype=float).reshape(1, -1), low, high)
+        shares = (seen - origin) / unit
         return np.asarray(bell_grades(shares, self._rules.bells[:, [feature_index]].copy())[1][0])
 
     def rules_text(self, feature_names: Sequence[str] | None = None) -> str:
@@ -174,6 +186,8 @@ class ANFISRegressor(RegressorMixin, BaseEstimator):
         check_count("epochs", self.epochs, 1, MOST_EPOCHS)
         check_positive("step", self.step)
         check_positive("ridge", self.ridge)
+        if not (isinstance(self.clip, Real) and 0 <= float(self.clip) < 0.5):
+            raise InputError(f"clip is {self.clip!r}. Give a share from 0 to under 0.5.")
 
     def _validated(self, X: ArrayLike, y: Any, *, reset: bool) -> tuple[Floats, Floats]:
         rows, targets = validate_data(self, X, y, dtype=float, y_numeric=True, reset=reset)
@@ -184,7 +198,7 @@ class ANFISRegressor(RegressorMixin, BaseEstimator):
         if self.rules == "grid":
             rules = grid_rules(rows.shape[1], int(self.n_memberships))
         else:
-            rules = cluster_rules(self._range.apply(rows), self.radius)
+            rules = cluster_rules(self._shares(rows), self.radius)
         linear = len(rules.table) * (rows.shape[1] + 1)
         unknowns = linear if self.learning == "sequential" else min(linear, len(rows))
         if self.learning != "gradient" and unknowns > MOST_UNKNOWNS:
@@ -195,9 +209,12 @@ class ANFISRegressor(RegressorMixin, BaseEstimator):
             )
         return rules
 
+    def _shares(self, rows: Floats) -> Floats:
+        return self._range.apply(np.clip(rows, *self._limits))
+
     def _blocks(self, rows: Floats, targets: Floats) -> list[Block]:
         return in_blocks(
-            self._range.apply(rows), self._deviation.apply(rows), self._target.apply(targets)
+            self._shares(rows), self._deviation.apply(rows), self._target.apply(targets)
         )
 
     def _firings(self, X: ArrayLike) -> Iterator[Firing]:

@@ -15,6 +15,8 @@ from edgeproof.models.scaling import Scale
 MOST_RULES = 1_024
 MOST_CLUSTERS = 32
 MOST_CLUSTERED_ROWS = 2_000
+CLUSTER_CLIP = 0.05
+"""The `clip` for returns. Radii are shares of a range, and their whole range holds one cluster."""
 
 SQUASH = 1.5
 """A centre lowers the potential of rows over this many radii."""

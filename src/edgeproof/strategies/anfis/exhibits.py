@@ -56,7 +56,7 @@ def _rules(fit: Fit) -> TableExhibit:
 
 
 def paper_tables(positions: Floats, forecasts: Floats, returns: Floats) -> PaperFigures | None:
-    """The columns of the paper's Tables 2 and 3, and the checking error."""
+    """The columns of the paper's Tables 2 and 3, for the strategy and for buy-and-hold."""
     held = positions != 0
     if not held.any():
         return None
@@ -64,18 +64,28 @@ def paper_tables(positions: Floats, forecasts: Floats, returns: Floats) -> Paper
     runs = np.cumsum(np.diff(positions, prepend=0) != 0)
     trades = np.bincount(runs, gains)[np.unique(runs[held])]
     error, naive = (np.sqrt(np.mean(miss[held] ** 2)) for miss in (forecasts - returns, returns))
-    losses = gains[gains < 0]
+    benchmark = _table_3_row(returns, trades=returns)
     return PaperFigures(
         "The paper deals at the close that it has just seen, with no costs. Its Sharpe and "
         "Sortino ratios are taken here for one bar. The checking error is the root mean square "
-        "error out of sample; the no-change error is that of forecasting zero.",
+        "error out of sample; the no-change error is that of forecasting zero. Buy-and-hold is "
+        "long on every bar, and each bar counts as one of its trades.",
         {
-            "winning_rate": float(np.mean(trades > 1e-14)),
-            "profit_factor": ratio(trades[trades > 0].sum(), -trades[trades < 0].sum()),
-            "return_of_investment": float(gains.sum()),
-            "sharpe": ratio(gains.mean(), gains.std()) if varies(gains) else None,
-            "sortino": ratio(gains.mean(), losses.std()) if varies(losses) else None,
+            **_table_3_row(gains, trades),
             "checking_error_bp": float(1e4 * error),
             "no_change_error_bp": float(1e4 * naive),
+            **{f"buy_and_hold_{name}": value for name, value in benchmark.items()},
         },
     )
+
+
+def _table_3_row(gains: Floats, trades: Floats) -> dict[str, float | None]:
+    """From the return of each bar, and of each trade."""
+    losses = gains[gains < 0]
+    return {
+        "winning_rate": float(np.mean(trades > 1e-14)),
+        "profit_factor": ratio(trades[trades > 0].sum(), -trades[trades < 0].sum()),
+        "return_of_investment": float(gains.sum()),
+        "sharpe": ratio(gains.mean(), gains.std()) if varies(gains) else None,
+        "sortino": ratio(gains.mean(), losses.std()) if varies(losses) else None,
+    }

@@ -9,6 +9,7 @@ from edgeproof.arrays import Floats
 from edgeproof.evaluation.samples import Samples
 from edgeproof.market.options import LOWER_CASE, Options
 from edgeproof.models.anfis import ANFISRegressor
+from edgeproof.models.anfis.rules import CLUSTER_CLIP
 
 
 class AnfisParameters(Options):
@@ -46,6 +47,7 @@ class Fit:
             learning=settings.learning,
             epochs=settings.epochs,
             ridge=settings.ridge,
+            clip=CLUSTER_CLIP if settings.rules == "subtractive" else 0.0,
         )
         checking = () if check is None else self._scaled(check)
         self.model.fit(*self._scaled(rows), *checking)
