@@ -35,7 +35,7 @@ def test_a_group_is_the_majority_of_scikit_learns_three_learners():
 
 def test_each_boosted_weight_minimises_the_exponential_loss_on_the_earlier_rows():
     X, y = curved(800)
-    model = AdaBoostGAClassifier(10, generations=1, random_state=0).fit(X, y)
+    model = AdaBoostGAClassifier(10, generations=1, random_state=0, learning_rate=1).fit(X, y)
     earlier = ((X - X.mean(axis=0)) / X.std(axis=0))[:600]
     assert len(model.groups_) > 5
     total = np.zeros(600)

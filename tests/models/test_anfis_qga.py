@@ -27,10 +27,32 @@ def test_scikit_learn_conventions(estimator, check):
 def test_the_loss_is_the_error_on_later_rows_and_the_winner_learns_from_all():
     X, y = wavy(400)
     model = small().fit(X, y)
-    plain = ANFISRegressor(rules="subtractive", radius=model.radii_, ridge=10, epochs=1)
-    errors = plain.fit(X[:200], y[:200]).predict(X[200:]) - y[200:]
-    assert_allclose(model.history_[-1], np.mean(errors**2) / y.var())
-    assert_allclose(model.predict(X), plain.set_params(epochs=2).fit(X, y).predict(X))
+    read, radii = X[:, model.columns_], model.radii_[model.columns_]
+    plain = ANFISRegressor(rules="subtractive", radius=radii, ridge=10, epochs=1, clip=0.05)
+    errors = plain.fit(read[:200], y[:200]).predict(read[200:]) - y[200:]
+    charge = 1 + 2 * plain.consequents_.size / 200
+    assert_allclose(model.history_[-1], charge * np.mean(errors**2) / y.var())
+    assert_allclose(model.predict(X), plain.set_params(epochs=2).fit(read, y).predict(read))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_heavy_tailed_noise_still_gives_several_rules(seed):
+    table = np.random.default_rng(seed).standard_t(2.5, (1000, 7))
+    model = small().fit(table[:, 1:], table[:, 0])
+    assert len(model.anfis_.consequents_) > 1
+
+
+def test_a_clip_parts_the_clusters_and_leaves_the_tails_to_the_linear_parts():
+    X = np.random.default_rng(0).standard_t(2.5, (1000, 1))
+    whole, clipped = (
+        ANFISRegressor(rules="subtractive", radius=0.3, epochs=1, clip=clip).fit(X, np.abs(X[:, 0]))
+        for clip in (0, 0.05)
+    )
+    assert len(whole.consequents_) == 1
+    assert_allclose(clipped.predict([[-10], [10]]), 10, rtol=0.05)
+    assert_array_equal(clipped.memberships(0, [5]), clipped.memberships(0, [50]))
+    with pytest.raises(InputError, match="clip"):
+        clipped.set_params(clip=0.5).fit(X, X[:, 0])
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -67,14 +67,16 @@ def test_the_fuzzy_series_equals_its_definition_written_longhand():
     series = FuzzySeries.learn(past, targets, np.array([1.0, -2, 0]))
 
     def grades(values):
-        return np.array([np.interp(values, [-2.5, -1, 0.5, 2], peak) for peak in np.eye(4)])
+        return np.array([np.interp(values, [-3.5, -1, 0.5, 3], peak) for peak in np.eye(4)])
 
     groups = np.array([a * b for a, b in product(grades(past[:, 0]), grades(past[:, 1]))])
-    relations = groups @ grades(targets).T
-    centroids = grades(targets) @ targets / grades(targets).sum(axis=1)
-    assert_allclose(series.relations, relations, atol=1e-12)
-    outcomes = relations @ centroids / (groups.sum(axis=1) + 10)
-    assert_allclose(series.forecast(past), outcomes @ groups)
+    assert_allclose(series.relations, groups @ grades(targets).T, atol=1e-12)
+
+    def learned(values):
+        centroids = grades(values) @ values / grades(values).sum(axis=1)
+        return (groups @ grades(values).T @ centroids / (groups.sum(axis=1) + 10)) @ groups
+
+    assert_allclose(series.forecast(past), learned(targets) + learned(targets - learned(targets)))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -84,15 +86,16 @@ def test_qfuzzy_gains_on_new_rows_over_equal_intervals(seed):
     targets = np.where(np.abs(rows[:, 0] - 0.6) < 0.4, 1.0, -0.3) + random.normal(0, 0.5, 6000)
     early, later = slice(3000), slice(3000, None)
     model = QFuzzyRegressor(random_state=seed).fit(rows[early], targets[early])
-    equal = FuzzySeries.learn(rows[early], targets[early], np.array([-1.8, -0.6, 0.6, 1.8]))
+    equal = FuzzySeries.learn(rows[early], targets[early], np.array([-3.0, -1, 1, 3]))
     placed, unplaced = model.predict(rows[later]), equal.forecast(rows[later])
     assert np.mean((placed - targets[later]) ** 2) < 0.85 * np.mean(
         (unplaced - targets[later]) ** 2
     )
 
 
-def test_qfuzzy_reads_the_telling_columns():
-    model = QFuzzyRegressor(order=2, generations=1, random_state=0).fit(*linear())
+@pytest.mark.parametrize("order", [2, 4])
+def test_qfuzzy_reads_the_telling_columns_and_no_more(order):
+    model = QFuzzyRegressor(order=order, generations=1, random_state=0).fit(*linear())
     assert model.columns_.tolist() == [1, 5]
 
 

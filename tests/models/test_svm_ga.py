@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import zscore
-from sklearn.model_selection import TimeSeriesSplit, cross_val_score
+from sklearn.model_selection import TimeSeriesSplit
 from sklearn.svm import SVR
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -29,11 +29,28 @@ def test_scikit_learn_conventions(estimator, check):
 def test_the_loss_and_the_forecasts_are_those_of_a_plain_svr(shape):
     X, y = map(zscore, noisy(300, shape))
     model = small().fit(X, y)
-    plain = SVR(**model.best_params_)
+    read = X[:, model.columns_]
+
+    def centred(train, test):
+        plain = SVR(**model.best_params_).fit(read[train], y[train])
+        return plain.predict(read[test]) + np.mean(y[train] - plain.predict(read[train]))
+
     folds = list(TimeSeriesSplit(5).split(X))[-2:]
-    errors = -cross_val_score(plain, X, y, cv=folds, scoring="neg_mean_squared_error")
-    assert_allclose(model.history_[-1], errors.mean(), rtol=0.01)
-    assert_allclose(model.predict(X), plain.fit(X, y).predict(X), atol=0.01)
+    error = np.mean([(centred(train, test) - y[test]) ** 2 for train, test in folds])
+    assert_allclose(model.history_[-1], error * (1 + 4 * read.shape[1] / 100), rtol=0.01)
+    assert_allclose(model.predict(X), centred(slice(None), slice(None)), atol=0.01)
+
+
+def test_skewed_noise_is_forecast_at_its_mean_and_not_its_median():
+    X, noise = noisy(600, lambda X: 0)
+    y = np.exp(2 * noise)
+    assert np.median(y) < 0.7 * y.mean()
+    assert small().fit(X, y).predict(X).mean() == pytest.approx(y.mean())
+
+
+def test_only_the_input_that_matters_is_read():
+    X, y = noisy(600, lambda X: np.abs(X[:, 1]))
+    assert small().fit(X, y).columns_.tolist() == [1]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -41,8 +58,11 @@ def test_the_search_beats_each_of_its_starts_out_of_sample(seed):
     X, y = map(zscore, noisy(2300, lambda X: np.sin(3 * X[:, 0]), noise=0.2, seed=seed))
     tuned = SVMGARegressor(random_state=seed).fit(X[:300], y[:300]).score(X[300:], y[300:])
     for genes in STARTS:
-        start = SVR(**Candidate.of(genes, 3)._asdict()).fit(X[:300], y[:300])
-        assert tuned > start.score(X[300:], y[300:]) + 0.1
+        start = Candidate.of(genes, 3)
+        read = X[:, : start.inputs]
+        machine = SVR(**start.settings()).fit(read[:300], y[:300])
+        margin = 0.1 if start.inputs == 3 else 0.01  # the noise allows 0.93
+        assert tuned > machine.score(read[300:], y[300:]) + margin
 
 
 def test_a_long_history_is_read_at_its_end_alone():
@@ -50,7 +70,7 @@ def test_a_long_history_is_read_at_its_end_alone():
     changed = np.r_[-y[:47_000], y[47_000:]]
     cv = [(np.arange(49_900), np.arange(49_900, 50_000))]
     first, second = (small(max_rows=400, cv=cv).fit(X, targets) for targets in (y, changed))
-    assert first.machine_.shape_fit_ == (400, 3)
+    assert first.machine_.shape_fit_[0] == 400
     assert_array_equal(first.history_, second.history_)
     assert_array_equal(first.predict(X[:50]), [second.predict(row[None])[0] for row in X[:50]])
 

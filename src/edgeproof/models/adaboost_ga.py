@@ -15,9 +15,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from edgeproof.arrays import Floats, Ints
 from edgeproof.errors import InputError
+from edgeproof.models.relevance import Relevance
 from edgeproof.models.scaling import Scale
 from edgeproof.search import GeneticAlgorithm
-from edgeproof.search.limits import check_count
+from edgeproof.search.limits import check_count, check_positive
 
 MOST_GROUPS = 500
 LATER_SHARE = 0.25
@@ -79,6 +80,8 @@ class AdaBoostGAClassifier(ClassifierMixin, BaseEstimator):
         Rounds of boosting, M. A round whose group is no better than a coin is dropped.
     population, generations
         The genetic algorithm's effort.
+    learning_rate
+        The share of eq. 55's weight that a group gets. At 1, the later groups chase noise.
 
     Attributes after `fit`:
 
@@ -99,11 +102,13 @@ class AdaBoostGAClassifier(ClassifierMixin, BaseEstimator):
         population: int = 40,
         generations: int = 30,
         random_state: int | None = None,
+        learning_rate: float = 0.2,
     ) -> None:
         self.n_groups = n_groups
         self.population = population
         self.generations = generations
         self.random_state = random_state
+        self.learning_rate = learning_rate
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -112,6 +117,7 @@ class AdaBoostGAClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         check_count("n_groups", self.n_groups, 1, MOST_GROUPS)
+        check_positive("learning_rate", self.learning_rate, 1)
         random = check_random_state(self.random_state)
         search = GeneticAlgorithm(self.population, self.generations, seed=random.randint(2**31))
         rows, labels = validate_data(self, X, y, dtype=float, order="C", ensure_min_samples=2)
@@ -150,20 +156,22 @@ class AdaBoostGAClassifier(ClassifierMixin, BaseEstimator):
         return np.column_stack([1 - second, second])
 
     def _boost(self, rows: Floats, signs: Floats, random: np.random.RandomState) -> None:
-        """Eqs. 54 to 57. The first group reads every column, and each later one a random half."""
+        """Eqs. 54 to 57. A group reads the columns that tell most under the present weights: a
+        random number of them, mostly few, with one left out so that the groups differ."""
         inputs = rows.shape[1]
         row_weights = np.full(len(rows), 1 / len(rows))
         self.groups_: list[DecisionGroup] = []
         alphas = []
-        for turn in range(self.n_groups):
-            count = math.ceil(inputs / 2) if turn else inputs
-            columns = np.sort(random.permutation(inputs)[:count])
+        relevance = Relevance(rows)
+        for count in np.rint(inputs ** random.random(self.n_groups) ** 2).astype(int):
+            telling = relevance.ranking(signs * row_weights)[: count + 1]
+            columns = np.sort(random.permutation(telling)[:count])
             group = DecisionGroup.learn(rows, signs, row_weights, columns)
             margins = signs * group.vote(rows)
             error = max(float(row_weights[margins < 0].sum()), LEAST_ERROR)
             if error > 0.5 - LEAST_ERROR:
                 continue
-            alphas.append(math.log((1 - error) / error) / 2)
+            alphas.append(self.learning_rate * math.log((1 - error) / error) / 2)
             self.groups_.append(group)
             if error == LEAST_ERROR:
                 break

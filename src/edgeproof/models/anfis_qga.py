@@ -1,6 +1,7 @@
 """ANFIS on subtractive clusters, with the radii picked by the double-chain quantum GA."""
 
 import math
+from collections.abc import Callable
 from functools import cache
 from typing import Any, Self
 
@@ -13,20 +14,30 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from edgeproof.arrays import Floats
 from edgeproof.models.anfis import ANFISRegressor
 from edgeproof.models.anfis.estimator import MOST_EPOCHS
+from edgeproof.models.anfis.rules import CLUSTER_CLIP
 from edgeproof.models.scaling import Scale
 from edgeproof.search import DoubleChainQuantumGA
 from edgeproof.search.limits import check_count
 
-LEAST_RADIUS, USUAL_RADIUS, MOST_RADIUS = 0.15, 0.5, 2.0
-SEARCH_ROWS = 3_000
+LEAST_RADIUS, NARROW_RADIUS, MOST_RADIUS = 0.15, 0.3, 2.0
+SEARCH_ROWS = 10_000
 LATER_SHARE = 0.5
+_LEAST, _NARROW, _WIDE = np.log([LEAST_RADIUS, NARROW_RADIUS, MOST_RADIUS])
+_MOST = 2 * _WIDE - _LEAST
+"""Half of a gene's range leaves its input out."""
+_NARROWING = 0.7
+_CHARGE = 2.0
+"""For each linear parameter, in rows' worth of squared error, as in Akaike's criterion. The best of
+many candidates on noisy rows is otherwise one with inputs that it does not need."""
 
 
 class ANFISQGARegressor(RegressorMixin, BaseEstimator):
     """Evolves a cluster radius for each input, and then trains an ANFIS with those radii.
 
-    Rows are in time order. The search reads the latest 3,000: a candidate is clustered and
-    solved by least squares on their earlier half, and scored on the later.
+    Rows are in time order. The search reads the latest 10,000: a candidate is clustered and
+    solved by least squares on their earlier half, and scored on the later, with a charge for
+    each parameter. One with a single rule is a linear regression, and is charged the
+    target's variance.
 
     population, generations
         The quantum GA's effort. Each chromosome holds two candidates.
@@ -36,11 +47,13 @@ class ANFISQGARegressor(RegressorMixin, BaseEstimator):
     Attributes after `fit`:
 
     radii_
-        One for each input, in shares of its range.
-    anfis_
-        The fitted `ANFISRegressor`, with its rules.
+        One for each input, in shares of the range between its 5% and 95% quantiles. It is
+        infinite for an input that is left out.
+    columns_, anfis_
+        The inputs that are read, and the `ANFISRegressor` fitted on them, with its rules.
     history_
-        The least mean squared error over the target's variance, as the search went on.
+        The least mean squared error over the target's variance, with its charge, as the search
+        went on.
     """
 
     anfis_: ANFISRegressor
@@ -70,23 +83,56 @@ class ANFISQGARegressor(RegressorMixin, BaseEstimator):
 
         @cache
         def error(*radii: float) -> float:
-            candidate = self._anfis(np.array(radii), epochs=1).fit(latest[:cut], answers[:cut])
-            return float(np.mean((candidate.predict(latest[cut:]) - answers[cut:]) ** 2))
+            read = np.isfinite(radii)
+            candidate = self._anfis(np.array(radii), epochs=1).fit(
+                latest[:cut, read], answers[:cut]
+            )
+            missed = np.mean((candidate.predict(latest[cut:, read]) - answers[cut:]) ** 2)
+            charge = 1 + _CHARGE * candidate.consequents_.size / len(answers[cut:])
+            return float(missed * charge) + (len(candidate.consequents_) == 1)
+
+        def errors(population: Floats) -> Floats:
+            return np.array([error(*_radii_of(genes)) for genes in population])
 
         each = np.ones(rows.shape[1])
-        found = search.minimise(
-            lambda population: np.array([error(*radii) for radii in population]),
-            LEAST_RADIUS * each,
-            MOST_RADIUS * each,
-            initial=USUAL_RADIUS * each[None],
-        )
-        self.radii_, self.history_ = found.best, np.asarray(found.history)
+        starts = _starts(errors, len(each))[: self.population]
+        found = search.minimise(errors, _LEAST * each, _MOST * each, initial=starts)
+        self.radii_, self.history_ = _radii_of(found.best), np.asarray(found.history)
+        self.columns_ = np.flatnonzero(np.isfinite(self.radii_))
+        rows = rows[:, self.columns_]
         self.anfis_ = self._anfis(self.radii_, self.epochs).fit(rows, targets)
+        # All the rows may make fewer clusters than the search's did.
+        while len(self.anfis_.consequents_) == 1 and self.radii_.min() > LEAST_RADIUS:
+            self.radii_ = np.maximum(_NARROWING * self.radii_, LEAST_RADIUS)
+            self.anfis_ = self._anfis(self.radii_, self.epochs).fit(rows, targets)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
         check_is_fitted(self, "anfis_")
-        return self.anfis_.predict(validate_data(self, X, dtype=float, reset=False))
+        rows = validate_data(self, X, dtype=float, reset=False)
+        return self.anfis_.predict(rows[:, self.columns_])
 
     def _anfis(self, radii: Floats, epochs: int) -> ANFISRegressor:
-        return ANFISRegressor(rules="subtractive", radius=radii, epochs=epochs, ridge=self.ridge)
+        return ANFISRegressor(
+            rules="subtractive",
+            radius=radii[np.isfinite(radii)],
+            epochs=epochs,
+            ridge=self.ridge,
+            clip=CLUSTER_CLIP,
+        )
+
+
+def _radii_of(genes: Floats) -> Floats:
+    """A gene is the log of a radius. Too wide a one leaves its input out, unless it is the last."""
+    read = genes <= _WIDE
+    read[genes.argmin()] = True
+    return np.where(read, np.exp(np.minimum(genes, _WIDE)), np.inf)
+
+
+def _starts(errors: Callable[[Floats], Floats], inputs: int) -> Floats:
+    """Narrow rules on the one, two and three inputs that do best alone, with the others left out
+    and with the others wide. Random radii seldom come near any of these."""
+    places = errors(np.where(np.eye(inputs), _NARROW, _MOST)).argsort(kind="stable").argsort()
+    return np.array(
+        [np.where(places < best, _NARROW, rest) for best in (1, 2, 3) for rest in (_MOST, _WIDE)]
+    )

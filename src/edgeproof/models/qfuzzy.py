@@ -1,6 +1,7 @@
 """A fuzzy time series whose intervals the multi-objective quantum optimiser places."""
 
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from edgeproof.search.limits import check_count
 from edgeproof.search.pareto import nearest_the_ideal
 
 MOST_GROUPS = 20_000
-_UNIVERSE = 3.0
+_UNIVERSE = 5.0
 """The intervals cover this many standard deviations each side of the mean."""
 _PRIOR_ROWS = 10.0
 _LATER_SHARE = 1 / 3
@@ -32,8 +33,8 @@ class QFuzzyRegressor(RegressorMixin, BaseEstimator):
     intervals
         How many intervals, each with a triangular fuzzy set that peaks at its midpoint.
     order
-        How many past values a relation reads. Of more columns than this, it takes those that
-        explain most of the target alone.
+        The most past values that a relation reads. Of more columns than this, it takes those that
+        explain most of the target alone. It then drops any that do not help on the latest third.
     population, generations, archive
         The optimiser's. Equal intervals are in its first population.
 
@@ -44,8 +45,8 @@ class QFuzzyRegressor(RegressorMixin, BaseEstimator):
     edges_
         The intervals' ends, in standard deviations from the mean.
     relations_
-        Shape (intervals ** order, intervals): the weight of rows that led from each group of
-        sets to each set.
+        Shape (intervals ** len(columns_), intervals): the weight of rows that led from each
+        group of sets to each set.
     front_, history_
         The losses of the Pareto archive, and the least of each by generation. The first is the
         squared error over the target's variance, and the second the share of wrong directions.
@@ -79,21 +80,23 @@ class QFuzzyRegressor(RegressorMixin, BaseEstimator):
         targets = self._target.apply(labels)
         split = len(rows) - int(_LATER_SHARE * len(rows))
         equal = np.linspace(-_UNIVERSE, _UNIVERSE, self.intervals + 1)[1:-1]
-        everything = self._inputs.apply(rows[:split])
-        self.columns_ = _most_telling(everything, targets[:split], equal, self.order)
-        past = self._past(rows)
+        everything = self._inputs.apply(rows)
         directions = np.sign(labels[split:])
         moved = max(np.count_nonzero(directions), 1)
 
-        def losses(cuts: Floats) -> tuple[float, float]:
+        def losses(past: Floats, cuts: Floats) -> tuple[float, float]:
             forecasts = FuzzySeries.learn(past[:split], targets[:split], cuts).forecast(
                 past[split:]
             )
             wrong = (directions != 0) & (np.sign(self._target.restore(forecasts)) != directions)
             return float(np.mean((forecasts - targets[split:]) ** 2)), wrong.sum() / moved
 
-        bound = np.full(len(equal), _UNIVERSE)
-        front = search.minimise(lambda each: [losses(c) for c in each], -bound, bound, equal)
+        telling = _most_telling(everything[:split], targets[:split], equal, self.order)
+        sizes = range(1, len(telling) + 1)
+        subsets = [np.array(part) for size in sizes for part in combinations(telling, size)]
+        self.columns_ = min(subsets, key=lambda part: losses(everything[:, part].copy(), equal)[0])
+        past, bound = self._past(rows), np.full(len(equal), _UNIVERSE)
+        front = search.minimise(lambda each: [losses(past, c) for c in each], -bound, bound, equal)
         cuts = front.points[nearest_the_ideal(front.losses)]
         self._series = FuzzySeries.learn(past, targets, cuts)
         self.edges_, self.relations_ = _edges(cuts), self._series.relations
@@ -132,16 +135,24 @@ class FuzzySeries:
     def learn(cls, past: Floats, targets: Floats, cuts: Floats) -> Self:
         edges = _edges(cuts)
         peaks = (edges[:-1] + edges[1:]) / 2
-        relations, totals = _relate(past, targets, peaks)
-        # A set stands for the mean of its members. Midpoints would bias every forecast wherever
-        # the intervals are lopsided.
-        members = relations.sum(axis=0)
-        centroids = totals / np.where(members > 0, members, 1)
-        outcomes = (relations * centroids).sum(axis=1) / (relations.sum(axis=1) + _PRIOR_ROWS)
-        return cls(peaks, relations, outcomes)
+        relations, outcomes = _groups(past, targets, peaks)
+        # Overlapping sets blur an effect when it is learned and again when it is forecast, most
+        # of all in the tails. A second pass, on the errors, gives much of it back.
+        _, corrections = _groups(past, targets - _defuzzify(past, peaks, outcomes), peaks)
+        return cls(peaks, relations, outcomes + corrections)
 
     def forecast(self, past: Floats) -> Floats:
         return _defuzzify(past, self.peaks, self.outcomes)
+
+
+def _groups(past: Floats, targets: Floats, peaks: Floats) -> tuple[Floats, Floats]:
+    """The relations' weights, and each group's defuzzified forecast."""
+    relations, totals = _relate(past, targets, peaks)
+    # A set stands for the mean of its members. Midpoints would bias every forecast wherever the
+    # intervals are lopsided.
+    members = relations.sum(axis=0)
+    centroids = totals / np.where(members > 0, members, 1)
+    return relations, (relations * centroids).sum(axis=1) / (relations.sum(axis=1) + _PRIOR_ROWS)
 
 
 def _edges(cuts: Floats) -> Floats:

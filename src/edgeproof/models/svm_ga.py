@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from edgeproof.arrays import Floats, Ints
 from edgeproof.errors import InputError
+from edgeproof.models.relevance import Relevance
 from edgeproof.models.scaling import Scale
 from edgeproof.search import GeneticAlgorithm
 from edgeproof.search.limits import check_count
@@ -27,23 +28,30 @@ FOLDS = 2
 FOLD_ROWS = 1_000
 SEARCH_STEPS, FINAL_STEPS = 10, 200
 """The solver's limit for each row. Without one, a large C on noise takes minutes."""
+INPUT_CHARGE = 4.0
+"""For each input read, in rows' worth of squared error, so that one must earn its place."""
 
-# The genes: kernel, log10 C, epsilon, log10 of gamma times the inputs, degree, coef0.
-LOWER = np.array([0.0, -2.0, 0.05, -1.5, 2.0, 0.0])
-UPPER = np.array([3.0, 1.0, 1.0, 0.5, 4.0, 2.0])
+# The genes: kernel, log10 C, epsilon, log10 of gamma times the inputs, degree, coef0, and the
+# power to which the number of inputs is raised to give how many are read.
+LOWER = np.array([0.0, -2.0, 0.05, -1.5, 2.0, 0.0, 0.0])
+UPPER = np.array([3.0, 1.0, 1.0, 0.5, 4.0, 2.0, 1.25])
 STARTS = np.array(
     [
-        [0.5, -1.5, 0.5, 0.0, 2.5, 1.0],
-        [1.5, 0.0, 0.1, 0.0, 2.5, 1.0],
-        [2.5, -0.7, 0.5, -0.2, 2.5, 0.5],
+        [0.5, -1.5, 0.5, 0.0, 2.5, 1.0, 1.0],
+        [1.5, 0.0, 0.1, 0.0, 2.5, 1.0, 1.0],
+        [2.5, -0.7, 0.5, -0.2, 2.5, 0.5, 1.0],
+        [1.5, 0.0, 0.5, -0.7, 2.5, 1.0, 0.0],
+        [1.5, 0.0, 0.5, 0.0, 2.5, 1.0, 0.35],
     ]
 )
-"""One for each kernel, so that a small population tries all. The second is `SVR`'s default."""
+"""One for each kernel, so that a small population tries all, and two with few inputs. The
+second is `SVR`'s default."""
 
 
 class Candidate(NamedTuple):
-    """A chromosome, decoded into `SVR`'s settings."""
+    """A chromosome, decoded into how many inputs it reads and `SVR`'s settings."""
 
+    inputs: int
     kernel: str
     C: float
     epsilon: float
@@ -54,17 +62,32 @@ class Candidate(NamedTuple):
     @classmethod
     def of(cls, genes: Floats, inputs: int) -> Self:
         """The kernel gene dominates: constants that its kernel does not read are fixed."""
-        kind, log_c, epsilon, log_gamma, degree, coef0 = genes.tolist()
+        kind, log_c, epsilon, log_gamma, degree, coef0, breadth = genes.tolist()
+        inputs = round(inputs ** min(breadth, 1))
         kernel = KERNELS[min(int(kind), len(KERNELS) - 1)]
         gamma = 1.0 if kernel == "linear" else 10**log_gamma / inputs
         polynomial = (min(int(degree), 3), coef0) if kernel == "poly" else (1, 0.0)
-        return cls(kernel, 10**log_c, epsilon, gamma, *polynomial)
+        return cls(inputs, kernel, 10**log_c, epsilon, gamma, *polynomial)
+
+    def settings(self) -> dict[str, str | float]:
+        return dict(zip(self._fields[1:], self[1:], strict=True))
+
+
+class Fold(NamedTuple):
+    """Its columns are in order of relevance, by the training rows alone."""
+
+    rows: Floats
+    targets: Floats
+    test_rows: Floats
+    test_targets: Floats
 
 
 class SVMGARegressor(RegressorMixin, BaseEstimator):
     """An SVR on the latest rows, tuned by its squared error on folds in time order.
 
     Inputs and target are standardised inside the fit. The cost does not grow with the history.
+    A kernel weighs all its inputs alike, so the search also picks how many of the most relevant
+    it reads.
 
     population, generations, selection
         The genetic algorithm's. "mixed" selection is elitist, roulette and Boltzmann together.
@@ -76,10 +99,13 @@ class SVMGARegressor(RegressorMixin, BaseEstimator):
 
     Attributes after `fit`, in standardised units:
 
-    best_params_, machine_
-        The winning settings, and the `SVR` fitted with them.
+    columns_, best_params_, machine_
+        The winner's inputs and settings, and the `SVR` fitted with them.
+    offset_
+        Added to the machine's forecasts, so that their mean is the target's. An SVR's own
+        intercept is akin to a median, which prices on a grid of ticks put far from the mean.
     history_
-        The least mean squared error (eq. 62), as the search went on.
+        The least mean squared error (eq. 62) with its charge for inputs, as the search went on.
     """
 
     machine_: SVR
@@ -115,11 +141,14 @@ class SVMGARegressor(RegressorMixin, BaseEstimator):
         self._inputs = Scale.of_deviation(rows[latest])
         self._target = Scale.of_deviation(targets[latest].astype(float))
         rows, targets = self._inputs.apply(rows), self._target.apply(targets.astype(float))
-        folds, inputs = self._folds(len(rows)), rows.shape[1]
+        inputs = rows.shape[1]
+        folds = [self._fold(rows, targets, *pair) for pair in self._pairs(len(rows))]
+        tested = sum(len(fold.test_targets) for fold in folds)
 
         @cache
         def error(candidate: Candidate) -> float:
-            return float(np.mean([_fold_error(candidate, rows, targets, *fold) for fold in folds]))
+            charge = 1 + INPUT_CHARGE * candidate.inputs / tested
+            return charge * float(np.mean([_fold_error(candidate, fold) for fold in folds]))
 
         found = search.minimise(
             lambda population: np.array([error(Candidate.of(row, inputs)) for row in population]),
@@ -127,18 +156,29 @@ class SVMGARegressor(RegressorMixin, BaseEstimator):
             UPPER,
             initial=STARTS[: self.population],
         )
-        self.best_params_ = Candidate.of(found.best, inputs)._asdict()
-        self.history_ = np.asarray(found.history)
-        self.machine_ = SVR(**self.best_params_, max_iter=FINAL_STEPS * len(rows[latest]))
-        self.machine_.fit(rows[latest], targets[latest])
+        winner = Candidate.of(found.best, inputs)
+        self.best_params_, self.history_ = winner.settings(), np.asarray(found.history)
+        rows, targets = rows[latest], targets[latest]
+        self.columns_ = np.sort(Relevance(rows).ranking(targets)[: winner.inputs])
+        rows = rows.take(self.columns_, axis=1)
+        self.machine_ = SVR(**self.best_params_, max_iter=FINAL_STEPS * len(rows))
+        self.machine_.fit(rows, targets)
+        self.offset_ = float(np.mean(targets - self.machine_.predict(rows)))
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
         check_is_fitted(self, "machine_")
         rows = validate_data(self, X, dtype=float, reset=False)
-        return self._target.restore(self.machine_.predict(self._inputs.apply(rows)))
+        read = self._inputs.apply(rows).take(self.columns_, axis=1)
+        return self._target.restore(self.machine_.predict(read) + self.offset_)
 
-    def _folds(self, count: int) -> list[tuple[Ints, Ints]]:
+    def _fold(self, rows: Floats, targets: Floats, train: Ints, test: Ints) -> Fold:
+        known = train[-self.max_rows :]
+        order = Relevance(rows[known]).ranking(targets[known])
+        train, test = known[-FOLD_ROWS:], test[:FOLD_ROWS]
+        return Fold(rows[train][:, order], targets[train], rows[test][:, order], targets[test])
+
+    def _pairs(self, count: int) -> list[tuple[Ints, Ints]]:
         if not (self.cv is None or isinstance(self.cv, Iterable)):
             raise InputError(f"cv must be pairs of training and test indices, not {self.cv!r}.")
         given = self.cv
@@ -153,31 +193,29 @@ class SVMGARegressor(RegressorMixin, BaseEstimator):
                 "cv needs at least one fold, each with its test rows after all its training "
                 f"rows, and within the {count:,} rows. Leave it unset for such folds."
             )
-        return [(train[-FOLD_ROWS:], test[:FOLD_ROWS]) for train, test in pairs[-FOLDS:]]
+        return pairs[-FOLDS:]
 
 
-def _fold_error(
-    candidate: Candidate, rows: Floats, targets: Floats, train: Ints, test: Ints
-) -> float:
+def _fold_error(candidate: Candidate, fold: Fold) -> float:
     """Whole kernel matrices from NumPy are quicker than libsvm's, made an entry at a time."""
-
-    def kernel(left: Ints, right: Ints) -> Any:
-        settings = candidate._asdict()
-        return pairwise_kernels(
-            rows[left], rows[right], candidate.kernel, filter_params=True, **settings
-        )
+    rows, test_rows = fold.rows[:, : candidate.inputs], fold.test_rows[:, : candidate.inputs]
+    kernel = partial(
+        pairwise_kernels, metric=candidate.kernel, filter_params=True, **candidate.settings()
+    )
 
     machine = SVR(
         kernel="precomputed",
         C=candidate.C,
         epsilon=candidate.epsilon,
         tol=0.01,
-        max_iter=SEARCH_STEPS * len(train),
+        max_iter=SEARCH_STEPS * len(rows),
     )
+    among_training = kernel(rows)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # it is judged on what it reached
-        machine.fit(kernel(train, train), targets[train])
-    forecasts = machine.intercept_
+        machine.fit(among_training, fold.targets)
+    forecasts = fold.targets.mean()
     if len(machine.support_):
-        forecasts = forecasts + kernel(test, train[machine.support_]) @ machine.dual_coef_[0]
-    return float(np.mean((forecasts - targets[test]) ** 2))
+        centre = among_training.mean(axis=0)[machine.support_]
+        forecasts += (kernel(test_rows, rows[machine.support_]) - centre) @ machine.dual_coef_[0]
+    return float(np.mean((forecasts - fold.test_targets) ** 2))

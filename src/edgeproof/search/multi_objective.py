@@ -61,8 +61,8 @@ class MultiObjectiveQuantum:
                 "No point of the first population has finite losses. Check the bounds."
             )
         history = [archive.losses.min(axis=0)]
-        accelerations = np.linspace(_MOST_ACCELERATION, _LEAST_ACCELERATION, self.generations)
-        for acceleration in accelerations:  # eq. 48
+        accelerations = np.linspace(_MOST_ACCELERATION, _LEAST_ACCELERATION, self.generations + 1)
+        for acceleration in accelerations[1:]:  # eq. 48
             points = box.place(displacement)
             losses = losses_of(objectives, points, axes=2)
             archive.offer(points, losses, random)

@@ -34,7 +34,7 @@ class Qga(BondForecaster[QgaParameters]):
 
 class QfuzzyParameters(FeatureParameters):
     lags: int = Field(3, ge=1, le=256, description="how many past returns it chooses from")
-    order: int = Field(3, ge=1, le=6, description="how many of them a fuzzy relation reads")
+    order: int = Field(3, ge=1, le=6, description="the most of them that a fuzzy relation reads")
     intervals: int = Field(5, ge=2, le=30, description="intervals, each with a fuzzy set")
     population: int = Field(20, ge=2, le=500, description="quanta")
     generations: int = Field(30, ge=1, le=1000, description="generations of the search")

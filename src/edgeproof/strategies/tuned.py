@@ -1,5 +1,6 @@
 """Classical learners that a genetic algorithm tunes: `adaboost-ga`, `svm-ga` and `anfis-qga`."""
 
+import math
 from typing import Any
 
 from pydantic import Field
@@ -63,11 +64,12 @@ class SvmGa(BondForecaster[SvmGaParameters]):
         best = self.model.best_params_
         own = {"linear": [], "rbf": ["gamma"], "poly": ["gamma", "degree", "coef0"]}
         constants = [[name, f"{best[name]:.3g}"] for name in ["C", "epsilon", *own[best["kernel"]]]]
+        read = [_input_names(self.parameters)[column] for column in self.model.columns_]
         winner = TableExhibit(
             "The chosen machine",
             "At the latest fit, for inputs and returns in standard deviations.",
             ["Setting", "Value"],
-            [["kernel", best["kernel"]], *constants],
+            [["kernel", best["kernel"]], *constants, ["inputs", ", ".join(read)]],
         )
         return [_search_curve(self.model, "squared error over variance"), winner]
 
@@ -80,15 +82,22 @@ class AnfisQga(BondForecaster[AnfisQgaParameters]):
         return ANFISQGARegressor(**self.settings())
 
     def model_exhibits(self) -> list[Exhibit]:
-        named = zip([*lag_names(self.parameters.lags), *INDICATORS], self.model.radii_, strict=True)
+        named = zip(_input_names(self.parameters), self.model.radii_, strict=True)
         radii = TableExhibit(
             "The chosen radii",
-            "In shares of each input's range: the smaller, the more the rules differ along it. "
-            f"Rules at the latest fit: {len(self.model.anfis_.consequents_)}.",
+            "In shares of each input's central range: the smaller, the more the rules differ along "
+            f"it. Rules at the latest fit: {len(self.model.anfis_.consequents_)}.",
             ["Input", "Radius"],
-            [[name, f"{radius:.2f}"] for name, radius in named],
+            [
+                [name, f"{radius:.2f}" if math.isfinite(radius) else "left out"]
+                for name, radius in named
+            ],
         )
         return [_search_curve(self.model, "squared error over variance"), radii]
+
+
+def _input_names(parameters: FeatureParameters) -> list[str]:
+    return [*lag_names(parameters.lags), *INDICATORS]
 
 
 def _search_curve(model: Any, loss: str) -> LinesExhibit:
