@@ -13,6 +13,7 @@ BENCHMARKS = (
     "fills",
     "reading",
     "bonds",
+    "forecasters",
     "nets",
     "sabr",
     "lasso",

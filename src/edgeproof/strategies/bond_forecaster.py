@@ -3,11 +3,40 @@
 from abc import abstractmethod
 from typing import Any, TypeVar
 
+import numpy as np
+
+from edgeproof.arrays import Floats
 from edgeproof.evaluation.exhibits import Exhibit
 from edgeproof.evaluation.schedule import Stretch
+from edgeproof.evaluation.walk_forward import Training
 from edgeproof.strategies.estimators import EstimatorStrategy, FeatureParameters
 
 P = TypeVar("P", bound=FeatureParameters)
+
+_LEAST_SHARE = 1 / 3
+_SAMPLED_ROWS = 2_000
+_SURE_GAIN = 4.0
+"""In standard errors, on the sampled rows."""
+
+
+def tilt(forecasts: Floats, returns: Floats) -> float:
+    """The least shift that leaves a third of `forecasts` on each side of zero.
+
+    Where there is little to forecast, a model's constant term outweighs all that it has learned,
+    and it would be buy-and-hold under another name. Forecasts whose signs clearly gain on the
+    `returns` that followed have earned their lean, and keep it.
+    """
+    gains = np.sign(forecasts) * returns
+    if gains.mean() * np.sqrt(len(gains)) > _SURE_GAIN * gains.std():
+        return 0.0
+    levels, counts = np.unique(forecasts, return_counts=True)
+    if len(levels) == 1:
+        return 0.0  # no shift can part them
+    # A vote has few levels, so the cut goes between two of them, as near a third as it can.
+    wanted = np.clip(np.mean(forecasts < 0), _LEAST_SHARE, 1 - _LEAST_SHARE)
+    gap = np.abs(np.cumsum(counts[:-1]) / len(forecasts) - wanted).argmin()
+    below, above = levels[gap : gap + 2]
+    return 0.0 if below < 0 < above else float(below + above) / 2
 
 
 class BondForecaster(EstimatorStrategy[P]):
@@ -21,6 +50,15 @@ class BondForecaster(EstimatorStrategy[P]):
     def settings(self) -> dict[str, Any]:
         """The parameters that belong to the estimator."""
         return self.parameters.model_dump(exclude={"lags"})
+
+    def fit(self, training: Training) -> None:
+        super().fit(training)
+        rows, random = training.rows, np.random.default_rng(training.seed)
+        sample = random.permutation(len(rows))[:_SAMPLED_ROWS]
+        self._tilt = tilt(super().forecast(rows.features[sample]), rows.label[sample])
+
+    def forecast(self, features: Floats) -> Floats:
+        return super().forecast(features) - self._tilt
 
     def exhibits(self) -> list[Exhibit]:
         return [] if self.model is None else self.model_exhibits()

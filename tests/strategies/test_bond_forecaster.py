@@ -1,0 +1,42 @@
+"""Quick versions of `python -m benchmarks forecasters`, and the tilt."""
+
+import numpy as np
+import pytest
+
+from benchmarks.forecasters import NON_LINEAR, ROWS, one_sidedness, real_returns, shares_found
+from edgeproof.strategies.bond_forecaster import tilt
+from markets import bars
+
+
+@pytest.mark.parametrize("name", NON_LINEAR)
+def test_half_of_a_planted_effect_of_size_is_found_in_real_returns(name, real_data):
+    noise = real_returns(real_data / "bonds" / "bund_1h.parquet")[-ROWS:]
+    assert shares_found(noise, [name], seed=0)[name] >= 0.5
+
+
+def test_a_slight_drift_does_not_decide_the_side():
+    returns = 0.07 + np.random.default_rng(0).standard_t(4, 3000)
+    names = ["qfuzzy:lags=1", "svm-ga:generations=1,population=4"]
+    shares = one_sidedness(bars(100 * np.cumprod(1 + returns / 1000)), names, seed=0)
+    assert max(shares.values()) < 0.8
+
+
+@pytest.mark.parametrize(
+    ("forecasts", "shift"),
+    [
+        ([1, 2, 3, 4, 5, 6], 2.5),
+        ([-6, -5, -4, -3, -2, 1], -2.5),
+        ([-3, -2, -1, 4, 5, 6], 0),
+        ([-1, -1, -1, -1, -1, 3], 0),
+        ([1, 1, 1, 1, 1, 3], 2),
+        ([2, 2, 2, 2, 2, 2], 0),
+    ],
+)
+def test_the_tilt_leaves_about_a_third_on_each_side(forecasts, shift):
+    assert tilt(np.array(forecasts, dtype=float), np.resize([1.0, -1.0], 6)) == shift
+
+
+def test_a_lean_that_clearly_pays_is_kept():
+    forecasts, noise = np.linspace(1, 2, 400), np.resize([1.0, -1.0], 400)
+    assert tilt(forecasts, noise + 0.25) == 0
+    assert tilt(forecasts, noise + 0.15) == pytest.approx(4 / 3, abs=0.01)
