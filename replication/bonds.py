@@ -143,6 +143,7 @@ def _section(study: edgeproof.StudyResult) -> Section:
             "months of three funds and of 15-minute futures, and a week of trades in one Treasury "
             "note.",
             "**Its protocol.** One fit on the first half of the rows, and deals at each close. "
+            "The models are [ours](bond-forecasters.md), which take no side on drift alone. "
             "Eq. 25 adjusts the sign ratio by a MACD signal that it leaves undefined. Ours is 1 "
             "while the MACD of 12 and 26 bars (the paper has days) is positive, and otherwise 0. "
             "That can only raise the ratio, though the text speaks of lowering it. The paper "
