@@ -9,6 +9,7 @@ BENCHMARKS = (
     "ticks",
     "noise",
     "calibration",
+    "doubts",
     "anfis",
     "fills",
     "reading",

@@ -13,14 +13,17 @@ from scipy.signal import lfilter
 
 from benchmarks.measuring import Result
 from edgeproof.arrays import compiled
-from edgeproof.evaluation.accounts import Bookkeeper
-from edgeproof.evaluation.bootstrap import DRAWS
-from edgeproof.evaluation.tape import Recorder, Tape, TapeRequest
-from edgeproof.evaluation.verdict import LEVEL, Evidence, judge
+from edgeproof.evaluation.accounts import independent_bets, returns_of
+from edgeproof.evaluation.bootstrap import LEVEL
+from edgeproof.evaluation.execution import Dealing, QuoteExecution
+from edgeproof.evaluation.recording import Recorder, Recording
+from edgeproof.evaluation.targets import Targets
+from edgeproof.evaluation.verdict import Evidence, judge
+from edgeproof.evaluation.walk_forward import decisions_from
 from edgeproof.features.bars import EveryBar
 from edgeproof.market.calendar import Calendar
 from edgeproof.market.instrument import Instrument
-from edgeproof.market.units import DAY, HOUR, Distance, PriceGap
+from edgeproof.market.units import DAY, HOUR, Distance
 from edgeproof.market.zones import UTC_ZONE
 
 _SKEWED_BY_RULE = ("small profits", "averaging down")
@@ -48,11 +51,15 @@ def _prices(kind: str, random: np.random.Generator, count: int) -> np.ndarray:
     return prices
 
 
-def _tape(prices: np.ndarray, bar: int = DAY // _BARS_A_DAY) -> Tape:
+def _recording(prices: np.ndarray, bar: int = DAY // _BARS_A_DAY) -> Recording:
     time = (np.arange(len(prices)) * bar // _PRINTS_A_BAR + HOUR // 60).astype(np.int64)
     calendar = Calendar(Instrument("market", "trades", UTC_ZONE))
-    request = TapeRequest(EveryBar(bar), Distance(0))
-    return Recorder(calendar, [request]).record([{"time": time, "price": prices}])[request]
+    recorder = Recorder(calendar, Distance(0), [(EveryBar(bar), 0)])
+    return recorder.record([{"time": time, "price": prices}])
+
+
+def _bars(recording: Recording) -> np.ndarray:
+    return next(iter(recording.clocks.values()))
 
 
 def _rules(closes: np.ndarray) -> list[np.ndarray]:
@@ -89,38 +96,43 @@ def _skewed_rules(closes: np.ndarray, random: np.random.Generator, adds: bool) -
     return [_take_small_profits(closes, *rule, adds) for rule in zip(sides, stops, strict=True)]
 
 
-def _verdicts(tape: Tape, rules: list[np.ndarray], draws: int) -> list[str]:
-    first = np.searchsorted(tape.points["time"], _WARM_UP_DAYS * DAY)
-    keeper = Bookkeeper(tape, _WARM_UP_DAYS * DAY, PriceGap(), None)
-    accounts = [keeper.settle(tape.fills[first:], rule[first:]) for rule in rules]
-    found = judge([Evidence(account.daily, len(account.trades)) for account in accounts], draws)
-    return [judgement.verdict for judgement in found]
+def _verdicts(recording: Recording, rules: list[np.ndarray], draws: int | None) -> list[str]:
+    start, times, evidence = _WARM_UP_DAYS * DAY, _bars(recording)["time"], []
+    for rule in rules:
+        decisions = decisions_from(start, times[: len(rule)], np.nan, rule[: len(times)])
+        execution = QuoteExecution({"": recording.calendar.instrument}, Dealing(start))
+        holdings = execution.feed(Targets({"": decisions}), {"": recording}, final=True)
+        bets = independent_bets(decisions, len(holdings[""].trades))
+        evidence.append(Evidence(returns_of(holdings), bets))
+    return [judgement.verdict for judgement in judge(evidence, draws)]
 
 
-def says_edge(kind: str, days: int, seed: int, draws: int = DRAWS) -> bool:
+def says_edge(kind: str, days: int, seed: int, draws: int | None = None) -> bool:
     """Whether any of twenty trials is called an edge, on a market that has none."""
     random = np.random.default_rng([seed, days, KINDS.index(kind)])
     adds = kind == "averaging down"
     bars_a_day = 48 if adds else _BARS_A_DAY
     prices = _prices(kind, random, (days + _WARM_UP_DAYS) * bars_a_day * _PRINTS_A_BAR)
-    tape = _tape(prices, DAY // bars_a_day)
-    closes = tape.points["price"].copy()
+    recording = _recording(prices, DAY // bars_a_day)
+    closes = _bars(recording)["price"].copy()
     if kind in _SKEWED_BY_RULE:
-        return "edge" in _verdicts(tape, _skewed_rules(closes, random, adds), draws)
-    return "edge" in _verdicts(tape, _rules(closes), draws)
+        return "edge" in _verdicts(recording, _skewed_rules(closes, random, adds), draws)
+    return "edge" in _verdicts(recording, _rules(closes), draws)
 
 
-def finds_edge(heavy_tails: bool, seed: int, draws: int = DRAWS) -> bool:
+def finds_edge(heavy_tails: bool, seed: int, draws: int | None = None) -> bool:
     """Whether a trial that is right on 56% of 2,000 bars is found, among nineteen that are not."""
     random = np.random.default_rng(seed)
     count = (250 + _WARM_UP_DAYS) * _BARS_A_DAY
     moves = random.standard_t(4, count) if heavy_tails else random.choice([-1.0, 1.0], count)
     closes = 100 * np.cumprod(1 + 1e-3 * moves)
-    tape = _tape(
+    recording = _recording(
         np.column_stack([np.r_[100, closes[:-1]]] * (_PRINTS_A_BAR - 1) + [closes]).ravel()
     )
     informed = np.sign(moves[1:]) * np.where(random.random(count - 1) < 0.56, 1, -1)
-    return _verdicts(tape, [informed, *_rules(tape.points["price"])[1:]], draws)[0] == "edge"
+    return (
+        _verdicts(recording, [informed, *_rules(_bars(recording)["price"])[1:]], draws)[0] == "edge"
+    )
 
 
 def measure() -> Iterator[Result]:

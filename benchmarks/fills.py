@@ -7,7 +7,7 @@ import vectorbt
 
 from benchmarks.measuring import Result, fastest
 from edgeproof.evaluation.ledger import Ledger, Marks
-from edgeproof.evaluation.tape import QUOTE
+from edgeproof.evaluation.recording import QUOTE
 from edgeproof.market.units import PriceGap
 
 BARS = 1_000_000
@@ -25,7 +25,7 @@ def measure() -> Iterator[Result]:
     quotes = np.zeros(BARS, QUOTE)
     quotes["bid"], quotes["ask"] = opens * (1 - HALF_SPREAD), opens * (1 + HALF_SPREAD)
     quotes["sequence"] = np.arange(BARS)
-    marks = Marks.of(quotes, np.zeros(BARS))
+    marks = Marks.of(quotes)
     rows, sizes = marks.rows_of(quotes), orders / opens
 
     def ours() -> np.ndarray:

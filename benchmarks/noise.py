@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-import polars as pl
 
 from benchmarks.measuring import Result
-from edgeproof.evaluation.verdict import LEVEL, Evidence, judge
+from edgeproof.evaluation.bootstrap import LEVEL
+from edgeproof.evaluation.returns import Returns
+from edgeproof.evaluation.verdict import Evidence, judge
 
 SETS, TRIALS = 200, 20
-_RETURNS = ("gross_return", "net_return", "timing_return")
 
 
 def noise(random: np.random.Generator, kind: str, shape: tuple[int, int]) -> np.ndarray:
@@ -21,14 +21,13 @@ def noise(random: np.random.Generator, kind: str, shape: tuple[int, int]) -> np.
 
 def false_edges(kind: str, days: int, sets: int = SETS) -> float:
     """The share of seeded studies in which any trial is called an edge."""
-    dates = np.busday_offset("2020-01-06", np.arange(days))
+    dates = np.busday_offset("2020-01-06", np.arange(days)).astype(int)
     found = 0
     for seed in range(sets):
         random = np.random.default_rng(seed)
         market = 0.005 * random.standard_normal(days)
-        columns = {"date": dates, "market_return": market, "rollover_return": 0.0, "swings": 0.0}
         trials = [
-            Evidence(pl.DataFrame(columns | dict.fromkeys(_RETURNS, r)), trades=days)
+            Evidence(Returns(dates, r, r, market), days)
             for r in noise(random, kind, (TRIALS, days))
         ]
         found += any(judgement.verdict == "edge" for judgement in judge(trials))

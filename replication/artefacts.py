@@ -6,16 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 import edgeproof
-from edgeproof.arrays import Floats, on_grid
-from edgeproof.evaluation.tape import Recorder, Tape
-from edgeproof.market.quotes import columns_of
-from edgeproof.study.requests import expand
-from edgeproof.study.study_file import read_study_file
+from edgeproof.arrays import Floats, Records, on_grid
+from edgeproof.evaluation.recording import Recording
+from edgeproof.study.folder import StudyFolder
+from edgeproof.study.planning import Planner
+from edgeproof.study.progress import silent
+from edgeproof.study.reopening import reopen
 from replication.page import listing, percent, table
 from replication.workspace import Trial
 
 SURPRISING_Z = 3
-_PROFITABLE = ("edge", "costs-eat-it")
+_PROFITABLE = ("edge", "unproven", "costs-eat-it")
 _CHECKS = "[the checks](#checks-on-what-looks-good)"
 _COLUMNS = {
     "Reversals": "The share of calls that go against the last change",
@@ -30,7 +31,8 @@ _COLUMNS = {
 }
 KEY = [
     "## Checks on what looks good",
-    "A trial on prices is checked if its verdict is `edge` or `costs-eat-it`, or if its "
+    "A trial on prices is checked if its verdict is `edge`, `unproven` or `costs-eat-it`, or if "
+    "its "
     f"`direction_z` is above {SURPRISING_Z} and the highest on its market and bar length. A cause "
     "is found if it takes away half of the hit rate's margin over 50%, or half of the gross "
     "return behind such a verdict.",
@@ -55,14 +57,14 @@ def hit_rate(calls: Floats, changes: Floats) -> float:
     return float((agreement > 0).sum() / count) if (count := (agreement != 0).sum()) else np.nan
 
 
-def hit_rates(tape: Tape, positions: Floats) -> HitRates:
-    """`positions` are for the last points of the tape, and at least one point comes before."""
-    first, calls = len(tape.points) - len(positions), positions[:-1]
-    points, fills = tape.points[first - 1 :], tape.fills[first:]
+def hit_rates(recording: Recording, events: Records, positions: Floats) -> HitRates:
+    """`positions` are for the last of a clock's `events`, and at least one event comes before."""
+    first, calls = len(events) - len(positions), positions[:-1]
+    points, fills = events[first - 1 :], recording.next_quotes(events["time"][first:])
     changes, rolled = on_grid(np.diff(points["price"])), np.diff(points["rolls"]) > 0
     disturbed = rolled[:-1] | rolled[1:] | (changes[:-1] == 0)
-    if tape.calendar.rolls_over:
-        late = tape.calendar.in_rollover_window(points["time"][1:] - 1)
+    if recording.calendar.rolls_over:
+        late = recording.calendar.in_rollover_window(points["time"][1:] - 1)
         disturbed |= late[:-1] | late[1:]
     dealt = np.diff((fills["bid"] + fills["ask"]) / 2 + fills["adjustment"])
     return HitRates(
@@ -84,13 +86,16 @@ def suspects(trials: Sequence[Trial]) -> list[Trial]:
 def examined(study: edgeproof.StudyResult) -> list[tuple[Trial, HitRates]]:
     assert study.path is not None
     wanted, found = {trial["trial"]: trial for trial in suspects(study.trials)}, {}
-    for batch in expand(read_study_file(study.path / "study.toml").requests({})):
-        if requests := {one.id: one.tape_request for one in batch.trials if one.id in wanted}:
-            recorder = Recorder(batch.prices.calendar, requests.values())
-            tapes = recorder.record(map(columns_of, batch.prices.pieces()))
-            for name, request in requests.items():
-                positions = study.decisions.filter(trial=name)["position"].to_numpy()
-                found[name] = hit_rates(tapes[request], positions)
+    folder, planner = StudyFolder(study.path), Planner()
+    for name, record in folder.records().items():
+        if name in wanted:
+            batch, trial = reopen(folder, record, planner)
+            ((_, market),) = batch.load([trial], silent)
+            recording = market[trial.name]
+            positions = study.decisions.filter(trial=name)["position"].to_numpy()
+            found[name] = hit_rates(
+                recording, recording.clocks[trial.clocks[trial.name]], positions
+            )
     return [(trial, found[name]) for name, trial in wanted.items()]
 
 

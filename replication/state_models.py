@@ -10,7 +10,7 @@ import numpy as np
 import edgeproof
 from edgeproof.arrays import Flags, Floats, Ints, Records
 from edgeproof.evaluation.metrics import drawdowns
-from edgeproof.evaluation.tape import Recorder, TapeRequest
+from edgeproof.evaluation.recording import Recorder
 from edgeproof.features.moves import EveryMove
 from edgeproof.market.prices import Prices
 from edgeproof.market.quotes import columns_of
@@ -129,9 +129,11 @@ def _moves(work: Workspace, market: Market) -> tuple[Records, Flags]:
     """The moves, and which of them end between 16:45 and 18:15 New York."""
     prices = edgeproof.read({market.name: str(work.data / market.files)})
     assert isinstance(prices, Prices)
-    request = TapeRequest(EveryMove(Distance(MOVE_PIPS, "pip")), Distance(0))
-    tape = Recorder(prices.calendar, [request]).record(map(columns_of, prices.pieces()))[request]
-    return tape.points, tape.calendar.in_rollover_window(tape.points["time"] - 1)
+    clock = EveryMove(Distance(MOVE_PIPS, "pip"))
+    recorder = Recorder(prices.calendar, Distance(0), [(clock, 0)])
+    recording = recorder.record(map(columns_of, prices.pieces()))
+    moves = recording.clocks[clock]
+    return moves, recording.calendar.in_rollover_window(moves["time"] - 1)
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,9 @@ from edgeproof.evaluation.samples import NOT_YET, Samples
 from edgeproof.market.units import DAY
 from edgeproof.strategies.swaption_signals import BASELINES, trade_signals
 from edgeproof.study.progress import silent
-from edgeproof.study.swaptions.accounts import paper_scores
+from edgeproof.study.swaptions.findings import paper_scores
 from edgeproof.study.swaptions.histories import Histories, load_histories
-from edgeproof.study.swaptions.requests import Inputs
+from edgeproof.study.swaptions.settings import SwaptionData
 from replication.page import Section, number, percent, span, table
 from replication.workspace import Trial, Workspace, verdicts, whole
 
@@ -65,7 +65,7 @@ def scored(calls: pl.DataFrame, rows: Samples, costs: pl.Series) -> dict[str, An
         },
         nan_to_null=True,
     )
-    return paper_scores(calls.join(outcomes, "date"))
+    return vars(paper_scores(calls.join(outcomes, "date")))
 
 
 def _walked(model: str, rows: Samples, features: list[str], **schedule: int) -> pl.DataFrame:
@@ -82,10 +82,7 @@ def their_scores(
     """A row for each `reading` of the protocol, `model` and `trade`. The first model leads."""
     schedule = {"start": 0, "seed": 0, "holding": holding, "rows_per_year": histories.rows_per_year}
     lead, walk = models[0], partial(delayed(_walked), features=histories.features, **schedule)
-    samples = {
-        trade: clipped(history.samples(histories.features))
-        for trade, history in histories.trades.items()
-    }
+    samples = {trade: clipped(history.samples()) for trade, history in histories.trades.items()}
     walks = {}
     for trade, rows in samples.items():
         walks |= {("open", model, trade): with_open_trades(rows) for model in models}
@@ -118,7 +115,7 @@ def replicate(work: Workspace, plan: Plan | None = None) -> Section:
         edgeproof.swaptions(models=plan.models, jobs=work.jobs, progress=work.progress, **given)
     )
     work.say("Training the swaption models on open trades")
-    inputs, models = Inputs.check(given), [*plan.models, *BASELINES]
+    inputs, models = SwaptionData.check(given), [*plan.models, *BASELINES]
     histories = load_histories(inputs, silent)
     scores = their_scores(histories, inputs.settings.holding, models, work.jobs)
     books = {trial["strategy"]: trial for trial in study.trials if trial["instrument"] == "book"}

@@ -12,6 +12,12 @@ settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def user_state(tmp_path_factory):
+    """Nothing that the tests run is remembered for the real user."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture(scope="session")
 def real_data():
     folder = Path(os.environ.get("EDGEPROOF_TEST_DATA", "missing"))

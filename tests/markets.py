@@ -1,19 +1,23 @@
 """Small markets written out by hand, and short ways through the pipeline."""
 
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 from scipy.signal import lfilter
 
 import edgeproof
-from edgeproof.evaluation.accounts import Bookkeeper
-from edgeproof.evaluation.tape import Recorder, TapeRequest
+from edgeproof.evaluation.accounts import returns_of
+from edgeproof.evaluation.execution import Dealing, QuoteExecution
+from edgeproof.evaluation.recording import Recorder, Recording
+from edgeproof.evaluation.targets import Targets
+from edgeproof.evaluation.walk_forward import decisions_from
+from edgeproof.market.dataset import Terms
 from edgeproof.market.quotes import columns_of
 from edgeproof.market.units import Distance
 from edgeproof.strategies.registry import strategy_named
-from edgeproof.study.requests import Request, expand
+from edgeproof.study.planning import Planner, QuotedPlan
 
 MONDAY = datetime(2024, 1, 8, 10, tzinfo=UTC)
 
@@ -38,15 +42,47 @@ def cut_up(frame, sizes):
         first, turn = first + size, turn + 1
 
 
-def tape_of(frame, clock, name="EURUSD", sizes=(10**9,), spread=None, latency=0, **options):
+@dataclass
+class Recorded:
+    """A pass with one clock."""
+
+    recording: Recording
+    points: np.ndarray
+    latency: int
+
+    @property
+    def fills(self):
+        return self.recording.next_quotes(self.points["time"] + self.latency)
+
+    def __getattr__(self, name):
+        whole = self.recording.hindsight
+        return getattr(whole if hasattr(whole, name) else self.recording, name)
+
+
+def recorded(frame, clock, name="EURUSD", sizes=(10**9,), spread=None, latency=0, **options):
     prices = edgeproof.read({name: frame}, **options)
-    request = TapeRequest(clock, None if spread is None else Distance.parse(spread), latency)
-    return Recorder(prices.calendar, [request]).record(cut_up(prices.frame, sizes))[request]
+    spread = None if spread is None else Distance.parse(spread)
+    recorder = Recorder(prices.calendar, spread, [(clock, latency)])
+    recording = recorder.record(cut_up(prices.frame, sizes))
+    return Recorded(recording, recording.clocks[clock], latency)
 
 
-def account_of(tape, positions, commission="0", carry=None):
-    gap = tape.calendar.instrument.gap(Distance.parse(commission))
-    return Bookkeeper(tape, 0, gap, carry).settle(tape.fills, np.array(positions, dtype=float))
+@dataclass
+class Account:
+    holding: object
+    trades: np.ndarray
+    daily: pl.DataFrame
+
+
+def account_of(passed, positions, commission="0", carry=None):
+    """Of holding `positions` from the first decision times on."""
+    instrument, positions = passed.calendar.instrument, np.array(positions, dtype=float)
+    times = passed.points["time"][: len(positions)]
+    targets = Targets({"x": decisions_from(0, times, 0.0, positions[: len(times)])})
+    execution = QuoteExecution({"x": instrument}, Dealing(0, Distance.parse(commission)))
+    market = {"x": replace(passed.recording, terms=Terms(carry))}
+    holdings = execution.feed(targets, market, final=True)
+    return Account(holdings["x"], holdings["x"].trades, returns_of(holdings).frame())
 
 
 def quick(name):
@@ -57,18 +93,29 @@ def quick(name):
     return f"{name}:{values}" if values else name
 
 
-def live(frame, spec, sizes, name="EURUSD", **settings):
-    """The decisions and fills of a trial that is fed `frame` in pieces."""
-    (batch,) = expand([Request({name: frame}, [spec], settings, Path.cwd())])
-    (trial,) = batch.trials
-    recorder = Recorder(batch.prices.calendar, [trial.tape_request])
-    decider = trial.strategy().start(trial.schedule(trial.start(0, 2**62)))
-    decisions, fills = [], []
-    for piece in cut_up(batch.prices.frame, sizes):
-        points, filled, _ = recorder.feed(piece)[trial.tape_request]
-        decisions.append(decider.feed(points))
-        fills.append(filled)
-    return np.concatenate(decisions), np.concatenate(fills)
+def live(data, spec, sizes, name="EURUSD", **settings):
+    """The decisions and deals of a trial that is fed its instruments' frames in pieces."""
+    frames = data if isinstance(data, dict) else {name: data}
+    batch, trial = QuotedPlan(frames, [spec], settings).expand(Planner())[-1]
+    dataset, spread = batch.dataset, trial.settings.spread
+    recorders = {
+        name: Recorder(prices.calendar, spread, trial.wanted(name), dataset.terms(name))
+        for name, prices in dataset.instruments.items()
+    }
+    engine, decisions, deals = trial.engine({}, trial.start((0, 2**62))), [], []
+    pieces = (cut_up(prices.frame, sizes) for prices in dataset.instruments.values())
+    for turn in zip(*pieces, strict=True):
+        news = [
+            recorder.feed(piece) for recorder, piece in zip(recorders.values(), turn, strict=True)
+        ]
+        if any(news):
+            pairs = zip(recorders.items(), news, strict=True)
+            targets, holdings = engine.feed(
+                {name: new or one.nothing() for (name, one), new in pairs}
+            )
+            decisions += targets.decisions.values()
+            deals += [holding.quotes for holding in holdings.values()]
+    return tuple(np.sort(np.concatenate(parts)) for parts in (decisions, deals))
 
 
 def bars(closes, opens=None, every=timedelta(hours=1), start=MONDAY, **columns):

@@ -15,19 +15,26 @@ if TYPE_CHECKING:
     from edgeproof.api.forecasts import forecast, impute, scenarios
     from edgeproof.api.inspection import inspect
     from edgeproof.api.live import Paper, signal
-    from edgeproof.api.studies import StudyResult, load, run
+    from edgeproof.api.studies import load, run
+    from edgeproof.api.study_result import StudyResult
     from edgeproof.api.swaptions import swaptions
-    from edgeproof.strategies.own import Forecaster
+    from edgeproof.strategies.grids import grid
+    from edgeproof.strategies.user.code import portfolio
+    from edgeproof.strategies.user.forecasters import Forecaster
+    from edgeproof.study.results import TrialResult
 
 # Loaded on first use, so that `edgeproof --help` imports nothing numeric.
 _HOMES = {
-    "StudyResult": "api.studies",
-    "Forecaster": "strategies.own",
+    "StudyResult": "api.study_result",
+    "Forecaster": "strategies.user.forecasters",
     "audit": "api.audits",
     "convert": "api.data",
     "demo": "api.demo",
     "fetch": "api.fetch",
     "forecast": "api.forecasts",
+    "grid": "strategies.grids",
+    "portfolio": "strategies.user.code",
+    "TrialResult": "study.results",
     "impute": "api.forecasts",
     "inspect": "api.inspection",
     "load": "api.studies",
@@ -45,16 +52,19 @@ __all__ = [
     "InputError",
     "Paper",
     "StudyResult",
+    "TrialResult",
     "__version__",
     "audit",
     "convert",
     "demo",
     "fetch",
     "forecast",
+    "grid",
     "impute",
     "inspect",
     "load",
     "models",
+    "portfolio",
     "read",
     "run",
     "scenarios",

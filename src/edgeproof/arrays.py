@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property, update_wrapper
+from types import CodeType
 from typing import Any, TypeAlias, TypeVar, cast
+from zlib import crc32
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,25 +19,75 @@ Records: TypeAlias = NDArray[Any]
 POINTS_PER_UNIT = 1e9
 """Prices compare as whole numbers of 1e-9, because float differences miss exact hits."""
 
+_MOST_PLAIN_ROWS, _ROWS_A_CALL_COSTS = 12_000, 50
+
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 
 def compiled(function: Kernel) -> Kernel:
     """Compile with Numba on first use, and keep the result on disk."""
-    return _compiled(function)
+    return cast(Kernel, _Kernel(function))
 
 
 def vectorised(function: Kernel) -> Kernel:
     """As `compiled`, but free to reorder sums, so that they run on vector registers."""
-    return _compiled(function, fastmath={"reassoc", "contract"})
+    return cast(Kernel, _Kernel(function, fastmath={"reassoc", "contract"}))
 
 
-def _compiled(function: Kernel, **options: Any) -> Kernel:
-    kernel = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    # Numba refuses where no folder is writable, as in a read-only container.
-    with suppress(RuntimeError):
-        kernel.enable_caching()
-    return cast(Kernel, kernel)
+def compiled_if_long(function: Kernel) -> Kernel:
+    """As `compiled`, but plain Python until its first arguments have had many rows in all.
+
+    Loading Numba takes longer than a study of a few thousand bars.
+    """
+    return cast(Kernel, _Kernel(function, _MOST_PLAIN_ROWS))
+
+
+class _Kernel:
+    def __init__(
+        self, function: Callable[..., Any], plain_rows: int = 0, **options: Any
+    ) -> None:
+        update_wrapper(self, function)
+        self.py_func, self._plain_rows, self._options = function, plain_rows, options
+
+    def __reduce__(self) -> str:
+        return str(self.py_func.__name__)
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        if self._plain_rows > 0:
+            self._plain_rows -= len(arguments[0]) + _ROWS_A_CALL_COSTS
+        if self._plain_rows > 0:
+            with np.errstate(all="ignore"):
+                return self.py_func(*arguments, **named)
+        return self._dispatcher(*arguments, **named)
+
+    @property
+    def _numba_type_(self) -> object:
+        """How Numba sees one kernel from inside another."""
+        return self._dispatcher._numba_type_
+
+    @cached_property
+    def _version(self) -> str:
+        """Numba's cache misses changes to the constants and kernels that come from other files."""
+        code, names = self.py_func.__code__, self.py_func.__globals__
+        used = [names[name] for name in code.co_names if name in names and names[name] is not self]
+        parts = [
+            one._version if isinstance(one, _Kernel) else one
+            for one in used
+            if isinstance(one, _Kernel | int | float | tuple)
+        ]
+        constants = [one for one in code.co_consts if not isinstance(one, CodeType | frozenset)]
+        return f"{crc32(code.co_code + repr([parts, constants]).encode()):08x}"
+
+    @cached_property
+    def _dispatcher(self) -> Any:
+        import numba
+
+        self.py_func.__qualname__ += f"_{self._version}"  # which names its files in the cache
+        kernel = numba.njit(nogil=True, error_model="numpy", **self._options)(self.py_func)
+        # Numba refuses where no folder is writable, as in a read-only container.
+        with suppress(RuntimeError):
+            kernel.enable_caching()
+        return kernel
 
 
 def on_grid(prices: Floats) -> Floats:

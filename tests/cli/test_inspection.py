@@ -139,7 +139,7 @@ def test_an_edge_made_on_spikes_says_so(command, tmp_path):
     (tmp_path / "rules.py").write_text("def fade(bars):\n    return -bars['close'].diff().sign()\n")
     shown = command("run note.parquet -s rules.py:fade --spread 0 --out study").out
     (row,) = json.loads((tmp_path / "study" / "summary.json").read_text())["trials"]
-    assert row["verdict"] == "edge"
+    assert (row["verdict"], "bad prints" in row["reason"]) == ("unproven", True)
     start = (datetime.fromisoformat(row["start"]) - bars(closes)["time"][0]) // timedelta(hours=1)
     planted = [at for at in range(50, len(closes), 40) if at >= start]
     assert row["spikes"] == len(planted)

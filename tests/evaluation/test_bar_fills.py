@@ -10,34 +10,34 @@ from edgeproof.features.bars import EveryBar
 from edgeproof.features.indicators import past_returns
 from edgeproof.features.moves import EveryMove
 from edgeproof.market.units import DAY, MINUTE, Distance
-from markets import MONDAY, account_of, bars, echoing, tape_of
+from markets import MONDAY, account_of, bars, echoing, recorded
 
 OWN_BARS = EveryBar(None)
 DAILY = timedelta(days=1)
 
 
-def tape(frame, spread="0", **options):
-    return tape_of(frame, OWN_BARS, "bond", spread=spread, **options)
+def passed(frame, spread="0", **options):
+    return recorded(frame, OWN_BARS, "bond", spread=spread, **options)
 
 
 def test_a_signal_at_the_close_fills_at_the_next_open_plus_half_the_spread():
     frame = bars([100, 106, 107], opens=[99, 105, 106])
-    (trade,) = account_of(tape(frame, "0.2"), [1, 1, 1]).trades
+    (trade,) = account_of(passed(frame, "0.2"), [1, 1, 1]).trades
     assert (trade["entry_price"], trade["exit_price"]) == pytest.approx((105.1, 106.9))
-    (trade,) = account_of(tape(frame.select("time", "close")), [1, 1, 1]).trades
+    (trade,) = account_of(passed(frame.select("time", "close")), [1, 1, 1]).trades
     assert trade["entry_price"] == 106
 
 
 def test_a_bars_own_spread_or_ask_is_used():
     frame = bars([100, 100, 100], spread=[1.0, 2.0, 4.0])
-    assert account_of(tape(frame, None), [1, 1, 1]).trades["net_points"] == [-3]
+    assert account_of(passed(frame, None), [1, 1, 1]).trades["net_points"] == [-3]
     quoted = bars([100, 100, 100]).with_columns(
         (pl.col("open", "high", "low", "close") + 1).name.prefix("ask_")
     )
-    (trade,) = account_of(tape(quoted, None), [1, 1, 1]).trades
+    (trade,) = account_of(passed(quoted, None), [1, 1, 1]).trades
     assert (trade["entry_price"], trade["exit_price"]) == (101, 100)
     with pytest.raises(InputError, match="--spread"):
-        tape(bars([100, 100], spread=[0.0, 0.0]), None)
+        passed(bars([100, 100], spread=[0.0, 0.0]), None)
 
 
 def test_trade_prints_fill_at_the_next_later_stamp():
@@ -45,7 +45,7 @@ def test_trade_prints_fill_at_the_next_later_stamp():
     prints = pl.DataFrame({"time": times, "price": [100.0, 99, 100, 100, 99.5, 99.5]})
     study = edgeproof.run(prints, "smbr:delta=1,m=1", spread=0.1, start=0)
     assert study.trials[0]["decisions"] == 2
-    found = tape_of(prints, EveryMove(Distance(1)), spread="0.1")
+    found = recorded(prints, EveryMove(Distance(1)), spread="0.1")
     assert found.fills["ask"].tolist() == pytest.approx([99.55, 99.55])
 
 
@@ -54,7 +54,7 @@ def test_the_jump_between_contracts_is_no_return_but_costs_a_round_trip(sizes):
     frame = bars(
         [130, 130, 128.5, 128.5], opens=[130, 130, 128, 128.5], contract=["H", "H", "M", "M"]
     )
-    found = tape(frame, "0.02", sizes=sizes)
+    found = passed(frame, "0.02", sizes=sizes)
     (trade,) = account_of(found, [1, 1, 1, 1], commission="0.005").trades
     assert (trade["gross_points"], trade["net_points"]) == pytest.approx((0.5, 0.5 - 2 * 0.03))
     assert past_returns(found.points, found.calendar.instrument)[1:] == pytest.approx(
@@ -67,8 +67,8 @@ def test_the_jump_between_contracts_is_no_return_but_costs_a_round_trip(sizes):
 def test_dividends_enter_returns(payout):
     frame = bars([100, 100, 98, 98], opens=[100, 100, 98, 98], every=DAILY, **payout)
     for side in (1, -1):
-        assert account_of(tape(frame), [side] * 4).trades["gross_points"] == pytest.approx([0])
-    assert account_of(tape(frame.drop(*payout)), [1] * 4).trades["gross_points"] == [-2]
+        assert account_of(passed(frame), [side] * 4).trades["gross_points"] == pytest.approx([0])
+    assert account_of(passed(frame.drop(*payout)), [1] * 4).trades["gross_points"] == [-2]
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_fx_orders_wait_out_the_rollover(clock):
         frame = frame.with_columns(
             pl.col("time").dt.convert_time_zone(clock).dt.replace_time_zone(None)
         )
-    filled = new_york.gather(tape_of(frame, OWN_BARS).fills["sequence"] // 2)
+    filled = new_york.gather(recorded(frame, OWN_BARS).fills["sequence"] // 2)
     wanted = new_york[1 : len(filled) + 1]
     waits = (wanted >= "16:45") & (wanted < "18:15")
     assert set(filled.filter(waits)) == {"18:15"}
@@ -115,8 +115,8 @@ def test_fx_orders_wait_out_the_rollover(clock):
 
 def test_with_no_zone_and_no_weekly_open_it_asks():
     frame = bars(np.ones(50), start=datetime(2024, 1, 8))
-    with pytest.raises(InputError, match="--tz"):
-        tape_of(frame, OWN_BARS, spread="1pip")
+    with pytest.raises(InputError, match="`tz`"):
+        recorded(frame, OWN_BARS, spread="1pip")
 
 
 def test_the_dip_in_the_bid_at_the_rollover_is_no_edge(real_data):
@@ -145,7 +145,7 @@ def test_the_same_daily_profits_give_the_same_sharpe_ratio():
 
 def test_a_bar_belongs_to_its_own_day_whatever_the_zone():
     frame = bars([1.1, 1.2, 1.3], every=DAILY, start=datetime(2024, 1, 10, tzinfo=UTC))
-    daily = account_of(tape_of(frame, OWN_BARS, spread="0"), [1, 1, 1]).daily
+    daily = account_of(recorded(frame, OWN_BARS, spread="0"), [1, 1, 1]).daily
     assert daily["date"].dt.day().to_list() == [10, 11, 12]
     assert daily["gross_return"].to_list() == pytest.approx([0, 1 / 11, 1 / 11])
 
@@ -201,8 +201,8 @@ def test_monthly_bars_close_with_the_month():
 def test_timing_is_the_gain_over_holding_the_mean_position():
     closes = [100, 100, 100, 90, 90, 90]
     frame = bars(closes, opens=[100, *closes[:-1]])
-    daily = account_of(tape(frame), [1, 0, 0, 1, 0, 0]).daily
+    daily = account_of(passed(frame), [1, 0, 0, 1, 0, 0]).daily
     assert daily["gross_return"].sum() == pytest.approx(0)
     # It is long on two of its marks, and misses a fall of a tenth.
-    marks = len(tape(frame).marks)
+    marks = len(passed(frame).marks)
     assert daily["timing_return"].sum() == pytest.approx(0.1 * 2 / marks)

@@ -7,7 +7,8 @@ from scipy import stats
 
 import edgeproof
 from edgeproof import InputError
-from edgeproof.evaluation.sign_measures import ideal_profit_ratio, pesaran_timmermann, sign_ratios
+from edgeproof.evaluation.bond_measures import ideal_profit_ratio, sign_ratios
+from edgeproof.evaluation.metrics import direction_figures
 from edgeproof.market.customer_costs import customer_cost
 from edgeproof.rates.nelson_siegel import expected_returns, nelson_siegel_yields
 from markets import MONDAY, bars, echoing
@@ -29,19 +30,16 @@ def test_pesaran_timmermann_agrees_with_its_published_form():
     of_chance = ((2 * y - 1) ** 2 * x * (1 - x) + (2 * x - 1) ** 2 * y * (1 - y)) / 400
     of_chance += 4 * x * y * (1 - x) * (1 - y) / 400**2
     z = (hit - chance) / (chance * (1 - chance) / 400 - of_chance) ** 0.5
-    assert pesaran_timmermann(positions, outcomes) == pytest.approx(
-        {"direction_z": z, "direction_p": stats.norm.sf(z)}
-    )
-    assert pesaran_timmermann(np.ones(400), outcomes)["direction_p"] is None
+    found = direction_figures(positions, outcomes)
+    assert (found.direction_z, found.direction_p) == pytest.approx((z, stats.norm.sf(z)))
+    assert direction_figures(np.ones(400), outcomes).direction_p is None
 
 
 def test_the_macd_adjustment_gives_a_coin_three_quarters():
     positions, outcomes = np.ones(6), np.array([2.0, 1, 1, -4, 0, np.nan])
-    assert sign_ratios(positions, outcomes, np.array([1.0, 1, -1, -1, 1, 1])) == {
-        "sign_ratio": 0.75,
-        "adjusted_sign_ratio": 0.875,
-        "coin_adjusted_sign_ratio": 0.75,
-    }
+    found = sign_ratios(positions, outcomes, np.array([1.0, 1, -1, -1, 1, 1]))
+    assert (found.sign_ratio, found.adjusted_sign_ratio) == (0.75, 0.875)
+    assert found.coin_adjusted_sign_ratio == 0.75
     assert ideal_profit_ratio(np.array([1, 1, -1, -1, 1, 1]), outcomes, less=2) == 0.5
 
 
@@ -129,8 +127,9 @@ def test_a_study_file_with_groups_spreads_and_several_bar_lengths(command, tmp_p
     assert rows["cost_bp"].to_list() == pytest.approx([0.1, 0.1, 2])
     shown = (
         '"heatmap"',
-        "Sign prediction ratio, by bar length",
+        "Sharpe ratio after costs, by bar length",
         "profit: &lt;b&gt;junk",
         "p after Holm",
     )
     assert all(words in study.report for words in shown)
+    assert "Sign prediction ratio" not in study.report  # none of these is the bond paper's

@@ -11,7 +11,7 @@ from edgeproof.features.moves import MOVE, EveryMove
 from edgeproof.market.carry import Carry
 from edgeproof.market.options import ReadOptions
 from edgeproof.market.units import SECOND, Distance
-from markets import MONDAY, account_of, nanoseconds, tape_of, ticks
+from markets import MONDAY, account_of, nanoseconds, recorded, ticks
 
 DAY_SECONDS = 86_400
 
@@ -21,6 +21,7 @@ class AtRows:
     """A clock that decides at the given rows."""
 
     rows: tuple[int, ...]
+    unfinished = ()
 
     def start(self, instrument):
         return self
@@ -35,8 +36,8 @@ class AtRows:
 
 @pytest.mark.parametrize("side", [1, -1])
 def test_a_round_trip_on_a_steady_quote_loses_the_spread_and_two_commissions(side):
-    tape = tape_of(ticks([1.1001] * 5, spread=0.0002), AtRows((0, 2)))
-    (trade,) = account_of(tape, [side, 0], commission="0.00002").trades
+    passed = recorded(ticks([1.1001] * 5, spread=0.0002), AtRows((0, 2)))
+    (trade,) = account_of(passed, [side, 0], commission="0.00002").trades
     assert 100_000 * trade["net_points"] == pytest.approx(-24)
     assert trade["gross_return"] == 0
     assert trade["net_return"] == pytest.approx(-0.00024 / 1.1001)
@@ -46,22 +47,22 @@ def test_a_round_trip_on_a_steady_quote_loses_the_spread_and_two_commissions(sid
 @pytest.mark.parametrize("sizes", [(1,), (100,)])
 def test_a_fill_is_stamped_strictly_later_than_the_decision_plus_latency(sizes):
     frame = ticks([1, 2, 3, 4, 5, 6], seconds=[0, 0, 0, 1, 1, 2])
-    assert tape_of(frame, AtRows((0,)), sizes=sizes).fills["ask"].tolist() == [4]
-    assert tape_of(frame, AtRows((0,)), sizes=sizes, latency=SECOND).fills["ask"].tolist() == [6]
-    assert len(tape_of(frame, AtRows((0,)), sizes=sizes, latency=2 * SECOND).fills) == 0
+    assert recorded(frame, AtRows((0,)), sizes=sizes).fills["ask"].tolist() == [4]
+    assert recorded(frame, AtRows((0,)), sizes=sizes, latency=SECOND).fills["ask"].tolist() == [6]
+    assert len(recorded(frame, AtRows((0,)), sizes=sizes, latency=2 * SECOND).fills) == 0
 
 
 def test_an_unchanged_position_is_one_trade_closed_at_the_last_quote():
-    tape = tape_of(ticks([1.0, 1.1, 1.3, 1.2, 1.5], spread=0.02), AtRows((0, 1, 2)))
-    (trade,) = account_of(tape, [1, 1, 1]).trades
+    passed = recorded(ticks([1.0, 1.1, 1.3, 1.2, 1.5], spread=0.02), AtRows((0, 1, 2)))
+    (trade,) = account_of(passed, [1, 1, 1]).trades
     assert trade["net_return"] == pytest.approx((1.49 - 1.11) / 1.1)
     assert trade["exit_time"] == nanoseconds(MONDAY) + 4 * SECOND
 
 
 def test_orders_that_wait_for_the_same_quote_are_netted():
-    tape = tape_of(ticks([1, 2, 3, 4, 5], [0, 0, 0, 1, 2], spread=0.1), AtRows((0, 1, 2)))
-    assert account_of(tape, [1, -1, 1]).trades["side"].tolist() == [1]
-    assert len(account_of(tape, [1, -1, 0]).trades) == 0
+    passed = recorded(ticks([1, 2, 3, 4, 5], [0, 0, 0, 1, 2], spread=0.1), AtRows((0, 1, 2)))
+    assert account_of(passed, [1, -1, 1]).trades["side"].tolist() == [1]
+    assert len(account_of(passed, [1, -1, 0]).trades) == 0
 
 
 @given(st.integers(0, 999), st.lists(st.integers(1, 90), min_size=1, max_size=3))
@@ -77,10 +78,10 @@ def test_profit_agrees_with_a_cash_account_kept_by_hand(seed, sizes):
             bought = position / mids[row] - units
             cash -= bought * frame["ask" if bought > 0 else "bid"][int(row)] + abs(bought) * 0.00003
             units, held = units + bought, position
-    account = account_of(tape_of(frame, AtRows(tuple(rows)), sizes=sizes), positions, "0.3pip")
+    account = account_of(recorded(frame, AtRows(tuple(rows)), sizes=sizes), positions, "0.3pip")
     assert account.daily["net_return"].sum() == pytest.approx(cash, abs=1e-12)
     assert account.trades["net_return"].sum() == pytest.approx(cash, abs=1e-12)
-    assert account.net_by_hour.sum() == pytest.approx(cash, abs=1e-12)
+    assert account.holding.net.sum() == pytest.approx(cash, abs=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -94,8 +95,8 @@ def test_profit_agrees_with_a_cash_account_kept_by_hand(seed, sizes):
     ],
 )
 def test_fx_days_end_at_five_in_new_york_and_others_at_midnight(name, start, returns):
-    tape = tape_of(ticks([1, 1, 1.1, 1.3], [0, 60, 120, 180], start=start), AtRows((0,)), name)
-    daily = account_of(tape, [1]).daily
+    passed = recorded(ticks([1, 1, 1.1, 1.3], [0, 60, 120, 180], start=start), AtRows((0,)), name)
+    daily = account_of(passed, [1]).daily
     assert daily["net_return"].to_list() == pytest.approx(returns)
     assert daily["date"][0] == date(2024, start.month, 8)
 
@@ -110,21 +111,21 @@ def test_fx_days_end_at_five_in_new_york_and_others_at_midnight(name, start, ret
 )
 def test_carry_is_paid_by_the_night(name, week, nights):
     seconds = DAY_SECONDS * (7 * week + np.array([0, 0, 1, 2, 3, 4, 7])) + np.sign(np.arange(7))
-    tape = tape_of(ticks([1.25] * 7, seconds), AtRows((0,)), name)
+    passed = recorded(ticks([1.25] * 7, seconds), AtRows((0,)), name)
     for side in (1, -1):
-        daily = account_of(tape, [side], carry=Carry.flat("3.65%")).daily
+        daily = account_of(passed, [side], carry=Carry.flat("3.65%")).daily
         assert daily["net_return"].to_list() == pytest.approx(side * 0.0001 * np.array(nights))
 
 
 def test_carry_from_a_dated_file(tmp_path):
     path = tmp_path / "rates.csv"
-    tape = tape_of(ticks([1.25] * 4, [0, 1, DAY_SECONDS, 2 * DAY_SECONDS]), AtRows((0,)))
+    passed = recorded(ticks([1.25] * 4, [0, 1, DAY_SECONDS, 2 * DAY_SECONDS]), AtRows((0,)))
     path.write_text("date,rate\n2024-01-01,3.65%\n2024-01-09,-7.3%\n")
-    daily = account_of(tape, [1], carry=Carry.read(path, ReadOptions())).daily
+    daily = account_of(passed, [1], carry=Carry.read(path, ReadOptions())).daily
     assert daily["net_return"].to_list() == pytest.approx([0, 0.0001, -0.0002])
     path.write_text("date,rate\n2024-01-09,0.01\n")
     with pytest.raises(InputError, match="needed from 2024-01-08"):
-        account_of(tape, [1], carry=Carry.read(path, ReadOptions()))
+        account_of(passed, [1], carry=Carry.read(path, ReadOptions()))
     path.write_text("date,rate\n2024-01-01,0.05\n2024-01-02,5%\n")
     with pytest.raises(InputError, match="only some"):
         Carry.read(path, ReadOptions())
@@ -139,7 +140,7 @@ def test_a_gain_at_the_rollover_is_told_from_the_rest(zoned):
     mids = 1.1 + 0.001 * ((np.array(hours) + 12) // 24)  # a step at 22:00 UTC each day
     start = MONDAY if zoned else MONDAY.replace(tzinfo=None)
     frame = ticks(mids, np.array(hours) * 3600, start=start)
-    tape = tape_of(frame, EveryMove(Distance(5, "pip")))
-    daily = account_of(tape, np.ones(len(tape.points))).daily
+    passed = recorded(frame, EveryMove(Distance(5, "pip")))
+    daily = account_of(passed, np.ones(len(passed.points))).daily
     assert daily["gross_return"].sum() > 0.01
-    assert daily["rollover_return"].to_list() == pytest.approx(daily["gross_return"].to_list())
+    assert daily["gain if rollover"].to_list() == pytest.approx(daily["gross_return"].to_list())

@@ -20,24 +20,26 @@ def test_figures_agree_with_longhand():
     net = np.array([-0.01, 0.03, -0.02, -0.02, 0.01, 0.04, 0.01])
     figures = return_figures(weekdays(7), net + 0.001, net)
     periods = 6 / 8 * 365.25
-    assert figures["periods_per_year"] == periods
-    assert figures["sharpe"] == pytest.approx(net.mean() / net.std(ddof=1) * periods**0.5)
-    assert figures["sortino"] == pytest.approx(net.mean() / (0.0009 / 7) ** 0.5 * periods**0.5)
-    assert figures["max_drawdown"] == pytest.approx(0.04)
-    assert figures["max_drawdown_days"] == 6  # from Tuesday's peak to the next Monday
-    assert figures["calmar"] == pytest.approx(net.mean() * periods / 0.04)
-    assert figures["gross_return"] == pytest.approx(0.047)
+    assert figures.periods_per_year == periods
+    assert figures.sharpe == pytest.approx(net.mean() / net.std(ddof=1) * periods**0.5)
+    assert figures.sortino == pytest.approx(net.mean() / (0.0009 / 7) ** 0.5 * periods**0.5)
+    assert figures.max_drawdown == pytest.approx(0.04)
+    assert figures.max_drawdown_days == 6  # from Tuesday's peak to the next Monday
+    assert figures.calmar == pytest.approx(net.mean() * periods / 0.04)
+    assert figures.gross_return == pytest.approx(0.047)
 
 
 def test_a_first_loss_is_a_drawdown():
-    assert return_figures(weekdays(2), np.zeros(2), np.array([-0.1, 0.05]))["max_drawdown"] == 0.1
+    assert return_figures(weekdays(2), np.zeros(2), np.array([-0.1, 0.05])).max_drawdown == 0.1
 
 
 @pytest.mark.parametrize("level", [0.001, 0.0])
 def test_returns_that_do_not_vary_have_no_sharpe_ratio(level):
     returns = np.full(250, level)
     figures = return_figures(weekdays(250), returns, returns)
-    assert [figures[key] for key in ("sharpe", "sharpe_low", "sortino", "calmar")] == [None] * 4
+    assert [getattr(figures, key) for key in ("sharpe", "sharpe_low", "sortino", "calmar")] == [
+        None
+    ] * 4
     assert deflated_sharpe(returns, 5, 0.01) is None
 
 
@@ -47,8 +49,8 @@ def test_the_sharpe_interval_covers_the_truth_95_times_in_100():
     for _ in range(1000):
         net = 0.1 + 1 - random.exponential(1, 500)
         figures = return_figures(days, net, net)
-        truth = 0.1 * figures["periods_per_year"] ** 0.5
-        covered += figures["sharpe_low"] < truth < figures["sharpe_high"]
+        truth = 0.1 * figures.periods_per_year**0.5
+        covered += figures.sharpe_low < truth < figures.sharpe_high
     assert 930 < covered < 970
 
 
@@ -68,7 +70,7 @@ def test_hit_rate_counts_only_positions_with_a_known_change():
     figures = direction_figures(
         np.array([1, -0.5, 1, 0, 1, 1]), np.array([2, -1, -1, 1, 0, np.nan])
     )
-    assert (figures["decisions"], figures["hit_rate"], figures["unchanged_share"]) == (
+    assert (figures.decisions, figures.hit_rate, figures.unchanged_share) == (
         6,
         2 / 3,
         0.25,
@@ -83,8 +85,8 @@ def test_trade_figures():
     figures = trade_figures(trades, 0.0001)
     expected = {"winning_rate": 2 / 3, "profit_factor": 2.8, "net_pips": 9, "cost_pips": 2}
     expected |= {"break_even_cost_pips": 5, "break_even_cost_bp": 5}
-    assert {key: figures[key] for key in expected} == pytest.approx(expected)
-    assert trade_figures(trades[:0], None)["profit_factor"] is None
+    assert {key: getattr(figures, key) for key in expected} == pytest.approx(expected)
+    assert trade_figures(trades[:0], None).profit_factor is None
 
 
 def test_the_gap_between_two_mean_ranks():

@@ -1,11 +1,11 @@
 import numpy as np
-import polars as pl
 import pytest
 from arch.bootstrap import StationaryBootstrap
 from scipy import stats
 from scipy.signal import lfilter
 
-from edgeproof.evaluation.bootstrap import Family, max_t_test, mean_block_length
+from edgeproof.evaluation.bootstrap import Bootstrap, Hypothesis, mean_block_length
+from edgeproof.evaluation.returns import Doubt, Returns
 from edgeproof.evaluation.verdict import Evidence, judge
 
 
@@ -18,19 +18,25 @@ def with_t(t, seed, days=250):
     return noise(seed, days) + t * 0.005 / days**0.5
 
 
-def evidence(
-    gross, cost=0.0, market=None, rollover=0.0, first=0, trades=100, timing=None, swings=1, **flags
-):
-    columns = {
-        "date": np.busday_offset("2020-01-06", first + np.arange(len(gross))),
-        "gross_return": gross,
-        "net_return": gross - cost,
-        "market_return": noise(999, len(gross)) if market is None else market,
-        "rollover_return": rollover,
-        "timing_return": gross if timing is None else timing,
-        "swings": swings * np.var(gross),
-    }
-    return Evidence(pl.DataFrame(columns), trades, **flags)
+def evidence(gross, cost=0.0, market=None, first=0, trades=100, timing=None, swings=1, **doubts):
+    days = np.busday_offset("2020-01-06", first + np.arange(len(gross))).astype(int)
+    returns = Returns(
+        days,
+        gross,
+        gross - cost,
+        market=noise(999, len(gross)) if market is None else market,
+        timing=gross if timing is None else timing,
+        variance=np.full(len(gross), swings * np.var(gross)),
+        doubts=tuple(Doubt.of_gain(name, gain + 0 * gross) for name, gain in doubts.items()),
+    )
+    return Evidence(returns, trades)
+
+
+def max_t_test(returns, draws=10_000, market=None):
+    """Each column is a trial, with NaN on the dates that it lacks."""
+    dates = [np.flatnonzero(~np.isnan(own)) for own in returns.T]
+    family = [Hypothesis(at, own[at], market) for at, own in zip(dates, returns.T, strict=True)]
+    return Bootstrap(len(returns), draws=draws).test(family)
 
 
 def verdicts(*trials):
@@ -63,8 +69,37 @@ def test_riding_a_rising_market_is_no_edge():
 
 def test_without_carry_an_edge_must_hold_away_from_the_rollover():
     gross, at_rollover = with_t(6, 1), 6 * 0.005 / 250**0.5
-    assert verdicts(evidence(gross, rollover=at_rollover, before_carry=True)) == ["no-edge"]
-    assert verdicts(evidence(gross, rollover=at_rollover)) == ["edge"]
+    (doubted,) = judge([evidence(gross, rollover=at_rollover)])
+    assert (doubted.verdict, "`rates`" in doubted.reason) == ("unproven", True)
+    assert doubted.p_value < 0.05 < doubted.p_without_rollover
+    assert verdicts(evidence(gross, rollover=at_rollover / 6), evidence(gross)) == ["edge"] * 2
+
+
+def test_doubts_that_each_leave_an_edge_are_also_tested_together():
+    half = 3 * 0.005 / 250**0.5
+    (found,) = judge([evidence(with_t(6, 1), bounce=half, bad_prints=half)])
+    assert (found.verdict, "together" in found.reason) == ("unproven", True)
+    assert found.p_doubts["bounce"] < 0.05 < found.p_doubts["all"]
+
+
+@pytest.mark.parametrize(("share", "verdict"), [(0.2, "no-edge"), (0.6, "costs-eat-it")])
+def test_costs_eat_an_edge_only_if_they_take_much_of_it(share, verdict):
+    gross = with_t(1.9, 0)
+    (found,) = judge([evidence(gross, cost=share * gross.mean())])
+    assert (found.p_gross < 0.05 < found.p_value, found.verdict) == (True, verdict)
+
+
+def test_a_test_that_the_returns_cannot_serve_is_skipped_and_named():
+    returns = with_t(5, 1)
+    (found,) = judge([Evidence(Returns(np.arange(250), returns, returns))])
+    assert (found.verdict, found.p_timing) == ("edge", None)
+    assert found.skipped_tests == ["p_without_market", "p_timing"]
+
+
+def test_draws_stop_early_only_where_the_verdict_is_settled():
+    clear, close = (judge([evidence(with_t(t, 0))])[0].p_mean for t in (6, 1.7))
+    assert clear == 1 / 1001
+    assert close == pytest.approx(judge([evidence(with_t(1.7, 0))], 10_000)[0].p_mean, abs=0.012)
 
 
 @pytest.mark.parametrize("level", [0.001, 0.0])
@@ -76,7 +111,7 @@ def test_returns_that_do_not_vary_cannot_be_tested(level):
 def test_absent_dates_are_missing_and_not_zero():
     short = with_t(2.5, 1, days=60)
     returns = np.column_stack([np.r_[np.full(190, np.nan), short], noise(2)])
-    assert max_t_test([Family(returns)], 100)[0].t[0] == pytest.approx(2.5)
+    assert max_t_test(returns, 100).t[0] == pytest.approx(2.5)
 
 
 def test_the_order_of_trials_changes_nothing():
@@ -89,7 +124,7 @@ def test_the_market_is_removed_as_a_regression_would():
     market = with_t(3, 1)
     returns = 0.5 * market + with_t(1.5, 2)
     fit = stats.linregress(market, returns)
-    (result,) = max_t_test([Family(returns[:, None], market[:, None])], 100)
+    result = max_t_test(returns[:, None], 100, market)
     assert result.t[0] == pytest.approx(fit.intercept / fit.intercept_stderr)
 
 
@@ -102,7 +137,7 @@ def test_p_values_agree_with_a_longhand_step_down_on_another_bootstrap():
     bootstrap = StationaryBootstrap(mean_block_length(120), returns - returns.mean(axis=0), seed=1)
     null = bootstrap.apply(t_of, 8000)
     expected = [(null[:, k:].max(axis=1) >= t_of(returns)[k]).mean() for k in range(3)]
-    assert max_t_test([Family(returns)])[0].p_values == pytest.approx(expected, abs=0.015)
+    assert max_t_test(returns).p_values == pytest.approx(expected, abs=0.015)
 
 
 @pytest.mark.parametrize("skewed", [False, True])
@@ -135,7 +170,7 @@ def test_trending_noise_is_not_called_an_edge_more_often():
         draws = lfilter(
             [1], [1, -0.4], np.random.default_rng(seed).standard_normal((250, 5)), axis=0
         )
-        found += (max_t_test([Family(draws)], 400)[0].p_values <= 0.05).any()
+        found += (max_t_test(draws, 400).p_values <= 0.05).any()
     assert found <= stats.binom.ppf(0.99, 150, 0.05)
 
 

@@ -5,25 +5,25 @@ from hypothesis import strategies as st
 
 from edgeproof.features.moves import EveryMove
 from edgeproof.market.units import SECOND, Distance
-from markets import MONDAY, nanoseconds, tape_of, ticks
+from markets import MONDAY, nanoseconds, recorded, ticks
 
 THREE_PIPS = EveryMove(Distance(3, "pip"))
 
 
 def test_an_exact_hit_ends_a_move_though_the_float_difference_is_short():
     assert 1.1003 - 1.1000 < 0.0003
-    assert tape_of(ticks([1.1000, 1.1003]), THREE_PIPS).points["direction"].tolist() == [1]
+    assert recorded(ticks([1.1000, 1.1003]), THREE_PIPS).points["direction"].tolist() == [1]
 
 
 def test_a_jump_is_one_move_and_nothing_is_filled_inside_it():
-    tape = tape_of(ticks([1.1000, 1.1010, 1.1012, 1.1007]), THREE_PIPS)
-    assert tape.points[["price", "direction"]].tolist() == [(1.1010, 1), (1.1007, -1)]
-    assert tape.fills["ask"].tolist() == [1.1012]
+    passed = recorded(ticks([1.1000, 1.1010, 1.1012, 1.1007]), THREE_PIPS)
+    assert passed.points[["price", "direction"]].tolist() == [(1.1010, 1), (1.1007, -1)]
+    assert passed.fills["ask"].tolist() == [1.1012]
 
 
 def test_a_move_in_basis_points_is_measured_from_its_anchor():
-    tape = tape_of(ticks([100, 101, 102.009, 102.01]), EveryMove(Distance(100, "bp")))
-    assert tape.points["price"].tolist() == [101, 102.01]
+    passed = recorded(ticks([100, 101, 102.009, 102.01]), EveryMove(Distance(100, "bp")))
+    assert passed.points["price"].tolist() == [101, 102.01]
 
 
 @given(
@@ -44,6 +44,6 @@ def test_the_kernel_agrees_with_whole_numbers_in_pieces_of_any_size(seed, size, 
             expected.append((time, direction, seconds[row] - seconds[anchor]))
             anchor = row
     frame = ticks(points / 1e5, seconds, spread=0.00013)
-    moves = tape_of(frame, EveryMove(Distance(size / 10, "pip")), sizes=sizes).points
+    moves = recorded(frame, EveryMove(Distance(size / 10, "pip")), sizes=sizes).points
     assert moves[["time", "direction", "duration"]].tolist() == expected
     assert moves["spread"] == pytest.approx(0.00013)

@@ -14,7 +14,7 @@ from edgeproof.market.continuation import next_times
 from edgeproof.market.instrument import Instrument
 from edgeproof.market.units import DAY, WEEK
 from edgeproof.market.zones import UTC_ZONE
-from markets import bars, tape_of, ticks
+from markets import bars, recorded, ticks
 
 HOUR, DAILY = timedelta(hours=1), timedelta(days=1)
 NEW_YORK_DAY = pl.col("time").dt.convert_time_zone("America/New_York").dt.offset_by("7h")
@@ -45,7 +45,7 @@ def test_fx_bars_past_fridays_close_count_for_friday(hours, sizes):
     frame = rising(480 // hours, every=hours * HOUR, start=datetime(2023, 1, 9, tzinfo=UTC))
     late = (NEW_YORK_DAY.dt.weekday() == 6) & (NEW_YORK_DAY.dt.hour() == 0)
     frame = frame.filter((NEW_YORK_DAY.dt.weekday() <= 5) | late)
-    closes = tape_of(frame, EveryBar(DAY), sizes=sizes, spread="0").points["price"]
+    closes = recorded(frame, EveryBar(DAY), sizes=sizes, spread="0").points["price"]
     fridays = frame.filter(pl.col("time").dt.weekday() == 5, pl.col("time").dt.day() < 27)
     assert closes[[4, 9]].tolist() == pytest.approx(
         fridays.group_by(pl.col("time").dt.day(), maintain_order=True).last()["close"].to_list()
@@ -114,7 +114,7 @@ def test_a_close_dated_by_its_periods_end_is_that_days(frequency):
 def test_bars_dated_by_their_end_open_at_the_close_before():
     days = pd.date_range("2020-01-01", periods=6, freq="ME")
     frame = rising(6).with_columns(time=pl.Series(days))
-    points = tape_of(frame, EveryBar(None), "x", spread="0").points
+    points = recorded(frame, EveryBar(None), "x", spread="0").points
     months = pd.date_range("2020-01-01", periods=7, freq="MS").as_unit("ns").asi8
     assert points["open_time"].tolist() == months[:-1].tolist()
     assert points["time"].tolist() == months[1:].tolist()

@@ -6,7 +6,7 @@ from scipy import stats
 import edgeproof
 from edgeproof.features.moves import EveryMove
 from edgeproof.market.units import Distance
-from markets import tape_of
+from markets import recorded
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +42,6 @@ def test_it_has_the_habits_of_a_real_market(market):
 @pytest.mark.parametrize("edge", [0.4, 0.5, 0.6])
 def test_moves_repeat_as_often_as_planted(edge):
     frame = edgeproof.simulate(seed=7, days=300, ticks_per_day=1000, edge=edge, delta="5pip")
-    directions = tape_of(frame, EveryMove(Distance(5, "pip"))).points["direction"]
+    directions = recorded(frame, EveryMove(Distance(5, "pip"))).points["direction"]
     repeats = directions[1:] == directions[:-1]
     assert abs(repeats.mean() - edge) < 3.3 * 0.5 / np.sqrt(len(repeats)) < 0.02

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from edgeproof.features.bars import EveryBar
-from markets import bars, echoing, tape_of
+from markets import bars, echoing, recorded
 from replication.artefacts import causes, hit_rate, hit_rates, suspects
 
 TRIAL = {"verdict": "costs-eat-it", "spike_share": 0.0}
 
 
 def fading(frame, name="bond"):
-    tape = tape_of(frame, EveryBar(None), name, spread="0.01")
-    return hit_rates(tape, -np.sign(np.diff(tape.points["price"])))
+    passed = recorded(frame, EveryBar(None), name, spread="0.01")
+    return hit_rates(passed.recording, passed.points, -np.sign(np.diff(passed.points["price"])))
 
 
 def test_ties_and_flat_calls_are_neither_hit_nor_miss():

@@ -10,7 +10,7 @@ import pytest
 import edgeproof
 from edgeproof.study.progress import silent
 from edgeproof.study.swaptions.histories import load_histories
-from edgeproof.study.swaptions.requests import Inputs
+from edgeproof.study.swaptions.settings import SwaptionData
 from markets import bars, echoing
 from replication import __main__ as command
 from replication import anfis, bonds, generative, state_models, swaptions
@@ -84,7 +84,7 @@ def test_with_open_trades_the_naive_model_repeats_last_weeks_return(work):
         edgeproof.simulate(kind, days=1000, out=file)
     plan = swaptions.Plan("vols.parquet", "curves.parquet", ["linear"], ["1y2y3y"], "6mo")
     ((_, _, opened, _, closed, *_),) = cells(swaptions.replicate(work, plan), "`naive`")
-    inputs = Inputs.check(files | {"trades": plan.trades, "holding": plan.holding})
+    inputs = SwaptionData.check(files | {"trades": plan.trades, "holding": plan.holding})
     rows = load_histories(inputs, silent).trades["1y2y3y"].rows.drop_nulls("excess_return")
     bounds = np.quantile(rows["excess_return"], [0.05, 0.95])
     returns = rows.drop_nulls("return_lag_3")["excess_return"].clip(*bounds)[103:]

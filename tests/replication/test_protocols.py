@@ -13,7 +13,7 @@ from edgeproof.evaluation.splitting import learnable
 from edgeproof.features.moves import EveryMove
 from edgeproof.market.units import DAY, Distance
 from edgeproof.models.generative.qgen import QGen
-from markets import bars, nanoseconds, tape_of
+from markets import bars, nanoseconds, recorded
 from replication import anfis, bonds, generative, state_models, swaptions
 
 START = datetime(2024, 1, 20, tzinfo=UTC)
@@ -30,7 +30,7 @@ def walk():
 
 @pytest.fixture(scope="module")
 def moves(walk):
-    points = tape_of(walk, EveryMove(Distance(25, "pip"))).points
+    points = recorded(walk, EveryMove(Distance(25, "pip"))).points
     return state_models.Moves.of(points, nanoseconds(START))
 
 

@@ -26,7 +26,7 @@ def test_a_hundred_trials_of_thirteen_years_stay_under_ten_megabytes():
     study = edgeproof.run({"EURUSD": market}, grid, start=0.01, refit="3y", jobs=1)
     assert len(study.trials) == 100
     assert len(study.report.encode()) < 10_000_000
-    assert study.report.count("<section") == 20
+    assert study.report.count("<section") == 10
     assert all(row["strategy"] in study.report for row in study.trials)
     assert (study.report.count("No edge was found"), repr(study).count("No edge was")) == (100, 3)
 

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -11,11 +12,11 @@ from markets import echoing
 def rows(planted):
     specs = ["smbr:delta=10pip", "smbr:delta=70pip", "buy-and-hold"]
     study = edgeproof.run({"EURUSD": planted}, specs, bars="1h", jobs=1)
-    return {row["strategy"]: row for row in study.trials}
+    return {one.strategy: one for one in study.results}
 
 
 def test_a_trial_that_traded_too_little_is_counted_among_the_tries(rows):
-    assert rows["smbr:delta=70pip"]["verdict"] == "too-little-data"
+    assert rows["smbr:delta=70pip"].verdict == "too-little-data"
     assert "allowing for 2 trials" in verdict_sentence(rows["smbr:delta=10pip"])
 
 
@@ -25,11 +26,10 @@ def test_a_trial_that_traded_too_little_is_counted_among_the_tries(rows):
         ("p_mean", "which luck could explain"),
         ("p_without_market", "exposure to buy-and-hold"),
         ("p_timing", "luck in its timing"),
-        ("p_without_rollover", "across the rollover"),
     ],
 )
 def test_no_edge_names_the_test_that_was_failed(rows, failed, reason):
-    row = rows["smbr:delta=10pip"] | {"verdict": "no-edge", "p_value": 0.3, failed: 0.3}
+    row = replace(rows["smbr:delta=10pip"], verdict="no-edge", p_value=0.3, **{failed: 0.3})
     assert reason in verdict_sentence(row)
 
 
@@ -38,7 +38,7 @@ def test_a_model_that_never_fits_says_how_much_history_would_do():
 
     def trial(first):
         start = bars["time"][first].isoformat()
-        return edgeproof.run({"bund": bars}, "logistic", spread="0", start=start).trials[0]
+        return edgeproof.run({"bund": bars}, "logistic", spread="0", start=start).results[0]
 
     needed = int(re.search(r"least (\d+) bars before a fit", verdict_sentence(trial(50)))[1])
-    assert trial(needed - 2)["trades"] == 0 < trial(needed)["trades"]
+    assert trial(needed - 2).trades == 0 < trial(needed).trades

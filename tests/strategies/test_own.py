@@ -94,13 +94,13 @@ def test_the_audit_names_the_first_decision_that_changed(command, write):
     [
         (
             "x = 1\nreturn bars['clsoe']",
-            "mine.py, line 5 (return bars['clsoe']): ColumnNotFoundError",
+            "mine.py, line 5: ColumnNotFoundError",
         ),
         (
             "x = 1\nreturn np.zeros(5)",
             "mine.py, line 5: rule returned a length of 5 for 2,400 bars",
         ),
-        ("return np.full(len(bars), 2)", "mine.py, line 4: rule returned 2 for row 0"),
+        ("return np.full(len(bars), np.inf)", "mine.py, line 4: rule returned inf for row 0"),
         ("return ['buy'] * len(bars)", "does not hold numbers"),
         ("pass", "returned nothing"),
         ("raise SystemExit(3)", "mine.py, line 4"),
@@ -161,7 +161,8 @@ def test_a_folder_never_runs_code_that_the_run_does_not_name(command, write):
     assert not Path("loaded").exists()
     assert edgeproof.load("study").summary["outdated"].to_list() == [True, False]
     assert command("run study/study.toml").status == 0
-    assert edgeproof.load("study").summary["verdict"].to_list() == ["no-edge", "no-edge"]
+    # The rule's result on the earlier data is a try of its own.
+    assert edgeproof.load("study").summary["verdict"].to_list() == ["edge", "no-edge", "no-edge"]
 
 
 def test_a_function_never_sees_the_jump_between_contracts():

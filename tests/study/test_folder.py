@@ -11,7 +11,7 @@ from edgeproof import InputError
 from edgeproof.market.carry import Carry
 from edgeproof.market.prices import Prices
 from edgeproof.strategies.state_models import Smbtr
-from edgeproof.study import requests, workers
+from edgeproof.study import trials, workers
 
 SMBR, SMBTR = "smbr:delta=10pip", "smbtr:delta=10pip"
 
@@ -26,9 +26,9 @@ def computed(monkeypatch):
     """The SPECs of the trials that were really computed."""
     labels, compute = [], workers.compute
 
-    def noting(trial, *others, **named):
-        labels.append(trial.spec.label)
-        return compute(trial, *others, **named)
+    def noting(task, *others, **named):
+        labels.append(task.trial.spec.label)
+        return compute(task, *others, **named)
 
     monkeypatch.setattr(workers, "compute", noting)
     return labels
@@ -41,7 +41,7 @@ def contents(folder):
 def test_the_files_agree_with_each_other(tick_file, out):
     edgeproof.run(tick_file, "smbr:delta=10pip|15pip,m=2", out=out)
     summary = json.loads((out / "summary.json").read_text())
-    assert summary["format"] == 1
+    assert summary["format"] == 2
     assert [row["strategy"] for row in summary["trials"]] == [
         "smbr:delta=10pip,m=2",
         "smbr:delta=15pip,m=2",
@@ -100,9 +100,10 @@ def test_changed_settings_make_a_new_trial(tick_file, out):
     assert "(latency 1m)" in repr(study)
 
 
-def test_changed_data_recomputes_every_trial_on_it(tick_file, planted, out):
-    before = edgeproof.run(tick_file, [SMBR, SMBTR], out=out)
+def test_added_rows_recompute_every_trial_on_them(tick_file, planted, out):
     planted.head(100_000).write_parquet(tick_file)
+    before = edgeproof.run(tick_file, [SMBR, SMBTR], out=out)
+    planted.write_parquet(tick_file)
     after = edgeproof.run(tick_file, SMBR, out=out)
     assert "Recomputed 2 trials: the data changed." in after.notices
     assert after.summary["trial"].equals(before.summary["trial"])
@@ -111,7 +112,7 @@ def test_changed_data_recomputes_every_trial_on_it(tick_file, planted, out):
 
 def test_another_version_recomputes(tick_file, out, monkeypatch):
     edgeproof.run(tick_file, SMBR, out=out)
-    monkeypatch.setattr(requests, "program_digest", lambda: "next")
+    monkeypatch.setattr(trials, "program_digest", lambda: "next")
     assert "another version" in edgeproof.run(tick_file, SMBR, out=out).notices[0]
 
 
@@ -166,7 +167,7 @@ def test_a_folder_of_other_files_is_refused(tick_file, out, name):
 
 def test_a_newer_format_is_left_alone(tick_file, out):
     edgeproof.run(tick_file, SMBR, out=out)
-    (out / "summary.json").write_text('{"format": 2, "trials": []}')
+    (out / "summary.json").write_text('{"format": 3, "trials": []}')
     before = contents(out)
     with pytest.raises(InputError, match="upgrade"):
         edgeproof.run(tick_file, SMBTR, out=out)

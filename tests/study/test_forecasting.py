@@ -5,7 +5,7 @@ import pytest
 
 import edgeproof
 from edgeproof import InputError
-from edgeproof.api.keywords import ReadKeywords
+from edgeproof.market.keywords import ReadKeywords
 from edgeproof.market.options import ReadOptions
 
 SMALL_QGEN = "qgen:ancillas=1,epochs=10,horizon=3"

@@ -8,8 +8,9 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from pathlib import Path
 
-import polars as pl
+import psutil
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -86,19 +87,18 @@ def test_a_killed_run_resumes(grid, tmp_path, start, how):
 
 
 def test_a_full_disk_loses_only_the_trial_in_progress(grid, tmp_path, command, monkeypatch):
-    write, written = pl.DataFrame.write_parquet, []
+    write, written = Path.write_bytes, []
 
-    def until_full(frame, path):
+    def until_full(path, content):
         written.append(path)
+        write(path, content[: 4 if len(written) == 8 else None])
         if len(written) == 8:
-            path.write_bytes(b"PAR1")
-            raise OSError(errno.ENOSPC, "No space left on device", str(path))
-        write(frame, path)
+            raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(pl.DataFrame, "write_parquet", until_full)
+        patch.setattr(Path, "write_bytes", until_full)
         done = command(*run_words(grid, tmp_path / "study")[1:])
-    assert (done.status, "No space left" in done.err) == (2, True)
+    assert (done.status, ".parquet: No space left" in done.err) == (2, True)
     assert edgeproof.run(*grid, spread=0, out=tmp_path / "study").notices == ["Reused 2 trials."]
     assert_undisturbed(tmp_path / "study", grid)
 
@@ -129,7 +129,7 @@ def test_a_lost_workers_trials_are_run_again(grid, tmp_path, start):
     (tmp_path / "hold").touch()
     run = start(*run_words(grid, tmp_path / "study"), "--scheduler", address)
     busy = int(wait_for_text(tmp_path / "pid"))
-    (victim,) = (worker for worker in workers if worker.pid == busy)
+    (victim,) = (worker for worker in workers if worker.pid == psutil.Process(busy).ppid())
     victim.kill()
     victim.wait()
     (tmp_path / "hold").unlink()

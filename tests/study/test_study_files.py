@@ -26,7 +26,6 @@ def test_a_grid_over_instruments_bar_lengths_and_parameters(run_file):
     study = edgeproof.load("study")
     assert study.summary["instrument", "strategy", "bars"].n_unique() == len(study.trials) == 12
     assert "logistic: Sharpe ratio after costs, over the grid" in study.report
-    assert "Equal-risk portfolios" in study.report
     assert "Reused 12 trials" in run_file(text).out
 
 
@@ -40,10 +39,7 @@ def test_a_grid_over_instruments_bar_lengths_and_parameters(run_file):
             f"seed = {list(range(80))}\nwindow = {list(range(100, 180))}",
             "the limit for a study is 5,000",
         ),
-        (
-            '[[trials]]\ndata = "x=a.parquet"\n[[trials]]\ndata = "x=b.parquet"',
-            "from different files",
-        ),
+        ('data = "C:\\Users\\me\\a.parquet"', "in single quotes"),
     ],
 )
 def test_a_bad_study_file_is_refused_before_it_starts(run_file, line, message):

@@ -12,6 +12,7 @@ import edgeproof
 from edgeproof.rates.market import MarketOptions, SwaptionMarket
 from edgeproof.rates.spread_history import spread_history
 from edgeproof.rates.spreads import CalendarSpread
+from markets import echoing
 
 TRADES = ["1y1y1y", "2y2y3y"]
 OPTIONS = {"trades": TRADES, "holding": "26w", "jobs": 1}
@@ -74,7 +75,7 @@ def test_the_files_agree_with_each_other(study):
     assert ranking["signal"].abs().is_sorted(descending=True)
     assert_frame_equal(edgeproof.load(study.path).scores, study.scores)
     assert "lasso" in repr(study)
-    assert "iframe" in study._repr_html_()
+    assert "lasso" in study._repr_html_()
 
 
 def test_the_book_is_the_signals_times_the_marks(market, study):
@@ -99,32 +100,43 @@ def test_under_three_holding_periods_is_too_little_data(market, study):
 
 def test_running_again_adds_reuses_and_recomputes(market, folder):
     more = edgeproof.swaptions(*market, models="ridge", out=folder, **OPTIONS)
-    assert more.notices == ["Reused 4 books.", "Judged together with 1 book already in the folder."]
+    assert more.notices == [
+        "Reused 4 trials.",
+        "Judged together with 1 trial already in the folder.",
+    ]
     assert set(more.recommendations["model"]) == {"ridge"}
     shorter = [frame.filter(pl.col("time") < date(2016, 1, 1)) for frame in market]
-    changed = edgeproof.swaptions(*shorter, models="mean", out=folder, **OPTIONS)
-    assert "Recomputed 6 books: the data changed." in changed.notices
-    assert changed.decisions["time"].max().year == 2015
+    shutil.rmtree(folder)
+    edgeproof.swaptions(*shorter, models="mean", out=folder, **OPTIONS)
+    longer = edgeproof.swaptions(*market, models="mean", out=folder, **OPTIONS)
+    assert "Recomputed 4 trials: the data changed." in longer.notices
+    assert longer.decisions["time"].max().year == 2017
     other = edgeproof.swaptions(*shorter, models="mean", out=folder, **OPTIONS | {"holding": "13w"})
-    assert len(other.summary.filter(instrument="book")) == 10
-    assert "holding=" in other.report
+    assert len(other.summary.filter(instrument="book")) == 8
+    assert "(holding 91d)" in other.report
 
 
 def test_the_study_file_runs_it_again(command, study, folder):
-    assert "Reused 5 books." in command("run", folder / "study.toml").out
+    assert "Reused 5 trials." in command("run", folder / "study.toml").out
     shutil.rmtree(folder / "trials")
     assert command("run", folder / "study.toml", "--jobs 1").status == 0
     for name in ("summary.json", "recommendations.csv"):
         assert (folder / name).read_text() == (study.path / name).read_text()
 
 
-def test_swaptions_and_prices_do_not_share_a_folder(market, folder, tmp_path):
-    ticks = edgeproof.simulate(days=10, ticks_per_day=200)
-    with pytest.raises(edgeproof.InputError, match="holds a study of swaptions"):
-        edgeproof.run({"EURUSD": ticks}, "smbr:delta=10pip", out=folder)
-    edgeproof.run({"EURUSD": ticks}, "smbr:delta=10pip", out=tmp_path / "prices")
-    with pytest.raises(edgeproof.InputError, match="holds a study of prices"):
-        edgeproof.swaptions(*market, out=tmp_path / "prices")
+def test_one_folder_judges_a_pair_a_portfolio_and_a_book_together(command, study, folder):
+    pairs = {name: echoing(2400, 0.3, seed=seed) for seed, name in enumerate(["EURUSD", "GBPUSD"])}
+    mixed = edgeproof.run(pairs, "last-move", spread=0, combine=True, out=folder)
+    whole = mixed.summary.filter(pl.col("verdict").is_not_null())
+    assert whole["instrument"].to_list() == [*["book"] * 5, "EURUSD", "GBPUSD", "EURUSD+GBPUSD"]
+    assert whole["corrected_for"].drop_nulls().unique().to_list() == [8]
+    assert_frame_equal(mixed.recommendations, study.recommendations)
+    assert all(words in mixed.report for words in ("Ranking", "By instrument"))
+    assert command("run", folder / "study.toml").out.count("Reused 8 trials.") == 1
+    signals = edgeproof.signal(folder)
+    lasso = {one.instrument: one.position for one in signals if one.strategy == "lasso"}
+    assert lasso == pytest.approx(dict(study.recommendations["trade", "signal"].rows()))
+    assert len(signals) == 5 * 2 + 2 + 2
 
 
 @pytest.mark.parametrize(
@@ -151,4 +163,4 @@ def test_the_demo_can_be_run_twice(tmp_path):
     from edgeproof.api.demo import swaption_demo
 
     assert "on simulated data" in swaption_demo(tmp_path).report
-    assert swaption_demo(tmp_path).notices == ["Reused 5 books."]
+    assert swaption_demo(tmp_path).notices == ["Reused 5 trials."]

@@ -9,7 +9,8 @@ import edgeproof
 from edgeproof.rates.market import MarketOptions, SwaptionMarket
 from edgeproof.rates.spread_history import spread_history
 from edgeproof.rates.spreads import DEFAULT_TRADES, CalendarSpread
-from edgeproof.study.swaptions.requests import Book, Inputs
+from edgeproof.study.planning import Planner
+from edgeproof.study.swaptions.books import SwaptionPlan
 
 VOLS, CURVES = (edgeproof.simulate(kind, seed=3, days=800) for kind in ("vols", "curves"))
 TIME, VOL = pl.col("time"), pl.col("normal_vol_bp")
@@ -109,11 +110,12 @@ def test_forecasts_stay_within_the_winsorised_returns():
 
 
 def test_the_same_trades_make_the_same_book():
-    def inputs(*trades):
-        return Inputs.check({"vols": VOLS, "curves": CURVES, "trades": trades})
+    def book(*trades):
+        return SwaptionPlan("mean", {"vols": VOLS, "curves": CURVES, "trades": trades}).expand(
+            Planner()
+        )[0][1]
 
-    odd = inputs("10Y1Y1Y", "24m1y1y", "2y1y1y")
+    odd = book("10Y1Y1Y", "24m1y1y", "2y1y1y")
     assert odd.settings.trades == ("2y1y1y", "10y1y1y")
-    assert Book("mean", odd).id == Book("mean", inputs("2y1y1y", "10y1y1y")).id
-    every = inputs(*(trade.name for trade in DEFAULT_TRADES))
-    assert Book("mean", every).id == Book("mean", inputs()).id
+    assert odd.key == book("2y1y1y", "10y1y1y").key
+    assert book(*(trade.name for trade in DEFAULT_TRADES)).key == book().key

@@ -1,55 +1,74 @@
 """Auditing strategies for look-ahead."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Literal, Unpack
 
-from threadpoolctl import threadpool_limits
-
+from edgeproof.api.studies import Strategy, folder_for, saved
 from edgeproof.evaluation.audit import audit as audit_probes
-from edgeproof.study.computing import failure_text
+from edgeproof.evaluation.reasons import REASONS
+from edgeproof.evaluation.targets import Market
+from edgeproof.market.keywords import Data
+from edgeproof.strategies.user.watching import watched
+from edgeproof.study.computing import failure_text, on_one_thread
+from edgeproof.study.planning import Planner, QuotedPlan
 from edgeproof.study.progress import Progress, silent
-from edgeproof.study.requests import Request, expand, listed
-from edgeproof.study.workers import taped_trials
+from edgeproof.study.settings import RunKeywords, as_keywords, listed
+from edgeproof.study.trials import Trial
 
 
 @dataclass(frozen=True)
 class AuditResult:
     instrument: str
     strategy: str
-    verdict: str
-    """`clean`, `looks-ahead`, `failed`, or `too-little-data`."""
+    verdict: Literal["clean", "looks-ahead", "unproven", "failed", "too-little-data"]
     message: str
 
 
 def audit(
-    data: Any, strategies: Any, *, progress: Progress = silent, **settings: Any
+    data: Data,
+    strategies: "Strategy | Sequence[Strategy]",
+    *,
+    progress: Progress = silent,
+    **settings: Unpack[RunKeywords],
 ) -> list[AuditResult]:
-    """Rerun each strategy on data cut off and altered at many points. Arguments as for `run`."""
-    given = {"spread": 0} | {key: value for key, value in settings.items() if value is not None}
-    results = []
-    for trial, tape in taped_trials(expand([Request(data, listed(strategies), given)]), progress):
-        start = trial.start(tape.first_time, tape.last_time)
+    """Rerun each strategy on data cut off and altered at many times. Arguments are as for `run`.
 
-        def advance(share: float, label: str = trial.spec.label) -> None:
-            progress(f"Auditing {label}", share, 1)
+    Example:
+        >>> edgeproof.audit("eurusd.parquet", "rules.py:crossover", bars="1h")[0].verdict
+        'clean'
+    """
+    with folder_for(None) as scratch:
+        plan = QuotedPlan(
+            data, listed(strategies), saved({"spread": 0} | as_keywords(settings), scratch)
+        )
+        asked = dict.fromkeys(plan.expand(Planner()))
+    return [
+        _audited(trial, market, progress)
+        for batch in dict.fromkeys(batch for batch, _ in asked)
+        for trial, market in batch.load([trial for own, trial in asked if own is batch], progress)
+    ]
 
-        try:
-            with threadpool_limits(1):
-                probes = trial.strategy().probes(trial.schedule(start))
-                found = audit_probes(probes, tape.points, start, advance)
-        except Exception as error:
-            verdict, message = "failed", failure_text(error)
-        else:
-            verdict, message = "clean", f"No decision changed in {found.reruns} reruns."
-            if found.finding:
-                verdict, message = (
-                    "looks-ahead",
-                    found.finding.describe(zoned=trial.instrument.zoned),
-                )
-            elif not found.reruns:
-                verdict, message = (
-                    "too-little-data",
-                    "There are no decisions to audit after the start.",
-                )
-        results.append(AuditResult(trial.instrument.name, trial.spec.label, verdict, message))
-    return results
+
+def _audited(trial: Trial, market: Market, progress: Progress) -> AuditResult:
+    result, start = (
+        partial(AuditResult, trial.name, trial.spec.label),
+        trial.start(trial.span(market)),
+    )
+    try:
+        with on_one_thread(), watched() as watch:
+            probes = trial.engine(market, start).allocator.probes(market)
+            found = audit_probes(
+                probes, start, lambda share: progress(f"Auditing {trial.spec.label}", share, 1)
+            )
+    except Exception as error:
+        return result("failed", failure_text(error))
+    if found.finding:
+        return result("looks-ahead", found.finding.describe(zoned=trial.names().zone is not None))
+    if not found.reruns:
+        return result("too-little-data", "There are no decisions to audit after the start.")
+    watch.tables += trial.spec.tables
+    if tables := watch.findings(start, int((probes[0][1]["time"] >= start).sum()))[1]:
+        return result("unproven", f"{REASONS['outside_data']} It reads {', '.join(tables)}.")
+    return result("clean", f"No decision changed in {found.reruns} reruns.")

@@ -12,6 +12,8 @@ class Description:
     summary: str
     parameters: list[tuple[str, str, str]]
     """Each one's name, default and meaning."""
+    options: list[tuple[str, str, str]]
+    """Likewise, the options of a run whose default is its own."""
 
 
 def describe_strategies(names: list[str]) -> list[Description]:
@@ -24,10 +26,11 @@ def describe_strategies(names: list[str]) -> list[Description]:
             (key, "unset" if defaults[key] is None else str(defaults[key]), field.description or "")
             for key, field in family.Parameters.model_fields.items()
         ]
+        options = []
         if issubclass(family, LearningStrategy):
-            parameters += [
-                ("--refit", family.default_refit.spell("never"), "how often it is fitted again"),
-                ("--window", family.default_window.spell("all"), "how much history a fit sees"),
+            options = [
+                ("refit", family.default_refit.spell("never"), "how often it is fitted again"),
+                ("window", family.default_window.spell("all"), "how much history a fit sees"),
             ]
-        descriptions.append(Description(name, family.summary, parameters))
+        descriptions.append(Description(name, family.summary, parameters, options))
     return descriptions

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edgeproof.api.data import simulate
-from edgeproof.api.studies import StudyResult, run
+from edgeproof.api.studies import run
+from edgeproof.api.study_result import StudyResult
 from edgeproof.study.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ def demo(out: str | os.PathLike[str] | None = None, progress: Progress = silent)
         RANDOM: simulate(seed=2, days=500, ticks_per_day=2000),
     }
     strategies = [f"{name}:delta=10pip" for name in ("smbr", "smbtr", "smbma")]
-    return run(markets, strategies, out=out and Path(out), progress=progress)
+    return run(markets, strategies, out=out and Path(out), simulated=True, progress=progress)
 
 
 def swaption_demo(
@@ -38,7 +39,7 @@ def swaption_demo(
         for kind in ("vols", "curves")
     )
     trades = ["1y1y1y", "2y1y4y", "3y2y3y", "5y5y5y"]
-    return swaptions(vols, curves, trades=trades, out=out, progress=progress)
+    return swaptions(vols, curves, trades=trades, out=out, simulated=True, progress=progress)
 
 
 def forecast_demo(

@@ -8,7 +8,7 @@ from typing import Unpack
 import polars as pl
 from rich.console import RenderableType
 
-from edgeproof.api.keywords import Data, PathLike, ReadKeywords
+from edgeproof.market.keywords import Data, PathLike, ReadKeywords
 from edgeproof.api.results import Result
 from edgeproof.errors import InputError
 from edgeproof.market.options import ReadOptions

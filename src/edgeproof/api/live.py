@@ -1,38 +1,57 @@
 """From a study to the positions to hold now."""
 
-import os
 import sys
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from io import BufferedIOBase
 from pathlib import Path
-from typing import Any
-
-from threadpoolctl import ThreadpoolController
+from typing import TYPE_CHECKING
 
 from edgeproof.errors import InputError, unknown
-from edgeproof.market.feeds import Feed
-from edgeproof.market.quotes import Columns
+from edgeproof.evaluation.verdict import Verdict
+from edgeproof.market.keywords import Data, PathLike
+from edgeproof.market.portfolio_feed import PortfolioFeed, Rows
 from edgeproof.market.reading.sheets import LONGEST_LINE
-from edgeproof.strategies.specs import parse_specs
-from edgeproof.study.folder import Kept, StudyFolder
+from edgeproof.spelling import spelt
+from edgeproof.strategies.specs import file_named, parse_specs
+from edgeproof.study.computing import on_one_thread
+from edgeproof.study.folder import StudyFolder
 from edgeproof.study.live import Decision, LiveTrial
+from edgeproof.study.planning import Planner
 from edgeproof.study.progress import Progress, silent
-from edgeproof.study.reopening import reopen, trials_in, why_unusable
-from edgeproof.study.requests import listed
-from edgeproof.study.signals import Signal, signals
+from edgeproof.study.quoted_batches import QuotedBatch
+from edgeproof.study.quoted_trials import QuotedTrial
+from edgeproof.study.records import TrialRecord
+from edgeproof.study.reopening import reopen
+from edgeproof.study.settings import listed
+from edgeproof.study.signals import Signal, finished_records, signals, why_unusable
+from edgeproof.study.user_state import allow_to_run
+
+if TYPE_CHECKING:
+    from edgeproof.api.studies import Strategy
 
 _BYTES_AT_ONCE = 2**20
 
 
 def signal(
-    study: str | os.PathLike[str], data: Any = (), *, progress: Progress = silent
+    study: PathLike, data: Data = (), *, trust: bool = False, progress: Progress = silent
 ) -> list[Signal]:
-    """For each trial in the study folder, the position to hold now, given any newer `data`."""
-    return signals(StudyFolder(Path(study)), listed(data), progress)
+    """For each trial in a study folder, and each of its instruments, the position to hold now.
+
+    Args:
+        study: The study folder. It is not changed.
+        data: Any newer data, which may overlap the study's.
+        trust: Run the Python files that the study names, though you never have.
+        progress: Called with what is being done, how much is done, and the total if known.
+
+    Example:
+        >>> [(one.strategy, one.position) for one in edgeproof.signal("study", "today.csv")]
+    """
+    return signals(StudyFolder(Path(study)), listed(data), progress, trust=trust)
 
 
 def _to_stderr(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(spelt(message), file=sys.stderr, flush=True)
 
 
 class Paper:
@@ -42,40 +61,57 @@ class Paper:
         study: The study folder. Its data is the history.
         strategy: The trial's SPEC or id, or the very object that was given to `run`.
         instrument: Which one, if the strategy ran on several.
+        trust: Run the Python file that the study names, though you never have.
         complain: Told of each quote that is skipped.
+
+    Example:
+        >>> paper = edgeproof.Paper("study", "smbr:delta=10pip")
+        >>> paper.quote("2024-01-08 10:00:01", bid=1.0950, ask=1.0951)
     """
 
     def __init__(
         self,
-        study: str | os.PathLike[str],
-        strategy: Any,
+        study: PathLike,
+        strategy: "Strategy",
         instrument: str | None = None,
         *,
+        trust: bool = False,
         complain: Callable[[str], None] = _to_stderr,
         progress: Progress = silent,
     ) -> None:
         folder = StudyFolder(Path(study))
-        kept, rows = trials_in(folder)
-        chosen = _pick(kept, strategy, instrument)
-        is_object = not isinstance(strategy, str)
-        if (reason := why_unusable(chosen)) and (chosen.problem or not is_object):
-            raise InputError(f"{chosen.strategy} on {chosen.instrument} cannot go live. {reason}")
-        again = reopen(folder, chosen, {}, strategy=strategy if is_object else None)
-        if again.batch.inputs(again.trial.settings)["data"] != chosen.inputs["data"]:
-            complain(f"The data of {chosen.instrument} has changed since the study judged it.")
-        self.trial: str = chosen.trial
-        self.verdict: str | None = rows[chosen.trial]["verdict"]
-        self._threads = ThreadpoolController()
-        with self._threads.limit(limits=1):
-            self._live = LiveTrial(again, progress)
-        self._feed = Feed(again.trial.instrument, again.trial.settings, self._live.tail, complain)
+        record = _pick(finished_records(folder), strategy, instrument)
+        is_object, names = not isinstance(strategy, str), record.result
+        if (reason := why_unusable(record)) and not (record.has_result and is_object):
+            raise InputError(f"{names.strategy} on {names.instrument} cannot go live. {reason}")
+        batch, trial = reopen(
+            folder, record, Planner(), trust=trust, strategy=strategy if is_object else None
+        )
+        if not (isinstance(batch, QuotedBatch) and isinstance(trial, QuotedTrial)):
+            raise InputError(
+                f"{names.strategy} has no feed of quotes. For its positions, use edgeproof signal."
+            )
+        self.trial: str = record.id
+        self.verdict: Verdict | None = names.verdict
+        self._live = LiveTrial(folder, record, batch, trial, progress)
+        series = [
+            (batch.dataset.instruments[name], one.tail) for name, one in self._live.passes.items()
+        ]
+        self._feed = PortfolioFeed(series, complain)
+
+    @property
+    def positions(self) -> dict[str, float]:
+        """The position to hold now in each instrument."""
+        return dict(self._live.positions)
 
     @property
     def position(self) -> float:
-        """The position to hold now."""
-        return self._live.position
+        """The position to hold now, for a trial on one instrument."""
+        if len(self.positions) > 1:
+            raise AttributeError("A portfolio has a position in each instrument: see `positions`.")
+        return next(iter(self.positions.values()))
 
-    def quote(self, time: Any, **columns: Any) -> list[Decision]:
+    def quote(self, time: datetime | str | float, **columns: float | str | None) -> list[Decision]:
         """Take one row in plain columns, such as `bid` and `ask`. Gives any new decisions."""
         return self._decide(self._feed.row({"time": time, **columns}))
 
@@ -85,39 +121,46 @@ class Paper:
         while (chunk := stream.read1(_BYTES_AT_ONCE)) or rest:
             whole, _, rest = (rest + (chunk or b"\n")).rpartition(b"\n")
             rest = rest[:LONGEST_LINE]
-            lines = whole.decode(errors="replace").split("\n") if whole else []
-            while lines and not self._feed.lines:
-                if (first := lines.pop(0)).strip():
-                    self._feed.header(first)
-            yield from self._decide(self._feed.text(lines) if lines else None)
+            yield from self._decide(
+                self._feed.text(whole.decode(errors="replace").split("\n") if whole else [])
+            )
         yield from self._decide(self._feed.finish())
 
-    def _decide(self, piece: Columns | None) -> list[Decision]:
-        if piece is None:
+    def _decide(self, rows: Rows) -> list[Decision]:
+        if not rows:
             return []
-        with self._threads.limit(limits=1):
-            return self._live.feed(piece)
+        with on_one_thread():
+            return self._live.feed(rows)
 
 
-def _pick(kept: list[Kept], strategy: Any, instrument: str | None) -> Kept:
-    names = list(dict.fromkeys(one.instrument for one in kept))
+def _pick(records: list[TrialRecord], strategy: object, instrument: str | None) -> TrialRecord:
+    names = list(dict.fromkeys(one.result.instrument for one in records))
     if instrument is not None and instrument not in names:
         raise unknown("instrument", instrument, names)
-    kept = [one for one in kept if instrument in (None, one.instrument)]
-    matches = [one for one in kept if one.trial == strategy]
+    records = [one for one in records if instrument in (None, one.result.instrument)]
+    matches = [one for one in records if one.id == strategy]
     if not matches:
         try:
+            if (
+                isinstance(strategy, str)
+                and (file := file_named(strategy, Path.cwd()))
+                and file.is_file()
+            ):
+                allow_to_run(file, named=True)
             wanted = {spec.identity for spec in parse_specs(strategy, Path.cwd())}
-            matches = [one for one in kept if one.figures.get("identity") in wanted]
+            matches = [one for one in records if one.identity in wanted]
         except InputError:  # a user's file may be named from another folder
             matches = []
-    matches = matches or [one for one in kept if one.strategy == strategy]
+    spelt_so = [one for one in records if one.result.strategy == strategy]
+    matches = [one for one in spelt_so if "select" in one.entry] or matches or spelt_so
     if not matches:
-        raise unknown("trial", str(strategy), dict.fromkeys(one.strategy for one in kept))
+        raise unknown("trial", str(strategy), dict.fromkeys(one.result.strategy for one in records))
+    # Of one trial's versions on the same files, only the latest can still be run.
+    matches = list({(one.key, *one.files): one for one in matches}.values())
     if len(matches) > 1:
-        listing = ", ".join(f"{one.trial} ({one.instrument})" for one in matches[:10])
+        listing = ", ".join(f"{one.id} ({one.result.instrument})" for one in matches[:10])
         raise InputError(
-            f"{len(matches)} trials run {strategy}. Pick one with --instrument, or give its id "
-            f"from summary.json to -s: {listing}."
+            f"{len(matches)} trials run {strategy}. Pick one with `instrument`, or give its id "
+            f"from summary.json as the strategy: {listing}."
         )
     return matches[0]

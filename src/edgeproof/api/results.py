@@ -1,7 +1,10 @@
 """How a result shows itself at a prompt and in a notebook."""
 
-import html
+import io
+import webbrowser
 from abc import ABC, abstractmethod
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from rich.console import Console, RenderableType
 
@@ -23,7 +26,17 @@ class Result(ABC):
         return captured.get()
 
     def _repr_html_(self) -> str:
-        return (
-            '<iframe sandbox="allow-scripts" style="width:100%;height:720px;border:0" '
-            f'srcdoc="{html.escape(self.report)}"></iframe>'
+        """The terminal's summary. The report, with its charts, is too large for a cell."""
+        console = Console(width=110, record=True, file=io.StringIO(), force_jupyter=False)
+        console.print(self.view(console.width))
+        return console.export_html(
+            inline_styles=True, code_format="<pre style='line-height:1.25'>{code}</pre>"
         )
+
+    def show(self) -> None:
+        """Open the report in a browser."""
+        with NamedTemporaryFile(
+            "w", encoding="utf-8", prefix="edgeproof-", suffix=".html", delete=False
+        ) as file:
+            file.write(self.report)
+        webbrowser.open(Path(file.name).as_uri())

@@ -5,15 +5,17 @@ import sys
 from collections.abc import Sequence
 
 from edgeproof.cli import data, demo, fetch, forecasts, inspection, live, studies, swaptions
-from edgeproof.cli.app import app, state
+from edgeproof.cli.app import add_settings, app, flag, state
 from edgeproof.errors import InputError
+from edgeproof.spelling import SPELLING
 
 # In the order in which a new user needs them.
-for command in (
+COMMANDS = (
     *(demo.demo, inspection.inspect, studies.run, live.signal, studies.strategies, studies.audit),
     *(live.paper, swaptions.swaptions, forecasts.forecast, forecasts.scenarios, forecasts.impute),
     *(data.convert, data.simulate, fetch.fetch),
-):
+)
+for command in COMMANDS:
     app.command()(command)
 
 
@@ -23,6 +25,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     state.debug = "--debug" in given  # taken out here, so that it may stand anywhere
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal may lack a character that we print
+    for command in COMMANDS:
+        if command.__name__ in given[:2]:
+            add_settings(command)
+    spelling = SPELLING.set(flag)
     try:
         app([word for word in given if word != "--debug"], prog_name="edgeproof")
     except Exception as error:
@@ -31,9 +37,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         from edgeproof.cli.output import complain
 
         if isinstance(error, InputError):
-            complain(str(error))
+            complain("\n".join([str(error), *getattr(error, "__notes__", ())]))
         elif isinstance(error, OSError):
             complain(f"{error.filename or 'A file'}: {error.strerror or error}.")
         else:
             complain(f"{type(error).__name__}: {error}. Run again with --debug to see where.")
         sys.exit(2 if isinstance(error, InputError | OSError) else 1)
+    finally:
+        SPELLING.reset(spelling)

@@ -1,6 +1,7 @@
 """The command's root, and the options that several subcommands share."""
 
 import inspect
+import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,7 +29,7 @@ state = State()
 
 
 def option(metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, show_default=False)
+    return typer.Option(*names, metavar=metavar or None, help=text, show_default=False)
 
 
 def argument(metavar: str) -> Any:
@@ -39,11 +40,24 @@ def argument(metavar: str) -> Any:
 Data = Annotated[list[str], argument("DATA")]
 OutFile = Annotated[Path, option("FILE", "A .parquet or .csv file.")]
 Jobs = Annotated[int | None, option("N", "How many cores to use. [default: all]")]
+Trust = Annotated[bool, typer.Option("--trust", help="Run the Python files that the study names.")]
+Scheduler = Annotated[str | None, option("ADDRESS", "Run the trials on a Dask cluster.")]
 Bars = Annotated[str | None, option("LENGTH", "Make bars of this length, such as 5m.")]
 Seed = Annotated[int | None, option("N", "Seeds every random choice. [default: 0]")]
 
 
 Command = Callable[..., None]
+
+
+_FLAGS = {"with_": "--with", "trades": "--trade", "models": "--model", "strategies": "--strategy"}
+
+
+def flag(name: str, value: str | None = None) -> str:
+    """How a setting is typed in a shell."""
+    spelt = _FLAGS.get(name, "--" + name.replace("_", "-"))
+    if value is None or value == "True":
+        return spelt
+    return f"{spelt} {value}" if " " not in value or value[0] == '"' else f'{spelt} "{value}"'
 
 
 def with_options(**options: Any) -> Callable[[Command], Command]:
@@ -55,12 +69,48 @@ def with_options(**options: Any) -> Callable[[Command], Command]:
         own += [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
             for name, kind in options.items()
+            if name not in signature.parameters
         ]
         command.__signature__ = signature.replace(parameters=own)  # type: ignore[attr-defined]
         command.__annotations__ = {p.name: p.annotation for p in own}
         return command
 
     return add
+
+
+_SETTINGS: dict[Command, list[tuple[str, tuple[str, ...]]]] = {}
+
+
+def takes(settings: str, but: tuple[str, ...] = ()) -> Callable[[Command], Command]:
+    """Give a command an option for each field of a class of settings, named as `module:Class`.
+
+    The class is imported only if that command is the one that is run.
+    """
+
+    def note(command: Command) -> Command:
+        _SETTINGS.setdefault(command, []).insert(0, (settings, but))
+        return with_options()(command)
+
+    return note
+
+
+def add_settings(command: Command) -> None:
+    for name, but in _SETTINGS.pop(command, ()):
+        from edgeproof.market.keywords import declared
+
+        settings = pkgutil.resolve_name(f"edgeproof.{name}")
+        defaults, options = settings.model_construct().model_dump(mode="json"), {}
+        for key, one in declared(settings).items():
+            default = (
+                f" [default: {defaults[key]}]"
+                if defaults[key] not in (None, []) and one.metavar
+                else ""
+            )
+            kind: Any = (list[str] if one.repeats else str) if one.metavar else bool
+            options[key] = Annotated[
+                kind | None, option(one.metavar, one.meaning + default, flag(key))
+            ]
+        with_options(**{key: kind for key, kind in options.items() if key not in but})(command)
 
 
 def given(context: typer.Context, *but: str) -> dict[str, Any]:

@@ -9,7 +9,8 @@ from typing import Annotated, cast
 
 import typer
 
-from edgeproof.cli.app import argument, option
+from edgeproof.cli.app import Trust, argument, option
+from edgeproof.spelling import spelt
 
 Study = Annotated[Path, argument("DIR")]
 
@@ -18,6 +19,7 @@ def signal(
     study: Study,
     data: Annotated[list[str] | None, argument("DATA")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Write JSON.")] = False,
+    trust: Trust = False,
 ) -> None:
     """Give each trial's position to hold now.
 
@@ -26,14 +28,24 @@ def signal(
     from edgeproof.api.live import signal as find_signals
     from edgeproof.cli.output import console, showing_progress
     from edgeproof.report.signals import signals_view
-    from edgeproof.study.folder import StudyFolder
+    from edgeproof.study.folder import StudyFolder, result_of
 
     with showing_progress() as progress:
-        found = find_signals(study, data or [], progress=progress)
+        found = find_signals(study, data or [], trust=trust, progress=progress)
     if as_json:
-        typer.echo(json.dumps(list(map(asdict, found)), indent=1))
+        typer.echo(
+            json.dumps(
+                [
+                    {k: spelt(v) if isinstance(v, str) else v for k, v in asdict(one).items()}
+                    for one in found
+                ],
+                indent=1,
+            )
+        )
     else:
-        console().print(signals_view(found, StudyFolder(study).finished_rows()))
+        console().print(
+            signals_view(found, list(map(result_of, StudyFolder(study).finished_rows())))
+        )
     raise typer.Exit(int(any(one.position is None for one in found)))
 
 
@@ -41,6 +53,7 @@ def paper(
     study: Study,
     strategy: Annotated[str, option("SPEC", "The trial's SPEC or id.", "-s", "--strategy")],
     instrument: Annotated[str | None, option("NAME", "If the SPEC ran on several.")] = None,
+    trust: Trust = False,
 ) -> None:
     """Carry a trial on with live quotes, sending no orders.
 
@@ -50,8 +63,9 @@ def paper(
     from edgeproof.cli.output import showing_progress
 
     with showing_progress() as progress:
-        live = Paper(study, strategy, instrument, progress=progress)
+        live = Paper(study, strategy, instrument, trust=trust, progress=progress)
     if sys.stderr.isatty():
-        typer.echo(f"Holding {live.position:g}. The study's verdict is {live.verdict}.", err=True)
+        held = ", ".join(f"{size:g} {name}" for name, size in live.positions.items())
+        typer.echo(f"Holding {held}. The study's verdict is {live.verdict}.", err=True)
     for decision in live.follow(cast(BufferedIOBase, sys.stdin.buffer)):
         print(json.dumps(vars(decision)), flush=True)

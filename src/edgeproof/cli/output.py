@@ -15,7 +15,7 @@ from edgeproof.study.progress import Progress
 
 if TYPE_CHECKING:
     from edgeproof.api.forecasts import SeriesResult
-    from edgeproof.api.studies import StudyResult
+    from edgeproof.api.study_result import StudyResult
 
 _SECONDS_BETWEEN_LOG_LINES = 5
 _WIDTH_OF_A_LOG = 160

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from edgeproof.cli.app import Jobs, Seed, given, option, state
-from edgeproof.cli.reading import DateOrder, Decimal
+from edgeproof.cli.app import Jobs, Scheduler, given, option, state, takes
 
 
+@takes("study.swaptions.settings:SwaptionSettings")
 def swaptions(
     context: typer.Context,
     out: Annotated[Path, option("DIR", "The study folder. A second run adds to it.")],
@@ -26,34 +26,9 @@ def swaptions(
             "--model",
         ),
     ] = None,
-    trades: Annotated[
-        list[str] | None,
-        option(
-            "TRADE", "Expiry, forward and swap, as 1y2y3y. [default: the paper's 35]", "--trade"
-        ),
-    ] = None,
-    holding: Annotated[
-        str | None, option("TIME", "How long a trade is held. [default: 1y]")
-    ] = None,
-    start: Annotated[
-        str | None, option("DATE", "The first out-of-sample date. [default: the first fit]")
-    ] = None,
-    as_of: Annotated[str | None, option("DATE", "Use no data after this date.")] = None,
-    curve_type: Annotated[
-        str | None, option("TYPE", "par or zero, if the file does not say.")
-    ] = None,
-    vol_type: Annotated[str | None, option("TYPE", "normal or lognormal, likewise.")] = None,
-    rho: Annotated[float | None, option("X", "SABR's rho, for vols with no smile.")] = None,
-    nu: Annotated[float | None, option("X", "SABR's vol of vol, for vols with no smile.")] = None,
-    beta: Annotated[float | None, option("X", "SABR's beta.")] = None,
-    shift: Annotated[float | None, option("X", "Of lognormal vols and SABR: 0.02 for 2%.")] = None,
-    correlation: Annotated[
-        str | None, option("X", "Of swap rates: a number or a file. [default: estimated]")
-    ] = None,
-    date_order: DateOrder = None,
-    decimal: Decimal = None,
-    seed: Seed = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    **options: object,
 ) -> None:
     """Rank swaption trades, and say whether to trust the ranking.
 

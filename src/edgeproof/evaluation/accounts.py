@@ -1,140 +1,118 @@
-"""From positions on a tape to trades and daily marked returns."""
+"""From the holdings of a portfolio to its returns."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
 
 import numpy as np
-import polars as pl
 
-from edgeproof.arrays import Flags, Floats, Ints, Records, run_starts
-from edgeproof.evaluation.ledger import Ledger, Marks
-from edgeproof.evaluation.luck import swings, timing_returns
-from edgeproof.evaluation.tape import Tape
-from edgeproof.evaluation.trades import trades_of
-from edgeproof.market.calendar import Calendar
-from edgeproof.market.carry import Carry
-from edgeproof.market.units import PriceGap
+from edgeproof.arrays import Floats, Ints, Records
+from edgeproof.evaluation.doubts import DOUBTS
+from edgeproof.evaluation.execution import Holding
+from edgeproof.evaluation.intraday import intraday_variance, timing_returns
+from edgeproof.evaluation.recording import MARK_EVERY, mids
+from edgeproof.evaluation.returns import Doubt, Returns
 
-_DAYS_IN_CARRY_YEAR = 365
+_ALWAYS_TESTED = ("rollover",)
 
 
-@dataclass(frozen=True)
-class Account:
-    trades: Records
-    daily: pl.DataFrame
-    """`date`, `gross_return` and `net_return`; the instrument's own `market_return`, and its
-    `hold_return` on fixed units; `rollover_return`, the part of the gross earned around 17:00 New
-    York; and `timing_return` and `swings`, summed from the marks as in `luck`."""
-    net_by_hour: Floats
-    spike_return: float
-    """What dealing within spikes gained over dealing at the price just before each."""
+class _Days:
+    """The days of all holdings. On one that a holding lacks, it keeps its mark."""
 
-
-def interest(calendar: Calendar, carry: Carry | None, quotes: Records) -> Floats:
-    """What one unit has earned by each of `quotes` since the first, paid at each day's end."""
-    earned = np.zeros(len(quotes))
-    if carry is not None:
-        days = calendar.rollover_days(quotes["stamp"].copy())
-        nights = np.diff(calendar.value_days(days))
-        paid = np.flatnonzero(nights)
-        worth = _notionals(calendar, quotes[paid])
-        earned[paid + 1] = worth * carry.on(days[paid]) * nights[paid] / _DAYS_IN_CARRY_YEAR
-    return np.cumsum(earned)
-
-
-def _notionals(calendar: Calendar, quotes: Records) -> Floats:
-    mids = (quotes["bid"] + quotes["ask"]) / 2
-    return np.full(len(quotes), 100.0) if calendar.instrument.is_yield else mids
-
-
-class Bookkeeper:
-    """Values any positions on one tape, from `start` on."""
-
-    def __init__(self, tape: Tape, start: int, commission: PriceGap, carry: Carry | None) -> None:
-        self._calendar, self._commission = tape.calendar, commission
-        first = int(np.searchsorted(tape.marks["stamp"], start))
-        quotes = tape.marks[first:]
-        self._marks = Marks.of(quotes, interest(tape.calendar, carry, quotes))
-        stamps = quotes["stamp"].copy()
-        self._days, self._hours = tape.calendar.days(stamps), tape.calendar.hours(stamps)
-        self._firsts = run_starts(self._days)
-        self._at_rollover = self._rollover_marks(stamps)
-        self._spiked = tape.spiked
-        self._before = tape.marks[max(first - 1, 0) :][:1]
-        day_ends = np.append(self._firsts, len(quotes))[1:] - 1
-        self._market, self._hold = self._market_returns(day_ends)
-        self._moves, _ = self._market_returns(np.arange(len(quotes)))
-
-    def settle(self, fills: Records, positions: Floats) -> Account:
-        """Deal each position at its fill, and close what is still open at the last quote."""
-        dealt, marks = min(len(fills), len(positions)), self._marks
-        changed = np.flatnonzero(np.diff(positions[:dealt], prepend=0.0))
-        orders = np.concatenate([fills[changed], marks.quotes[-1:]])
-        targets = np.append(positions[changed], 0.0)[: len(orders)]
-        ledger = Ledger(self._commission, is_yield=self._calendar.instrument.is_yield)
-        equity, deals = ledger.feed(marks, orders, marks.rows_of(orders), targets)
-        quotes, is_order = marks.quotes[deals["row"]], deals["order"] >= 0
-        quotes[is_order] = orders[deals["order"][is_order]]
-        trades, costs = self._trades(deals, quotes)
-        net = np.diff(equity, prepend=0.0)
-        gross = np.round(net + np.bincount(deals["row"], costs, len(net)), 15)
-        at_rollover = self._at_rollover
-        if at_rollover is None:  # its hour is unknown, so assume the worst
-            at_rollover = self._hours == np.bincount(self._hours, gross, 24).argmax()
-        daily = {
-            "date": pl.Series(self._days[self._firsts], dtype=pl.Int32).cast(pl.Date),
-            "gross_return": self._by_day(gross),
-            "net_return": self._by_day(net),
-            "market_return": self._market,
-            "hold_return": self._hold,
-            "rollover_return": self._by_day(gross * at_rollover),
-            "timing_return": self._by_day(
-                timing_returns(gross, self._moves, self._exposure(deals))
-            ),
-            "swings": self._by_day(swings(gross, self._moves)),
-        }
-        by_hour = np.bincount(self._hours, net, 24).astype(float)
-        return Account(trades, pl.DataFrame(daily), by_hour, self._spike_return(deals, quotes))
-
-    def _exposure(self, deals: Records) -> Floats:
-        """What is held at each mark, as a share of the notional."""
-        quotes = self._marks.quotes
-        held_for = np.diff(deals["row"], prepend=0, append=len(quotes))
-        units = np.repeat(np.append(0.0, deals["units"]), held_for)
-        return np.asarray(units * _notionals(self._calendar, quotes))
-
-    def _spike_return(self, deals: Records, quotes: Records) -> float:
-        """A position held right through a spike gains nothing from it, so only deals count."""
-        spiked = self._spiked
-        if not len(spiked):
-            return 0.0
-        at = np.searchsorted(spiked["sequence"], quotes["sequence"]).clip(max=len(spiked) - 1)
-        within = spiked["sequence"][at] == quotes["sequence"]
-        sold = -np.diff(deals["units"], prepend=0.0)
-        return float(np.sum(sold[within] * spiked["excess"][at[within]]))
-
-    def _trades(self, deals: Records, quotes: Records) -> tuple[Records, Floats]:
-        each = (quotes["ask"] - quotes["bid"]) / 2 + self._commission.at(
-            (quotes["ask"] + quotes["bid"]) / 2
+    def __init__(self, holdings: Sequence[Holding]) -> None:
+        own = [holding.valuation.days for holding in holdings]
+        self.days: Ints = (
+            reduce(np.union1d, own, np.empty(0, np.int64)) if len(own) != 1 else own[0]
         )
-        carried, notional = self._marks.carried[deals["row"]], _notionals(self._calendar, quotes)
-        return trades_of(deals, quotes, carried, each, notional)
+        self._holdings, self._places = holdings, [np.searchsorted(self.days, one) for one in own]
+        self.listed = np.zeros(len(self.days))
+        for places in self._places:
+            self.listed[places[0] : places[-1] + 1] += 1
 
-    def _by_day(self, values: Floats) -> Floats:
-        return np.add.reduceat(values, self._firsts) if len(values) else values
+    def total(self, daily: Sequence[Floats | None]) -> Floats:
+        total = np.zeros(len(self.days))
+        for places, values in zip(self._places, daily, strict=True):
+            total[places] += 0.0 if values is None else values
+        return total
 
-    def _rollover_marks(self, stamps: Ints) -> Flags | None:
-        """The marks in the rollover window, or first after 17:00."""
-        calendar = self._calendar
-        if not calendar.knows_rollover:
-            return None if calendar.rolls_over else np.zeros(len(stamps), dtype=bool)
-        days = calendar.rollover_days(stamps)
-        crossed: Flags = np.diff(days, prepend=days[:1]) != 0
-        return calendar.in_rollover_window(stamps) | crossed
+    def of_marks(self, values: Callable[[Holding], Floats]) -> Floats:
+        return self.total([one.valuation.by_day(values(one)) for one in self._holdings])
 
-    def _market_returns(self, lasts: Ints) -> tuple[Floats, Floats]:
-        """Up to each of these marks: the return on the one before, and on the first price."""
-        marks = self._marks
-        opening = Marks.of(self._before, np.zeros(1))
-        change = np.diff(marks.level[lasts], prepend=opening.level)
-        worth = _notionals(self._calendar, np.concatenate([self._before, marks.quotes[lasts]]))
-        return change / worth[:-1], change / worth[0]
+    def held(self, daily: Sequence[Floats]) -> Floats:
+        return np.cumsum(self.total([np.diff(values, prepend=0.0) for values in daily]))
+
+
+def plain_returns(holdings: Mapping[str, Holding]) -> Returns:
+    days = _Days([one for one in holdings.values() if len(one.net)])
+    return Returns(
+        days.days, days.of_marks(lambda one: one.gross), days.of_marks(lambda one: one.net)
+    )
+
+
+def returns_of(holdings: Mapping[str, Holding]) -> Returns:
+    """With all that the verdict can use. The market is an equal holding of the instruments."""
+    held = [holding for holding in holdings.values() if len(holding.net)]
+    if not held:
+        return plain_returns(holdings)
+    days, usual = _Days(held), float(np.mean([one.exposure.mean() for one in held]))
+    own = [one.valuation.daily_returns for one in held]
+    ends = [np.append(one.valuation.day_starts[1:], len(one.net)) - 1 for one in held]
+    return Returns(
+        days.days,
+        days.of_marks(lambda one: one.gross),
+        days.of_marks(lambda one: one.net),
+        market=days.total([market for market, _ in own]) / np.maximum(days.listed, 1),
+        hold=days.total([hold for _, hold in own]) / len(held),
+        timing=days.of_marks(
+            lambda one: timing_returns(one.gross, one.valuation.moves, one.exposure, usual)
+        ),
+        variance=_variance(held, days),
+        exposure=days.held([np.abs(one.exposure[at]) for one, at in zip(held, ends, strict=True)]),
+        price=mids(held[0].valuation.quotes[ends[0]]) if len(held) == 1 else None,
+        doubts=_doubts(held, days, usual),
+    )
+
+
+def _variance(held: Sequence[Holding], days: _Days) -> Floats:
+    """Of the whole portfolio from mark to mark, so that a hedge counts as one."""
+    if len(held) == 1:
+        return days.of_marks(lambda one: intraday_variance(one.gross, one.valuation.moves))
+    day = np.searchsorted(days.days, np.concatenate([one.valuation.mark_days for one in held]))
+    quarter = np.concatenate([one.valuation.stamps for one in held]) // MARK_EVERY
+    _, first, moment = np.unique((day << 32) + quarter, return_index=True, return_inverse=True)
+    gross = np.bincount(moment, np.concatenate([one.gross for one in held])).astype(float)
+    market = np.bincount(moment, np.concatenate([one.valuation.moves for one in held])).astype(
+        float
+    )
+    return np.bincount(day[first], intraday_variance(gross, market), len(days.days)).astype(float)
+
+
+def _doubts(held: Sequence[Holding], days: _Days, usual: float) -> tuple[Doubt, ...]:
+    """Those that would take something from the trial."""
+    found = []
+    for doubt in DOUBTS:
+        parts = [(one.valuation.by_day, doubt(one)) for one in held]
+        if not any(part for _, part in parts):
+            continue
+        gain = days.total([by_day(part.gain) if part else None for by_day, part in parts])
+        market = days.total(
+            [by_day(p.market) if p and p.market is not None else None for by_day, p in parts]
+        )
+        name = doubt.__name__
+        if name == "interest" and held[0].valuation.calendar.instrument.is_yield:
+            name = "yield_carry"
+        if gain.sum() > 0 or name in _ALWAYS_TESTED:
+            found.append(
+                Doubt(name, gain, market / np.maximum(days.listed, 1), gain - usual * market)
+            )
+    return tuple(found)
+
+
+def independent_bets(decisions: Records, trades: int) -> int:
+    """Its trades; or if they are more, the swings of its position from well below its mean to well
+    above, and back. A rule that only resizes makes those."""
+    positions = decisions["position"]
+    if len(positions) < 2:
+        return trades
+    above = positions - positions.mean()
+    sides = above[np.abs(above) > positions.std() / 4 + 1e-12] > 0
+    return max(trades, (int(np.count_nonzero(sides[1:] != sides[:-1])) + 1) // 2)

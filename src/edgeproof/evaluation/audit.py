@@ -1,5 +1,6 @@
 """The audit: does anything decided by a time change when the data after that time does?"""
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -8,10 +9,12 @@ import numpy as np
 
 from edgeproof.arrays import Flags, Floats, Ints, Records
 from edgeproof.errors import StrategyError
+from edgeproof.market.outside import outside_fields
 from edgeproof.market.units import DAY, HOUR, WEEK
 from edgeproof.market.zones import format_time
 
 _TOLERANCE = 1e-6
+_EARLY_ROWS = 4000
 _LENGTH_HINT = (
     " Other later prices changed nothing, so it may depend on how many rows there are: through "
     "len(), several runs of random numbers, or rounding in a transform of the whole series."
@@ -60,23 +63,26 @@ class Audit:
 
 
 def audit(
-    probes: Sequence[Probe],
-    points: Records,
+    probes: Sequence[tuple[Probe, Records]],
     start: int,
     advance: Callable[[float], None] | None = None,
+    *,
+    quick: bool = False,
 ) -> Audit:
-    """Rerun with the points cut off, and with them altered, after each of many cuts."""
-    first = int(np.searchsorted(points["time"], start))
+    """Rerun with the points cut off, and with them altered, after each of many cuts.
+
+    A `quick` audit makes three reruns, which catch a leak that is there most of the time.
+    """
     reruns, findings = 0, []
-    for number, probe in enumerate(probes):
+    for number, (probe, points) in enumerate(probes):
+        first = int(np.searchsorted(points["time"], start))
         seen = points if probe.reach is None else points[: first + probe.reach]
         if len(seen) - first < 2:
             continue
-        rerun = _Rerun(probe, seen, first)
-        cuts = _cuts(rerun.values, probe.cuts)
-        if probe.reach is None:
-            cuts = np.union1d(cuts, _luckiest(rerun.values[:, 0], seen[first:]))
-        for index, cut in enumerate(cuts):
+        rerun = _Rerun(probe, seen, first, quick=quick)
+        if quick:
+            findings += rerun.briefly()
+        for index, cut in enumerate(cuts := rerun.cuts() if not quick or findings else ()):
             findings += rerun.after(first + int(cut), rising=index % 2 == 0)
             if advance:
                 advance((number + (index + 1) / len(cuts)) / len(probes))
@@ -87,6 +93,8 @@ def audit(
             raise StrategyError(
                 f"it cannot be audited, as it fails on other data. {rerun.errors[0]}"
             )
+        if findings:
+            break
     earliest = min(findings, key=lambda finding: finding.time, default=None)
     if earliest and all(finding.how == "cut off" for finding in findings):
         earliest = replace(earliest, by_length_alone=True)
@@ -94,39 +102,87 @@ def audit(
 
 
 class _Rerun:
-    def __init__(self, probe: Probe, points: Records, first: int) -> None:
+    def __init__(self, probe: Probe, points: Records, first: int, *, quick: bool) -> None:
         self._probe, self._points, self._first = probe, points, first
         # The shortest history goes first, so that a model cached by the first call knows no future.
-        with suppress(StrategyError):
-            self._run(points[: first + 1])
+        if not quick:
+            with suppress(StrategyError):
+                self._run(points[: self._with_equals(first) + 1])
         self.values = self._run(points)
-        finite = np.where(np.isfinite(self.values), np.abs(self.values), 0)
-        self._tolerance = _TOLERANCE * (finite.mean(axis=0) if probe.relative else 1.0)
+        self._tolerance: Floats | float = _TOLERANCE
+        if probe.relative:
+            self._tolerance *= np.where(np.isfinite(self.values), np.abs(self.values), 0).mean(
+                axis=0
+            )
         self.finished = 0
         self.errors: list[StrategyError] = []
-        if self._differences(self._run(points)).any():
+        if not quick:
+            self._check_repeats()
+
+    def _check_repeats(self) -> None:
+        if self._differences(self._run(self._points)).any():
             raise StrategyError(
                 "it gives different results on the same data, so it cannot be audited. "
                 "Seed its random numbers, and keep no state between calls."
             )
 
-    def after(self, cut: int, *, rising: bool) -> list[Finding]:
-        findings, times = [], self._points["time"]
-        for how, points in (
-            ("cut off", self._points[: cut + 1]),
-            ("altered", _altered(self._points, cut, rising=rising)),
-        ):
-            try:
-                values = self._run(points)[: cut + 1 - self._first]
-            except StrategyError as error:  # too short a history for it, perhaps
-                self.errors.append(error)
-                continue
-            self.finished += 1
-            for row, column in np.argwhere(self._differences(values))[:1]:
-                before, after = self.values[row, column], values[row, column]
-                at = int(times[self._first + row])
-                findings.append(Finding(self._probe.what, at, int(times[cut]), how, before, after))
+    def _with_equals(self, row: int) -> int:
+        """The last row of a portfolio that becomes known together with this one."""
+        if "instrument" not in (self._points.dtype.names or ()):
+            return row
+        return bisect_right(self._points["time"], self._points["time"][row]) - 1
+
+    def cuts(self) -> Ints:
+        points = self._points[self._first :]
+        cuts = _cuts(self.values, self._probe.cuts, _earlier_rows(points))
+        if self._probe.reach is None:
+            cuts = np.union1d(cuts, _luckiest(_gains(self.values[:, 0], points), points["time"]))
+        return np.unique([self._with_equals(self._first + cut) - self._first for cut in cuts])
+
+    def briefly(self) -> list[Finding]:
+        """Cut at its best early call and at an early change, and alter all but the first rows."""
+        points, early = self._points[self._first :], self.values[:_EARLY_ROWS]
+        changes = np.flatnonzero(
+            (np.nan_to_num(early[1:]) != np.nan_to_num(early[:-1])).any(axis=1)
+        )
+        best = int(np.argmax(_gains(early[:, 0], points[:_EARLY_ROWS])))
+        findings = []
+        for row in {best, *(changes[-1:] + 1).tolist()}:
+            cut = self._with_equals(self._first + row)
+            findings += self._compare(cut, "cut off", self._points[: cut + 1])
+        cut = self._with_equals(self._first + min(len(early) // 2, len(points) - 2))
+        findings += self._compare(cut, "altered", _shared_altered(self._points, cut))
+        if findings:
+            self._check_repeats()
         return findings
+
+    def after(self, cut: int, *, rising: bool) -> list[Finding]:
+        if cut + 1 == len(self._points):
+            return []
+        findings = self._compare(cut, "cut off", self._points[: cut + 1])
+        # Unless that showed something, the next few thousand rows are future enough.
+        reach = (
+            len(self._points)
+            if findings
+            else self._with_equals(min(cut + _EARLY_ROWS, len(self._points) - 1)) + 1
+        )
+        altered = self._compare(cut, "altered", _altered(self._points[:reach], cut, rising=rising))
+        return findings + altered
+
+    def _compare(self, cut: int, how: str, points: Records) -> list[Finding]:
+        try:
+            values = self._run(points)[: cut + 1 - self._first]
+        except StrategyError as error:  # too short a history for it, perhaps
+            self.errors.append(error)
+            return []
+        self.finished += 1
+        if not (differences := self._differences(values)).any():
+            return []
+        row, column = np.argwhere(differences)[0]
+        at, until = self._points["time"][[self._first + row, cut]].tolist()
+        return [
+            Finding(self._probe.what, at, until, how, self.values[row, column], values[row, column])
+        ]
 
     def _run(self, points: Records) -> Floats:
         values = self._probe.run(points)
@@ -136,21 +192,42 @@ class _Rerun:
     def _differences(self, values: Floats) -> Flags:
         if values.shape[1] != self.values.shape[1]:
             raise StrategyError("the number of its features changes with the data.")
-        same = np.isclose(values, self.values[: len(values)], 0, self._tolerance, equal_nan=True)
+        expected = self.values[: len(values)]
+        if (same := values == expected).all():
+            return np.asarray(~same)
+        same = np.isclose(values, expected, 0, self._tolerance, equal_nan=True)
         return np.asarray(~same)
 
 
-def _cuts(values: Floats, count: int) -> Ints:
+def _earlier_rows(points: Records) -> Ints:
+    """For each row, the one before it of the same instrument; or itself, if it is the first."""
+    rows = np.arange(len(points))
+    if "instrument" not in (points.dtype.names or ()):
+        return np.maximum(rows - 1, 0)
+    order = np.argsort(points["instrument"], kind="stable")
+    follows = np.flatnonzero(np.diff(points["instrument"][order]) == 0)
+    rows[order[follows + 1]] = order[follows]
+    return rows
+
+
+def _gains(values: Floats, points: Records) -> Floats:
+    """What each row's value made of its instrument's next change."""
+    earlier, gains = _earlier_rows(points), np.zeros(len(points))
+    gains[earlier] = np.nan_to_num(values[earlier] * (points["price"] - points["price"][earlier]))
+    return gains[:-1]
+
+
+def _cuts(values: Floats, count: int, earlier: Ints) -> Ints:
     """Rows to cut after: the first few, some evenly spread, and many where the values change.
 
     A rule that peeks only now and then shows it where it acts, and seldom anywhere else.
     """
     random = np.random.default_rng(0)
     rows, filled = len(values), np.nan_to_num(values)
-    changes = np.flatnonzero((filled[1:] != filled[:-1]).any(axis=1)) + 1
+    changes = np.flatnonzero((filled != filled[earlier]).any(axis=1))
     chosen = [np.arange(2), np.linspace(0, rows - 2, count // 4).astype(int), changes[:2]]
     # Each kind of change gets its share of the cuts, however rare it is.
-    kinds = 3 * np.sign(filled[changes - 1, 0]) + np.sign(filled[changes, 0])
+    kinds = 3 * np.sign(filled[earlier[changes], 0]) + np.sign(filled[changes, 0])
     groups = [changes[kinds == kind] for kind in np.unique(kinds)]
     spare = count - count // 4 - 4
     chosen += [random.permutation(group)[: max(spare // len(groups), 1)] for group in groups]
@@ -158,15 +235,14 @@ def _cuts(values: Floats, count: int) -> Ints:
     return np.asarray(cuts[cuts < rows - 1])
 
 
-def _luckiest(values: Floats, points: Records) -> Ints:
+def _luckiest(gains: Floats, times: Ints) -> Ints:
     """Rows to cut after: the best calls, and some at the times of day and week that do best.
 
     A peek that is worth anything makes right calls, even if it happens only once a day.
     """
-    gains = np.nan_to_num(np.nan_to_num(values[:-1]) * np.diff(points["price"]))
     chosen = [np.argsort(-gains, kind="stable")[:4]]
     for period in (HOUR, DAY, WEEK):
-        _, slots = np.unique(points["time"][:-1] % period, return_inverse=True)
+        _, slots = np.unique(times[:-1] % period, return_inverse=True)
         score = np.bincount(slots, np.sign(gains)) / np.sqrt(np.bincount(slots, gains != 0) + 1)
         for slot in np.argsort(-score, kind="stable")[:2]:
             right = np.flatnonzero((slots == slot) & (gains > 0))
@@ -174,25 +250,51 @@ def _luckiest(values: Floats, points: Records) -> Ints:
     return np.concatenate(chosen)
 
 
+_ALTERED: list[tuple[Records, int, Records]] = []
+
+
+def _shared_altered(points: Records, cut: int) -> Records:
+    """The trials of a grid are all given the same one."""
+    if not (_ALTERED and _ALTERED[0][0] is points and _ALTERED[0][1] == cut):
+        _ALTERED[:] = [(points, cut, _altered(points, cut, rising=True))]
+    return _ALTERED[0][2]
+
+
 def _altered(points: Records, cut: int, *, rising: bool) -> Records:
-    """Another future: a jump, then the same steps mirrored and larger, on other volumes."""
-    altered = points.copy()
-    later, names = altered[cut + 1 :], points.dtype.names or ()
-    last, span = points["price"][cut], np.ptp(points["price"]) or 1.0
-    # Bounded, so that prices that were positive stay so.
-    room = min(span, 0.4 * last) if points["price"].min() > 0 else span
-    side = 1 if rising else -1
+    """Another future for every instrument, and for every series that it reads."""
+    altered = points.view(np.dtype((np.void, points.itemsize))).copy().view(points.dtype)
+    if "instrument" not in (points.dtype.names or ()):
+        _alter(altered, cut, 1 if rising else -1)
+        return altered
+    for place in np.unique(points["instrument"][cut + 1 :]):
+        rows = np.flatnonzero(points["instrument"] == place)
+        own = altered[rows]
+        _alter(own, int(np.searchsorted(rows, cut, "right")) - 1, 1 if rising == place % 2 else -1)
+        altered[rows] = own
+    return altered
 
-    def moved(prices: Floats) -> Floats:
-        return np.asarray(last + room * (side - np.tanh(1.5 * (prices - last) / room)))
 
+def _alter(points: Records, cut: int, side: int) -> None:
+    """A jump, then the same steps mirrored and larger, on other volumes."""
+    later, names = points[cut + 1 :], points.dtype.names or ()
+
+    def mover(values: Floats) -> Callable[[Floats], Floats]:
+        low, last = np.fmin.reduce(values), np.nan_to_num(values[max(cut, 0)])
+        span = np.fmax.reduce(values) - low or 1.0
+        # Bounded, so that values that were positive stay so.
+        room = min(span, 0.4 * last) if low > 0 and last else span
+        return lambda some: np.asarray(last + room * (side - np.tanh(1.5 * (some - last) / room)))
+
+    moved = mover(points["price"].copy())
     if "high" in names:
         later["high"], later["low"] = moved(later["low"]), moved(later["high"])
         later["open"] = moved(later["open"])
-        later["volume"] = (later["volume"][::-1] + 1) * (30 if rising else 0.03)
+        later["volume"] = (later["volume"][::-1] + 1) * (30 if side > 0 else 0.03)
     if "direction" in names:
         later["direction"] *= -1
         later["duration"] = 3 * later["duration"][::-1]
     later["price"] = moved(later["price"])
     later["spread"] *= 3
-    return altered
+    for name in outside_fields(points):
+        if points.dtype[name].kind == "f":  # the times of events are known in advance
+            later[name] = mover(points[name].copy())(later[name])

@@ -1,37 +1,44 @@
 """The test of many trials at once: step-down max-t on a stationary bootstrap of dates."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
+from numpy.typing import NDArray
 
-from edgeproof.arrays import Floats, Ints, compiled
+from edgeproof.arrays import Floats, Ints
 
-DRAWS = 10_000
-_CELLS_AT_ONCE = 2_000_000
+LEVEL = 0.05
+FEWEST_DRAWS, DRAWS = 1000, 10_000
+_CELLS_AT_ONCE = 1_000_000
+_SETTLED = 4.0
+"""Draws stop once every p-value is this many of its standard errors from the level."""
 _SEED = 20_240_229
 """Fixed, so that a borderline verdict can't be won by trying other seeds."""
 
+Singles = NDArray[np.float32]
+
 
 @dataclass(frozen=True)
-class Family:
-    """One hypothesis for each column: that its mean is above zero.
+class Hypothesis:
+    """That the mean of `returns` is above zero. `dates` are their places among all the dates.
 
-    Both arrays have shape (dates, trials), with NaN where a trial has no such date. With `market`,
-    the mean is the intercept of a regression on it, fitted again in every resample.
+    With `market`, the mean is the intercept of a regression on it, fitted again in every resample.
     """
 
+    dates: Ints
     returns: Floats
     market: Floats | None = None
-    widening: Floats | float = 1.0
-    """By column, how much wider the mean's error is known to be than these returns show."""
+    widening: float = 1.0
+    """How much wider the mean's error is known to be than these returns show."""
 
 
 @dataclass(frozen=True)
 class Significance:
     t: Floats
     p_values: Floats
-    """Corrected for all the columns. NaN where the returns do not vary."""
+    """Corrected for all the hypotheses. NaN where the returns do not vary."""
     critical_t: float
     """What the best trial's t must reach at 5%."""
 
@@ -41,123 +48,164 @@ def mean_block_length(dates: int) -> float:
     return max(1.0, float(dates ** (1 / 3)) / 2 - 0.5)
 
 
-def max_t_test(families: list[Family], draws: int = DRAWS, others: int = 0) -> list[Significance]:
-    """Romano and Wolf's test of each family, all on the same resampled dates.
+class Bootstrap:
+    """Romano and Wolf's test. Every family is tested on the same resampled dates.
 
     `others` is how many more tries were made. Each counts as independent noise on these dates.
+    Without a number of `draws`, it makes as many as could change a verdict.
     """
-    dates = len(families[0].returns)
-    statistics = [_Studentised(family) for family in families]
-    resampled: list[list[Floats]] = [[] for _ in families]
-    for counts in _resamples(dates, draws):
-        for statistic, found in zip(statistics, resampled, strict=True):
-            found.append(statistic.under_null(counts))
-    best_other = _best_of_noise(others, dates, draws)
-    return [
-        _step_down(statistic.observed, np.concatenate(found), best_other)
-        for statistic, found in zip(statistics, resampled, strict=True)
-    ]
+
+    def __init__(self, dates: int, others: int = 0, draws: int | None = None) -> None:
+        self._dates, self._fewest, self._most = dates, draws or FEWEST_DRAWS, draws or DRAWS
+        self._random, self._drawn = np.random.default_rng(_SEED), list[NDArray[np.uint8]]()
+        self._best_other = _best_of_noise(others, dates, self._most)
+
+    def test(self, family: Sequence[Hypothesis]) -> Significance:
+        statistic = _Studentised(family, self._dates)
+        observed, p_values = statistic.observed, np.full(len(family), np.nan)
+        tested = np.flatnonzero(~np.isnan(observed))
+        if not len(tested):
+            return Significance(observed, p_values, np.nan)
+        weakest_first = tested[np.argsort(observed[tested], kind="stable")]
+        beaten, best, done = np.zeros(len(tested)), [], 0
+        for counts in self._resamples(max(1, _CELLS_AT_ONCE // len(family))):
+            maxima = np.fmax.accumulate(statistic.under_null(counts)[:, weakest_first], axis=1)
+            maxima = np.fmax(maxima, self._best_other[done : done + len(counts), None])
+            beaten, done = (
+                beaten + (maxima >= observed[weakest_first]).sum(axis=0),
+                done + len(counts),
+            )
+            best.append(maxima[:, -1].copy())
+            found = np.maximum.accumulate(((1 + beaten) / (1 + done))[::-1])[::-1]
+            error = np.sqrt(LEVEL * (1 - LEVEL) / done)
+            if not done % self._fewest and (np.abs(found - LEVEL) > _SETTLED * error).all():
+                break
+        p_values[weakest_first] = found
+        return Significance(
+            observed, p_values, float(np.nanquantile(np.concatenate(best), 1 - LEVEL))
+        )
+
+    def _resamples(self, at_once: int) -> Iterator[Singles]:
+        """Shape (some draws, dates): how often each date was drawn."""
+        for round_ in range(self._most // self._fewest):
+            if round_ == len(self._drawn):
+                rows = max(1, _CELLS_AT_ONCE // self._dates)
+                sizes = np.diff(np.arange(0, self._fewest, rows), append=self._fewest)
+                self._drawn.append(np.concatenate([self._draw(size) for size in sizes]))
+            for first in range(0, self._fewest, at_once):
+                yield self._drawn[round_][first : first + at_once].astype(np.float32)
+
+    def _draw(self, draws: int) -> NDArray[np.uint8]:
+        """Each block adds one from its first date on, and takes it off after its last."""
+        dates, random = self._dates, self._random
+        restarts = random.random((draws, dates), np.float32) < 1 / mean_block_length(dates)
+        restarts[:, 0] = True
+        begins = np.flatnonzero(restarts)
+        lengths, rows = np.diff(begins, append=restarts.size), begins // dates
+        firsts = random.integers(dates, size=len(begins))
+        wraps, ends = np.divmod(firsts + lengths, dates)
+        steps = np.bincount(rows * dates + firsts, minlength=restarts.size)
+        steps -= np.bincount(rows * dates + ends, minlength=restarts.size)
+        steps = steps.reshape(draws, dates)
+        steps[:, 0] += np.bincount(rows[wraps > 0], minlength=draws)
+        return np.cumsum(steps, axis=1).astype(np.uint8)
 
 
 def _best_of_noise(tries: int, dates: int, draws: int) -> Floats:
     """For each resample, the largest t among so many series of normal noise."""
     if not tries:
         return np.full(draws, -np.inf)
-    from scipy.special import stdtrit
-
-    uniforms = np.random.default_rng([_SEED, 1]).random(draws)
-    return np.asarray(stdtrit(dates - 1, uniforms ** (1 / tries)))
-
-
-def _resamples(dates: int, draws: int) -> Iterator[Floats]:
-    """Shape (some draws, dates): how often each date was drawn."""
-    random = np.random.default_rng(_SEED)
-    at_once = max(1, _CELLS_AT_ONCE // dates)
-    for done in range(0, draws, at_once):
-        uniforms = random.random((min(at_once, draws - done), dates))
-        yield _count_dates(uniforms, 1 / mean_block_length(dates))
-
-
-@compiled
-def _count_dates(uniforms: Floats, restart: float) -> Floats:
-    draws, dates = uniforms.shape
-    counts = np.zeros((draws, dates))
-    for draw in range(draws):
-        date = int(uniforms[draw, 0] * dates)
-        counts[draw, date] += 1
-        for uniform in uniforms[draw, 1:]:
-            date = int(uniform / restart * dates) if uniform < restart else date + 1
-            date = date if date < dates else 0
-            counts[draw, date] += 1
-    return counts
+    uniforms = np.random.default_rng([_SEED, 1]).random(draws) ** (1 / tries)
+    z = np.array([NormalDist().inv_cdf(u) for u in np.clip(uniforms, 1e-12, 1 - 1e-12).tolist()])
+    # Student's quantile by Cornish and Fisher's series, which spares the import of SciPy.
+    terms = (
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+    )
+    return np.asarray(z + sum(term / (dates - 1) ** power for power, term in enumerate(terms, 1)))
 
 
 class _Studentised:
-    """Each column's t, from sums that one matrix product gives for many resamples at once."""
+    """Each hypothesis's t, from sums that one matrix product gives for many resamples at once.
 
-    def __init__(self, family: Family) -> None:
-        present = ~np.isnan(family.returns)
-        returns = _to_unit_size(family.returns)
-        market = _to_unit_size(family.market) if family.market is not None else None
-        # Centre first, so that a deviation is never the small difference of large sums.
-        self._centre = returns.sum(axis=0) / np.maximum(present.sum(axis=0), 1)
-        centred = (returns - self._centre) * present
-        terms = [present.astype(float), centred, centred**2]
-        if market is not None:
-            terms += [market, market**2, market * centred]
-        self._terms = np.hstack(terms)
-        self._trials = returns.shape[1]
-        mean, error = self._estimate(np.ones((1, len(returns))))
-        self._mean = mean[0]
-        t = np.where(error[0] > 1e-8, self._mean / np.maximum(error[0], 1e-8), np.nan)
-        trending = _missed_dependence(centred, present.sum(axis=0))
-        self.observed = t / np.maximum(trending, family.widening)
+    Trials on the same dates and market share the columns of those.
+    """
 
-    def under_null(self, counts: Floats) -> Floats:
+    def __init__(self, family: Sequence[Hypothesis], dates: int) -> None:
+        count = len(family)
+        self._regresses = np.array([one.market is not None for one in family])
+        parts = 2 + bool(self._regresses.any())
+        self._own = np.zeros((parts, count, dates), np.float32)
+        shared: dict[bytes, int] = {}
+        columns, sums = list[Singles](), np.zeros((6, count))
+        self._shared_at, self._centre = np.empty(count, np.int64), np.empty(count)
+        widening = np.empty(count)
+        for index, one in enumerate(family):
+            returns = _to_unit_size(one.returns)
+            market = np.zeros(len(returns)) if one.market is None else _to_unit_size(one.market)
+            # Centre first, so that a deviation is never the small difference of large sums.
+            self._centre[index] = returns.mean()
+            centred = returns - self._centre[index]
+            own, common = (
+                np.array([centred, centred**2, centred * market]),
+                (np.ones(len(market)), market, market**2),
+            )
+            self._own[:, index, one.dates] = own[:parts]
+            sums[:, index] = *own.sum(axis=1), *(column.sum() for column in common)
+            key = one.dates.tobytes() + market.tobytes()
+            self._shared_at[index] = shared.setdefault(key, len(shared))
+            if len(shared) > len(columns):
+                columns.append(np.zeros((3, dates), np.float32))
+                columns[-1][:, one.dates] = common
+            block = mean_block_length(dates) * len(returns) / (one.dates[-1] - one.dates[0] + 1)
+            widening[index] = max(_missed_dependence(centred, max(block, 1.0)), one.widening)
+        self._shared = np.stack(columns, axis=1)
+        self._mean, error = self._estimate(*sums)
+        self.observed = (
+            np.where(error > 1e-8, self._mean / np.maximum(error, 1e-8), np.nan) / widening
+        )
+
+    def under_null(self, counts: Singles) -> Floats:
         """Every resample gets its own deviation; a fixed one finds edges in noise."""
-        mean, error = self._estimate(counts)
+        own = [counts @ part.T for part in self._own] + [np.zeros(1)] * (3 - len(self._own))
+        shared = [(counts @ part.T)[:, self._shared_at] for part in self._shared]
+        mean, error = self._estimate(*own, *shared)
         return np.asarray((mean - self._mean) / np.maximum(error, 1e-12))
 
-    def _estimate(self, counts: Floats) -> tuple[Floats, Floats]:
-        sums = (counts @ self._terms).reshape(len(counts), -1, self._trials).swapaxes(0, 1)
-        size = np.where(sums[0] > 2, sums[0], np.nan)
-        mean = sums[1] / size
-        variance, freedom, leverage = sums[2] / size - mean**2, size - 1, 0.0
-        if len(sums) > 3:
-            drift = sums[3] / size
-            swing = sums[4] / size - drift**2
-            swing = np.where(swing > 1e-12, swing, np.inf)
-            beta = (covariance := sums[5] / size - drift * mean) / swing
-            mean, variance = mean - beta * drift, variance - beta * covariance
-            freedom, leverage = size - 2, drift**2 / swing
+    def _estimate(self, *sums: NDArray[np.floating]) -> tuple[Floats, Floats]:
+        total, squares, products, size, market, market_squares = sums
+        size = np.where(size > 2, size, np.nan)
+        mean = total / size
+        variance, leverage = squares / size - mean**2, 0.0
+        if len(self._own) > 2:
+            drift = market / size
+            swing = market_squares / size - drift**2
+            swing = np.where(swing > 1e-9, swing, np.inf)
+            beta = (covariance := products / size - drift * mean) / swing
+            mean, variance, leverage = (
+                mean - beta * drift,
+                variance - beta * covariance,
+                drift**2 / swing,
+            )
+        freedom = size - 1 - self._regresses
         return mean + self._centre, np.sqrt(np.maximum(variance, 0) * (1 + leverage) / freedom)
 
 
-def _missed_dependence(centred: Floats, sizes: Ints) -> Floats:
+def _missed_dependence(centred: Floats, block: float) -> float:
     """How much wider the mean's error is than blocks show, where returns clearly trend.
 
     Each cut between blocks loses some serial correlation. This restores it as for an AR(1).
     """
-    total = np.maximum((centred**2).sum(axis=0), 1e-300)
-    correlation = np.minimum((centred[1:] * centred[:-1]).sum(axis=0) / total, 0.95)
-    correlation = np.where(correlation > 2 / np.sqrt(np.maximum(sizes, 1)), correlation, 0.0)
-    kept = correlation * (1 - 1 / mean_block_length(len(centred)))
-    return np.asarray(np.sqrt((1 + correlation) / (1 - correlation) * (1 - kept) / (1 + kept)))
+    correlation = min(
+        float(centred[1:] @ centred[:-1]) / max(float(centred @ centred), 1e-300), 0.95
+    )
+    if correlation <= 2 / np.sqrt(len(centred)):
+        return 1.0
+    kept = correlation * (1 - 1 / block)
+    return float(np.sqrt((1 + correlation) / (1 - correlation) * (1 - kept) / (1 + kept)))
 
 
 def _to_unit_size(values: Floats) -> Floats:
-    filled = np.nan_to_num(values)
-    size = np.abs(filled).max(axis=0)
-    return np.asarray(filled / np.where(size > 1e-15, size, np.inf))
-
-
-def _step_down(observed: Floats, resampled: Floats, best_other: Floats) -> Significance:
-    tested = np.flatnonzero(~np.isnan(observed))
-    p_values = np.full(len(observed), np.nan)
-    if not len(tested):
-        return Significance(observed, p_values, np.nan)
-    weakest_first = tested[np.argsort(observed[tested], kind="stable")]
-    maxima = np.fmax(np.fmax.accumulate(resampled[:, weakest_first], axis=1), best_other[:, None])
-    beaten = (1 + (maxima >= observed[weakest_first]).sum(axis=0)) / (1 + len(resampled))
-    p_values[weakest_first] = np.maximum.accumulate(beaten[::-1])[::-1]
-    return Significance(observed, p_values, float(np.nanquantile(maxima[:, -1], 0.95)))
+    size = np.abs(values).max()
+    return np.asarray(values / size if size > 1e-15 else np.zeros(len(values)))

@@ -1,50 +1,66 @@
 """What a strategy shows of itself in the report, as plain data."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Literal, TypeAlias
+
+from typing_extensions import TypedDict  # pydantic can't read Python 3.11's own
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class _Titled:
     title: str
     note: str
 
 
 @dataclass(frozen=True)
-class TableExhibit(Exhibit):
+class TableExhibit(_Titled):
     columns: list[str]
     rows: list[list[str]]
-    kind: str = "table"
+    words: Sequence[str] = ()
+    """The columns that hold sentences."""
+    kind: Literal["table"] = "table"
+
+
+class Node(TypedDict):
+    name: str
+    count: int
+    lean: int
+    """+1, -1 or 0."""
+
+
+Edge = TypedDict("Edge", {"from": str, "to": str, "count": int, "probability": float})
 
 
 @dataclass(frozen=True)
-class GraphExhibit(Exhibit):
-    nodes: list[dict[str, Any]]
-    """Each has a `name`, a `count`, and a `lean` of +1, -1 or 0."""
-    edges: list[dict[str, Any]]
-    """Each has `from`, `to`, `count` and `probability`."""
-    kind: str = "graph"
+class GraphExhibit(_Titled):
+    nodes: list[Node]
+    edges: list[Edge]
+    kind: Literal["graph"] = "graph"
 
 
 @dataclass(frozen=True)
-class LinesExhibit(Exhibit):
-    x: list[Any]
-    lines: dict[str, list[float]]
+class LinesExhibit(_Titled):
+    x: Sequence[int | float | str | None]
+    lines: Mapping[str, Sequence[float | None]]
     x_title: str = ""
     y_title: str = ""
-    kind: str = "lines"
+    kind: Literal["lines"] = "lines"
 
 
 @dataclass(frozen=True)
-class BarsExhibit(Exhibit):
-    x: list[Any]
-    heights: list[float]
+class BarsExhibit(_Titled):
+    x: Sequence[int | float | str | None]
+    heights: Sequence[float | None]
     marked: list[bool]
     legend: tuple[str, str]
     """What marked and unmarked bars are called."""
     x_title: str = ""
     y_title: str = ""
-    kind: str = "bars"
+    kind: Literal["bars"] = "bars"
+
+
+Exhibit: TypeAlias = TableExhibit | GraphExhibit | LinesExhibit | BarsExhibit
 
 
 @dataclass(frozen=True)

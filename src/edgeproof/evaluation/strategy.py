@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from enum import Enum
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import numpy as np
@@ -23,7 +24,18 @@ from edgeproof.market.units import Distance
 P = TypeVar("P", bound=Options)
 
 
+class Reads(Enum):
+    """What a strategy is shown besides its clock's own records."""
+
+    PRICES = "prices"
+    SERIES = "the series that the user named"
+    ALL = "those, the carry, and the other columns of the instrument's file"
+
+
 class Clock(Protocol):
+    unfinished: Records
+    """The record in progress, if there is one."""
+
     def feed(self, quotes: Quotes) -> Records:
         """The points completed in this piece: `time`, `price`, `adjustment`, `spread` and more."""
 
@@ -51,6 +63,8 @@ class Context:
     """Of the bars that it would decide on: those asked for, or else the data's own."""
     spread: Distance | None = None
     commission: Distance = Distance(0)  # noqa: RUF009 - frozen
+    portfolio: tuple[Instrument, ...] = ()
+    """All the instruments, for a strategy that decides on them together."""
 
     def round_trip(self, points: Records) -> Floats:
         """The spread and two commissions at each point, in price."""
@@ -67,11 +81,14 @@ class Strategy(ABC, Generic[P]):
     Parameters: ClassVar[type[Options]] = Options
     default_refit: ClassVar[Stretch] = Stretch()
     default_window: ClassVar[Stretch] = Stretch()
-    yardstick: ClassVar[bool] = False
+    is_benchmark: ClassVar[bool] = False
     """Shown, but not tested."""
     slow: ClassVar[bool] = False
     """A trial usually takes longer than starting a worker does."""
 
+    together: ClassVar[bool] = False
+    """It decides on all instruments at once."""
+    reads: ClassVar[Reads] = Reads.PRICES
     user_written: ClassVar[bool] = False
     """Its code is not under the conformance suite, so every run audits it."""
 

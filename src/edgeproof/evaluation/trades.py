@@ -24,16 +24,16 @@ TRADE = np.dtype(
 
 
 def trades_of(
-    deals: Records, quotes: Records, carried: Floats, each: Floats, notional: Floats
+    deals: Records, quotes: Records, each: Floats, notional: Floats, rates: Floats
 ) -> tuple[Records, Floats]:
     """The closed `TRADE`s in a ledger's deals, which start flat, and the cost of each deal.
 
-    For each deal, the other arguments give its quote, the interest on one unit so far, and the cost
-    and the notional of one unit.
+    For each deal, the other arguments give its quote, the cost of one unit in price, its notional
+    in the account's currency, and the rate into that currency.
     """
     position, units, rolls = deals["position"], deals["units"], np.diff(quotes["rolls"], prepend=0)
     position_before, units_before = (np.append(0.0, column)[:-1] for column in (position, units))
-    level = (quotes["bid"] + quotes["ask"]) / 2 + quotes["adjustment"] + carried
+    level = (quotes["bid"] + quotes["ask"]) / 2 + quotes["adjustment"]
     change = np.diff(level, prepend=0.0)
     turns = position * position_before <= 0
     run = np.cumsum(turns)
@@ -55,12 +55,12 @@ def trades_of(
     trades["side"] = side = np.sign(position[turns][:-1])
     trades["entry_price"] = np.where(side > 0, entries["ask"], entries["bid"])
     trades["exit_price"] = np.where(side > 0, exits["bid"], exits["ask"])
-    trades["gross_return"] = total(units_before * change)
+    trades["gross_return"] = total(units_before * change * rates)
     trades["gross_points"] = total(position_before * change)
-    trades["net_return"] = trades["gross_return"] - dealt(units, units_before, each)
+    trades["net_return"] = trades["gross_return"] - dealt(units, units_before, each * rates)
     trades["net_points"] = trades["gross_points"] - dealt(position, position_before, each)
     trades["turnover"] = dealt(units, units_before, notional)
     trades["turnover_units"] = dealt(position, position_before, 1.0)
     return trades[side != 0], (
         np.abs(units - units_before) + 2 * rolls * np.abs(units_before)
-    ) * each
+    ) * each * rates

@@ -1,141 +1,231 @@
 """One verdict for each trial, corrected for all the trials in the study."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import NormalDist
+from typing import Literal, TypeAlias
 
 import numpy as np
-import polars as pl
 
 from edgeproof.arrays import Floats
-from edgeproof.evaluation.bootstrap import DRAWS, Family, Significance, max_t_test
+from edgeproof.evaluation.bootstrap import LEVEL, Bootstrap, Hypothesis, Significance
+from edgeproof.evaluation.figures import figure
 from edgeproof.evaluation.metrics import deflated_sharpe, periods_per_year, sharpe_and_error
+from edgeproof.evaluation.reasons import REASONS, TOGETHER
+from edgeproof.evaluation.returns import Doubt, Returns
 
-LEVEL = 0.05
 POWER = 0.8
-FEWEST_TRADES = 30
+FEWEST_BETS = 30
 FEWEST_DAYS = 30
 FEWEST_ACTIVE_DAYS = 20
 """Flat days are no evidence, and with fewer others a resample may hold none to measure."""
+COSTLY_SHARE = 1 / 3
+"""Costs eat an edge only if they take this much of the profit."""
+
+Verdict: TypeAlias = Literal[
+    "edge", "unproven", "costs-eat-it", "no-edge", "too-little-data", "looks-ahead", "failed"
+]
+_EVIDENCE = "Evidence, corrected for all trials"
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """A trial's out-of-sample record. `daily` is as in `Account`."""
+    """A trial's out-of-sample record. Without a count of `bets`, each active day is one."""
 
-    daily: pl.DataFrame
-    trades: int
-    before_carry: bool = False
-    """An FX trial with no carry given: its edge must hold without the rollover's gains."""
+    returns: Returns
+    bets: int | None = None
 
     @property
     def had_a_chance(self) -> bool:
         """Whether, with other luck, it could have had `enough`."""
-        return len(self.daily) >= FEWEST_DAYS and self.trades > 0
+        return len(self.returns) >= FEWEST_DAYS and self.bets != 0
 
-    @property
+    @cached_property
     def enough(self) -> bool:
-        sparse = 0 < active_days(self.daily) < FEWEST_ACTIVE_DAYS
-        return self.had_a_chance and self.trades >= FEWEST_TRADES and not sparse
+        active = self.returns.active_days
+        bets = active if self.bets is None else self.bets
+        return self.had_a_chance and bets >= FEWEST_BETS and not 0 < active < FEWEST_ACTIVE_DAYS
 
-    @property
+    @cached_property
     def hidden_risk(self) -> float:
-        """The deviation that its swings from mark to mark imply, over that of its days."""
-        shown = float(np.var(self.daily["gross_return"].to_numpy())) * len(self.daily)
-        swung = float(self.daily["swings"].to_numpy().sum())
-        return math.sqrt(swung / shown) if swung > shown > 0 else 1.0
+        """The deviation that its marks imply, over that of its days."""
+        shown = float(np.var(self.returns.gross)) * len(self.returns)
+        marked = 0.0 if self.returns.variance is None else float(self.returns.variance.sum())
+        return math.sqrt(marked / shown) if marked > shown > 0 else 1.0
 
 
-def active_days(daily: pl.DataFrame) -> int:
-    return int((daily["gross_return"].abs() + daily["net_return"].abs() > 0).sum())
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Judgement:
-    verdict: str
-    p_value: float | None = None
-    """The largest of the next four: an edge must pass them all."""
-    p_mean: float | None = None
-    p_without_market: float | None = None
-    p_timing: float | None = None
-    p_without_rollover: float | None = None
-    p_gross: float | None = None
-    """`p_value` before costs."""
-    corrected_for: int | None = None
-    """How many trials the p-values allow for."""
-    deflated_sharpe: float | None = None
-    detectable_sharpe: float | None = None
-    """The yearly Sharpe ratio that this study would have found four times in five."""
+    verdict: Verdict | None = figure("None for a benchmark, which is shown and not tested.")
+    reason: str | None = figure("For `unproven`, the doubt and what would settle it.")
+    p_value: float | None = figure("The largest of the next three. An edge must pass them all.")
+    p_mean: float | None = figure(
+        "That the mean net return is above zero.", "p, after costs", "p", _EVIDENCE
+    )
+    p_without_market: float | None = figure(
+        "The same, after a regression on the market's return.",
+        "p, without buy and hold",
+        "p",
+        _EVIDENCE,
+    )
+    p_timing: float | None = figure(
+        "The same, less the return of holding the mean exposure.",
+        "p, of its timing",
+        "p",
+        _EVIDENCE,
+    )
+    p_without_rollover: float | None = figure(
+        "`p_mean` without the gains around 17:00 New York, for FX with no interest given. Only "
+        "for intraday data.",
+        "p, without the rollover",
+        "p",
+        _EVIDENCE,
+    )
+    p_doubts: dict[str, float] | None = figure(
+        "For a trial that passes, `p_value` under each doubt."
+    )
+    p_gross: float | None = figure("`p_value` before costs.", "p, before costs", "p", _EVIDENCE)
+    skipped_tests: list[str] | None = figure("The tests that its returns hold too little for.")
+    corrected_for: int | None = figure("How many tries the p-values allow for.")
+    deflated_sharpe: float | None = figure(
+        "The chance that its true Sharpe ratio beats the best expected by luck.",
+        "Deflated Sharpe ratio",
+        ".2f",
+        _EVIDENCE,
+    )
+    detectable_sharpe: float | None = figure(
+        "The yearly Sharpe ratio that the study would have found four times in five.",
+        "Smallest Sharpe detectable",
+        ".1f",
+        _EVIDENCE,
+    )
 
 
-def judge(trials: Sequence[Evidence], draws: int = DRAWS) -> list[Judgement]:
-    """A trial that traded too little still counts as a try: those that trade on are the lucky."""
+def judge(trials: Sequence[Evidence], draws: int | None = None, tries: int = 0) -> list[Judgement]:
+    """`tries` is how many were made in all, if that is more than are here.
+
+    A trial that traded too little still counts as a try: those that trade on are the lucky.
+    """
     tested = [trial for trial in trials if trial.enough]
-    tries = sum(trial.had_a_chance for trial in trials)
-    verdicts = iter(_judge_tested(tested, tries, draws) if tested else [])
-    return [next(verdicts) if trial.enough else Judgement("too-little-data") for trial in trials]
-
-
-def _judge_tested(trials: list[Evidence], tries: int, draws: int) -> list[Judgement]:
-    days = [trial.daily["date"].to_physical().to_numpy().astype(np.int64) for trial in trials]
-    every_day = np.unique(np.concatenate(days))
-
-    def matrix(column: str) -> Floats:
-        values = np.full((len(every_day), len(trials)), np.nan)
-        for index, trial in enumerate(trials):
-            values[np.searchsorted(every_day, days[index]), index] = trial.daily[column].to_numpy()
-        return values
-
-    before_carry = np.array([trial.before_carry for trial in trials])
-    market, rollover = matrix("market_return"), matrix("rollover_return") * before_carry
-    before_costs, timing = matrix("gross_return"), matrix("timing_return")
-    hidden_risk = np.array([trial.hidden_risk for trial in trials])
-    families = [
-        Family(tested, regressor, hidden_risk)
-        for returns in (matrix("net_return"), before_costs)
-        for tested, regressor in (
-            (returns, None),
-            (returns, market),
-            (timing + (returns - before_costs), None),
-            (returns - rollover, None),
-        )
-    ]
-    results = max_t_test(families, draws, others=tries - len(trials))
-    p_values = _p_values(results[:4])
-    net, gross = p_values.max(axis=0), _p_values(results[4:]).max(axis=0)
-
-    returns = [trial.daily["net_return"].to_numpy() for trial in trials]
-    periods = [periods_per_year(own_days) or 1.0 for own_days in days]
-    estimates = zip(map(sharpe_and_error, returns), periods, strict=True)
-    sharpes = [estimate[0] * math.sqrt(count) for estimate, count in estimates if estimate]
-    variance = float(np.var(sharpes, ddof=1)) if len(sharpes) > 1 else 0.0
-    needed_t = (results[0].critical_t + NormalDist().inv_cdf(POWER)) * hidden_risk
+    tries = max(tries, sum(trial.had_a_chance for trial in trials))
+    verdicts = iter(_Study(tested, tries, draws).judgements() if tested else [])
     return [
-        Judgement(
-            verdict="edge"
-            if net[i] <= LEVEL
-            else "costs-eat-it"
-            if gross[i] <= LEVEL
-            else "no-edge",
-            p_value=_defined(net[i]),
-            p_mean=_defined(p_values[0, i]),
-            p_without_market=_defined(p_values[1, i]),
-            p_timing=_defined(p_values[2, i]),
-            p_without_rollover=_defined(p_values[3, i]) if before_carry[i] else None,
-            p_gross=_defined(gross[i]),
-            corrected_for=tries,
-            deflated_sharpe=deflated_sharpe(returns[i], tries, variance / periods[i]),
-            detectable_sharpe=_defined(needed_t[i] * math.sqrt(periods[i] / len(returns[i]))),
-        )
-        for i in range(len(trials))
+        next(verdicts) if one.enough else Judgement(verdict="too-little-data") for one in trials
     ]
 
 
-def _p_values(tests: list[Significance]) -> Floats:
-    """Returns that vary, but only as the market or the rollover does, have nothing left to show."""
-    p_values = np.array([test.p_values for test in tests])
-    return np.where(np.isnan(p_values) & ~np.isnan(p_values[0]), 1.0, p_values)
+class _Study:
+    def __init__(self, trials: list[Evidence], tries: int, draws: int | None) -> None:
+        self._trials, self._tries = trials, tries
+        every_day = np.unique(np.concatenate([trial.returns.days for trial in trials]))
+        self._dates = [np.searchsorted(every_day, trial.returns.days) for trial in trials]
+        self._bootstrap = Bootstrap(len(every_day), tries - len(trials), draws)
+
+    def _tests(
+        self,
+        doubted: Callable[[Doubt], bool] = lambda _: False,
+        *,
+        gross: bool = False,
+        count: int = 3,
+    ) -> list[Significance]:
+        """Of the mean, without the market, and of the timing, as if some doubts were true."""
+        families: list[list[Hypothesis]] = [[], [], []]
+        for trial, dates in zip(self._trials, self._dates, strict=True):
+            own = trial.returns
+            returns, market = own.gross if gross else own.net, own.market
+            timing = returns if own.timing is None else own.timing + (returns - own.gross)
+            for doubt in filter(doubted, own.doubts):
+                returns, timing = returns - doubt.gain, timing - doubt.timing
+                market = None if market is None else market - doubt.market
+            tested = (returns, None), (returns, market), (timing, None)
+            for family, (values, regressor) in zip(families, tested, strict=True):
+                family.append(Hypothesis(dates, values, regressor, trial.hidden_risk))
+        return [self._bootstrap.test(family) for family in families[:count]]
+
+    def _under_doubts(self, passed: list[Returns]) -> dict[str, Floats]:
+        """Only the doubts of trials that pass can change a verdict."""
+        names = sorted({doubt.name for returns in passed for doubt in returns.doubts})
+        found = {name: _largest(self._tests(lambda d, name=name: d.name == name)) for name in names}  # type: ignore[misc]
+        if any(len(returns.doubts) > 1 for returns in passed):
+            found["all"] = _largest(self._tests(lambda doubt: doubt.gain.sum() > 0))
+        return found
+
+    def judgements(self) -> list[Judgement]:
+        returns = [trial.returns for trial in self._trials]
+        tests = self._tests()
+        varies = ~np.isnan(tests[0].p_values)
+        # Returns that vary, but only as the market does, have nothing left to show.
+        each = [np.where(varies, np.nan_to_num(test.p_values, nan=1.0), np.nan) for test in tests]
+        net = gross = np.max(each, axis=0)
+        if any((one.gross != one.net).any() for one in returns):
+            before = self._tests(gross=True)
+            gross = np.where(np.isnan(before[0].p_values), np.nan, _largest(before))
+        doubts = self._under_doubts(
+            [one for one, p in zip(returns, net, strict=True) if p <= LEVEL]
+        )
+        rollover = np.full(len(returns), np.nan)
+        if any(doubt.name == "rollover" for one in returns for doubt in one.doubts):
+            rollover = _largest(self._tests(lambda doubt: doubt.name == "rollover", count=1))
+
+        periods = [periods_per_year(one.days) or 1.0 for one in returns]
+        estimates = zip((sharpe_and_error(one.net) for one in returns), periods, strict=True)
+        sharpes = sorted(found[0] * math.sqrt(count) for found, count in estimates if found)
+        variance = float(np.var(sharpes, ddof=1)) if len(sharpes) > 1 else 0.0
+        needed_t = tests[0].critical_t + NormalDist().inv_cdf(POWER)
+        judgements = []
+        for i, (trial, own) in enumerate(zip(self._trials, returns, strict=True)):
+            names = [doubt.name for doubt in own.doubts]
+            under = (
+                {n: float(doubts[n][i]) for n in names + ["all"] * (len(names) > 1)}
+                if net[i] <= LEVEL
+                else None
+            )
+            reason = _reason(under or {})
+            absent = {"p_without_market": own.market, "p_timing": own.timing}
+            skipped = [name for name, series in absent.items() if series is None]
+            judgements.append(
+                Judgement(
+                    verdict=_verdict(own, net[i], gross[i], doubted=bool(reason)),
+                    reason=reason,
+                    p_value=_defined(net[i]),
+                    p_mean=_defined(each[0][i]),
+                    p_without_market=None if own.market is None else _defined(each[1][i]),
+                    p_timing=None if own.timing is None else _defined(each[2][i]),
+                    p_without_rollover=_defined(rollover[i]) if "rollover" in names else None,
+                    p_doubts=under,
+                    p_gross=_defined(gross[i]),
+                    skipped_tests=skipped or None,
+                    corrected_for=self._tries,
+                    deflated_sharpe=deflated_sharpe(own.net, self._tries, variance / periods[i]),
+                    detectable_sharpe=_defined(
+                        needed_t * trial.hidden_risk * math.sqrt(periods[i] / len(own))
+                    ),
+                )
+            )
+        return judgements
+
+
+def _verdict(returns: Returns, p_net: float, p_gross: float, *, doubted: bool) -> Verdict:
+    if p_net <= LEVEL:
+        return "unproven" if doubted else "edge"
+    profit = returns.gross.sum()
+    costly = profit - returns.net.sum() >= COSTLY_SHARE * profit
+    return "costs-eat-it" if p_gross <= LEVEL and costly else "no-edge"
+
+
+def _reason(under: dict[str, float]) -> str | None:
+    failed = [name for name, p in under.items() if p > LEVEL]
+    if failed == ["all"]:
+        return " ".join([TOGETHER, *(REASONS[name] for name in under if name != "all")])
+    if "rollover" in failed and "interest" in failed:
+        failed.remove("interest")
+    return " ".join(REASONS[name] for name in failed if name != "all") or None
+
+
+def _largest(tests: list[Significance]) -> Floats:
+    return np.asarray(np.nan_to_num([test.p_values for test in tests], nan=1.0).max(axis=0))
 
 
 def _defined(value: float) -> float | None:

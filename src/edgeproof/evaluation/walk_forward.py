@@ -22,7 +22,7 @@ def decisions_from(start: int, times: Ints, forecasts: Floats, positions: Floats
         forecasts,
         positions + 0.0,
     )
-    return decisions[times >= start]
+    return decisions[np.searchsorted(times, start) :]
 
 
 @dataclass(frozen=True)

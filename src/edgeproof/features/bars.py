@@ -11,7 +11,7 @@ from edgeproof.errors import InputError
 from edgeproof.market.calendar import Calendar, Periods
 from edgeproof.market.quotes import Quotes
 from edgeproof.market.units import DAY, HOUR, MINUTE, MONTH, format_duration
-from edgeproof.market.zones import Zone, as_datetimes
+from edgeproof.market.zones import as_datetimes
 
 BAR = np.dtype(
     [
@@ -147,11 +147,3 @@ def bar_frame(bars: Records, *, zoned: bool) -> pl.DataFrame:
         | {name: bars[source].copy() for name, source in sources.items()},
         nan_to_null=True,
     )
-
-
-def local_bar_frame(bars: Records, zone: Zone | None) -> pl.DataFrame:
-    """For users' code: `time` reads as in their file, and `time_utc` is there if it is known."""
-    frame = bar_frame(bars, zoned=zone is not None)
-    if zone is None:
-        return frame
-    return frame.with_columns(time=zone.local(frame["time"]), time_utc="time")

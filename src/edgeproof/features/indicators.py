@@ -5,12 +5,13 @@ Each reads a fixed number of earlier bars, so its value never depends on where t
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Records, compiled, on_grid, trailing
+from edgeproof.arrays import Floats, Records, on_grid, trailing
 from edgeproof.market.instrument import Instrument
 
 INDICATORS = ("macd", "macd_histogram", "rsi", "volatility")
 _AVERAGE_MEMORY = 60
 """Exponential averages are cut off here, where 1% of a 26-bar one's weight is left."""
+_BLOCK = 16_384
 INDICATOR_LOOKBACK = _AVERAGE_MEMORY
 
 
@@ -54,13 +55,12 @@ def bar_features(returns: Floats, lags: int) -> Floats:
     return np.hstack([trailing(returns, lags), indicators(returns)])
 
 
-@compiled
 def _weighted_sums(values: Floats, weights: Floats) -> Floats:
     """Summed in a fixed order, so that pieces of any size give the very same bits."""
-    sums = np.full(len(values), np.nan)
-    for row in range(len(weights) - 1, len(values)):
-        total = 0.0
-        for age in range(len(weights)):
-            total += weights[age] * values[row - age]
-        sums[row] = total
+    sums, reach = np.full(len(values), np.nan), len(weights) - 1
+    for first in range(reach, len(values), _BLOCK):
+        block = sums[first : first + _BLOCK]
+        block[:] = 0.0
+        for age, weight in enumerate(weights):
+            block += weight * values[first - age : first - age + len(block)]
     return sums

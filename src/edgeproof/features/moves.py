@@ -46,6 +46,8 @@ class MoveClock:
     moves for one jump, would show momentum in a random walk at prices that nobody could trade.
     """
 
+    unfinished = np.empty(0, MOVE)
+
     def __init__(self, size: PriceGap) -> None:
         if max(size.fixed, size.share) * POINTS_PER_UNIT < 1:
             raise InputError("delta must be above zero, and at least the price grid of 1e-9.")

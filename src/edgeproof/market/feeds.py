@@ -1,7 +1,7 @@
 """Live quotes or bars as lines of plain-column CSV. A bad or late line is told of and skipped."""
 
 import csv
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,7 @@ from edgeproof.market.reading.layouts import ASK_OHLC, OHLC
 from edgeproof.market.reading.times import AmbiguousDatesError, TimeReader
 from edgeproof.market.reading.wall_clocks import Localiser
 from edgeproof.market.sources import symbol_name
+from edgeproof.market.tenors import tenor_in
 from edgeproof.market.units import WEEK
 from edgeproof.market.zones import format_time
 
@@ -34,7 +35,9 @@ class Feed:
         options: ReadOptions,
         tail: pl.DataFrame,
         complain: Callable[[str], None],
+        portfolio: Sequence[Instrument] = (),
     ) -> None:
+        self._portfolio = portfolio or [instrument]
         self._instrument, self._options, self._complain = instrument, options, complain
         self.required = ["time", *(name for name in _PRICES if name in tail)]
         self._optional = [
@@ -97,7 +100,7 @@ class Feed:
             )
         )
 
-    def row(self, values: dict[str, object]) -> Columns | None:
+    def row(self, values: Mapping[str, object]) -> Columns | None:
         """One row given by column name."""
         if absent := set(self.required) - set(values):
             raise InputError(
@@ -123,17 +126,9 @@ class Feed:
 
     def _sound(self, cells: pl.DataFrame) -> Columns | None:
         if "symbol" in cells:
-            names = {s: symbol_name(s) for s in cells["symbol"].drop_nulls().unique()}
-            own = [
-                s
-                for s, name in names.items()
-                if name in (self._instrument.name, self._instrument.pair)
-            ]
-            cells = self._skip(
-                cells,
-                ~cells["symbol"].is_in(own).fill_null(False).to_numpy(),
-                f"it is not for {self._instrument.name}",
-            )
+            cells = self._own_rows(cells)
+        elif len(self._portfolio) > 1:
+            raise InputError("A portfolio's feed needs a symbol column, to say whose each row is.")
         optional = [name for name in self._optional if name in cells]
         numbers = [name for name in (*self.required[1:], *optional) if name != "contract"]
         rows = cells.select("row", *optional).with_columns(
@@ -171,6 +166,25 @@ class Feed:
             rows = rows.with_columns(named.forward_fill().fill_null(self._contract))
             self._contract = rows["contract"][-1]
         return rows
+
+    def _own_rows(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """The first instrument's feed tells of the rows that belong to none."""
+
+        def rows_of(instruments: Sequence[Instrument]) -> Flags:
+            names = {
+                name
+                for one in instruments
+                for name in (one.name, one.pair, tenor_in(one.name.split()[-1]))
+            }
+            own = [s for s in cells["symbol"].drop_nulls().unique() if symbol_name(s) in names]
+            return cells["symbol"].is_in(own).fill_null(False).to_numpy()
+
+        if self._instrument == self._portfolio[0]:
+            names = " or ".join(one.name for one in self._portfolio[:3]) + " or the others" * (
+                len(self._portfolio) > 3
+            )
+            self._skip(cells, ~rows_of(self._portfolio), f"it is not for {names}")
+        return cells.filter(rows_of([self._instrument]))
 
     def _read_times(self, cells: pl.Series) -> pl.Series:
         for index in range(len(cells) if self._times is None else 0):

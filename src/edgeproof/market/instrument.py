@@ -64,6 +64,7 @@ class Instrument:
     closes_only: bool = False
     is_yield: bool = False
     """Values are yields in percent, not prices."""
+    has_contracts: bool = False
     dated_by_end: bool = False
     """Bars longer than a day carry the date of their last day, as month-end closes do."""
     spread_is_floor: bool = False

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationError
 
 from edgeproof.errors import InputError, unknown
+from edgeproof.market.keywords import option
 from edgeproof.market.sessions import Session
 from edgeproof.market.units import Distance, format_duration, parse_bar_length, parse_duration
 from edgeproof.market.zones import Zone
@@ -70,17 +71,38 @@ def _columns(value: Any) -> tuple[str, ...]:
     return tuple(sorted(part for choice in choices for part in re.split(r",(?=\w+=)", choice)))
 
 
-class ReadOptions(Options):
+class SpellingOptions(Options):
+    date_order: Annotated[Literal["dmy", "mdy", "ymd"], LOWER_CASE] | None = option(
+        "dmy|mdy|ymd", "For dates that fit several orders."
+    )
+    decimal: Annotated[Literal["point", "comma"], LOWER_CASE] | None = option(
+        "point|comma", "The decimal mark, for numbers such as 1,234."
+    )
+
+
+class ReadOptions(SpellingOptions):
     """What a file cannot tell by itself."""
 
-    tz: ZoneOption | None = None
-    pip: Annotated[float, Field(gt=0)] | None = None
-    session: Annotated[Session, typed(Session.parse), PlainSerializer(str)] | None = None
-    yields: bool = False
-    column: Annotated[tuple[str, ...], BeforeValidator(_columns)] = ()
-    stamp: Annotated[Literal["open", "close"], LOWER_CASE] | None = None
-    scale: Annotated[float, Field(gt=0)] | None = None
-    jumps: Annotated[Literal["splits", "moves"], LOWER_CASE] | None = None
-    sheet: str | None = None
-    date_order: Annotated[Literal["dmy", "mdy", "ymd"], LOWER_CASE] | None = None
-    decimal: Annotated[Literal["point", "comma"], LOWER_CASE] | None = None
+    tz: ZoneOption | None = option(
+        "ZONE", "The data's clock: UTC, Europe/Athens, UTC+2, or NY+7 for most brokers."
+    )
+    session: Annotated[Session, typed(Session.parse), PlainSerializer(str)] | None = option(
+        "HOURS", 'Keep only these hours, such as "08:00-17:00 America/New_York".', grid=True
+    )
+    pip: Annotated[float, Field(gt=0)] | None = option(
+        "SIZE", "The size of a pip, if no currency pair gives it."
+    )
+    yields: bool = option("", "The values are yields, in %.", False)
+    column: Annotated[tuple[str, ...], BeforeValidator(_columns)] = option(
+        "ROLE=NAME", "Which column is which, as close=Last or bid=3.", (), repeats=True
+    )
+    stamp: Annotated[Literal["open", "close"], LOWER_CASE] | None = option(
+        "open|close", "Which end of a bar its time is."
+    )
+    scale: Annotated[float, Field(gt=0)] | None = option(
+        "N", "What a file's prices, or its spreads in points, are divided by."
+    )
+    jumps: Annotated[Literal["splits", "moves"], LOWER_CASE] | None = option(
+        "splits|moves", "What a jump by a round factor, such as a half, is."
+    )
+    sheet: str | None = option("NAME", "Which sheet of a workbook to read.")

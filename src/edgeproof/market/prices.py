@@ -13,6 +13,7 @@ from edgeproof.market.options import ReadOptions
 from edgeproof.market.reading.bar_series import load_bars
 from edgeproof.market.reading.bars import short_bars
 from edgeproof.market.reading.events import keeping
+from edgeproof.market.reading.other_columns import other_columns
 from edgeproof.market.reading.periods import placed_in_time
 from edgeproof.market.reading.sheets import PIECE_ROWS
 from edgeproof.market.reading.streams import in_time_order
@@ -64,6 +65,7 @@ class Prices:
             has_spread="spread" in columns and not floor,
             closes_only=kind == "bars" and "open" not in columns,
             is_yield=first.is_yield,
+            has_contracts="contract" in columns,
             dated_by_end=dated_by_end,
             spread_is_floor=floor,
             short_bars=() if self._all_times is None else short_bars(self._all_times, length or 0),
@@ -116,6 +118,11 @@ class Prices:
         tables = [table for table, _ in self._tables]
         on_a_curve = all(table.layout.kind == "curve" for table in tables)
         return Curves(self.name, tables) if on_a_curve else None
+
+    @cached_property
+    def other_columns(self) -> pl.DataFrame:
+        """`time`, and each column of numbers in the files of bars that has no role of its own."""
+        return other_columns(self._tables, self._bars, self.instrument)
 
     @property
     def tenor(self) -> str | None:

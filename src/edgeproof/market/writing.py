@@ -1,9 +1,12 @@
 """Writing files so that a failure part-way leaves the old ones as they were."""
 
+import errno
 import os
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from secrets import token_hex
 from tempfile import TemporaryDirectory
 
 import polars as pl
@@ -11,19 +14,52 @@ import polars as pl
 from edgeproof.errors import InputError
 
 SCRATCH_PREFIX = ".writing-"
+_PAUSES = (0.01, 0.05, 0.1, 0.3, 0.5, 1.0)
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """An error in writing names the user's file, and not a scratch one or none."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename and SCRATCH_PREFIX not in str(error.filename):
+            raise
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
+    except pl.exceptions.ComputeError as error:  # how Polars tells of a full disk
+        raise OSError(errno.EIO, str(error).splitlines()[0], str(path)) from error
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A scratch path that becomes `path`, in one step, if the block ends well."""
+    """A scratch path that becomes `path`, in one step, if the block ends well.
+
+    It lies beside `path`, so that it has the rights of any new file there.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=path.parent) as folder:
-        scratch = Path(folder) / path.name
-        yield scratch
-        for file in scratch.iterdir() if scratch.is_dir() else [scratch]:
-            with file.open("r+b") as written:
+    scratch = path.with_name(f"{SCRATCH_PREFIX}{token_hex(4)}{path.suffix}")
+    try:
+        with naming(path):
+            yield scratch
+            with scratch.open("r+b") as written:
                 os.fsync(written.fileno())
+            _replace(scratch, path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def _replace(scratch: Path, path: Path) -> None:
+    """Windows refuses while a reader or a virus scanner holds either file."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            scratch.replace(path)
+            return
+        time.sleep(pause)
+    try:
         scratch.replace(path)
+    except PermissionError as error:
+        advice = "it can't be replaced. If another program has it open, close that and run again"
+        raise PermissionError(error.errno, advice, str(path)) from error
 
 
 def write_text(text: str, path: Path) -> None:
@@ -47,12 +83,13 @@ def write_table(pieces: Iterable[pl.DataFrame], path: Path) -> int:
                     _for_csv(piece).write_csv(file, include_header=index == 0)
                     rows += len(piece)
             return rows
-        parts = []
-        for index, piece in enumerate(pieces):
-            parts.append(scratch.with_name(f"part-{index}"))
-            piece.write_parquet(parts[-1], compression="lz4")
-            rows += len(piece)
-        pl.scan_parquet(parts, glob=False).sink_parquet(scratch)
+        with TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=path.parent) as folder:
+            parts = []
+            for index, piece in enumerate(pieces):
+                parts.append(Path(folder, f"part-{index}"))
+                piece.write_parquet(parts[-1], compression="lz4")
+                rows += len(piece)
+            pl.scan_parquet(parts, glob=False).sink_parquet(scratch)
     return rows
 
 

@@ -10,6 +10,7 @@ from pydantic import Field, field_validator, model_validator
 
 from edgeproof.arrays import Flags, Floats
 from edgeproof.errors import InputError
+from edgeproof.market.keywords import option
 from edgeproof.market.options import Options
 from edgeproof.market.tenors import tenor_years
 from edgeproof.market.term_structures import Curves, Vols
@@ -25,15 +26,23 @@ _FUNDING_YEARS = 0.25
 
 
 class MarketOptions(Options):
-    curve_type: Literal["par", "zero"] | None = None
-    vol_type: VolType | None = None
-    rho: Annotated[float, Field(gt=-1, lt=1)] | None = None
-    """With `nu`, the SABR smile for dates that have only at-the-money vols."""
-    nu: Annotated[float, Field(ge=0, le=10)] | None = None
-    beta: Annotated[float, Field(ge=0, le=1)] = 0.0
-    shift: Annotated[float, Field(ge=0, le=0.1)] = 0.0
-    """A fraction, 0.02 for 2%: of lognormal quotes, and of SABR with a beta above 0."""
-    correlation: float | Path | None = None
+    curve_type: Literal["par", "zero"] | None = option(
+        "TYPE", "par or zero, if the file does not say."
+    )
+    vol_type: VolType | None = option("TYPE", "normal or lognormal, likewise.")
+    rho: Annotated[float, Field(gt=-1, lt=1)] | None = option(
+        "X", "SABR's rho, for vols with no smile."
+    )
+    nu: Annotated[float, Field(ge=0, le=10)] | None = option(
+        "X", "SABR's vol of vol, for vols with no smile."
+    )
+    beta: Annotated[float, Field(ge=0, le=1)] = option("X", "SABR's beta.", 0.0)
+    shift: Annotated[float, Field(ge=0, le=0.1)] = option(
+        "X", "Of lognormal vols and SABR: 0.02 for 2%.", 0.0
+    )
+    correlation: float | Path | None = option(
+        "X", "Of swap rates: a number or a file. By default it is estimated."
+    )
 
     @field_validator("correlation", mode="before")
     @classmethod

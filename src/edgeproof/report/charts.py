@@ -1,16 +1,16 @@
 """Charts as Plotly's JSON. Built by hand, because importing its Python layer takes a second."""
 
 import html
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from edgeproof.arrays import Floats, Ints
-from edgeproof.evaluation.metrics import drawdowns
+from edgeproof.evaluation.exhibits import BarsExhibit, LinesExhibit
 
 BLUE, ORANGE, GREY, PALE = "#1f66b3", "#d9711c", "#8a8f98", "#9dc1e6"
 PALETTE = (BLUE, ORANGE, "#2a9d6f", "#9a57b5", "#c23b52", "#8c6d31", "#17a2b8", GREY)
@@ -40,16 +40,16 @@ def thinned(values: Floats, most: int = MOST_POINTS) -> Ints:
     if len(values) <= most:
         return np.arange(len(values))
     edges = np.linspace(0, len(values), most // 2).astype(int)
-    extremes = [
-        first + pick(values[first:last])
-        for first, last in zip(edges[:-1], edges[1:], strict=True)  # noqa: RUF007
-        for pick in (np.argmin, np.argmax)
-    ]
-    return np.unique([0, *extremes, len(values) - 1])
+    rows = np.minimum(edges[:-1, None] + np.arange(np.diff(edges).max()), edges[1:, None] - 1)
+    extremes = [edges[:-1] + pick(values[rows], axis=1) for pick in (np.argmin, np.argmax)]
+    return np.unique(np.concatenate([[0, len(values) - 1], *extremes]))
 
 
 def rounded(values: Any) -> list[float | None]:
-    return [float(f"{v:.6g}") if np.isfinite(v) else None for v in np.asarray(values, dtype=float)]
+    return [
+        float(f"{v:.6g}") if math.isfinite(v) else None
+        for v in np.asarray(values, dtype=float).tolist()
+    ]
 
 
 def line(
@@ -98,7 +98,7 @@ def heatmap(
     filled = ~np.isnan(grid).all(axis=0)
     grid, across = grid[:, filled], list(compress(across, filled))
     sizes = np.abs(grid[np.isfinite(grid)])
-    reach = reach or (float(np.quantile(sizes, 0.8)) if len(sizes) else 0) or 1
+    reach = reach or (float(np.quantile(sizes, 0.98)) if len(sizes) else 0) or 1
     texts = [["" if np.isnan(v) else f"{v:.2f}" for v in row] for row in grid]
     trace = {
         "type": "heatmap",
@@ -110,7 +110,7 @@ def heatmap(
         else np.char.add(np.array(texts, str), np.array(marks)[:, filled]).tolist(),
         "texttemplate": "%{text}" if len(across) <= _MOST_NUMBERED else "",
         "hovertemplate": "%{y}, %{x}: %{text}<extra></extra>",
-        "colorscale": [[0, "#eba15f"], [0.5, "#ffffff"], [1, "#6fa3d8"]],
+        "colorscale": [[0, "#dd7a22"], [0.5, "#ffffff"], [1, "#3d82cb"]],
         "zmin": -reach,
         "zmax": reach,
         "xgap": 1,
@@ -131,78 +131,34 @@ def heatmap(
     return Chart(title, [trace], layout, note, wide=True)
 
 
-def _periods(dates: pl.Series) -> tuple[str, pl.Expr]:
-    """Years, or months if there are too few years to compare."""
-    years = dates.dt.year().n_unique() > 2
-    return ("year" if years else "month"), pl.col("date").dt.to_string("%Y" if years else "%Y-%m")
-
-
-def _signed_bars(x: Sequence[Any], y: Floats) -> list[Json]:
+def signed_bars(x: Sequence[Any], y: Floats) -> list[Json]:
     colours = [BLUE if value >= 0 else ORANGE for value in y]
     return [
         {"type": "bar", "name": "", "x": list(x), "y": rounded(y), "marker": {"color": colours}}
     ]
 
 
-def return_charts(row: Json, daily: pl.DataFrame, net_by_hour: list[float] | None) -> list[Chart]:
-    """Equity, drawdown, and profit by year or month and by hour."""
-    scale, unit = (1e4, "bp of yield") if row.get("is_yield") else (100, "% of notional")
-    dates = daily["date"].cast(pl.String).to_list()
-    gross, net, hold = (scale * daily[f"{k}_return"].to_numpy() for k in ("gross", "net", "hold"))
-    period, of_day = _periods(daily["date"])
-    sums = daily.group_by(of_day, maintain_order=True).sum()
-    equity = [
-        line("Buy and hold", dates, np.cumsum(hold), GREY),
-        line("Before costs", dates, np.cumsum(gross), PALE),
-        line("After costs", dates, np.cumsum(net), BLUE),
-    ]
-    if "late_return" in daily:
-        late = np.cumsum(scale * daily["late_return"].to_numpy())
-        dotted = {"color": ORANGE, "width": 1.3, "dash": "dot"}
-        equity.append(line("After costs, filled one bar later", dates, late, ORANGE, line=dotted))
-    charts = [
-        Chart("Equity", equity, axes(y_title=unit), wide=True),
-        Chart(
-            "Drawdown after costs",
-            [line("Drawdown", dates, -drawdowns(net), ORANGE, fill="tozeroy")],
-            axes(y_title=unit),
-        ),
-        Chart(
-            f"Net profit by {period}",
-            _signed_bars(sums["date"].to_list(), scale * sums["net_return"].to_numpy()),
-            axes(y_title=unit, type="category") | {"bargap": max(0.2, 1 - len(sums) / 6)},
-        ),
-    ]
-    if net_by_hour is not None:
-        bars = _signed_bars(range(24), scale * np.array(net_by_hour))
-        hour = f"hour, {row['zone'] or 'on the clock of the data'}"
-        charts.append(Chart("Net profit by hour of day", bars, axes(hour, unit, dtick=3)))
-    return charts
-
-
-def exhibit_chart(exhibit: Json) -> Chart:
+def exhibit_chart(exhibit: LinesExhibit | BarsExhibit) -> Chart:
     """A strategy's own chart."""
-    titles = exhibit["x_title"], exhibit["y_title"]
-    if exhibit["kind"] == "bars":
-        shown = thinned(np.array(exhibit["heights"]), 1500)
+    titles = exhibit.x_title, exhibit.y_title
+    if isinstance(exhibit, BarsExhibit):
+        shown = thinned(np.array(exhibit.heights, dtype=float), 1500)
         bars = [
             {
                 "type": "bar",
                 "name": label(name),
-                "x": [label(exhibit["x"][i]) for i in shown],
-                "y": [
-                    exhibit["heights"][i] if exhibit["marked"][i] == marked else None for i in shown
-                ],
+                "x": [label(exhibit.x[i]) for i in shown],
+                "y": [exhibit.heights[i] if exhibit.marked[i] == marked else None for i in shown],
                 "marker": {"color": colour},
             }
             for name, marked, colour in zip(
-                exhibit["legend"], (True, False), (BLUE, "#c5cad1"), strict=True
+                exhibit.legend, (True, False), (BLUE, "#c5cad1"), strict=True
             )
         ]
         layout = axes(*titles, type="category", nticks=13) | {"barmode": "overlay", "bargap": 0.05}
-        return Chart(exhibit["title"], bars, layout, exhibit["note"], wide=True)
+        return Chart(exhibit.title, bars, layout, exhibit.note, wide=True)
     traces = [
-        line(name, exhibit["x"], values, PALETTE[index % len(PALETTE)])
-        for index, (name, values) in enumerate(exhibit["lines"].items())
+        line(name, exhibit.x, values, PALETTE[index % len(PALETTE)])
+        for index, (name, values) in enumerate(exhibit.lines.items())
     ]
-    return Chart(exhibit["title"], traces, axes(*titles), exhibit["note"])
+    return Chart(exhibit.title, traces, axes(*titles), exhibit.note)

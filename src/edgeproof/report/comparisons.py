@@ -1,47 +1,53 @@
 """A study's trials side by side: across instruments, bar lengths and groups."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from edgeproof.evaluation.bond_measures import BondFigures
+from edgeproof.evaluation.exhibits import TableExhibit
+from edgeproof.evaluation.figures import figures_of
+from edgeproof.evaluation.returns import mean_returns
 from edgeproof.evaluation.verdict import FEWEST_DAYS
 from edgeproof.market.units import parse_duration
 from edgeproof.report.charts import Chart, Json, axes, heatmap, label, line, line_style, rounded
-from edgeproof.report.figures import Row
-from edgeproof.report.grids import parameter_heatmaps, portfolios
+from edgeproof.report.figures import is_bond_forecaster
+from edgeproof.report.grids import parameter_heatmaps
 from edgeproof.report.ranks import rank_tables
-from edgeproof.study.publishing import JudgedTrial
+from edgeproof.report.trial_charts import dates_of
+from edgeproof.study.judging import JudgedTrial
+from edgeproof.study.results import TrialResult
 
 _MOST_LINES, _MOST_GROUPS = 16, 8
-_MEASURES = {
-    "sharpe": "Sharpe ratio after costs",
-    "sign_ratio": "Sign prediction ratio",
-    "adjusted_sign_ratio": "Sign prediction ratio, MACD-adjusted",
-    "ideal_profit_ratio": "Ideal profit ratio, gross",
-    "net_ideal_profit_ratio": "Ideal profit ratio, net",
-    "curve_ideal_profit_ratio": "Ideal profit ratio, net and over the curve's expected return",
+_COIN = "coin_adjusted_sign_ratio"
+_BOND_MEASURES = {
+    key: one.title for key, one in figures_of(BondFigures).items() if one.title and key != _COIN
 }
+_MOST_RANKED = 50
 
 
 @dataclass
 class Comparisons:
     charts: list[Chart] = field(default_factory=list)
-    tables: list[Json] = field(default_factory=list)
+    tables: list[TableExhibit] = field(default_factory=list)
 
 
 def comparisons(trials: Sequence[JudgedTrial]) -> Comparisons:
-    finished = [trial for trial in trials if trial.daily is not None and len(trial.daily)]
+    finished = [trial for trial in trials if trial.returns and not trial.result.book]
     found = Comparisons()
-    rows = [t.row | ({"sharpe": None} if t.row["days"] < FEWEST_DAYS else {}) for t in finished]
+    rows = [
+        replace(t.result, sharpe=None) if len(t.returns or ()) < FEWEST_DAYS else t.result
+        for t in finished
+    ]
     if not rows:
         return found
     models, cases = _model_names(rows), _case_names(rows)
-    sharpes = _grid(models, cases, [row["sharpe"] for row in rows])
-    if len(set(models)) > 1 and len(set(cases)) > 1:
-        marks = _grid(models, cases, [" *" * (row["verdict"] == "edge") for row in rows], "")
+    sharpes = _grid(models, cases, [row.sharpe for row in rows])
+    if 1 < len(set(models)) <= _MOST_RANKED and len(set(cases)) > 1:
+        marks = _grid(models, cases, [" *" * (row.verdict == "edge") for row in rows], "")
         note = f"A star marks an edge. An empty cell was not run, or has under {FEWEST_DAYS} days."
         found.charts.append(
             heatmap(
@@ -53,17 +59,12 @@ def comparisons(trials: Sequence[JudgedTrial]) -> Comparisons:
                 marks,
             )
         )
-        tested = [m for m in _distinct(models) if not rows[models.index(m)]["yardstick"]]
+        tested = [m for m in _distinct(models) if not rows[models.index(m)].yardstick]
         scores = np.array(sharpes, dtype=float)[[m in tested for m in _distinct(models)]].T
         found.tables += rank_tables(tested, scores, "Sharpe ratio after costs", "series")
-    charts, tables = portfolios(finished, models)
     found.charts += (
-        parameter_heatmaps(rows)
-        + charts
-        + _by_bar_length(rows, models)
-        + _by_group(finished, models)
+        parameter_heatmaps(rows) + _by_bar_length(rows, models) + _by_group(finished, models)
     )
-    found.tables[:0] = tables
     return found
 
 
@@ -71,24 +72,23 @@ def _distinct(names: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _model_names(rows: list[Row]) -> list[str]:
+def _model_names(rows: list[TrialResult]) -> list[str]:
     """A SPEC, numbered if it has several trials on one instrument and bar length."""
     seen: dict[tuple[Any, ...], int] = {}
     names = []
     for row in rows:
-        key = row["strategy"], row["instrument"], row.get("bars")
+        key = row.strategy, row.instrument, row.bars
         seen[key] = seen.get(key, 0) + 1
-        names.append(row["strategy"] + (f" (try {seen[key]})" if seen[key] > 1 else ""))
+        names.append(row.strategy + (f" (try {seen[key]})" if seen[key] > 1 else ""))
     return names
 
 
-def _case_names(rows: list[Row]) -> list[str]:
+def _case_names(rows: list[TrialResult]) -> list[str]:
     lengths: dict[str, set[str]] = {}
     for row in rows:
-        lengths.setdefault(row["instrument"], set()).update(filter(None, [row.get("bars")]))
+        lengths.setdefault(row.instrument, set()).update(filter(None, [row.bars]))
     return [
-        row["instrument"]
-        + (f" {row.get('bars') or 'moves'}" if len(lengths[row["instrument"]]) > 1 else "")
+        row.instrument + (f" {row.bars or 'moves'}" if len(lengths[row.instrument]) > 1 else "")
         for row in rows
     ]
 
@@ -102,11 +102,16 @@ def _grid(
     ]
 
 
-def _by_bar_length(rows: list[Row], models: list[str]) -> list[Chart]:
+def _by_bar_length(rows: list[TrialResult], models: list[str]) -> list[Chart]:
     """Only instruments that have several lengths count, so that like is set against like."""
-    keys = ["instrument", "bars", "coin_adjusted_sign_ratio", *_MEASURES]
+    measures = {"sharpe": "Sharpe ratio after costs"} | (
+        _BOND_MEASURES if any(map(is_bond_forecaster, rows)) else {}
+    )
+    keys = ["instrument", "bars", _COIN, *measures]
     schema = dict.fromkeys(keys[:2], pl.String()) | dict.fromkeys(keys[2:], pl.Float64())
-    frame = pl.DataFrame([[row.get(key) for key in keys] for row in rows], schema, orient="row")
+    frame = pl.DataFrame(
+        [[getattr(row, key) for key in keys] for row in rows], schema, orient="row"
+    )
     frame = frame.with_columns(model=pl.Series(models)).drop_nulls("bars")
     frame = frame.filter(pl.col("bars").n_unique().over("instrument") > 1)
     lengths, charts = sorted(frame["bars"].unique(), key=parse_duration), []
@@ -122,7 +127,7 @@ def _by_bar_length(rows: list[Row], models: list[str]) -> list[Chart]:
             "line": style,
         }
 
-    for key, title in _MEASURES.items():
+    for key, title in measures.items():
         if frame[key].count():
             names = _distinct(frame["model"].to_list())[:_MOST_LINES]
             traces = [
@@ -130,11 +135,7 @@ def _by_bar_length(rows: list[Row], models: list[str]) -> list[Chart]:
                 for i, name in enumerate(names)
             ]
             if key == "adjusted_sign_ratio":
-                traces.append(
-                    trace(
-                        "a coin", frame, "coin_adjusted_sign_ratio", {"color": "black", "width": 3}
-                    )
-                )
+                traces.append(trace("a coin", frame, _COIN, {"color": "black", "width": 3}))
             note = "Each point is a mean over the instruments that ran on several lengths."
             charts.append(
                 Chart(
@@ -153,24 +154,16 @@ _SIDE_LEGEND = {"legend": {"orientation": "v", "font": {"size": 10}}, "hovermode
 
 def _by_group(trials: list[JudgedTrial], models: list[str]) -> list[Chart]:
     charts = []
-    for group in _distinct([trial.row["group"] for trial in trials if trial.row["group"]])[
+    for group in _distinct([trial.result.group for trial in trials if trial.result.group])[
         :_MOST_GROUPS
     ]:
         members = [
-            (model, t) for model, t in zip(models, trials, strict=True) if t.row["group"] == group
+            (model, t) for model, t in zip(models, trials, strict=True) if t.result.group == group
         ]
         traces = []
         for index, name in enumerate(_distinct([model for model, _ in members])[:_MOST_LINES]):
-            days = pl.concat(
-                t.daily.select("date", "net_return")
-                for m, t in members
-                if m == name and t.daily is not None
-            )
-            mean = days.group_by("date").mean().sort("date")
-            dates, profit = (
-                mean["date"].cast(pl.String).to_list(),
-                100 * mean["net_return"].cum_sum(),
-            )
+            mean = mean_returns([t.returns for m, t in members if m == name and t.returns])
+            dates, profit = dates_of(mean), 100 * np.cumsum(mean.net)
             traces.append(line(name, dates, profit, "", most=200, line=line_style(index)))
         note = "Each day, the mean net return of the group's trials of that model."
         charts.append(

@@ -2,32 +2,34 @@
 
 import cmath
 import math
-from typing import Any
 
+from edgeproof.evaluation.exhibits import GraphExhibit
 from edgeproof.report.charts import BLUE, GREY, ORANGE, Json
 
 _RING = 210
 _COLOURS = {1: BLUE, -1: ORANGE, 0: GREY}
 
 
-def ring_graph(exhibit: Json) -> Json:
+def ring_graph(exhibit: GraphExhibit) -> Json:
     """Nodes and arrows for an SVG whose origin is its centre."""
-    nodes = exhibit["nodes"]
+    nodes = exhibit.nodes
     busiest = max(node["count"] for node in nodes)
     largest = min(20, 2.2 * _RING / len(nodes))
-    placed: dict[str, dict[str, Any]] = {}
+    placed: dict[str, Json] = {}
     for index, node in enumerate(nodes):
         outward = cmath.rect(1, 2 * math.pi * (index + 0.5) / len(nodes) - math.pi / 2)
         radius = largest * (0.45 + 0.55 * math.sqrt(node["count"] / busiest))
-        placed[node["name"]] = node | {
+        placed[node["name"]] = dict(node) | {
             "at": _RING * outward,
             "radius": radius,
             "label_at": (_RING + radius + 26) * outward,
             "anchor": "start" if outward.real > 0.2 else "end" if outward.real < -0.2 else "middle",
             "colour": _COLOURS[node["lean"]],
         }
-    edges = [edge | _arrow(placed[edge["from"]], placed[edge["to"]]) for edge in exhibit["edges"]]
-    return exhibit | {"nodes": list(placed.values()), "edges": edges}
+    edges = [
+        dict(edge) | _arrow(placed[edge["from"]], placed[edge["to"]]) for edge in exhibit.edges
+    ]
+    return vars(exhibit) | {"nodes": list(placed.values()), "edges": edges}
 
 
 def _arrow(source: Json, target: Json) -> Json:

@@ -7,6 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from edgeproof.spelling import spelt
 from edgeproof.version import __version__
 
 SIMULATED = "This study is on simulated data. It says nothing about any real market."
@@ -20,6 +21,7 @@ def _templates() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        finalize=lambda value: spelt(value) if type(value) is str else value,
     )
 
 

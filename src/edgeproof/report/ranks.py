@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from edgeproof.report.charts import Json
+from edgeproof.evaluation.exhibits import TableExhibit
 from edgeproof.report.figures import p_value
 from edgeproof.report.sentences import p_words
 
 
-def rank_tables(models: list[str], scores: Any, measure: str, cases: str) -> list[Json]:
+def rank_tables(models: list[str], scores: Any, measure: str, cases: str) -> list[TableExhibit]:
     """Mean ranks with Friedman and Holm, over the cases in which every model has a score."""
-    from edgeproof.evaluation.ranks import compare_ranks
-
     whole = scores[~np.isnan(scores).any(axis=1)]
     if min(whole.shape) < 2:
         return []
+    from edgeproof.evaluation.ranks import compare_ranks
+
     ranks = compare_ranks(whole)
     friedman = "all are tied" if ranks.friedman_p is None else p_words(ranks.friedman_p)
     note = (
@@ -33,10 +33,5 @@ def rank_tables(models: list[str], scores: Any, measure: str, cases: str) -> lis
         for i in np.argsort(ranks.mean_ranks, kind="stable")
     ]
     return [
-        {
-            "title": "Mean ranks",
-            "note": note,
-            "columns": ["Model", "Mean rank", "z", "p", "p after Holm"],
-            "rows": rows,
-        }
+        TableExhibit("Mean ranks", note, ["Model", "Mean rank", "z", "p", "p after Holm"], rows)
     ]

@@ -1,128 +1,179 @@
 """Each verdict in plain words."""
 
 from collections import Counter
+from collections.abc import Sequence
 
-from edgeproof.evaluation.verdict import FEWEST_ACTIVE_DAYS, FEWEST_DAYS, FEWEST_TRADES, LEVEL
-from edgeproof.report.figures import Row, amount, best_first, cost, p_value
+from edgeproof.evaluation.bootstrap import LEVEL
+from edgeproof.evaluation.reasons import CHECKS
+from edgeproof.evaluation.verdict import FEWEST_ACTIVE_DAYS, FEWEST_BETS, FEWEST_DAYS
+from edgeproof.report.figures import amount, cost, p_value
+from edgeproof.study.judging import best_first
+from edgeproof.study.results import TrialResult
 from edgeproof.study.wording import counted
 
 _MUCH_OF_A_PROFIT = 0.25
-_MOST_TOLD = {"edge": 8, "costs-eat-it": 4, "no-edge": 3}
+_MOST_TOLD = {
+    "edge": 8,
+    "unproven": 4,
+    "costs-eat-it": 4,
+    "no-edge": 3,
+    "failed": 10,
+    "looks-ahead": 10,
+}
 
 
-def verdict_sentence(row: Row) -> str:
+def verdict_sentence(result: TrialResult) -> str:
     outdated = " This is from earlier data or an earlier edgeproof: run it again."
-    return _sentence(row) + _owed_to_spikes(row) + (outdated if row["outdated"] else "")
+    return _sentence(result) + _owed_to_spikes(result) + outdated * result.outdated
 
 
-def _sentence(row: Row) -> str:
-    verdict = row["verdict"]
+def _sentence(result: TrialResult) -> str:
+    verdict = result.verdict
     if verdict == "failed":
-        return f"It failed: {row['error']}"
+        return f"It failed: {result.error}"
     if verdict == "looks-ahead":
-        return f"It looks ahead, so it has no result. {row['error']}"
-    costs = "after costs" + " and before carry" * row["before_carry"]
-    result = (
-        f"returned {amount(row, 'net_return')} {costs} in {counted(row['days'], 'trading day')}"
-    )
+        return f"It looks ahead, so it has no result. {result.error}"
+    if result.no_verdict or result.days is None:
+        return f"It has no verdict. {result.no_verdict or ''}".strip()
+    costs = "after costs" + " and before carry" * bool(result.before_carry)
+    made = amount(result, result.net_return) + f" in {result.currency}" * bool(result.currency)
+    span = counted(result.days, "week" if result.unit == "vol" else "trading day")
+    outcome = f"returned {made} {costs}, over {span}" + ", at model prices" * (result.unit == "vol")
     if verdict is None:
-        return f"A yardstick, shown and not tested: it {result}."
+        return f"A benchmark, shown and not tested: it {outcome}."
     if verdict == "too-little-data":
-        return (
-            f"Too little data to judge: {counted(row['trades'], 'trade')} in "
-            f"{counted(row['days'], 'day')} out of sample, where a verdict needs {FEWEST_TRADES} "
-            f"trades and {FEWEST_DAYS} days.{_why_so_few(row)}"
-        )
-    tries = row["corrected_for"]
+        return f"Too little data to judge: {_why_so_few(result)}"
+    tries = result.corrected_for or 1
     allowing = f", allowing for {tries:,} trials" if tries > 1 else ""
     if verdict == "edge":
         return (
-            f"The edge is real on this data: it {result}, which luck is unlikely to explain "
-            f"({p_words(row['p_value'])}{allowing})."
+            f"The edge is real on this data: it {outcome}, which luck is unlikely to explain "
+            f"({p_words(result.p_value)}{allowing})."
+        )
+    if verdict == "unproven":
+        return (
+            f"Unproven: it {outcome}, which luck is unlikely to explain ({p_words(result.p_value)}"
+            f"{allowing}), but a holder may not have been paid it. {result.reason}"
+            + f" It reads {', '.join(result.unaudited_data or ())}."
+            * bool(result.unaudited_data)
         )
     if verdict == "costs-eat-it":
-        return (
-            f"There is an edge before costs ({amount(row, 'gross_return')}, "
-            f"{p_words(row['p_gross'])}{allowing}), but costs eat it: it {result}. A round trip "
-            f"earns {cost(row, 'break_even_cost')} and costs {cost(row, 'cost')}."
+        trip = (
+            f" A round trip earns {cost(result.break_even_cost_pips, result.break_even_cost_bp)} "
+            f"and costs {cost(result.cost_pips, result.cost_bp)}."
         )
-    return f"No edge was found: it {result}{_why_not(row, allowing)}.{_reach(row)}"
+        return (
+            f"There is an edge before costs ({amount(result, result.gross_return)}, "
+            f"{p_words(result.p_gross)}{allowing}), but costs eat it: it {outcome}."
+        ) + trip * (result.cost_bp is not None)
+    return f"No edge was found: it {outcome}{_why_not(result, allowing)}.{_reach(result)}"
 
 
-def _owed_to_spikes(row: Row) -> str:
-    profit = {"edge": "net_return", "costs-eat-it": "gross_return"}.get(row["verdict"])
-    gain = row.get("spike_return")
-    if not (profit and gain and gain >= _MUCH_OF_A_PROFIT * row[profit] > 0):
+def _owed_to_spikes(result: TrialResult) -> str:
+    after = result.verdict in ("edge", "unproven")
+    profit = (
+        result.net_return
+        if after
+        else result.gross_return
+        if result.verdict == "costs-eat-it"
+        else None
+    )
+    gain = result.spike_return
+    if not (profit and gain and gain >= _MUCH_OF_A_PROFIT * profit > 0):
         return ""
     return (
-        f" But {amount(row, 'spike_return')}, or {gain / row[profit]:.0%} of the profit "
-        f"{'after' if profit == 'net_return' else 'before'} costs, came from dealing on spikes: "
-        "jumps that reversed at once, at prices that may never have been on offer."
+        f" {amount(result, gain)}, or {gain / profit:.0%} of the profit "
+        f"{'after' if after else 'before'} costs, came from dealing on spikes: jumps that reversed "
+        "at once, at prices that may never have been on offer."
     )
 
 
-def p_words(value: float) -> str:
-    return "p < 0.001" if value < 0.001 else f"p = {p_value(value)}"
+def p_words(value: float | None) -> str:
+    return "p < 0.001" if value is not None and value < 0.001 else f"p = {p_value(value)}"
 
 
-def _why_so_few(row: Row) -> str:
-    if not row["decisions"]:
-        bare = " A size with no unit is a price: add pip or bp." * row["clock"][-1].isdigit()
-        return f" It decides at the end of {row['clock']}, and none ended out of sample.{bare}"
-    if 2 * row["undecided"] > row["decisions"]:
-        needed = counted(row["warm_up"], "bar" if row.get("bars") else "move")
+def _why_so_few(result: TrialResult) -> str:
+    bets, days = (
+        result.bets if result.bets is not None else result.active_days or 0,
+        result.days or 0,
+    )
+    if result.holding_periods is not None:
         return (
-            f" It mostly had too little history to learn from: it needs at least {needed} before "
-            "a fit. Give more data, a later --start or a shorter --refit."
+            f"{counted(result.trades or 0, 'trade')} over {result.holding_periods:.1f} holding "
+            f"periods, where a verdict needs 3 periods, {FEWEST_BETS} trades, and "
+            f"{FEWEST_ACTIVE_DAYS} weeks in the market."
         )
-    if row["trades"] >= FEWEST_TRADES and row["days"] >= FEWEST_DAYS:
+    counts = (
+        f"{counted(bets, 'independent bet')} in {counted(days, 'day')} out of sample, where a "
+        f"verdict needs {FEWEST_BETS} bets and {FEWEST_DAYS} days."
+    )
+    if result.decisions == 0:
+        bare = " A size with no unit is a price: add pip or bp." * (result.bars is None)
         return (
-            f" It was in the market on only {row['active_days']} of those days, and needs "
+            f"{counts} It decides at the end of {result.clock}, and none ended out of sample.{bare}"
+        )
+    if 2 * (result.undecided or 0) > (result.decisions or 0):
+        needed = counted(result.warm_up or 0, "bar" if result.bars else "move")
+        return (
+            f"{counts} It mostly had too little history to learn from: it needs at least {needed} "
+            "before a fit. Give more data, a later `start` or a shorter `refit`."
+        )
+    if bets >= FEWEST_BETS and days >= FEWEST_DAYS:
+        return (
+            f"it was in the market on only {result.active_days} days, and needs "
             f"{FEWEST_ACTIVE_DAYS}."
         )
-    return " Give more data, or an earlier --start."
+    return f"{counts} Give more data" + (", or an earlier `start`." if result.clock else ".")
 
 
-def _why_not(row: Row, allowing: str) -> str:
-    if row["p_mean"] is None:
+def _why_not(result: TrialResult, allowing: str) -> str:
+    if result.p_mean is None:
         return ", and its daily returns do not vary, so they cannot be tested"
-    if row["net_return"] <= 0:
+    if (result.net_return or 0) <= 0:
         return ""
-    if row["p_mean"] > LEVEL:
-        return f", which luck could explain ({p_words(row['p_value'])}{allowing})"
-    if row["p_without_market"] > LEVEL:
-        return f", but its exposure to buy-and-hold could explain that ({p_words(row['p_value'])})"
-    if row["p_timing"] > LEVEL:
-        return f", but luck in its timing could explain that ({p_words(row['p_value'])})"
-    return ", but that rests on gains across the rollover, which carry would offset; give --carry"
+    if result.p_mean > LEVEL:
+        return f", which luck could explain ({p_words(result.p_value)}{allowing})"
+    if (result.p_without_market or 0) > LEVEL:
+        return f", but its exposure to buy-and-hold could explain that ({p_words(result.p_value)})"
+    return f", but luck in its timing could explain that ({p_words(result.p_value)})"
 
 
-def _reach(row: Row) -> str:
-    sharpe, volatility = row["detectable_sharpe"], row["annual_volatility"]
+def _reach(result: TrialResult) -> str:
+    sharpe, volatility = result.detectable_sharpe, result.annual_volatility
     if sharpe is None or not volatility:
         return ""
-    yearly = amount(row | {"reach": sharpe * volatility}, "reach", "")
     return (
         f" This much data could have shown an edge from a Sharpe ratio of about {sharpe:.1f}, "
-        f"or {yearly} a year."
+        f"or {amount(result, sharpe * volatility, '')} a year."
     )
 
 
-def set_aside_lines(rows: list[Row]) -> list[str]:
+def checks(result: TrialResult) -> list[tuple[str, str]]:
+    """Each test and doubt in words, after `passed`, `failed` or `skipped`."""
+    found = {name: getattr(result, name) for name in ("p_mean", "p_without_market", "p_timing")}
+    lines = [
+        ("passed" if p <= LEVEL else "failed", CHECKS[name])
+        for name, p in (found | (result.p_doubts or {})).items()
+        if p is not None
+    ]
+    return lines + [("skipped", CHECKS[name]) for name in result.skipped_tests or ()]
+
+
+def set_aside_lines(results: Sequence[TrialResult]) -> list[str]:
     """Instruments of one file often lose the same rows, and then share a line."""
     instruments: dict[str, dict[str, None]] = {}
-    for row in rows:
-        for line in row["set_aside"]:
-            instruments.setdefault(line, {})[row["instrument"]] = None
+    for result in results:
+        for line in result.set_aside if not result.book else ():
+            instruments.setdefault(line, {})[result.instrument] = None
     return [f"{', '.join(names)}: {line}" for line, names in instruments.items()]
 
 
-def worth_telling(rows: list[Row]) -> list[int]:
-    """Best first: every error, and the best few of each verdict. The rest read much alike."""
+def worth_telling(results: Sequence[TrialResult]) -> list[int]:
+    """Best first: the best few of each verdict. The rest read much alike."""
     told, counts = [], Counter[str | None]()
-    for index in best_first(rows):
-        verdict = rows[index]["verdict"]
+    for index in best_first(results):
+        verdict = results[index].verdict
         counts[verdict] += 1
-        if rows[index]["error"] or counts[verdict] <= _MOST_TOLD.get(verdict, 2):
+        if counts[verdict] <= _MOST_TOLD.get(verdict or "", 2):
             told.append(index)
     return told

@@ -6,30 +6,33 @@ from datetime import date, timedelta
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from edgeproof.report.figures import Row, moment, strategy_names, written
+from edgeproof.report.figures import moment, strategy_names, written
 from edgeproof.report.terminal import table, text, verdict_text
-from edgeproof.study.signals import Signal
+from edgeproof.study.results import TrialResult
+from edgeproof.study.signals import YIELD_SIDE, Signal
 
 _ON_YIELDS = "On yields, +1 gains if the yield rises, so it is short the bond."
 
 
-def signals_view(signals: Sequence[Signal], trials: Sequence[Row]) -> RenderableType:
-    """`trials` are the rows of summary.json."""
-    by_id = {row["trial"]: row for row in trials}
-    rows = [by_id[one.trial] for one in signals]
+def signals_view(signals: Sequence[Signal], trials: Sequence[TrialResult]) -> RenderableType:
+    by_id = {
+        trial.trial: (trial, name)
+        for trial, name in zip(trials, strategy_names(trials), strict=True)
+    }
     cells: list[list[str | Text]] = []
     notes = []
-    for one, row, name in zip(signals, rows, strategy_names(rows), strict=True):
-        verdict = verdict_text(one.verdict or "yardstick")
-        position = _position(one.position, is_yield=bool(row.get("is_yield")))
+    for one in signals:
+        trial, name = by_id[one.trial]
+        verdict = verdict_text(one.verdict or ("benchmark" if trial.yardstick else "none"))
+        position = _position(one.position, is_yield=bool(trial.is_yield))
         cells.append([one.instrument, name, _as_of(one.time), verdict, position])
-        # A position on yields has a note of which way it gains, which is said once below.
-        said = [one.note] if one.note and not (row.get("is_yield") and one.decided_at) else []
+        # Which way a position on yields gains is said once below.
+        said = [note] if (note := (one.note or "").removeprefix(YIELD_SIDE).strip()) else []
         if one.next_move_up is not None:
             up, down = one.next_move_up, one.next_move_down
             said.append(f"It decides again when the mid reaches {up} or {down}.")
         notes += [text(f"{name} on {one.instrument}. {' '.join(said)}")] * bool(said)
-    notes += [text(_ON_YIELDS)] * any(row.get("is_yield") for row in rows)
+    notes += [text(_ON_YIELDS)] * any(by_id[one.trial][0].is_yield for one in signals)
     notes.append(text("For a later time, add newer data: edgeproof signal DIR NEWER.csv", "dim"))
     if any(one.verdict not in ("edge", None) and one.position for one in signals):
         notes.append(text("Do not rely on a position whose verdict is not edge.", "yellow"))

@@ -1,116 +1,159 @@
 """A study's report.html."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
-from edgeproof.report.charts import Json, exhibit_chart, return_charts
+import polars as pl
+
+from edgeproof.evaluation.exhibits import BarsExhibit, GraphExhibit, LinesExhibit, TableExhibit
+from edgeproof.report.charts import Chart, Json, exhibit_chart
 from edgeproof.report.comparisons import comparisons
 from edgeproof.report.figures import (
-    BOND_MEASURES,
-    DETAILS,
     OVERVIEW,
-    UNDEFINED,
-    best_first,
+    amount,
+    figure_groups,
     overview_legend,
     strategy_names,
+    verdict_name,
     written,
 )
 from edgeproof.report.graphs import ring_graph
 from edgeproof.report.pages import SIMULATED, render
-from edgeproof.report.sentences import (
-    set_aside_lines,
-    verdict_sentence,
-    worth_telling,
-)
-from edgeproof.study.publishing import JudgedTrial
+from edgeproof.report.sentences import checks, set_aside_lines, verdict_sentence, worth_telling
+from edgeproof.report.trial_charts import trial_charts
+from edgeproof.study.judging import JudgedTrial, best_first
+from edgeproof.study.records import TrialRecord
+from edgeproof.study.results import TrialResult
+from edgeproof.study.swaptions.recommendations import Recommender
 
-MOST_CHARTED = 20
-_ONLY_SOME_HAVE = {
-    **BOND_MEASURES,
-    "Filled one bar later": "late_net_return",
-    "Made on spikes": "spike_return",
-    "Spikes in those days": "spikes",
-    "p, without the rollover": "p_without_rollover",
-}
+MOST_CHARTED = 10
 
 
-def study_page(trials: Sequence[JudgedTrial]) -> str:
-    rows = [trial.row for trial in trials]
-    names = strategy_names(rows)
-    views, told = [], worth_telling(rows)
-    for rank, index in enumerate(best_first(rows)):
-        trial = trials[index]
-        charted = rank < MOST_CHARTED and trial.daily is not None
-        views.append(
-            {
-                "id": trial.row["trial"],
-                "instrument": trial.row["instrument"],
-                "strategy": names[index],
-                "verdict": trial.row["verdict"] or "yardstick",
-                "sentence": verdict_sentence(trial.row),
-                "told": index in told,
-                "overview": [show(trial.row) for show in OVERVIEW.values()],
-                "details": _details(trial) if charted else None,
-            }
+@dataclass(frozen=True)
+class _Section:
+    checks: list[tuple[str, str]]
+    charts: list[Chart]
+    groups: dict[str, dict[str, str]]
+    paper: dict[str, str]
+    paper_note: str
+    tables: list[TableExhibit]
+    graphs: list[Json]
+    assumptions: list[str]
+
+
+@dataclass(frozen=True)
+class _Row:
+    id: str
+    instrument: str
+    strategy: str
+    verdict: str
+    sentence: str
+    told: bool
+    overview: list[str]
+    details: _Section | None
+
+
+def study_page(trials: Sequence[JudgedTrial], trades: Callable[[TrialRecord], pl.DataFrame]) -> str:
+    """`trades` reads a trial's table."""
+    results = [trial.result for trial in trials]
+    names, told = strategy_names(results), worth_telling(results)
+    rows = [
+        _Row(
+            result.trial,
+            result.instrument,
+            names[index],
+            verdict_name(result),
+            verdict_sentence(result),
+            index in told,
+            [show(result) for show in OVERVIEW.values()],
+            _section(trials[index], trades) if rank < MOST_CHARTED else None,
         )
+        for rank, index in enumerate(best_first(results))
+        for result in [results[index]]
+    ]
+    sections = None
+    if recommender := Recommender.of(trials):
+        from edgeproof.report.swaption_charts import swaption_sections
+
+        sections = swaption_sections(recommender)
     return render(
         "study.html",
-        banner=SIMULATED if all("simulated" in row["instrument"].lower() for row in rows) else None,
-        trials=views,
-        counts=Counter(view["verdict"] for view in views),
+        banner=SIMULATED if all(result.simulated for result in results) else None,
+        trials=rows,
+        counts=Counter(row.verdict for row in rows),
         columns=list(OVERVIEW),
-        legend=overview_legend(rows),
-        set_aside=set_aside_lines(rows),
+        legend=overview_legend(results),
+        set_aside=set_aside_lines(results),
         most_charted=MOST_CHARTED,
         comparisons=comparisons(trials),
         paper_tables=_paper_tables(trials, names),
+        swaptions=sections,
     )
 
 
-def _paper_tables(trials: Sequence[JudgedTrial], names: list[str]) -> list[Json]:
+def _paper_tables(trials: Sequence[JudgedTrial], names: list[str]) -> list[TableExhibit]:
     """Trials that share a paper's accounting, side by side in the order in which they were run."""
     tables: dict[tuple[str, ...], list[list[str]]] = {}
     for trial, name in zip(trials, names, strict=True):
-        if trial.row.get("paper"):
-            figures = _paper_figures(trial.row["paper"])
-            seconds = f"{trial.details['cpu_seconds']:.1f}"
-            cells = [f"{name} on {trial.row['instrument']}", seconds, *figures.values()]
+        if trial.result.paper:
+            figures = _paper_figures(trial.result.paper)
+            seconds = f"{trial.record.details.cpu_seconds:.1f}"
+            cells = [f"{name} on {trial.result.instrument}", seconds, *figures.values()]
             tables.setdefault(("Trial", "CPU seconds", *figures), []).append(cells)
     note = (
         "These leave out what real fills cost, so they rank nothing. Any sums of money are in each "
         "instrument's own currency."
     )
+    title = "By the paper's own accounting"
     return [
-        {"title": "By the paper's own accounting", "note": note, "columns": columns, "rows": rows}
+        TableExhibit(title, note, [*columns], rows)
         for columns, rows in tables.items()
         if len(rows) > 1
     ]
 
 
-def _details(trial: JudgedTrial) -> Json:
-    assert trial.daily is not None
-    row, details = trial.row, trial.details
-    paper = details["paper"]
-    exhibits = details["exhibits"] + (paper["exhibits"] if paper else [])
-    charts = return_charts(row, trial.daily, details["net_by_hour"]) if len(trial.daily) else []
-    charts += [exhibit_chart(e) for e in exhibits if e["kind"] not in ("table", "graph")]
-    absent = [name for name, key in _ONLY_SOME_HAVE.items() if row.get(key) is None]
-    groups = {
-        group: {name: show(row) for name, show in figures.items() if name not in absent}
-        for group, figures in DETAILS.items()
-    }
-    return {
-        "groups": {
-            group: figures
-            for group, figures in groups.items()
-            if set(figures.values()) - {UNDEFINED}
-        },
-        "paper": paper and {"note": paper["note"], "figures": _paper_figures(paper["figures"])},
-        "charts": charts,
-        "tables": [exhibit for exhibit in exhibits if exhibit["kind"] == "table"],
-        "graphs": [ring_graph(exhibit) for exhibit in exhibits if exhibit["kind"] == "graph"],
-        "assumptions": details["assumptions"],
-    }
+def _section(trial: JudgedTrial, trades: Callable[[TrialRecord], pl.DataFrame]) -> _Section | None:
+    result, details, returns = trial.result, trial.record.details, trial.returns
+    if returns is None:
+        return None
+    paper = details.paper
+    exhibits = [*details.exhibits, *(paper.exhibits if paper else [])]
+    charts = trial_charts(trial, returns, trades(trial.record)) if len(returns) else []
+    return _Section(
+        checks(result),
+        charts
+        + [exhibit_chart(one) for one in exhibits if isinstance(one, LinesExhibit | BarsExhibit)],
+        figure_groups(result),
+        _paper_figures(paper.figures) if paper else {},
+        paper.note if paper else "",
+        [*_share_tables(result), *(one for one in exhibits if isinstance(one, TableExhibit))],
+        [ring_graph(one) for one in exhibits if isinstance(one, GraphExhibit)],
+        details.assumptions,
+    )
+
+
+def _share_tables(result: TrialResult) -> list[TableExhibit]:
+    rows = [
+        [
+            one.instrument,
+            f"{one.trades:,}",
+            f"{one.mean_exposure:+.2f}",
+            amount(result, one.net_return),
+            written(one.profit_share, ".0%"),
+            written(one.cost_share, ".0%"),
+        ]
+        for one in result.instruments or ()
+    ]
+    columns = [
+        "Instrument",
+        "Trades",
+        "Mean position",
+        "Net",
+        "Share of the net",
+        "Share of the costs",
+    ]
+    return [TableExhibit("By instrument", "", columns, rows)] * bool(rows)
 
 
 def _paper_figures(figures: dict[str, float | None]) -> dict[str, str]:

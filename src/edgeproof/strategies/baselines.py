@@ -1,10 +1,8 @@
-"""What any cleverer strategy has to beat: `buy-and-hold`, `last-move` and `logistic`."""
+"""What any cleverer strategy has to beat: `buy-and-hold` and `last-move`."""
 
 from abc import abstractmethod
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.linear_model import LogisticRegression
 
 from edgeproof.arrays import Floats, Records
 from edgeproof.evaluation.schedule import Schedule
@@ -14,7 +12,6 @@ from edgeproof.features.bars import EveryBar
 from edgeproof.features.indicators import past_returns
 from edgeproof.market.options import Options
 from edgeproof.market.units import HOUR
-from edgeproof.strategies.estimators import EstimatorStrategy, FeatureParameters
 
 
 class FixedRule(Strategy[Options]):
@@ -44,8 +41,8 @@ class _Ruled:
 
 
 class BuyAndHold(FixedRule):
-    summary = "Long throughout. A yardstick: shown, not tested."
-    yardstick = True
+    summary = "Long throughout. A benchmark: shown, not tested."
+    is_benchmark = True
 
     def clock(self) -> EveryBar:
         return EveryBar(self.context.bar_length or HOUR)
@@ -60,11 +57,3 @@ class LastMove(FixedRule):
     def decide(self, points: Records) -> tuple[Floats, Floats]:
         returns = past_returns(points, self.context.instrument)
         return returns, np.sign(np.nan_to_num(returns))
-
-
-class Logistic(EstimatorStrategy[FeatureParameters]):
-    summary = "Logistic regression of the next bar's direction on past returns and indicators."
-    Parameters = FeatureParameters
-
-    def estimator(self) -> BaseEstimator:
-        return LogisticRegression(solver="newton-cholesky")

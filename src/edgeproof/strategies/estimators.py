@@ -14,6 +14,7 @@ from edgeproof.evaluation.walk_forward import Training
 from edgeproof.features.indicators import INDICATOR_LOOKBACK, bar_features, past_returns
 from edgeproof.features.scaling import Scaling
 from edgeproof.market.options import Options
+from edgeproof.market.outside import outside_fields
 
 
 class FeatureParameters(Options):
@@ -50,7 +51,10 @@ class EstimatorStrategy(LearningStrategy[P]):
         return max(self.parameters.lags, INDICATOR_LOOKBACK)
 
     def features(self, points: Records) -> Floats:
-        return bar_features(past_returns(points, self.context.instrument), self.parameters.lags)
+        own = bar_features(past_returns(points, self.context.instrument), self.parameters.lags)
+        series = [points[name] for name in outside_fields(points) if points.dtype[name].kind == "f"]
+        changes = [np.diff(values, prepend=np.nan) for values in series]
+        return np.column_stack([own, *series, *changes]) if series else own
 
     def fit(self, training: Training) -> None:
         model = self.estimator()

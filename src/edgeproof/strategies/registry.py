@@ -23,15 +23,25 @@ STRATEGIES = {
     "cnn-lstm": "nets:CnnLstm",
     "gru-cnn": "nets:GruCnn",
     "qrnn": "qrnn:Qrnn",
-    "logistic": "baselines:Logistic",
+    "logistic": "logistic:Logistic",
     "last-move": "baselines:LastMove",
     "buy-and-hold": "baselines:BuyAndHold",
 }
+BOND_FORECASTERS = tuple(
+    name
+    for name, home in STRATEGIES.items()
+    if home.startswith(("evolved", "tuned", "nets", "qrnn"))
+)
+SWAPTION_MODELS = dict.fromkeys(
+    "linear stepwise ridge lasso kernel-ridge knn tree forest boosting mlp svr".split(),  # noqa: SIM905
+    "swaption_signals:TunedModel",
+) | dict.fromkeys(["mean", "naive", "z-breakeven", "z-carry"], "swaption_signals:SwaptionModel")
+"""These decide on the packages of a swaption book, and not on quotes."""
 
 
-def strategy_named(name: str) -> type[Strategy[Any]]:
-    if name not in STRATEGIES:
-        raise unknown("strategy", name, STRATEGIES)
-    module, member = STRATEGIES[name].split(":")
+def strategy_named(name: str, among: dict[str, str] = STRATEGIES) -> type[Strategy[Any]]:
+    if name not in among:
+        raise unknown("strategy", name, among)
+    module, member = among[name].split(":")
     family: type[Strategy[Any]] = getattr(import_module(f"edgeproof.strategies.{module}"), member)
     return family

@@ -1,23 +1,27 @@
-"""Strategies as users give them: `name`, `name:key=value,...`, `file.py:function`, or an object.
-
-`a|b` in a value makes a grid.
-"""
+"""Strategies as users give them: `name`, `name:key=value,...`, `file.py:function`, or an object."""
 
 import ast
 import json
-import math
 import re
-from dataclasses import dataclass
-from itertools import product
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from edgeproof.errors import InputError
 from edgeproof.evaluation.strategy import Context, Strategy
 from edgeproof.market.options import Options
+from edgeproof.strategies.grids import Grid, alternatives, combinations
 from edgeproof.strategies.registry import strategy_named
+from edgeproof.strategies.user.code import SourceFile, UserFunction
+from edgeproof.strategies.user.fingerprints import fingerprint
+from edgeproof.strategies.user.functions import FunctionParameters, OwnFunction, OwnPortfolio
+from edgeproof.strategies.user.tables import HeldTable, tables_held
 
-MOST_TRIALS = 5000
+if TYPE_CHECKING:
+    from edgeproof.strategies.user.forecasters import Forecaster
+
+Scalar: TypeAlias = bool | int | float | str | None
 
 _OWN_FUNCTION = re.compile(r"(?P<file>.+\.py)(?::(?P<name>\w*)(?::(?P<pairs>.*))?)?")
 
@@ -32,8 +36,18 @@ class Spec:
     """Equal for SPECs that mean the same."""
     family: type[Strategy[Any]]
     parameters: Options
+    name: str = ""
+    """The label without its parameters."""
+    values: Mapping[str, Scalar] = field(default_factory=dict)
+    """The parameters that were given."""
+    grid: str = ""
+    """The SPEC that it came from, as typed."""
     folder: Path | None = None
     """Where the path of a user's file counts from."""
+    tables: tuple[HeldTable, ...] = ()
+    """What an object from Python held before it was first called."""
+    source: int = 0
+    """The id of that object."""
 
     @property
     def from_python(self) -> bool:
@@ -44,113 +58,168 @@ class Spec:
         return self.family(self.parameters, context)
 
 
-def parse_specs(given: Any, folder: Path) -> list[Spec]:
+def file_named(text: str, folder: Path) -> Path | None:
+    """The Python file that a SPEC would run."""
+    own = _OWN_FUNCTION.fullmatch(text.strip())
+    return own and folder / Path(own["file"]).expanduser()
+
+
+def parse_specs(given: object, folder: Path) -> list[Spec]:
     """The trials that one strategy stands for. A user's file is looked for from `folder`."""
-    if not isinstance(given, str):
-        return [_object_spec(given)]
-    text = given.strip()
-    if own := _OWN_FUNCTION.fullmatch(text):
-        return _function_specs(own, folder)
-    typed_name, _, rest = (part.strip() for part in text.partition(":"))
-    name = typed_name.lower()
-    family = strategy_named(name)
-    specs = []
-    for values in _grid(text, rest):
-        keyed = {key.lower().replace("-", "_"): value for key, value in values.items()}
-        parameters = family.Parameters.check(keyed, name)
-        identity = name + json.dumps(parameters.typed_values(), sort_keys=True)
-        specs.append(Spec(_label(text, typed_name, values), identity, family, parameters))
-    return specs
-
-
-def _function_specs(match: re.Match[str], folder: Path) -> list[Spec]:
-    from edgeproof.strategies.own import FunctionParameters, OwnFunction
-    from edgeproof.strategies.user_code import SourceFile, UserFunction
-
-    if not match["name"]:
-        raise InputError(f"Name the function after the file, as in {match['file']}:positions.")
-    file = SourceFile.read(folder / Path(match["file"]).expanduser())
-    specs = []
-    for values in _grid(match[0], match["pairs"] or ""):
-        arguments = {key: _literal(value) for key, value in values.items()}
-        function = UserFunction(match["name"], file, arguments=arguments)
-        function.check_arguments()
-        label = _label(match[0], f"{match['file']}:{match['name']}", values)
-        identity = f"{file.digest}:{function.name}:{sorted(arguments.items())}"
-        specs.append(
-            Spec(label, identity, OwnFunction, FunctionParameters(function=function), folder)
+    strategy, choices = (given.strategy, given.choices) if isinstance(given, Grid) else (given, {})
+    if not isinstance(strategy, str):
+        return _object_specs(strategy, combinations(choices))
+    text = strategy.strip()
+    own = _OWN_FUNCTION.fullmatch(text)
+    if own and not own["name"]:
+        raise InputError(f"Name the function after the file, as in {own['file']}:positions.")
+    head, _, pairs = (
+        (f"{own['file']}:{own['name']}", "", own["pairs"] or "") if own else text.partition(":")
+    )
+    head = head.strip()
+    if choices:
+        added = [f"{key}={'|'.join(map(str, values))}" for key, values in choices.items()]
+        pairs = ",".join(filter(None, [pairs, *added]))
+        text = f"{head}:{pairs}"
+    grid = combinations(_choices(text, pairs))
+    labels = [text] if len(grid) == 1 and "|" not in text else [_label(head, one) for one in grid]
+    literals = [{key: _literal(value) for key, value in one.items()} for one in grid]
+    if own:
+        function = UserFunction(
+            own["name"], SourceFile.read(folder / Path(own["file"]).expanduser())
         )
-    return specs
+        specs = _function_specs(function, literals, folder)
+    else:
+        specs = [_built_in(head.lower(), one) for one in grid]
+    return [
+        replace(spec, label=label, name=head, values=_scalars(values), grid=text)
+        for spec, label, values in zip(specs, labels, literals, strict=True)
+    ]
 
 
-def _literal(text: str) -> Any:
+def _built_in(name: str, values: dict[str, str]) -> Spec:
+    family = strategy_named(name)
+    keyed = {key.lower().replace("-", "_"): value for key, value in values.items()}
+    parameters = family.Parameters.check(keyed, name)
+    return Spec(
+        name, name + json.dumps(parameters.typed_values(), sort_keys=True), family, parameters
+    )
+
+
+def function_identity(code: str, name: str, arguments: Mapping[str, object]) -> str:
+    return f"{code}:{name}:{sorted(arguments.items())}"
+
+
+def _function_specs(
+    function: UserFunction, grid: list[dict[str, object]], folder: Path | None
+) -> list[Spec]:
+    family = OwnPortfolio if function.check(grid) else OwnFunction
+    code = function.file.digest if function.file else fingerprint(function.object)
+    return [
+        Spec(
+            function.name,
+            function_identity(code, function.name, one)
+            if function.file
+            else fingerprint([code, one]),
+            family,
+            FunctionParameters(function=replace(function, arguments=one)),
+            folder=folder,
+        )
+        for one in grid
+    ]
+
+
+def _literal(text: str) -> object:
     try:
         return ast.literal_eval(text.capitalize() if text.lower() in ("true", "false") else text)
     except (ValueError, SyntaxError):
         return text
 
 
-def _object_spec(given: Any) -> Spec:
-    from edgeproof.strategies import own
-    from edgeproof.strategies.fingerprints import fingerprint
-    from edgeproof.strategies.user_code import UserFunction
+def _scalars(values: Mapping[str, object]) -> dict[str, Scalar]:
+    return {
+        k: v if isinstance(v, bool | int | float | str | None) else _brief(v)
+        for k, v in values.items()
+    }
 
-    def function(code: Any) -> UserFunction:
-        name = getattr(getattr(code, "func", code), "__name__", type(code).__name__)
-        found = UserFunction(name, object=code)
-        found.check_arguments()
-        return found
 
+def _brief(value: object) -> str:
+    return str(getattr(value, "__name__", None) or " ".join(str(value).split())[:60])
+
+
+def _as_function(code: Callable[..., object]) -> UserFunction:
+    name = getattr(getattr(code, "func", code), "__name__", type(code).__name__)
+    return UserFunction(name, object=code)
+
+
+def _object_specs(given: object, grid: list[dict[str, object]]) -> list[Spec]:
     if isinstance(given, type):
         raise InputError(f"Give an instance, such as {given.__name__}(), and not the class.")
-    if hasattr(given, "fit") and hasattr(given, "get_params"):
-        given = own.Forecaster(given)
-    if isinstance(given, own.Forecaster):
-        features = given.features and function(given.features)
-        values = {"estimator": given.estimator, "function": features, "lags": given.lags}
-        label = " ".join(repr(given.estimator).split()) + (
-            f" on {features.name}" if features else ""
-        )
-        return Spec(
-            given.name or label,
-            fingerprint([given.estimator, given.features, given.lags]),
-            own.OwnForecaster,
-            own.ForecasterParameters.check(values, "Forecaster"),
-        )
-    if not callable(given):
+    if (hasattr(given, "fit") and hasattr(given, "get_params")) or hasattr(given, "estimator"):
+        from edgeproof.strategies.user.forecasters import Forecaster
+
+        forecaster = given if isinstance(given, Forecaster) else Forecaster(given)
+        specs = [_estimator_spec(forecaster, values) for values in grid]
+    elif callable(given):
+        specs = _function_specs(_as_function(given), grid, None)
+    else:
         raise InputError(
             f"A {type(given).__name__} is not a strategy. "
             "Give a SPEC, a function of bars, or a scikit-learn estimator."
         )
-    called = function(given)
+    tables, name = tuple(tables_held(given)), specs[0].label
+    return [
+        replace(
+            spec,
+            label=_label(name, _scalars(values)),
+            name=name,
+            values=_scalars(values),
+            grid=name,
+            source=id(given),
+            tables=(
+                *tables,
+                *(t for key, value in values.items() for t in tables_held(value, key)),
+            ),
+        )
+        for spec, values in zip(specs, grid, strict=True)
+    ]
+
+
+def _estimator_spec(given: "Forecaster", values: dict[str, object]) -> Spec:
+    from sklearn.base import clone
+
+    from edgeproof.strategies.user import forecasters
+
+    try:
+        estimator = clone(given.estimator).set_params(**values) if values else given.estimator
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    features = _as_function(given.features) if given.features else None
+    if features:
+        features.check([{}])
+    label = " ".join(repr(given.estimator).split()) + (f" on {features.name}" if features else "")
+    settings = {"estimator": estimator, "function": features, "lags": given.lags}
     return Spec(
-        called.name, fingerprint(given), own.OwnFunction, own.FunctionParameters(function=called)
+        given.name or label,
+        fingerprint([estimator, given.features, given.lags]),
+        forecasters.OwnForecaster if features else forecasters.OwnEstimator,
+        forecasters.ForecasterParameters.check(settings, "Forecaster"),
     )
 
 
-def _label(text: str, head: str, values: dict[str, str]) -> str:
-    if "|" not in text:
-        return text.strip()
-    return f"{head}:" + ",".join(f"{key}={value}" for key, value in values.items())
+def _label(head: str, values: Mapping[str, object]) -> str:
+    pairs = ",".join(f"{key}={value}" for key, value in values.items())
+    return f"{head}:{pairs}" if pairs else head
 
 
-def _grid(text: str, pairs: str) -> list[dict[str, str]]:
+def _choices(text: str, pairs: str) -> dict[str, list[str]]:
     choices: dict[str, list[str]] = {}
     for pair in filter(str.strip, pairs.split(",")):
         key, _, values = (part.strip() for part in pair.partition("="))
-        options = [value.strip() for value in values.split("|")]
+        options = alternatives(values)
         if not key or not all(options):
             raise InputError(f"In {text!r}, write {pair.strip()!r} as key=value.")
         if key.lower() in map(str.lower, choices):
             raise InputError(f"{text!r} sets {key} twice. For a grid, write {key}=a|b.")
         choices[key] = options
-    check_trial_count(math.prod(map(len, choices.values())))
-    return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
-
-
-def check_trial_count(count: int) -> None:
-    if count > MOST_TRIALS:
-        raise InputError(
-            f"That makes {count:,} trials, and the limit for a study is {MOST_TRIALS:,}. "
-            "Use a coarser grid."
-        )
+    return choices

@@ -1,10 +1,19 @@
 """What the report shows of a state model: its table, its graph, and its paper's balance."""
 
+from typing import cast
+
 import numpy as np
 import polars as pl
 
 from edgeproof.arrays import Floats, Records, run_starts
-from edgeproof.evaluation.exhibits import GraphExhibit, LinesExhibit, PaperFigures, TableExhibit
+from edgeproof.evaluation.exhibits import (
+    Edge,
+    GraphExhibit,
+    LinesExhibit,
+    Node,
+    PaperFigures,
+    TableExhibit,
+)
 from edgeproof.evaluation.metrics import drawdowns, ratio
 from edgeproof.evaluation.strategy import Context
 from edgeproof.market.units import DAY, DAYS_PER_YEAR, PriceGap
@@ -55,7 +64,12 @@ def graph_exhibit(table: pl.DataFrame, transitions: pl.DataFrame) -> GraphExhibi
     if len(shown) < len(table):
         note += f" The {len(shown)} most visited of {len(table):,} states are shown."
     nodes = shown.select(name="state", count="count", lean="recommendation")
-    return GraphExhibit("State transitions", note, nodes.to_dicts(), edges.to_dicts())
+    return GraphExhibit(
+        "State transitions",
+        note,
+        cast(list[Node], nodes.to_dicts()),
+        cast(list[Edge], edges.to_dicts()),
+    )
 
 
 def _most_visited(table: pl.DataFrame, count: int) -> pl.DataFrame:

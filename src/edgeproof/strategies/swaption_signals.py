@@ -11,7 +11,9 @@ from edgeproof.evaluation.metrics import varies
 from edgeproof.evaluation.samples import Samples
 from edgeproof.evaluation.schedule import Schedule, Stretch
 from edgeproof.evaluation.splitting import inner_folds
-from edgeproof.evaluation.walk_forward import Training, WalkForward
+from edgeproof.evaluation.strategy import Strategy
+from edgeproof.evaluation.walk_forward import DECISION, Training, WalkForward
+from edgeproof.market.options import Options
 from edgeproof.market.units import DAY
 from edgeproof.models.nested import CADENCE, NestedRegressor
 from edgeproof.models.nested.scaling import QUANTILES
@@ -100,10 +102,11 @@ class ZScoreRule(_ForecastLearner):
         return np.where(np.abs(forecasts) < 1, 0.0, np.clip(forecasts / 3, -1, 1))
 
 
-def z_scores(times: Ints, values: Floats) -> Floats:
-    """Against the last year's values, today's included. 0 where they do not vary."""
+def z_scores(times: Ints, values: Floats, since: int = 0) -> Floats:
+    """From the row `since`, against the last year's values. 0 where they do not vary."""
     scores = np.zeros(len(values))
-    for row, first in enumerate(np.searchsorted(times, times - _Z_WINDOW, side="right")):
+    firsts = np.searchsorted(times, times - _Z_WINDOW, side="right")
+    for row, first in enumerate(firsts[since:], since):
         window = values[first : row + 1]
         if varies(window := window[np.isfinite(window)]):
             scores[row] = (values[row] - window.mean()) / window.std(ddof=1)
@@ -118,11 +121,12 @@ def correlation(forecasts: Floats, outcomes: Floats) -> float:
     return float(first @ second / np.sqrt((first @ first) * (second @ second)))
 
 
-def track_records(rows: Samples, forecasts: Floats) -> Floats:
-    """At each row, rho of the earlier forecasts whose outcomes were known by then, or NaN."""
+def track_records(rows: Samples, forecasts: Floats, since: int = 0) -> Floats:
+    """From the row `since`, rho of the earlier forecasts whose outcomes were known by then, or
+    NaN."""
     records = np.full(len(rows), np.nan)
     scored = np.isfinite(forecasts) & np.isfinite(rows.label)
-    for row, time in enumerate(rows.time):
+    for row, time in enumerate(rows.time[since:], since):
         known = scored & (rows.label_known_at <= time)
         if known.sum() >= FEWEST_OUTCOMES:
             records[row] = correlation(forecasts[known], rows.label[known])
@@ -151,54 +155,115 @@ class Signals:
     """From the last fit, for a linear model."""
 
 
-def trade_signals(
-    model: str,
-    samples: Samples,
-    features: list[str],
-    *,
-    start: int,
-    holding: int,
-    rows_per_year: int,
-    seed: int,
-) -> Signals:
-    """Walk `model` forward over one trade's rows. All models wait for the same warm-up."""
-    learner: TunedLearner | PastOutcome | ZScoreRule
-    refit_every = 1
-    if model in Z_RULES:
-        scores = z_scores(samples.time, samples.features[:, features.index(Z_RULES[model])])
-        samples = replace(samples, features=np.column_stack([samples.features, scores]))
-        learner = ZScoreRule(rows_per_year)
-    elif model in BASELINES:
-        learner = PastOutcome(rows_per_year, naive=model == "naive")
-    else:
-        learner, refit_every = TunedLearner(model, rows_per_year), CADENCE[model][0]
-    schedule = Schedule(start, Stretch(count=refit_every), Stretch(), seed)
-    decisions = WalkForward(learner, schedule).feed(samples)
+CALL = np.dtype([*DECISION.descr, ("track_record", "f8")])
 
-    rows, forecasts = samples[len(samples) - len(decisions) :], decisions["forecast"].copy()
-    records = track_records(rows, forecasts)
-    signals = (
-        decisions["position"].copy()
-        if model in Z_RULES
-        else weighted_signals(rows.time, forecasts, records, holding)
-    )
-    table = pl.DataFrame(
-        {
-            "date": pl.Series(rows.time // DAY).cast(pl.Date),
-            "forecast": forecasts,
-            "track_record": records,
-            "signal": signals,
-        }
-    ).fill_nan(None)
-    if not np.isfinite(forecasts[-1:]).any():
-        return Signals(table, [], {})
-    if not isinstance(learner, TunedLearner):
-        return Signals(table, [{"mean": _AVERAGE, "naive": "latest return", **Z_RULES}[model]], {})
-    pushes = np.abs(learner.regressor.contributions(rows.features[-1:])[0])
-    largest = np.argsort(-pushes, kind="stable")[:_MOST_DRIVERS]
-    t_values = learner.regressor.t_statistics()
-    return Signals(
-        table,
-        [features[index] for index in largest if pushes[index] > 0] or [_AVERAGE],
-        {} if t_values is None else dict(zip(features, map(float, t_values), strict=True)),
-    )
+
+class SwaptionParameters(Options):
+    model: str
+    features: tuple[str, ...] = ()
+    holding: int = 365 * DAY
+    rows_per_year: int = 52
+
+
+def package_events(samples: Samples) -> Records:
+    """A trade's rows as a clock's records. A label is not used before it is known."""
+    shape = samples.features.shape[1:]
+    fields = [("time", "i8"), ("features", "f8", shape), ("label", "f8"), ("label_known_at", "i8")]
+    events = np.empty(len(samples), fields)
+    for name in events.dtype.names or ():
+        events[name] = getattr(samples, name)
+    return events
+
+
+class SwaptionModel(Strategy[SwaptionParameters]):
+    summary = "A baseline of the swaption recommender."
+    Parameters = SwaptionParameters
+
+    def start(self, schedule: Schedule) -> "Recommender":
+        return Recommender(self.parameters, schedule.start, schedule.seed)
+
+
+class TunedModel(SwaptionModel):
+    summary = "A forecaster of the swaption recommender, tuned on purged folds."
+    slow = True
+
+
+class Recommender:
+    """Walks one model forward over one trade's rows. All models wait for the same warm-up."""
+
+    def __init__(self, parameters: SwaptionParameters, start: int, seed: int) -> None:
+        self._parameters, model, year = parameters, parameters.model, parameters.rows_per_year
+        self._learner: TunedLearner | PastOutcome | ZScoreRule
+        refit_every = 1
+        if model in Z_RULES:
+            self._learner = ZScoreRule(year)
+        elif model in BASELINES:
+            self._learner = PastOutcome(year, naive=model == "naive")
+        else:
+            self._learner, refit_every = TunedLearner(model, year), CADENCE[model][0]
+        schedule = Schedule(start, Stretch(count=refit_every), Stretch(), seed)
+        self._walk = WalkForward(self._learner, schedule)
+        self._events: list[Records] = []
+        self._calls = np.empty(0, CALL)
+
+    def feed(self, points: Records) -> Records:
+        """A `CALL` for each new row that is out of sample."""
+        if not len(points):
+            return np.empty(0, CALL)
+        self._events = [events := np.concatenate([*self._events, points])]
+        model, new = self._parameters.model, len(events) - len(points)
+        time, features, label, known = (events[name].copy() for name in events.dtype.names or ())
+        samples = Samples(time, features, label, known, time.astype([("time", "i8")]))
+        if model in Z_RULES:
+            watched = samples.features[:, self._parameters.features.index(Z_RULES[model])]
+            scores = z_scores(samples.time, watched, new)
+            samples = replace(samples, features=np.column_stack([samples.features, scores]))
+        decisions, old = self._walk.feed(samples[new:]), len(self._calls)
+        self._calls = calls = np.concatenate([self._calls, np.zeros(len(decisions), CALL)])
+        for name in DECISION.names or ():
+            calls[name][old:] = decisions[name]
+        rows, forecasts = samples[len(samples) - len(calls) :], calls["forecast"].copy()
+        calls["track_record"][old:] = track_records(rows, forecasts, old)[old:]
+        if model not in Z_RULES:
+            weighted = weighted_signals(
+                rows.time, forecasts, calls["track_record"], self._parameters.holding
+            )
+            calls["position"][old:] = weighted[old:]
+        return calls[old:].copy()
+
+    def remarks(self) -> list[str]:
+        return []
+
+    def signals(self) -> Signals:
+        calls, learner, features = self._calls, self._learner, self._parameters.features
+        table = pl.DataFrame(
+            {
+                "date": pl.Series(calls["time"] // DAY).cast(pl.Date),
+                "forecast": calls["forecast"].copy(),
+                "track_record": calls["track_record"].copy(),
+                "signal": calls["position"].copy(),
+            }
+        ).fill_nan(None)
+        if not np.isfinite(calls["forecast"][-1:]).any():
+            return Signals(table, [], {})
+        if not isinstance(learner, TunedLearner):
+            named = {"mean": _AVERAGE, "naive": "latest return", **Z_RULES}
+            return Signals(table, [named[self._parameters.model]], {})
+        pushes = np.abs(learner.regressor.contributions(self._events[0]["features"][-1:])[0])
+        largest = np.argsort(-pushes, kind="stable")[:_MOST_DRIVERS]
+        t_values = learner.regressor.t_statistics()
+        return Signals(
+            table,
+            [features[index] for index in largest if pushes[index] > 0] or [_AVERAGE],
+            {} if t_values is None else dict(zip(features, map(float, t_values), strict=True)),
+        )
+
+
+def trade_signals(
+    model: str, samples: Samples, features: list[str], *, start: int, seed: int, **parameters: int
+) -> Signals:
+    """One model on one trade's rows, outside any study. `parameters` are `SwaptionParameters`."""
+    given = {"model": model, "features": features, **parameters}
+    recommender = Recommender(SwaptionParameters.check(given), start, seed)
+    recommender.feed(package_events(samples))
+    return recommender.signals()

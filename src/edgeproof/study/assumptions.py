@@ -1,37 +1,69 @@
 """What a trial's figures rest on, in sentences for the report."""
 
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from edgeproof.evaluation.tape import Tape, waits_out_rollover
-from edgeproof.market.carry import Carry
+from edgeproof.evaluation.recording import Recording, waits_out_rollover
 from edgeproof.market.units import format_duration
 from edgeproof.market.zones import format_time
-from edgeproof.study.trials import Trial
+from edgeproof.study.settings import Settings
+
+if TYPE_CHECKING:
+    from edgeproof.study.quoted_trials import QuotedTrial
 
 
-def assumptions(trial: Trial, tape: Tape, start: int, carry: Carry | None) -> list[str]:
-    instrument = trial.instrument
-    first, last, since = (
-        format_time(time, zoned=instrument.zoned)
-        for time in (tape.first_time, tape.last_time, start)
-    )
-    return [
-        f"{tape.rows:,} {instrument.kind} from {first} to {last}. Out of sample from {since}.",
-        f"A decision is made at the end of {trial.tape_request.clock}: {len(tape.points):,} in "
-        "all the data.",
-        *_fills(trial, tape),
-        _carry(tape, carry),
-        _days(tape),
-        "A position of 1 gains when the yield rises. Returns are changes in yield, as on a "
-        "duration of one year."
-        if instrument.is_yield
-        else "Returns are on a constant notional, and add up without compounding. The size of an "
-        "order does not move the price.",
+def assumptions(trial: "QuotedTrial", market: Mapping[str, Recording], start: int) -> list[str]:
+    """A sentence that holds for only some of a portfolio's instruments names them."""
+    owners: dict[str, list[str]] = {}
+    for name, recording in market.items():
+        clock = trial.clocks[name]
+        sentences = [
+            _span(recording, start),
+            f"A decision is made at the end of {clock}: {len(recording.clocks[clock]):,} in all "
+            "the data.",
+            *_fills(trial.settings, recording),
+            _carry(recording),
+            _days(recording),
+        ]
+        for sentence in sentences:
+            owners.setdefault(sentence, []).append(name)
+    told = [
+        f"{', '.join(names)}: " * (len(names) < len(market)) + line
+        for line, names in owners.items()
     ]
+    return [*told, _returns(trial)]
 
 
-def _fills(trial: Trial, tape: Tape) -> list[str]:
-    instrument, settings = trial.instrument, trial.settings
+def _span(recording: Recording, start: int) -> str:
+    instrument, whole = recording.calendar.instrument, recording.hindsight
+    assert whole is not None
+    first, last, since = (
+        format_time(t, zoned=instrument.zoned) for t in (whole.first_time, whole.last_time, start)
+    )
+    return f"{whole.rows:,} {instrument.kind} from {first} to {last}. Out of sample from {since}."
+
+
+def _returns(trial: "QuotedTrial") -> str:
+    if trial.instruments[0].is_yield:
+        return (
+            "A position of 1 gains when the yield rises. Returns are those of a duration of "
+            "one year."
+        )
+    own = (
+        "the instrument's own currency"
+        if len(trial.instruments) == 1
+        else "the instruments' currency, taken to be the same"
+    )
+    return (
+        f"Returns are in {trial.currency or own}, on a constant notional, and add up without "
+        "compounding. The size of an order does not move the price."
+    )
+
+
+def _fills(settings: Settings, recording: Recording) -> list[str]:
+    instrument = recording.calendar.instrument
     delay = f" plus {format_duration(settings.latency)}" if settings.latency else ""
     if instrument.kind == "bars":
         where = "the next bar's " + ("close" if instrument.closes_only else "open")
@@ -41,7 +73,6 @@ def _fills(trial: Trial, tape: Tape) -> list[str]:
         where = f"the first {row} stamped later than the decision{delay}"
     if instrument.has_ask:
         price = "buying at its ask and selling at its bid"
-        price += " (so --spread does not enter the fills)" if settings.spread else ""
     elif settings.spread is None:
         price = "paying half of that bar's own spread each way"
     else:
@@ -53,25 +84,27 @@ def _fills(trial: Trial, tape: Tape) -> list[str]:
             "A print far from the last few is held back until later prints confirm it, and is "
             "used only from then."
         )
-    if waits_out_rollover(tape.calendar):
+    if waits_out_rollover(recording.calendar):
         sentences.append(
             "These bars have no ask, so orders wait out 16:45 to 18:15 New York"
             + ("." if instrument.zoned else ", found from the weekly open.")
         )
-    if rolls := int(tape.marks["rolls"][-1]):
+    if rolls := int(recording.marks["rolls"][-1]):
         sentences.append(
             f"The jumps at {rolls:,} contract rolls are taken out. A position held across one "
             "pays a round trip."
         )
-    if np.ptp(tape.marks["adjustment"]) and not rolls:
+    if np.ptp(recording.marks["adjustment"]) and not rolls:
         sentences.append("Dividends are counted: earned when long, and paid when short.")
     return sentences
 
 
-def _carry(tape: Tape, carry: Carry | None) -> str:
-    calendar = tape.calendar
+def _carry(recording: Recording) -> str:
+    calendar, carry = recording.calendar, recording.terms.carry
     if carry is not None:
         return f"Carry is {carry.label}, earned when long and paid when short, at each day's end."
+    if not calendar.rolls_over and (calendar.instrument.is_fx or calendar.instrument.is_yield):
+        return "No carry is counted, so an edge must hold without the market's slow drift."
     if not calendar.rolls_over:
         return "No carry or funding is counted."
     if calendar.knows_rollover:
@@ -82,8 +115,8 @@ def _carry(tape: Tape, carry: Carry | None) -> str:
     )
 
 
-def _days(tape: Tape) -> str:
-    zone, ending = tape.calendar.instrument.zone, tape.calendar.day_ends
+def _days(recording: Recording) -> str:
+    zone, ending = recording.calendar.instrument.zone, recording.calendar.day_ends
     if zone is None:
         return f"The time zone is unknown. Days end at {ending} on the data's own clock."
     return f"Days end at {ending}. Hours are on the data's clock, {zone.name}."

@@ -1,186 +1,188 @@
-"""One trial, from its tape to its tables and figures."""
+"""One trial, from its data to its tables and figures."""
 
+import hashlib
+import sys
 import time
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import polars as pl
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
-from edgeproof.arrays import Records, on_grid
 from edgeproof.errors import InputError, StrategyError
-from edgeproof.evaluation.accounts import Account, Bookkeeper
-from edgeproof.evaluation.audit import audit
-from edgeproof.evaluation.metrics import direction_figures, return_figures, trade_figures
-from edgeproof.evaluation.samples import next_returns
-from edgeproof.evaluation.sign_measures import pesaran_timmermann
-from edgeproof.evaluation.strategy import Decider, LearningStrategy
-from edgeproof.evaluation.tape import Tape
-from edgeproof.evaluation.verdict import active_days
-from edgeproof.market.instrument import Instrument
-from edgeproof.market.units import DAY, format_duration
-from edgeproof.market.zones import as_datetimes
-from edgeproof.study.assumptions import assumptions
-from edgeproof.study.bar_figures import bond_measures
+from edgeproof.evaluation.audit import Audit, audit
+from edgeproof.evaluation.engine import Engine
+from edgeproof.evaluation.returns import Doubt
+from edgeproof.evaluation.targets import Advance, Market, Targets
+from edgeproof.market.zones import as_moment
+from edgeproof.strategies.user.watching import Watch, watched
+from edgeproof.study.digests import as_parquet
+from edgeproof.study.records import AuditDepth
+from edgeproof.study.results import Details, TrialResult, merged
 from edgeproof.study.trials import Trial
 
-_SLICES_OF_A_SLOW_TRIAL = 50
+
+@dataclass(frozen=True)
+class Task:
+    trial: Trial
+    audit: AuditDepth = "none"
+    expected: tuple[str, str] | None = None
+    """`decided` and `settings_read` of a result in hand.
+
+    If they still hold, nothing more is done.
+    """
 
 
 @dataclass(frozen=True)
 class Outcome:
     """Everything about a trial that does not depend on the study's other trials."""
 
+    result: TrialResult
     start: int
     span: tuple[int, int]
-    problem: str | None = None
-    """`failed` or `looks-ahead`, with the reason in `error`."""
-    error: str | None = None
-    figures: dict[str, Any] = field(default_factory=dict)
-    details: dict[str, Any] = field(default_factory=dict)
-    """For the report alone."""
-    tables: dict[str, pl.DataFrame] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-    """About the data."""
+    parts: list[TrialResult] = field(default_factory=list)
+    details: Details = field(default_factory=Details)
+    tables: dict[str, bytes] = field(default_factory=dict)
+    """As Parquet."""
+    decided: str = ""
+    settings_read: str = ""
+    as_expected: bool = False
+    source_line: str | None = None
+    """The user's line that failed. It is for the terminal, as a report gets passed around."""
 
 
-def compute(
-    trial: Trial, tape: Tape, advance: Callable[[float], None] | None = None, *, debug: bool = False
-) -> Outcome:
-    """`advance` is told what share of a slow trial is done."""
-    span = tape.first_time, tape.last_time
-    start, carry = trial.start(*span), trial.rates.carry
-    finished = partial(Outcome, start, span, warnings=tape.warnings)
-    strategy = trial.strategy()
-    instrument, schedule, began = trial.instrument, trial.schedule(start), time.process_time()
-    audited = []
-    learner = strategy if isinstance(strategy, LearningStrategy) else None
-    try:
-        # One thread, so that sums are taken in the same order with any number of workers.
-        with threadpool_limits(1):
-            if strategy.user_written:
-                found = audit(strategy.probes(schedule), tape.points, start, advance)
-                if found.finding:
-                    return finished("looks-ahead", found.finding.describe(zoned=instrument.zoned))
-                audited = [
-                    f"No decision changed in {found.reruns} reruns on data cut off or altered."
-                ]
-            decider = strategy.start(schedule)
-            slices = _SLICES_OF_A_SLOW_TRIAL if strategy.slow else 1
-            decisions = _decide(decider, tape.points, slices, advance)
-            exhibits = strategy.exhibits()
-            paper = strategy.paper_figures(tape.points, decisions)
-    except Exception as error:
-        if debug:
-            raise
-        return finished("failed", failure_text(error))
-
-    first = len(tape.points) - len(decisions)
-    positions = np.ascontiguousarray(decisions["position"])
-    outcomes = next_returns(tape.points[first:], instrument)
-    bookkeeper = Bookkeeper(tape, start, instrument.gap(trial.settings.commission), carry)
-    account = bookkeeper.settle(tape.fills[first:], positions)
-    figures = {
-        **direction_figures(positions, outcomes),
-        **pesaran_timmermann(positions, outcomes),
-        **trade_figures(account.trades, instrument.pip),
-        **_daily_figures(account),
-        **_spike_figures(account, tape.spiked[tape.spiked["time"] >= start]),
-        "buy_and_hold_return": float(account.daily["hold_return"].sum()),
-        "points": len(tape.points),
-        "active_days": active_days(account.daily),
-        "clock": str(trial.tape_request.clock),
-        "undecided": int(np.isnan(decisions["forecast"]).sum()) if learner else 0,
-        "warm_up": learner.lookback + learner.fewest_rows + 1 if learner else 0,
-        "before_carry": instrument.is_fx and carry is None,
-        "is_yield": instrument.is_yield,
-        "paper": paper and paper.figures,
-    }
-    daily = account.daily
-    if trial.bar_length:
-        figures |= bond_measures(tape, positions, outcomes, daily, trial.rates.curves)
-        figures["bars"] = format_duration(trial.bar_length)
-        late = bookkeeper.settle(tape.fills[first + 1 :], positions)
-        delayed = _daily_figures(late)
-        figures |= {f"late_{key}": delayed[key] for key in ("gross_return", "net_return", "sharpe")}
-        daily = daily.join(
-            late.daily.select("date", late_return="net_return"),
-            "date",
-            "left",
-            maintain_order="left",
-        )
-    details = {
-        "assumptions": [*assumptions(trial, tape, start, carry), *decider.remarks(), *audited],
-        "cpu_seconds": time.process_time() - began,
-        "net_by_hour": account.net_by_hour.tolist() if (instrument.bar_length or 0) < DAY else None,
-        "exhibits": [asdict(exhibit) for exhibit in exhibits],
-        "paper": paper and asdict(paper),
-    }
-    tables = {
-        "decisions": _decision_table(decisions, instrument),
-        "trades": _trade_table(account.trades, instrument),
-        "daily": daily.fill_null(0.0),
-    }
-    return finished(figures=figures, details=details, tables=tables)
+@lru_cache(1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Finding them is slow, and they change only with an import."""
+    return ThreadpoolController()
 
 
-def failure_text(error: Exception) -> str:
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """So that sums are taken in the same order with any number of workers."""
+    with _thread_pools(len(sys.modules)).limit(limits=1):
+        yield
+
+
+def failure_text(error: BaseException) -> str:
     plain = isinstance(error, InputError | StrategyError)
     return str(error) if plain else f"{type(error).__name__}: {error}"
 
 
-def _decide(
-    decider: Decider, points: Records, slices: int, advance: Callable[[float], None] | None
-) -> Records:
-    decisions = []
-    for index, piece in enumerate(np.array_split(points, slices)):
-        decisions.append(decider.feed(piece))
-        if advance:
-            advance((index + 1) / slices)
-    return np.concatenate(decisions)
+def unfinished(trial: Trial, market: Market, error: str | None = None) -> Outcome:
+    """All that is known without running it; with an `error`, the outcome of one that failed."""
+    span, names = trial.span(market), trial.names()
+    start = trial.start(span)
+    first, last = (
+        as_moment(time, zoned=names.zone is not None).isoformat() for time in (start, span[1])
+    )
+    settings = names.settings if names.book else names.settings | {"start": first}
+    result = replace(
+        names,
+        start=first,
+        end=last,
+        settings=settings,
+        error=error,
+        verdict="failed" if error else None,
+    )
+    return Outcome(result, start, span)
 
 
-def _daily_figures(account: Account) -> dict[str, Any]:
-    daily = account.daily
-    days = daily["date"].to_physical().to_numpy().astype(np.int64)
-    return return_figures(days, daily["gross_return"].to_numpy(), daily["net_return"].to_numpy())
+def decisions_digest(targets: Targets) -> str:
+    content = hashlib.sha256()
+    for decisions in targets.decisions.values():
+        content.update(np.ascontiguousarray(decisions).view(np.uint8).data)
+    return content.hexdigest()[:16]
 
 
-def _spike_figures(account: Account, spiked: Records) -> dict[str, Any]:
-    gross = float(account.daily["gross_return"].sum())
-    return {
-        "spikes": int(spiked["first"].sum()),
-        "spike_return": account.spike_return,
-        "spike_share": account.spike_return / gross if gross > 0 else None,
-    }
+def reading_of(trial: Trial, watch: Watch, start: int, targets: Targets) -> tuple[str, list[str]]:
+    """What its code has read: a digest, and the tables that the audit can't cut."""
+    watch.tables += trial.spec.tables
+    settings, tables = watch.findings(start, max(map(len, targets.decisions.values())))
+    return settings + " and tables" * bool(tables), tables
 
 
-def _decision_table(decisions: Records, instrument: Instrument) -> pl.DataFrame:
-    return pl.DataFrame(
-        [
-            as_datetimes(decisions["time"], zoned=instrument.zoned),
-            pl.Series("forecast", decisions["forecast"].copy(), nan_to_null=True),
-            pl.Series("position", decisions["position"].copy()),
-        ]
+def compute(
+    task: Task, market: Market, advance: Advance | None = None, *, debug: bool = False
+) -> Outcome:
+    """`advance` is told what share of a slow trial is done."""
+    trial = task.trial
+    try:
+        with on_one_thread(), np.errstate(over="ignore", invalid="ignore"):
+            if task.expected and _still_holds(trial, market, task.expected):
+                return replace(unfinished(trial, market), as_expected=True)
+            return _computed(task, market, advance)
+    except Exception as error:
+        if debug:
+            raise
+        line = next(iter(getattr(error, "__notes__", ())), None)
+        return replace(unfinished(trial, market, failure_text(error)), source_line=line)
+
+
+def _still_holds(trial: Trial, market: Market, expected: tuple[str, str]) -> bool:
+    start = trial.start(trial.span(market))
+    with watched() as watch:
+        targets = trial.engine(market, start).allocator.feed(market)
+    return (decisions_digest(targets), reading_of(trial, watch, start, targets)[0]) == expected
+
+
+def _computed(task: Task, market: Market, advance: Advance | None) -> Outcome:
+    trial, began = task.trial, time.process_time()
+    bare = unfinished(trial, market)
+    engine = trial.engine(market, bare.start)
+    with watched() as watch:
+        found = _audited(task, engine, market, bare.start, advance)
+        if not (found and found.finding):
+            targets, postings = engine.feed(market, final=True, advance=advance)
+            # A selection has something to audit only once it has chosen.
+            found = (
+                found or _audited(replace(task, audit="full"), engine, market, bare.start, advance)
+                if task.audit != "none"
+                else None
+            )
+    if found and found.finding:
+        error = found.finding.describe(zoned=bare.result.zone is not None)
+        return replace(bare, result=replace(bare.result, verdict="looks-ahead", error=error))
+    findings = trial.findings(engine, market, bare.start, targets, postings)
+    returns, remarks = findings.returns, []
+    if returns is not None and not np.isfinite(np.square(returns.net).sum()):
+        raise ArithmeticError(
+            "its returns are too large to be real. Look for a wild price in the data"
+        )
+    read, tables = reading_of(trial, watch, bare.start, targets)
+    if found:
+        remarks.append(f"No decision changed in {found.reruns} reruns on data cut off or altered.")
+    if tables and returns is not None:
+        returns = replace(
+            returns, doubts=(*returns.doubts, Doubt.of_gain("outside_data", returns.gross))
+        )
+        remarks.append(f"Its code reads data that the audit can't cut: {', '.join(tables)}.")
+    frames = findings.tables | ({} if returns is None else {"daily": returns.frame()})
+    details = findings.details
+    result = replace(merged(bare.result, *findings.figures), unaudited_data=tables or None)
+    return replace(
+        bare,
+        result=result,
+        parts=[
+            merged(replace(bare.result, instrument=name), *own)
+            for name, own in findings.parts.items()
+        ],
+        details=replace(
+            details,
+            assumptions=details.assumptions + remarks,
+            cpu_seconds=time.process_time() - began,
+        ),
+        tables={name: as_parquet(frame, quick=True) for name, frame in frames.items()},
+        decided=decisions_digest(targets),
+        settings_read=read,
     )
 
 
-def _trade_table(trades: Records, instrument: Instrument) -> pl.DataFrame:
-    pip = instrument.pip or np.nan
-    return pl.DataFrame(
-        {
-            "entry_time": as_datetimes(trades["entry_time"], zoned=instrument.zoned),
-            "exit_time": as_datetimes(trades["exit_time"], zoned=instrument.zoned),
-            "side": trades["side"].copy(),
-            "entry_price": on_grid(trades["entry_price"]),
-            "exit_price": on_grid(trades["exit_price"]),
-            "gross_return": trades["gross_return"].copy(),
-            "net_return": trades["net_return"].copy(),
-            "gross_pips": np.round(trades["gross_points"] / pip, 6),
-            "net_pips": np.round(trades["net_points"] / pip, 6),
-        },
-        nan_to_null=True,
-    )
+def _audited(
+    task: Task, engine: Engine[Any], market: Market, start: int, advance: Advance | None
+) -> Audit | None:
+    probes = engine.allocator.probes(market) if task.audit != "none" else []
+    return audit(probes, start, advance, quick=task.audit == "quick") if probes else None

@@ -3,31 +3,42 @@
 import hashlib
 import io
 import json
-from functools import cache
+import time
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 
-def digest(*parts: Any) -> str:
+def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
 
 
-def seed_of(*parts: Any) -> int:
+def seed_of(*parts: object) -> int:
     return int(digest(*parts)[:15], 16)
 
 
-def as_parquet(frame: pl.DataFrame) -> bytes:
+def as_parquet(frame: pl.DataFrame, *, quick: bool = False) -> bytes:
     buffer = io.BytesIO()
-    frame.rechunk().write_parquet(buffer)
+    frame.rechunk().write_parquet(
+        buffer, compression="lz4" if quick else "zstd", statistics=not quick
+    )
     return buffer.getvalue()
 
 
 def digest_of(origin: Path | pl.DataFrame) -> str:
     if isinstance(origin, pl.DataFrame):
         return hashlib.sha256(as_parquet(origin)).hexdigest()
-    with origin.open("rb") as file:
+    found = origin.stat()
+    # A file written a moment ago may change again within one tick of its clock.
+    settled = time.time_ns() - found.st_ctime_ns > 2 * 10**9
+    version = found.st_mtime_ns, found.st_ctime_ns, found.st_size, 0 if settled else time.time_ns()
+    return _file_digest(origin, *version)
+
+
+@lru_cache(256)
+def _file_digest(path: Path, *version: int) -> str:
+    with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 

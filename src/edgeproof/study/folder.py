@@ -2,112 +2,110 @@
 
 import json
 import math
+import os
+import secrets
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import is_dataclass
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
-from filelock import FileLock, Timeout
+from pydantic import TypeAdapter
 
 from edgeproof.errors import InputError
-from edgeproof.market.writing import SCRATCH_PREFIX, replacing, write_text
-from edgeproof.study.digests import as_parquet
+from edgeproof.evaluation.returns import Returns
+from edgeproof.market.writing import SCRATCH_PREFIX, naming, replacing, write_text
+from edgeproof.study.digests import as_parquet, digest_of
+from edgeproof.study.records import FORMAT, TrialRecord
+from edgeproof.study.results import TrialResult
+from edgeproof.study.user_state import recall, remember
 
-FORMAT = 1
 _LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
-@dataclass(frozen=True)
-class Kept:
-    """A finished trial, as `trials/<id>/trial.json` holds it."""
-
-    trial: str
-    number: int
-    """Its place in the order of first running."""
-    instrument: str
-    strategy: str
-    zone: str | None
-    request: dict[str, Any]
-    """Its entry in study.toml."""
-    inputs: dict[str, str]
-    """Digests of the `data` and the `program` that made it."""
-    start: int
-    span: list[int]
-    problem: str | None
-    error: str | None
-    figures: dict[str, Any]
-    details: dict[str, Any]
-    set_aside: list[str]
-    files: str
-    """The prefix of its tables' file names. New tables never overwrite those still in use."""
-
-    @property
-    def is_book(self) -> bool:
-        """A swaption model on all its trades. Its tables name each row's `instrument`."""
-        return "model" in self.request
-
-    @property
-    def returns_table(self) -> str:
-        return "returns" if self.is_book else "daily"
-
-
-def write_json(value: Any, path: Path) -> None:
-    write_text(json.dumps(_defined(value), indent=1, allow_nan=False) + "\n", path)
-
-
-def _defined(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _defined(item) for key, item in value.items()}
+def as_json(value: object) -> Any:
+    """Plain lists and dicts, with null for what is not finite."""
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float | np.generic):
+        plain = value.item() if isinstance(value, np.generic) else value
+        return None if isinstance(plain, float) and not math.isfinite(plain) else plain
     if isinstance(value, list | tuple):
-        return [_defined(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+        return [as_json(item) for item in value]
+    pairs = vars(value) if is_dataclass(value) else value
+    return (
+        {key: as_json(item) for key, item in pairs.items()}
+        if isinstance(pairs, Mapping)
+        else str(value)
+    )
 
 
-def _read_json(path: Path) -> Any:
-    try:
-        return json.loads(path.read_text("utf-8"))
-    except ValueError:
-        raise InputError(f"{path} is damaged. Restore it, or run into a new folder.") from None
+@cache
+def _reader(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def result_of(row: Mapping[str, object]) -> TrialResult:
+    """From an entry of summary.json."""
+    result: TrialResult = _reader(TrialResult).validate_python(
+        {k: v for k, v in row.items() if v is not None}
+    )
+    return result
 
 
 class StudyFolder:
     """`trials/` is the record. The files beside it are made from it after each run."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, scratch: bool = False) -> None:
+        self._scratch = scratch
         self.path = path.expanduser().absolute()
         self._trials = self.path / "trials"
         self._marker = self._trials / "edgeproof.txt"
+        self._places: dict[Path, str] = {}
 
     @property
     def holds_study(self) -> bool:
         published = ("study.toml", "summary.json", "returns.parquet")
         return self._marker.exists() or all((self.path / name).exists() for name in published)
 
-    def summary(self) -> dict[str, Any] | None:
+    def summary_rows(self) -> list[dict[str, Any]] | None:
+        """The entries of summary.json, which only a finished run writes."""
         path = self.path / "summary.json"
-        if not path.exists():
+        try:
+            summary = json.loads(path.read_bytes())
+            if summary["format"] not in range(1, FORMAT + 1):
+                raise InputError(
+                    f"{path} is in study format {summary['format']}, and this version of edgeproof "
+                    f"reads up to {FORMAT}. If a newer version wrote it, upgrade edgeproof."
+                )
+            return list(summary["trials"])
+        except InputError:
+            raise
+        except (OSError, ValueError, LookupError, TypeError):  # the next run writes it again
             return None
-        summary: dict[str, Any] = _read_json(path)
-        if not isinstance(summary, dict) or summary.get("format") != FORMAT:
-            raise InputError(
-                f"{path} is not in study format {FORMAT}, the one that this version of edgeproof "
-                "reads. If a newer version wrote it, upgrade edgeproof."
-            )
-        return summary
+
+    def finished_rows(self) -> list[dict[str, Any]]:
+        rows = self.summary_rows() if self.holds_study else None
+        if rows is None:
+            raise InputError(f"{self.path} holds no finished study. Make one with edgeproof run.")
+        return rows
 
     @contextmanager
     def locked(self, on_wait: Callable[[], None]) -> Iterator[None]:
         """Hold the folder against other runs. One that ends up with no trial is left as found."""
+        from filelock import FileLock, Timeout
+
         if self.path.is_file():
-            raise InputError(f"--out {self.path} is a file. Name a folder for the study.")
+            raise InputError(f"`out`: {self.path} is a file. Name a folder for the study.")
         existed = self.path.exists()
         others = [p for p in self.path.glob("*") if p.name not in (*_LITTER, "trials")]
         if (others or any(self._trials.glob("*"))) and not self.holds_study:
             raise InputError(
-                f"{self.path} holds other files and no study. Give --out an empty or new folder."
+                f"{self.path} holds other files and no study. Give `out` an empty or new folder."
             )
         was_study = self.holds_study
         self._mark()
@@ -121,74 +119,115 @@ class StudyFolder:
         try:
             for pattern in ("", "data/", "trials/*/"):
                 for leftover in self.path.glob(f"{pattern}{SCRATCH_PREFIX}*"):
-                    shutil.rmtree(leftover)
+                    shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+            if not self._scratch:
+                remember("homes", self._token, str(self.path.resolve()))
             yield
         finally:
+            lock.release()
             if not was_study and not any(self._trials.glob("*/trial.json")):
                 for made in (self._trials, self.path / "data") if existed else (self.path,):
                     shutil.rmtree(made, ignore_errors=True)
-            lock.release()
 
     def _mark(self) -> None:
         self._trials.mkdir(parents=True, exist_ok=True)
-        if not self._marker.exists():
-            self._marker.write_text("edgeproof keeps each finished trial of the study here.\n")
-
-    def kept(self) -> dict[str, Kept]:
-        """Every finished trial by id, in the order of first running."""
-        trials = []
-        for path in self._trials.glob("*/trial.json"):
-            try:
-                trials.append(Kept(**_read_json(path)))
-            except TypeError:
-                raise InputError(f"{path} is not a trial that this version can read.") from None
-        return {kept.trial: kept for kept in sorted(trials, key=lambda k: (k.number, k.trial))}
+        if "#" not in self._token:
+            text = (
+                "edgeproof keeps each finished trial here. This is study "
+                f"#{secrets.token_hex(8)}.\n"
+            )
+            with naming(self._marker):
+                self._marker.write_text(text)
 
     @property
-    def holds_swaptions(self) -> bool:
-        return any(kept.is_book for kept in self.kept().values())
+    def _token(self) -> str:
+        return self._marker.read_text(errors="replace") if self._marker.exists() else ""
 
-    def check_kind(self, *, swaptions: bool) -> None:
-        """A swaption book's weekly returns can't be judged together with a price's daily ones."""
-        if self.kept() and self.holds_swaptions != swaptions:
-            held, wanted = ("prices", "swaptions") if swaptions else ("swaptions", "prices")
+    def relative(self, origin: Path | pl.DataFrame) -> str:
+        """Where the data is, from the folder. A frame has no file, so it is saved in it."""
+        if isinstance(origin, pl.DataFrame):
+            path = self.path / "data" / f"{int(digest_of(origin)[:15], 16)}.parquet"
+            if not path.exists():
+                with replacing(path) as scratch:
+                    scratch.write_bytes(as_parquet(origin))
+            return f"data/{path.name}"
+        if origin not in self._places:
+            try:
+                found = Path(os.path.relpath(origin.resolve(), self.path.resolve()))
+            except ValueError:  # on another drive
+                found = origin.resolve()
+            self._places[origin] = found.as_posix()
+        return self._places[origin]
+
+    @cached_property
+    def _homes(self) -> list[Path]:
+        earlier = recall("homes", self._token) if "#" in self._token else []
+        return [self.path.resolve(), *map(Path, reversed(earlier))]
+
+    def locate(self, name: str) -> Path:
+        """A path from the folder, or from where this user had the folder before it moved."""
+        places = [Path(os.path.normpath(home / Path(name).expanduser())) for home in self._homes]
+        return next((place for place in places if place.exists()), places[0])
+
+    def records(self) -> dict[str, TrialRecord]:
+        """Every trial whose record can be read, by id, in the order of first running."""
+        records: list[TrialRecord] = []
+        for path in self._trials.glob("*/trial.json"):
+            with suppress(ValueError, LookupError, TypeError):
+                content = json.loads(path.read_bytes())
+                if "format" not in content:
+                    from edgeproof.study.migrations import from_format_1
+
+                    content = from_format_1(content, lambda name, at=path.parent: _size(at / name))  # type: ignore[misc]
+                records.append(_reader(TrialRecord).validate_python(content))
+        if any(record.format > FORMAT for record in records):
             raise InputError(
-                f"{self.path} holds a study of {held}. Give --out another folder for {wanted}."
+                f"A newer version of edgeproof wrote to {self.path}. Upgrade edgeproof."
             )
+        return {one.id: one for one in sorted(records, key=lambda one: (one.number, one.id))}
 
-    def keep(self, kept: Kept, tables: dict[str, pl.DataFrame] | None = None) -> None:
-        """Without `tables`, those already there stay."""
-        for name, table in (tables or {}).items():
-            with replacing(self.table_path(kept, name)) as scratch:
-                table.write_parquet(scratch)
-        write_json(asdict(kept), self._trials / kept.trial / "trial.json")
-        for path in (self._trials / kept.trial).glob("*.parquet"):
-            if not path.name.startswith(kept.files):
+    def keep(self, record: TrialRecord, tables: Mapping[str, bytes] | None = None) -> None:
+        """Without `tables`, those already there stay. They count once the record names them."""
+        home = self._trials / record.id
+        replaces = home.exists()
+        home.mkdir(exist_ok=True)
+        for name, content in (tables or {}).items():
+            with naming(self.table_path(record, name)):
+                self.table_path(record, name).write_bytes(content)
+        write_text(json.dumps(as_json(record)) + "\n", home / "trial.json")
+        for path in home.glob("*.parquet") if replaces else ():
+            if not path.name.startswith(record.prefix):
                 path.unlink()
 
-    def table_path(self, kept: Kept, name: str) -> Path:
-        return self._trials / kept.trial / f"{kept.files}-{name}.parquet"
+    def drop(self, record: TrialRecord) -> None:
+        shutil.rmtree(self._trials / record.id, ignore_errors=True)
 
-    def finished_rows(self) -> list[dict[str, Any]]:
-        """The trials in summary.json, which only a finished run writes."""
-        summary = self.summary() if self.holds_study else None
-        if summary is None:
-            raise InputError(f"{self.path} holds no finished study. Make one with edgeproof run.")
-        return list(summary["trials"])
+    def table_path(self, record: TrialRecord, name: str) -> Path:
+        return self._trials / record.id / f"{record.prefix}-{name}.parquet"
 
-    def daily(self, kept: Kept) -> pl.DataFrame:
-        return pl.read_parquet(self.table_path(kept, "daily"), glob=False)
+    def table(self, record: TrialRecord, name: str) -> pl.DataFrame:
+        return pl.read_parquet(self.table_path(record, name).read_bytes())
 
-    def data_path(self, origin: Path | pl.DataFrame, name: str) -> str:
-        """Where the data is, for study.toml. A frame has no file, so it is saved under `name`."""
-        path = origin if isinstance(origin, Path) else self.path / "data" / f"{name}.parquet"
-        if not (isinstance(origin, Path) or path.exists()):
-            with replacing(path) as scratch:
-                scratch.write_bytes(as_parquet(origin))
-        path, home = path.resolve(), self.path.resolve()
-        return str(path.relative_to(home) if path.is_relative_to(home) else path)
+    def returns(self, record: TrialRecord) -> Returns | None:
+        if "daily" not in record.tables:
+            return None
+        if record.format == 1:
+            from edgeproof.study.migrations import returns_of_format_1
 
-    def is_whole(self, kept: Kept) -> bool:
-        tables = ["decisions", "trades", kept.returns_table]
-        tables += ["daily"] if kept.details.get("marked") else []
-        return bool(kept.problem) or all(self.table_path(kept, name).exists() for name in tables)
+            return returns_of_format_1(self.table(record, "daily"))
+        return Returns.from_frame(self.table(record, "daily"))
+
+    def is_whole(self, record: TrialRecord) -> bool:
+        return all(
+            0 < size == _size(self.table_path(record, name)) for name, size in record.tables.items()
+        )
+
+
+def _size(path: Path) -> int:
+    """0 for a Parquet file that is missing, or lacks the mark at its end."""
+    try:
+        with path.open("rb") as file:
+            size = file.seek(-4, os.SEEK_END) + 4
+            return size if file.read() == b"PAR1" else 0
+    except OSError:
+        return 0

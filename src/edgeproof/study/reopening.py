@@ -1,59 +1,124 @@
 """A study folder's trials, made ready to decide again."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+import tomllib
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import polars as pl
 
 from edgeproof.errors import InputError
-from edgeproof.study.folder import Kept, StudyFolder
-from edgeproof.study.requests import Batch, expand
-from edgeproof.study.study_file import request_of
-from edgeproof.study.trials import Trial
+from edgeproof.study.folder import StudyFolder, result_of
+from edgeproof.study.planning import Planner, QuotedPlan
+from edgeproof.study.records import Inputs, TrialRecord
+from edgeproof.study.results import TrialResult
+from edgeproof.study.settings import listed
+from edgeproof.study.study_file import plan_of
+from edgeproof.study.trials import Batch, Trial
+from edgeproof.study.wording import counted
+
+DAMAGED = "its files in the folder are damaged. Name it in a run to compute it again."
 
 
-@dataclass(frozen=True)
-class Reopened:
-    kept: Kept
-    batch: Batch
-    trial: Trial
+class ChangedError(InputError):
+    """A trial is no longer the one that the study judged."""
 
 
-def trials_in(folder: StudyFolder) -> tuple[list[Kept], dict[str, dict[str, Any]]]:
-    """The trials that the last finished run judged, and their rows in summary.json."""
-    rows = {row["trial"]: row for row in folder.finished_rows()}
-    kept = [one for one in folder.kept().values() if one.trial in rows and "data" in one.request]
-    if not kept:
+def records_with_stand_ins(folder: StudyFolder) -> dict[str, TrialRecord]:
+    """A lost record is put together from the published files, to be computed again."""
+    records = folder.records()
+    rows = [row for row in folder.summary_rows() or [] if row.get("book") in (None, row["trial"])]
+    if not (lost := [at for at, row in enumerate(rows) if row["trial"] not in records]):
+        return records
+    entries = []
+    with suppress(OSError, ValueError, LookupError):
+        entries = tomllib.loads((folder.path / "study.toml").read_text("utf-8"))["trials"]
+    if len(entries) != len(rows):
         raise InputError(
-            f"{folder.path} has no trials on prices. For a swaption study, see recommendations.csv."
+            f"{folder.path} lists {counted(len(lost), 'trial')} missing from its trials folder and "
+            "from study.toml. Restore them, or run into a new folder."
         )
-    return kept, rows
-
-
-def why_unusable(kept: Kept) -> str | None:
-    if kept.problem:
-        return f"Its verdict is {kept.problem}."
-    if kept.request.get("from_python"):
-        return "It was an object in Python, which the folder cannot hold."
-    return None
+    for at in lost:
+        old = result_of(rows[at])
+        kept = {
+            name: getattr(old, name)
+            for name in (
+                "trial",
+                "instrument",
+                "strategy",
+                "family",
+                "zone",
+                "start",
+                "end",
+                "settings",
+                "book",
+                "unit",
+            )
+        }
+        result = TrialResult(**kept, verdict="failed", error=DAMAGED)
+        records[old.trial] = TrialRecord(
+            result=result,
+            key=old.trial,
+            number=at,
+            entry=entries[at],
+            inputs=Inputs("", ""),
+            start=0,
+            span=(0, 0),
+        )
+    return dict(sorted(records.items(), key=lambda item: item[1].number))
 
 
 def reopen(
     folder: StudyFolder,
-    kept: Kept,
-    read: dict[str, Any],
-    newer: Sequence[Any] = (),
-    strategy: Any = None,
-) -> Reopened:
-    """`newer` data carries on the study's. `read` remembers series between calls.
+    record: TrialRecord,
+    planner: Planner,
+    *,
+    pinned: bool = True,
+    trust: bool = False,
+    newer: Mapping[str, Sequence[object]] | None = None,
+    strategy: object = None,
+) -> tuple[Batch, Trial]:
+    """`newer` data carries on the study's. `strategy` stands in for an object from Python.
 
-    `strategy` stands in for the one on record, as an object from Python must.
+    If it is not `pinned`, a start that was a share of the span moves with the data.
     """
-    request = request_of(kept.request, folder.path, {})
-    data = {kept.instrument: [*request.data[kept.instrument], *newer]}
-    strategies = request.strategies if strategy is None else [strategy]
-    (batch,) = expand([replace(request, data=data, strategies=strategies)], read=read)
-    if batch.trials[0].id != kept.trial:
-        raise InputError(
-            f"{kept.strategy} has changed since the study judged it. Run it into the study again."
+    plan = plan_of(record.entry, folder, {}, trust=trust)
+    if isinstance(plan, QuotedPlan) and isinstance(plan.data, dict):
+        data = {
+            name: [*listed(own), *(newer or {}).get(name, ())] for name, own in plan.data.items()
+        }
+        strategies = plan.strategies if strategy is None else [strategy]
+        plan = replace(
+            plan, data=data, strategies=strategies, pinned=plan.pinned if pinned else None
         )
-    return Reopened(kept, batch, batch.trials[0])
+    for batch, trial in plan.expand(planner):
+        if trial.key == record.key:
+            return batch, trial
+    raise ChangedError(
+        f"{record.result.strategy} has changed since the study judged it. Run it into the study "
+        "again."
+    )
+
+
+def same_decisions(before: pl.DataFrame, after: pl.DataFrame, *, whole: bool) -> bool:
+    """At the times that both have, which if `whole` must be all of those `before`.
+
+    The last one before is passed over, as its bar may have been revised.
+    """
+    keys = [name for name in ("instrument", "time") if name in before and name in after]
+    wishes = [name for name in before.columns if name not in (*keys, "instrument", "forecast")]
+    if not set(wishes) <= set(after.columns):
+        return False
+    time = pl.col("time").to_physical()
+    repeat = pl.int_range(pl.len()).over(keys)
+    before, after = (one.with_columns(time, repeat=repeat) for one in (before, after))
+    before = before.filter(time < time.max().over(keys[:-1] or pl.lit(0)))
+    both = before.join(after, [*keys, "repeat"])
+    other = [pl.col(f"{name}_right") for name in wishes]
+    agree = [
+        ((pl.col(name) - right).abs() <= 1e-6) | pl.col(name).eq_missing(right)
+        for name, right in zip(wishes, other, strict=True)
+    ]
+    return (len(both) == len(before) or not whole) and bool(
+        both.select(pl.all_horizontal(agree).fill_null(False).all()).item()
+    )

@@ -1,38 +1,44 @@
-"""The settings of a trial, other than its strategy's parameters."""
+"""The options of a run, each declared once for the command, for Python and for study files."""
 
-import math
+import os
 import re
-from datetime import datetime
-from itertools import product
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date, datetime, timedelta
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeAlias
 
-from pydantic import Field, PlainSerializer
+from pydantic import BeforeValidator, Field, PlainSerializer
 
 from edgeproof.errors import InputError
 from edgeproof.evaluation.schedule import Stretch
+from edgeproof.market.clock_times import ClockTime
+from edgeproof.market.currencies import is_currency
+from edgeproof.market.keywords import Frame, PathLike, ReadKeywords, declared, option
 from edgeproof.market.options import (
     BarLengthOption,
     DistanceOption,
     DurationOption,
+    Options,
     ReadOptions,
     typed,
 )
-from edgeproof.market.units import SECOND, Distance, parse_rate
-from edgeproof.strategies.specs import check_trial_count
+from edgeproof.market.units import (
+    DAY,
+    SECOND,
+    Distance,
+    format_duration,
+    parse_duration,
+    parse_rate,
+)
+from edgeproof.market.zones import Zone
+from edgeproof.strategies.grids import alternatives, combinations
 
 DEFAULT_SHARE = 0.5
-_MAY_BE_SEVERAL = {
-    "bars",
-    "spread",
-    "commission",
-    "latency",
-    "refit",
-    "window",
-    "start",
-    "seed",
-    "session",
-}
+_RATE = r"[-+\d.,e %]*"
+
+Given: TypeAlias = dict[str, object]
+"""Settings as they were typed, by name."""
 
 
 def _start(text: str) -> float | datetime:
@@ -54,7 +60,7 @@ def _start(text: str) -> float | datetime:
 
 
 def _carry(text: str) -> str | Path:
-    if re.fullmatch(r"[-+\d.,e %]*", text):
+    if re.fullmatch(_RATE, text):
         return f"{100 * parse_rate(text):.12g}%"
     if not Path(text).expanduser().is_file():
         raise InputError(f"{text!r} is neither a yearly rate such as 2.5% nor a file of date,rate.")
@@ -67,50 +73,215 @@ def _file(text: str) -> Path:
     return Path(text).expanduser().absolute()
 
 
-def settings_grid(given: dict[str, Any]) -> list[dict[str, Any]]:
-    """Every combination, where a setting is a list or is written `a|b`."""
-    choices = {key: [value] for key, value in given.items()}
-    for key in choices.keys() & _MAY_BE_SEVERAL:
-        several = given[key] if isinstance(given[key], list | tuple) else [given[key]]
-        marks = "[|,]" if key == "bars" else "[|]"
-        choices[key] = [
-            part
-            for one in several
-            for part in (re.split(marks, one) if isinstance(one, str) else [one])
-        ]
-        if not choices[key]:
-            raise InputError(f"{key} is an empty list. Give a value, or leave it out.")
-    check_trial_count(math.prod(map(len, choices.values())))
-    return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
+def _currency(text: str) -> str:
+    if not is_currency(code := text.strip().upper()):
+        raise InputError(f"{text!r} is not a currency's code, such as USD.")
+    return code
 
 
-class Settings(ReadOptions):
-    start: Annotated[float | datetime, typed(_start)] = DEFAULT_SHARE
-    refit: (
-        Annotated[
-            Stretch,
-            typed(lambda text: Stretch.parse(text, "never")),
-            PlainSerializer(lambda stretch: stretch.spell("never")),
-        ]
-        | None
-    ) = None
-    window: (
-        Annotated[
-            Stretch,
-            typed(lambda text: Stretch.parse(text, "all")),
-            PlainSerializer(lambda stretch: stretch.spell("all")),
-        ]
-        | None
-    ) = None
-    bars: Annotated[BarLengthOption, Field(ge=SECOND // 1000)] | None = None
-    spread: DistanceOption | None = None
-    commission: DistanceOption = Distance(0)
-    latency: DurationOption = 0
-    carry: Annotated[str | Path, typed(_carry)] | None = None
-    curves: Annotated[Path, typed(_file)] | None = None
-    group: Annotated[str, typed(str.strip)] | None = None
-    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+def _lag(text: str) -> str:
+    return str(ClockTime.parse(text)) if ":" in text else format_duration(parse_duration(text))
+
+
+def listed(value: object) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple | range) else [value]
+
+
+def pairs_in(value: object) -> list[tuple[str, object]]:
+    """From a dict, or from texts such as `NAME=PATH`. A name may come several times."""
+    if isinstance(value, Mapping):
+        return [(str(name), one) for name, several in value.items() for one in listed(several)]
+    parts = [str(text).partition("=") for text in listed(value)]
+    if unnamed := [name for name, equals, _ in parts if not (equals and name.strip())]:
+        raise InputError(f"put a name and = before {unnamed[0]!r}, as in gdp={unnamed[0]}.")
+    return [(name.strip(), text.strip()) for name, _, text in parts]
+
+
+def _named(parse: Callable[[str], object]) -> BeforeValidator:
+    return BeforeValidator(
+        lambda value: tuple(sorted({f"{name}={parse(str(one))}" for name, one in pairs_in(value)}))
+    )
+
+
+def _stretch(endless: str) -> tuple[BeforeValidator, PlainSerializer]:
+    return typed(lambda text: Stretch.parse(text, endless)), PlainSerializer(
+        lambda one: one.spell(endless)
+    )
+
+
+class ScheduleOptions(Options):
+    start: Annotated[float | datetime, typed(_start)] = option(
+        "WHEN",
+        "The first out-of-sample time: a date, or a share of the span.",
+        DEFAULT_SHARE,
+        grid=True,
+    )
+    bars: Annotated[BarLengthOption, Field(ge=SECOND // 1000)] | None = option(
+        "LENGTH",
+        "Bars to decide on: 5m, 1d or 1mo, or 5m,30m for both.",
+        grid=True,
+        repeats=True,
+        selectable=True,
+    )
+    refit: Annotated[Stretch, *_stretch("never")] | None = option(
+        "EVERY",
+        "How often to fit again: 30d, a count of decisions, or never.",
+        grid=True,
+        selectable=True,
+    )
+    window: Annotated[Stretch, *_stretch("all")] | None = option(
+        "LENGTH", "What a fit sees: a duration, a count, or all.", grid=True, selectable=True
+    )
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = option(
+        "N", "Seeds every random choice.", 0, grid=True
+    )
+
+
+class CostOptions(Options):
+    spread: DistanceOption | None = option(
+        "D", "The full spread, for data with no ask: 2pip, 1bp, 0.01, 1/64 or 0.", grid=True
+    )
+    commission: DistanceOption = option(
+        "D", "For each side, as a distance in price: 0.3pip.", Distance(0), grid=True
+    )
+    latency: DurationOption = option("TIME", "From decision to order, such as 200ms.", 0, grid=True)
+    carry: Annotated[str | Path, typed(_carry)] | None = option(
+        "RATE", "What a long earns a year, such as 2.5%, or a date,rate file.", path=True
+    )
+    rates: Annotated[Path, typed(_file)] | None = option(
+        "FILE", "Short rates in percent, a column for each currency: every pair's carry.", path=True
+    )
+    currency: Annotated[str, typed(_currency)] | None = option(
+        "CODE", "The account's currency. By default a pair's second, or the one that all share."
+    )
+    conversion: Annotated[tuple[str, ...], _named(_file)] = option(
+        "PAIR=PATH",
+        "A pair that converts a cross's profits, if it is not in DATA.",
+        (),
+        repeats=True,
+        path=True,
+        names_trial=False,
+    )
+
+
+class SeriesOptions(Options):
+    with_: Annotated[tuple[str, ...], _named(_file)] = option(
+        "NAME=PATH", "Another series for strategies to read.", (), repeats=True, path=True
+    )
+    with_lag: Annotated[tuple[str, ...], _named(_lag)] = option(
+        "NAME=DELAY",
+        'When its values are published: 3d, 0, or "Fri 15:30 America/New_York".',
+        (),
+        repeats=True,
+    )
+    events: Annotated[tuple[str, ...], _named(_file)] = option(
+        "NAME=PATH", "A calendar of events that is known in advance.", (), repeats=True, path=True
+    )
+    with_tz: Annotated[tuple[str, ...], _named(lambda text: Zone.parse(text).name)] = option(
+        "NAME=ZONE",
+        "The clock of such a series or calendar, if it is not the data's.",
+        (),
+        repeats=True,
+    )
+    curves: Annotated[Path, typed(_file)] | None = option(
+        "FILE", "Yield curves, for one of the bond paper's measures.", path=True, names_trial=False
+    )
+
+
+class StudyOptions(Options):
+    combine: bool = option(
+        "", "Add a trial of each strategy on all instruments, at equal risk.", False
+    )
+    select: Annotated[DurationOption, Field(ge=DAY)] | None = option(
+        "EVERY",
+        "Add a trial of each grid, which trades the settings with the best net Sharpe so far.",
+    )
+    timeout: Annotated[DurationOption, Field(gt=0)] | None = option(
+        "TIME", "How long one trial may take, such as 10m.", names_trial=False
+    )
+    group: Annotated[str, typed(str.strip)] | None = option(
+        "NAME", "Chart these trials together in the report.", names_trial=False
+    )
+    simulated: bool = option(
+        "", "Say in the report that the data is simulated.", False, names_trial=False
+    )
+
+
+class Settings(ReadOptions, StudyOptions, SeriesOptions, CostOptions, ScheduleOptions):
+    @cached_property
+    def as_typed(self) -> Given:
+        return dict(self.typed_values())
 
     def read_options(self) -> ReadOptions:
-        values = self.typed_values()
-        return ReadOptions.check({key: values.get(key) for key in ReadOptions.model_fields})
+        return ReadOptions.check({key: self.as_typed.get(key) for key in ReadOptions.model_fields})
+
+
+Amount: TypeAlias = str | float | Sequence[str | float]
+Duration: TypeAlias = str | int | timedelta | Sequence[str | int | timedelta]
+NamedData: TypeAlias = str | Sequence[str] | Mapping[str, PathLike | Frame | Sequence[PathLike]]
+NamedText: TypeAlias = str | Sequence[str] | Mapping[str, str | int]
+
+
+class RunKeywords(ReadKeywords, total=False):
+    """The `Settings`, as Python's keywords. A list, where one is allowed, makes a grid."""
+
+    start: Amount | date | Sequence[date] | None
+    bars: Duration | None
+    refit: Duration | None
+    window: Duration | None
+    seed: int | Sequence[int] | None
+    spread: Amount | None
+    commission: Amount | None
+    latency: Duration | None
+    carry: PathLike | float | Frame | None
+    rates: PathLike | Frame | None
+    currency: str | None
+    conversion: NamedData | None
+    with_: NamedData | None
+    with_lag: NamedText | None
+    events: NamedData | None
+    with_tz: NamedText | None
+    curves: PathLike | Frame | None
+    combine: bool
+    select: str | timedelta | None
+    timeout: str | timedelta | None
+    group: str | None
+    simulated: bool
+
+
+OPTIONS = declared(Settings)
+
+
+def as_keywords(given: Mapping[str, object]) -> Given:
+    """Those that are set. `with` is a word of Python's own, so its keyword is `with_`."""
+    return {key + "_" * (key == "with"): value for key, value in given.items() if value is not None}
+
+
+def with_paths(given: Mapping[str, object], change: Callable[[object], object]) -> Given:
+    """The settings, with each file or frame among them changed."""
+    changed = dict(given)
+    for key, value in given.items():
+        if key in OPTIONS and OPTIONS[key].path and OPTIONS[key].repeats:
+            try:
+                changed[key] = [f"{name}={change(one)}" for name, one in pairs_in(value)]
+            except InputError as error:
+                raise InputError(f"`{key}`: {error}") from None
+        elif key in OPTIONS and OPTIONS[key].path and not re.fullmatch(_RATE, str(value)[:99]):
+            changed[key] = change(value)
+    return changed
+
+
+def settings_grid(given: Mapping[str, object]) -> list[Given]:
+    """Every combination, where a setting is a list or is written `a|b` or `a..b`."""
+    choices = {key: [value] for key, value in given.items()}
+    for key in (key for key in given if key in OPTIONS and OPTIONS[key].grid):
+        texts = (
+            one.replace(",", "|") if key == "bars" and isinstance(one, str) else one
+            for one in listed(given[key])
+        )
+        choices[key] = [
+            part for one in texts for part in (alternatives(one) if isinstance(one, str) else [one])
+        ]
+        if not choices[key]:
+            raise InputError(f"`{key}` is an empty list. Give a value, or leave it out.")
+    return combinations(choices)

@@ -1,36 +1,41 @@
 """The position that each of a study's trials holds now."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+import polars as pl
 
-from edgeproof.arrays import on_grid
+from edgeproof.arrays import Records
 from edgeproof.errors import InputError, unknown
-from edgeproof.evaluation.tape import Tape
-from edgeproof.features.moves import EveryMove
+from edgeproof.evaluation.engine import Engine
+from edgeproof.evaluation.targets import Advance, Market, Targets
+from edgeproof.evaluation.verdict import Verdict
+from edgeproof.market.options import ReadOptions
 from edgeproof.market.sources import instruments_in
 from edgeproof.market.zones import as_moment
-from edgeproof.study.computing import failure_text
-from edgeproof.study.folder import Kept, StudyFolder
+from edgeproof.strategies.user.watching import watched
+from edgeproof.study.computing import failure_text, on_one_thread, reading_of
+from edgeproof.study.folder import StudyFolder
+from edgeproof.study.planning import Planner
 from edgeproof.study.progress import Progress
-from edgeproof.study.reopening import reopen, trials_in, why_unusable
-from edgeproof.study.requests import Batch
-from edgeproof.study.settings import Settings
-from edgeproof.study.trials import Trial
-from edgeproof.study.workers import taped_trials
+from edgeproof.study.records import FORMAT, Prefixes, TrialRecord
+from edgeproof.study.reopening import ChangedError, reopen, same_decisions
+from edgeproof.study.trials import Batch, Trial
+
+YIELD_SIDE = "A position of +1 gains if the yield rises: short the bond."
 
 
 @dataclass(frozen=True)
 class Signal:
-    """Times are in ISO 8601. Where there is no `position`, `note` says why."""
+    """One instrument of one trial. Times are in ISO 8601. With no `position`, `note` says why."""
 
     trial: str
     instrument: str
     strategy: str
-    verdict: str | None
+    verdict: Verdict | None
+    """None for a benchmark, and for a trial that no longer makes the decisions that were judged."""
     position: float | None = None
     time: str | None = None
     """Of the last quote, or the close of the last bar."""
@@ -40,52 +45,141 @@ class Signal:
     """For a state model, the mids at which the next move ends."""
     next_move_down: float | None = None
     note: str | None = None
+    reason: str | None = None
+    """For `unproven`, as in summary.json."""
 
 
-def signals(folder: StudyFolder, newer: Sequence[Any], progress: Progress) -> list[Signal]:
-    """Each trial is run on from its study's start, so it decides as the backtest would have."""
-    kept, rows = trials_in(folder)
-    found = {
-        k.trial: Signal(
-            k.trial, k.instrument, k.strategy, rows[k.trial]["verdict"], note=why_unusable(k)
+def finished_records(folder: StudyFolder) -> list[TrialRecord]:
+    """The trials that the last finished run judged, each with its verdict."""
+    rows = {row["trial"]: row for row in folder.finished_rows()}
+    return [
+        replace(
+            one,
+            result=replace(
+                one.result, verdict=rows[one.id]["verdict"], reason=rows[one.id].get("reason")
+            ),
         )
-        for k in kept
-    }
-    extra, starts = _newer_by_instrument(kept, newer), {one.trial: one.start for one in kept}
-    batches: dict[str, Batch] = {}
-    read: dict[str, Any] = {}
-    for one in (one for one in kept if not found[one.trial].note):
+        for one in folder.records().values()
+        if one.id in rows and rows[one.id]["net_return"] == one.result.net_return
+    ]
+
+
+def why_unusable(record: TrialRecord) -> str | None:
+    if not record.has_result:
+        return f"Its verdict is {record.result.verdict}."
+    if record.entry.get("from_python"):
+        return "It was an object in Python, which the folder cannot hold."
+    return None
+
+
+def replayed(
+    folder: StudyFolder,
+    record: TrialRecord,
+    trial: Trial,
+    market: Market,
+    advance: Advance | None = None,
+) -> tuple[Engine[Any], Targets, Any]:
+    """Run on from the study's start.
+
+    Refuses unless it makes the very decisions that were judged.
+    """
+    engine, advice = trial.engine(market, record.start), "Run it into the study again."
+    if record.history and not Prefixes().continues(trial.read(market), record.history):
+        raise ChangedError(f"Its data is not the data that the study judged. {advice}")
+    if not folder.is_whole(record):
+        raise ChangedError(f"Its files in the folder are damaged. {advice}")
+    with on_one_thread(), watched() as watch:
+        targets, postings = engine.feed(market, advance=advance)
+    tables = (
+        pl.DataFrame({name: own[name].copy() for name in own.dtype.names or ()})
+        .fill_nan(None)
+        .with_columns(instrument=pl.lit(name))
+        for name, own in targets.decisions.items()
+    )
+    if not same_decisions(folder.table(record, "decisions"), pl.concat(tables), whole=True):
+        raise ChangedError(f"It no longer makes the decisions that the study judged. {advice}")
+    if (
+        record.format > 1
+        and reading_of(trial, watch, record.start, targets)[0] != record.settings_read
+    ):
+        raise ChangedError(f"A file that it reads has changed since the study judged it. {advice}")
+    return engine, targets, postings
+
+
+def signals(
+    folder: StudyFolder, newer: Sequence[object], progress: Progress, *, trust: bool
+) -> list[Signal]:
+    """A trial that gives no position is left out if a later version of it is there."""
+    records, planner = finished_records(folder), Planner()
+    extra = _newer_by_instrument(records, newer)
+    found: dict[str, list[Signal]] = {}
+    batches: dict[Batch, dict[Trial, list[TrialRecord]]] = {}
+    for record in records:
         try:
-            again = reopen(folder, one, read, extra.get(one.instrument, ()))
+            if reason := why_unusable(record):
+                found[record.id] = [_bare(record, reason)]
+                continue
+            batch, trial = reopen(folder, record, planner, trust=trust, newer=extra)
+            batches.setdefault(batch, {}).setdefault(trial, []).append(record)
         except InputError as error:
-            if not one.figures["user_written"]:
+            if not record.entry.get("folder") and len({str(one.files) for one in records}) == 1:
                 raise
-            found[one.trial] = replace(found[one.trial], note=str(error))
-        else:
-            batches.setdefault(again.batch.key, Batch(again.batch.prices)).trials.append(
-                again.trial
-            )
-    total = sum(len(batch.trials) for batch in batches.values())
-    for done, (trial, tape) in enumerate(taped_trials(list(batches.values()), progress)):
-        progress("Deciding", done, total)
-        found[trial.id] = _latest(found[trial.id], trial, tape, starts[trial.id])
-    return list(found.values())
+            found[record.id] = [replace(_bare(record, str(error)), verdict=None, reason=None)]
+    for batch, trials in batches.items():
+        for trial, market in batch.load(list(trials), progress):
+            for record in trials[trial]:
+                progress("Deciding", len(found), len(records))
+                try:
+                    found[record.id] = list(_latest(folder, record, batch, trial, market))
+                except Exception as error:
+                    note = (
+                        str(error)
+                        if isinstance(error, ChangedError)
+                        else f"It failed: {failure_text(error)}"
+                    )
+                    found[record.id] = [replace(_bare(record, note), verdict=None, reason=None)]
+    versions = [
+        (one.result.instrument, one.result.strategy, str(one.result.settings | {"start": 0}))
+        for one in records
+    ]
+    working = {
+        version
+        for version, one in zip(versions, records, strict=True)
+        if found[one.id][0].position is not None
+    }
+    return [
+        signal
+        for at, record in enumerate(records)
+        for signal in found[record.id]
+        if signal.position is not None
+        or not (versions[at] in working or versions[at] in versions[at + 1 :])
+    ]
 
 
-def _newer_by_instrument(kept: list[Kept], newer: Sequence[Any]) -> dict[str, list[Any]]:
+def _bare(record: TrialRecord, note: str | None) -> Signal:
+    result = record.result
+    return Signal(
+        record.id,
+        result.instrument,
+        result.strategy,
+        result.verdict,
+        note=note,
+        reason=result.reason,
+    )
+
+
+def _newer_by_instrument(
+    records: Sequence[TrialRecord], newer: Sequence[object]
+) -> dict[str, list[object]]:
     """A file that does not name its instrument belongs to the study's only one."""
     if not newer:
         return {}
-    names = list(dict.fromkeys(one.instrument for one in kept))
-    options = Settings.check(
-        {
-            k: v
-            for k, v in kept[0].request.items()
-            if k in Settings.model_fields and k not in ("carry", "curves")
-        }
+    names = list(dict.fromkeys(name for record in records for name in record.instruments))
+    options = ReadOptions.check(
+        {k: v for k, v in records[0].entry.items() if k in ReadOptions.model_fields}
     )
-    extra: dict[str, list[Any]] = {}
-    offered = instruments_in(list(newer), options.read_options())
+    extra: dict[str, list[object]] = {}
+    offered = instruments_in(list(newer), options)
     for name, (is_named, origins) in offered.items():
         if name in names or (len(names) == 1 and not is_named):
             extra.setdefault(name if name in names else names[0], []).extend(origins)
@@ -96,31 +190,51 @@ def _newer_by_instrument(kept: list[Kept], newer: Sequence[Any]) -> dict[str, li
     return extra
 
 
-def _latest(signal: Signal, trial: Trial, tape: Tape, start: int) -> Signal:
-    def iso(time: int) -> str:
-        return as_moment(time, zoned=trial.instrument.zoned).isoformat()
+def latest_decisions(
+    engine: Engine[Any], batch: Batch, trial: Trial, *, only_if_over: bool
+) -> Mapping[str, Records]:
+    """Those on the bars that the data ends in. A backtest makes them once the market reopens."""
+    if (closing := batch.unfinished(trial, only_if_over=only_if_over)) is None:
+        return {}
+    with on_one_thread():
+        return {name: own for name, own in engine.peek(closing).decisions.items() if len(own)}
 
-    signal = replace(signal, time=iso(tape.marks["time"][-1]))
-    try:
-        with threadpool_limits(1):
-            decisions = trial.strategy().start(trial.schedule(start)).feed(tape.points)
-    except Exception as error:
-        return replace(signal, note=f"It failed: {failure_text(error)}")
-    if isinstance(clock := trial.tape_request.clock, EveryMove) and len(tape.points):
-        anchor = tape.points["price"][-1:]
-        size = trial.instrument.gap(clock.size).at(anchor)
-        up, down = on_grid(
-            anchor - tape.marks["adjustment"][-1] + np.array([1, -1]) * size
-        ).tolist()
-        signal = replace(signal, next_move_up=up, next_move_down=down)
-    if not len(decisions):
-        return replace(signal, position=0.0, note="It has made no decision yet.")
-    time, forecast, position = decisions[-1].item()
-    if trial.instrument.is_yield:
-        signal = replace(signal, note="A position of +1 gains if the yield rises: short the bond.")
-    return replace(
-        signal,
-        position=position,
-        decided_at=iso(time),
-        forecast=None if np.isnan(forecast) else forecast,
-    )
+
+def _latest(
+    folder: StudyFolder, record: TrialRecord, batch: Batch, trial: Trial, market: Market
+) -> Iterator[Signal]:
+    def iso(time: int) -> str:
+        return as_moment(time, zoned=record.result.zone is not None).isoformat()
+
+    engine, targets, _ = replayed(folder, record, trial, market)
+    closed = latest_decisions(engine, batch, trial, only_if_over=True)
+    pending = {} if closed else latest_decisions(engine, batch, trial, only_if_over=False)
+    for name, decisions in (targets.decisions | dict(closed)).items():
+        latest = trial.latest(market, name)
+        up, down = latest.next_moves or (None, None)
+        signal = replace(
+            _bare(record, None),
+            instrument=name,
+            time=iso(latest.time),
+            next_move_up=up,
+            next_move_down=down,
+        )
+        if not len(decisions):
+            yield replace(signal, position=0.0, note="It has made no decision yet.")
+            continue
+        last, notes = decisions[-1], [YIELD_SIDE] * bool(record.result.is_yield)
+        if name in pending and (coming := pending[name][-1])["position"] != last["position"]:
+            notes.append(
+                f"A bar is in progress until {iso(coming['time'])[:16].replace('T', ' ')}. If "
+                "the market "
+                f"has closed early, the position is {coming['position']:+.3g}."
+            )
+        if record.format < FORMAT and record.result.verdict == "edge":
+            notes.append("An earlier edgeproof gave this verdict. Run it again for today's checks.")
+        yield replace(
+            signal,
+            position=float(last["position"]),
+            decided_at=iso(last["time"]),
+            forecast=None if np.isnan(last["forecast"]) else float(last["forecast"]),
+            note=" ".join(notes) or None,
+        )

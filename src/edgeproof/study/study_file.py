@@ -1,138 +1,157 @@
 """Study files: TOML that says which trials to run. A study folder's study.toml is one too."""
 
 import glob
+import re
 import tomllib
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from edgeproof.errors import InputError, unknown
-from edgeproof.market.zones import as_moment
-from edgeproof.study.folder import FORMAT, StudyFolder
-from edgeproof.study.requests import Request, listed
-from edgeproof.study.settings import Settings, settings_grid
-from edgeproof.study.trials import Trial
+from edgeproof.study.folder import StudyFolder
+from edgeproof.study.planning import Plan, QuotedPlan
+from edgeproof.study.records import FORMAT, Entry
+from edgeproof.study.settings import Given, Settings, as_keywords, listed, settings_grid, with_paths
 
-_TRIAL_KEYS = ("instrument", "data", "strategy", "strategies", "folder", "resolved", "from_python")
+_TRIAL_KEYS = (
+    "instrument",
+    "data",
+    "strategy",
+    "strategies",
+    "folder",
+    "resolved",
+    "from_python",
+    "reading",
+)
 _FILE_KEYS = ("format", "out", "trials")
 
 
 @dataclass(frozen=True)
 class StudyFile:
     path: Path
-    entries: list[dict[str, Any]]
+    entries: list[Entry]
     """Its blocks. Keys at the top are defaults for them."""
     out: str | None
 
     @property
-    def home(self) -> Path:
-        return self.path.absolute().parent
+    def home(self) -> StudyFolder:
+        return StudyFolder(self.path.absolute().parent)
 
     @property
     def folder(self) -> Path | None:
         if self.out is not None:
-            return self.home / Path(self.out).expanduser()
-        return self.home if StudyFolder(self.home).holds_study else None
+            return self.home.path / Path(self.out).expanduser()
+        return self.home.path if self.home.holds_study else None
 
-    @property
-    def is_of_swaptions(self) -> bool:
-        return any("vols" in entry or "table" in entry for entry in self.entries)
-
-    def requests(self, overrides: dict[str, Any]) -> list[Request]:
+    def plans(self, overrides: Given, *, trust: bool = False) -> list[Plan]:
+        """A file in a study folder was not written by this user, for all we know."""
+        home = self.home
         try:
-            return [request_of(entry, self.home, overrides) for entry in self.entries]
+            return [
+                plan_of(e, home, overrides, trust=trust or not home.holds_study)
+                for e in self.entries
+            ]
         except InputError as error:
             raise InputError(f"{self.path}: {error}") from None
 
 
 def read_study_file(path: Path) -> StudyFile:
     try:
-        content = _keys(tomllib.loads(path.read_text("utf-8-sig")))
+        text = path.read_text("utf-8-sig")
+        content = _keys(tomllib.loads(text))
     except FileNotFoundError:
         raise InputError(f"No file matches {path}. Check the path.") from None
     except UnicodeError:
         raise InputError(f"{path} is not in UTF-8, as TOML must be. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f'{path} is not valid TOML: {error}. Text goes in quotes, as in spread = "2pip".'
-        ) from None
+        advice = 'Text goes in quotes, as in spread = "2pip".'
+        if re.search(r'"[^"\n]*\\[^"\\]', text):
+            advice = (
+                "Put a path with backslashes in single quotes, as in data = "
+                "'C:\\Users\\me\\fx.csv'."
+            )
+        raise InputError(f"{path} is not valid TOML: {error}. {advice}") from None
     try:
-        if content.get("format", FORMAT) != FORMAT:
+        if content.get("format", FORMAT) not in range(1, FORMAT + 1):
             raise InputError(f"format must be {FORMAT}. If a newer edgeproof wrote it, upgrade.")
         defaults = {key: value for key, value in content.items() if key not in _FILE_KEYS}
-        entries = listed(content.get("trials", [{}]))
-        if not all(isinstance(entry, dict) for entry in entries):
+        blocks = listed(content.get("trials", [{}]))
+        if not all(isinstance(block, dict) for block in blocks):
             raise InputError("each trial is a block that starts with [[trials]].")
         # An object that was given from Python is on record here, but only Python can run it.
-        entries = [defaults | _keys(entry) for entry in entries if not entry.get("from_python")]
-        file = StudyFile(path, entries, str(content["out"]) if "out" in content else None)
-        if not file.is_of_swaptions:
-            _check_keys(content, _FILE_KEYS)
+        entries = [defaults | _keys(block) for block in blocks if not block.get("from_python")]
         if not entries:
             raise InputError("it has no trial that can be run from a file.")
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return file
+    return StudyFile(path, entries, str(content["out"]) if "out" in content else None)
 
 
-def request_of(entry: dict[str, Any], home: Path, overrides: dict[str, Any]) -> Request:
+def plan_of(entry: Entry, home: StudyFolder, overrides: Given, *, trust: bool) -> Plan:
     """One `[[trials]]` block. Its paths count from `home`."""
-    _check_keys(entry, ())
-    if not entry.get("data"):
+    if "vols" in entry or "table" in entry:
+        from edgeproof.study.swaptions.books import SwaptionPlan
+
+        return SwaptionPlan.of_entry(entry, home, overrides)
+    _check_keys(entry)
+    if not (named := entry.get("data")):
         raise InputError('data is missing. Add a line such as data = "EURUSD.csv".')
-    settings = {key: value for key, value in entry.items() if key not in _TRIAL_KEYS}
-    for key in ("carry", "curves"):
-        if isinstance(name := settings.get(key), str) and (home / name).is_file():
-            settings[key] = str(home / name)
+    own = as_keywords({key: value for key, value in entry.items() if key not in _TRIAL_KEYS})
+    settings = with_paths(own, lambda name: home.locate(str(name)))
     pinned, resolved = None, entry.get("resolved")
     if isinstance(resolved, dict) and resolved.get("to") == entry.get("start"):
         settings["start"] = resolved.get("share")
         pinned = None if "start" in overrides else datetime.fromisoformat(str(resolved["to"]))
-    data: Any = [_from_home(str(text), home) for text in listed(entry["data"])]
+    data: object = _from_home(listed(named), home)
+    if isinstance(named, dict):
+        data = {name: _from_home(listed(paths), home) for name, paths in named.items()}
     strategies = [*listed(entry.get("strategies", [])), *listed(entry.get("strategy", []))]
     for combination in settings_grid(settings | overrides):
         Settings.check(combination)
-    return Request(
+    reading, folder = entry.get("reading"), str(entry.get("folder", "."))
+    return QuotedPlan(
         {entry["instrument"]: data} if "instrument" in entry else data,
         [str(text) for text in strategies],
         settings | overrides,
-        home / str(entry.get("folder", "")),
+        _code_folder(folder, map(str, strategies), home),
         pinned,
+        trust,
+        reading if isinstance(reading, dict) else {},
     )
 
 
-def entry_of(trial: Trial, paths: list[str], start: int) -> dict[str, Any]:
-    """The `[[trials]]` block that runs `trial` again."""
-    resolved = as_moment(start, zoned=trial.instrument.zoned).isoformat()
-    entry: dict[str, Any] = {
-        "instrument": trial.instrument.name,
-        "data": paths,
-        "strategy": trial.spec.label,
-    }
-    if trial.spec.family.user_written:
-        entry |= {"folder": str(trial.spec.folder)} if trial.spec.folder else {"from_python": True}
-    entry |= trial.own_settings() | {"start": resolved}
-    if not isinstance(trial.settings.start, datetime):
-        # The share names the trial, so that new data recomputes it and does not make another.
-        entry["resolved"] = {"share": trial.settings.start, "to": resolved}
-    return entry
+def _code_folder(folder: str, strategies: Iterable[str], home: StudyFolder) -> Path:
+    """The one that still holds the Python files, if the study has moved."""
+    for file in (text.partition(".py:")[0] + ".py" for text in strategies if ".py:" in text):
+        if (found := home.locate(f"{folder}/{file}")).is_file() and not Path(file).is_absolute():
+            return (
+                found.parents[len(Path(file).parts) - 1]
+                if ".." not in file
+                else home.locate(folder)
+            )
+    return home.locate(folder)
 
 
-def _keys(table: dict[str, Any]) -> dict[str, Any]:
+def _keys(table: Mapping[str, object]) -> Entry:
     return {key.strip().lower().replace("-", "_"): value for key, value in table.items()}
 
 
-def _check_keys(table: dict[str, Any], also: tuple[str, ...]) -> None:
-    known = [*also, *_TRIAL_KEYS, *Settings.model_fields]
-    for key in table:
-        if key not in known:
-            raise unknown("key", key, known)
+def _check_keys(entry: Entry) -> None:
+    known = [*_TRIAL_KEYS, *(key.rstrip("_") for key in Settings.model_fields)]
+    for key in entry:
+        if key.rstrip("_") not in known:
+            raise unknown("key", key, [*_FILE_KEYS, *known])
 
 
-def _from_home(text: str, home: Path) -> str:
-    name, equals, rest = text.partition("=")
-    if equals and "/" not in name and not (home / text).exists():
-        return f"{name}={_from_home(rest, home)}"
-    path = Path(text).expanduser()
-    return str(home / path if (home / path).exists() else glob.escape(str(home)) / path)
+def _from_home(texts: Iterable[object], home: StudyFolder) -> list[str]:
+    found = []
+    for text in map(str, texts):
+        name, equals, rest = text.partition("=")
+        if equals and "/" not in name and not home.locate(text).exists():
+            found.append(f"{name}={_from_home([rest], home)[0]}")
+        elif (path := home.locate(text)).exists():
+            found.append(str(path))
+        else:
+            found.append(str(glob.escape(str(home.path)) / Path(text).expanduser()))
+    return found

@@ -1,93 +1,161 @@
-"""A trial: one strategy, with all its settings, on one instrument."""
+"""A trial: one strategy, with its settings, on one portfolio. And the batch that reads its data."""
 
-from dataclasses import dataclass
-from datetime import datetime
-from functools import cached_property
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from edgeproof.errors import InputError
-from edgeproof.evaluation.schedule import Schedule
-from edgeproof.evaluation.strategy import Context, LearningStrategy, Strategy
-from edgeproof.evaluation.tape import TapeRequest
-from edgeproof.features.bars import EveryBar
-from edgeproof.market.instrument import Instrument
-from edgeproof.market.units import SECOND
-from edgeproof.market.zones import format_time, from_moment
+import polars as pl
+
+from edgeproof.arrays import Records
+from edgeproof.evaluation.engine import Engine
+from edgeproof.evaluation.returns import Returns
+from edgeproof.evaluation.targets import Market, Targets
 from edgeproof.strategies.specs import Spec
-from edgeproof.study.digests import digest, seed_of
-from edgeproof.study.named_rates import NamedRates
-from edgeproof.study.settings import Settings
+from edgeproof.study.digests import digest, digest_of, program_digest
+from edgeproof.study.progress import Progress
+from edgeproof.study.records import Entry, Inputs
+from edgeproof.study.results import Details, TrialResult
+from edgeproof.study.settings import DEFAULT_SHARE, OPTIONS, Given, pairs_in
+
+if TYPE_CHECKING:
+    from edgeproof.study.folder import StudyFolder
+
+Origin = Path | pl.DataFrame
 
 
 @dataclass(frozen=True)
-class Trial:
-    """`pinned` is the time that a share of the span stood for in an earlier run, to use again."""
+class Findings:
+    """All that a finished run of a trial shows, short of a verdict."""
 
-    instrument: Instrument
+    figures: Sequence[object]
+    """Each has some of a `TrialResult`'s fields."""
+    returns: Returns | None
+    details: Details
+    tables: dict[str, pl.DataFrame]
+    """`decisions` and `trades`; and `returns`, if it is more than the trial's own."""
+    parts: Mapping[str, Sequence[object]] = field(default_factory=dict)
+    """The figures of each instrument that has an entry of its own in summary.json."""
+
+
+@dataclass(frozen=True)
+class Latest:
+    """How one instrument stands at the end of its data."""
+
+    time: int
+    price: float | None = None
+    next_moves: tuple[float, float] | None = None
+
+
+class Trial(ABC):
+    """It is sent to workers, so it holds none of its data."""
+
     spec: Spec
-    settings: Settings
-    rates: NamedRates
-    pinned: datetime | None = None
-
-    @cached_property
-    def id(self) -> str:
-        """Depends on what was asked for, and not on the data's content or path."""
-        values = self.own_settings()
-        for only_shown in ("group", "curves"):  # these change no decision and no return
-            values.pop(only_shown, None)
-        if isinstance(self.settings.start, datetime):
-            values["start"] = from_moment(self.settings.start, self.instrument.zone)
-        if self.settings.carry and not isinstance(self.settings.carry, str):
-            values["carry"] = self.settings.carry.name
-        return digest(self.instrument.name, self.spec.identity, values)[:12]
-
-    def own_settings(self) -> dict[str, Any]:
-        """The settings as typed, less those that change nothing for this strategy."""
-        values = self.settings.typed_values()
-        family = self.spec.family
-        learns = issubclass(family, LearningStrategy)
-        for key, default in (("refit", family.default_refit), ("window", family.default_window)):
-            if not learns or getattr(self.settings, key) == default:
-                values.pop(key, None)
-        if self.bar_length in (None, self.instrument.bar_length):
-            values.pop("bars", None)
-        return values
-
-    def strategy(self) -> Strategy[Any]:
-        """A fresh run of the strategy."""
-        settings = self.settings
-        bars = settings.bars or self.instrument.bar_length
-        return self.spec.build(Context(self.instrument, bars, settings.spread, settings.commission))
+    name: str
+    """Of its instrument or its portfolio."""
+    timeout: int | None = None
+    is_path_dependent = False
+    """Whether its decisions depend on its own profits since the start."""
 
     @property
-    def bar_length(self) -> int | None:
-        """Of the bars that it decides on; None if it has another clock."""
-        clock = self.tape_request.clock
-        return clock.length if isinstance(clock, EveryBar) else None
+    @abstractmethod
+    def key(self) -> str:
+        """Of what was asked for, and not of the data's content or path."""
 
-    @cached_property
-    def tape_request(self) -> TapeRequest:
-        return TapeRequest(self.strategy().clock(), self.settings.spread, self.settings.latency)
+    @abstractmethod
+    def names(self) -> TrialResult:
+        """What is known of it before any data is read."""
 
-    def start(self, first_time: int, last_time: int) -> int:
-        """The first out-of-sample time, on data with this span."""
-        start = self.pinned or self.settings.start
-        if not isinstance(start, datetime):
-            return (first_time + int(start * (last_time - first_time))) // SECOND * SECOND
-        time = from_moment(start, self.instrument.zone)
-        if time > last_time:
-            raise InputError(
-                f"--start {start.isoformat(' ')} is after the end of {self.instrument.name}, at "
-                f"{format_time(last_time, zoned=self.instrument.zoned)}. Give an earlier start."
-            )
-        return time
+    @abstractmethod
+    def span(self, market: Market) -> tuple[int, int]: ...
 
-    def schedule(self, start: int) -> Schedule:
-        """Fits are seeded by the study's seed and the strategy, so costs never move a forecast."""
-        family, settings = self.spec.family, self.settings
-        return Schedule(
-            start,
-            settings.refit or family.default_refit,
-            settings.window or family.default_window,
-            seed_of(settings.seed, self.spec.identity),
-        )
+    @abstractmethod
+    def start(self, span: tuple[int, int]) -> int:
+        """The first out-of-sample time."""
+
+    @abstractmethod
+    def engine(self, market: Market, start: int) -> Engine[Any]:
+        """A fresh one."""
+
+    @abstractmethod
+    def findings(
+        self, engine: Engine[Any], market: Market, start: int, targets: Targets, postings: Any
+    ) -> Findings: ...
+
+    @abstractmethod
+    def read(self, market: Market) -> dict[str, Records]:
+        """What its decisions rest on, row by row, to tell added rows from other data."""
+
+    @abstractmethod
+    def latest(self, market: Market, name: str) -> Latest: ...
+
+
+class Batch(ABC):
+    """The trials that share their data."""
+
+    def __init__(self) -> None:
+        self.notices: list[str] = []
+        self._places: dict[int, str] = {}
+
+    def place(self, origin: Origin, folder: "StudyFolder") -> str:
+        """Where one of its origins is, from the folder."""
+        if isinstance(origin, Path):
+            return folder.relative(origin)
+        self._places[id(origin)] = self._places.get(id(origin)) or folder.relative(origin)
+        return self._places[id(origin)]
+
+    @abstractmethod
+    def origins(self, trial: Trial) -> Sequence[Origin]:
+        """Every file or frame that the trial's result rests on."""
+
+    @abstractmethod
+    def entry(self, trial: Trial, folder: "StudyFolder", start: int) -> Entry:
+        """The `[[trials]]` block that runs it again."""
+
+    @abstractmethod
+    def load(self, trials: Sequence[Trial], progress: Progress) -> Iterator[tuple[Trial, Market]]:
+        """Some of its trials, each with its data. Those that the data can't serve are left out."""
+
+    @abstractmethod
+    def set_aside(self, trial: Trial, market: Market) -> list[str]:
+        """What was dropped or repaired on the way to `market`."""
+
+    def unfinished(self, trial: Trial, *, only_if_over: bool) -> Market | None:
+        """The bars that were in progress where the data ended, as if they ended there."""
+        return None
+
+
+class Digests:
+    """Each file's is taken once in a run, before it is read, in case it changes meanwhile."""
+
+    def __init__(self) -> None:
+        self._known: dict[object, tuple[Origin, str]] = {}
+
+    def of(self, origin: Origin) -> str:
+        key = origin if isinstance(origin, Path) else id(origin)
+        if key not in self._known:
+            self._known[key] = origin, digest_of(origin)
+        return self._known[key][1]
+
+    def inputs(self, origins: Sequence[Origin]) -> Inputs:
+        return Inputs(digest(sorted(set(map(self.of, origins)))), program_digest())
+
+
+def settings_in_key(values: Mapping[str, object]) -> Given:
+    """Less those that change no decision and no return, and with no file's path."""
+    kept = {k: v for k, v in values.items() if k not in OPTIONS or OPTIONS[k].names_trial}
+    if kept.get("start") == DEFAULT_SHARE:
+        del kept["start"]
+    if "carry" in kept:
+        kept["carry"] = Path(str(kept["carry"])).name
+    kept |= {
+        key: sorted({name for name, _ in pairs_in(kept[key])})
+        for key in kept.keys() & {"with_", "events"}
+    }
+    return kept | dict.fromkeys(kept.keys() & {"rates"}, True)
+
+
+def part_id(trial: str, instrument: str) -> str:
+    """The id of one instrument's own entry in summary.json."""
+    return digest(trial, instrument)[:12]

@@ -1,81 +1,72 @@
-"""Running trials: one pass over each instrument's data, then its trials on any number of cores."""
+"""Where trials run: in this process, in others on this machine, or on a cluster."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 
-from edgeproof.evaluation.tape import Recorder, Tape
-from edgeproof.market.quotes import Columns, columns_of
-from edgeproof.study.cluster import on_cluster
-from edgeproof.study.computing import Outcome, compute
-from edgeproof.study.cores import worker_pool
-from edgeproof.study.progress import Progress
-from edgeproof.study.requests import Batch
-from edgeproof.study.trials import Trial
+from edgeproof.errors import InputError
+from edgeproof.evaluation.targets import Market
+from edgeproof.study.computing import Outcome, Task, compute
+from edgeproof.study.progress import Progress, silent
 
 _QUICK_TRIALS_WORTH_WORKERS = 40
-"""Workers take seconds to start, which is more than a few quick trials take."""
+"""Workers take a second to start, which is more than a few quick trials take."""
 
 
-def run_batches(
-    batches: Sequence[Batch],
-    jobs: int | None,
-    progress: Progress,
-    *,
-    scheduler: str | None,
-    debug: bool,
-) -> Iterator[tuple[Batch, Trial, Outcome]]:
-    """Each trial's outcome as it finishes. `jobs` of None means every core."""
-    owners = {trial.id: (batch, trial) for batch in batches for trial in batch.trials}
-    total = len(owners)
-    slow = sum(trial.spec.family.slow for _, trial in owners.values())
-    work = taped_trials(batches, progress)
-    if not total:
-        return
-    if not scheduler and (jobs == 1 or debug or (slow < 2 and total < _QUICK_TRIALS_WORTH_WORKERS)):
-        for done, (trial, tape) in enumerate(work):
-            advance = partial(_advance, progress, done, total)
-            advance(0)
-            yield *owners[trial.id], compute(trial, tape, advance, debug=debug)
-        return
+@dataclass(frozen=True)
+class Workers:
+    jobs: int | None = None
+    """None means every core."""
+    scheduler: str | None = None
+    progress: Progress = silent
+    debug: bool = False
 
-    _advance(progress, 0, total, 0)
-    outcomes = on_cluster(scheduler, work, progress) if scheduler else _on_cores(work, jobs, total)
-    for done, (trial_id, outcome) in enumerate(outcomes):
-        _advance(progress, done, total, 1)
-        yield *owners[trial_id], outcome
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise InputError("`jobs` must be at least 1.")
 
+    def run(
+        self, tasks: Sequence[Task], work: Iterable[tuple[Task, Market]], doing: str
+    ) -> Iterator[tuple[Task, Market, Outcome]]:
+        """`work` gives the `tasks` with their data, which is read only as it is needed."""
+        done, total = 0, len(tasks)
 
-def _on_cores(
-    work: Iterator[tuple[Trial, Tape]], jobs: int | None, total: int
-) -> Iterator[tuple[str, Outcome]]:
-    from joblib import delayed
+        def tell(running: Sequence[Task], share: float = 0.0) -> None:
+            names = "; ".join(
+                f"{task.trial.spec.label} on {task.trial.name}" for task in running[:2]
+            )
+            self.progress(f"{doing} {names}", done + share, total)
 
-    with worker_pool(jobs, total, ordered=False) as pool:
-        yield from pool(delayed(_identified)(trial, tape) for trial, tape in work)
+        def here(task: Task, market: Market) -> tuple[Task, Market, Outcome]:
+            tell([task])
+            return task, market, compute(task, market, partial(tell, [task]), debug=self.debug)
 
+        if self.scheduler:
+            from edgeproof.study.cluster import on_cluster
 
-def _identified(trial: Trial, tape: Tape) -> tuple[str, Outcome]:
-    return trial.id, compute(trial, tape)
+            outcomes = on_cluster(self.scheduler, work, self.progress, tell)
+        elif processes := self._processes(tasks):
+            from edgeproof.study.processes import in_processes
 
+            outcomes = in_processes(work, processes, tell)
+        else:
+            outcomes = (here(*job) for job in work)
+        for outcome in outcomes if tasks else ():
+            done += 1
+            yield outcome
 
-def _advance(progress: Progress, done: int, total: int, share: float) -> None:
-    progress("Running trials", done + share, total)
-
-
-def taped_trials(batches: Sequence[Batch], progress: Progress) -> Iterator[tuple[Trial, Tape]]:
-    for batch in batches:
-        recorder = Recorder(batch.prices.calendar, (trial.tape_request for trial in batch.trials))
-        tapes = recorder.record(_counted(batch, progress))
-        for trial in batch.trials:
-            tape = tapes[trial.tape_request]
-            trial.start(tape.first_time, tape.last_time)  # refuse a late start before any work
-        for trial in batch.trials:
-            yield trial, tapes[trial.tape_request]
+    def _processes(self, tasks: Sequence[Task]) -> int:
+        """0 to work in this one. A user's file is kept out of it, as it may crash or hang."""
+        if self.debug:
+            return 0
+        slow = sum(task.trial.spec.family.slow for task in tasks)
+        worth_many = slow >= 2 or len(tasks) >= _QUICK_TRIALS_WORTH_WORKERS
+        if worth_many and (count := min(self.jobs or _cores(), len(tasks))) > 1:
+            return count
+        return int(any(task.trial.timeout or task.trial.spec.folder for task in tasks))
 
 
-def _counted(batch: Batch, progress: Progress) -> Iterator[Columns]:
-    rows = 0
-    for piece in batch.prices.pieces():
-        rows += len(piece)
-        progress(f"Reading {batch.prices.name}", rows, None)
-        yield columns_of(piece)
+def _cores() -> int:
+    from joblib import cpu_count
+
+    return int(cpu_count())

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Ints, Records, compiled
+from edgeproof.arrays import Floats, Ints, Records, compiled_if_long
 from edgeproof.market.instrument import Instrument
 from edgeproof.market.quotes import Columns, Quoter
 from edgeproof.market.units import Distance
@@ -68,7 +68,7 @@ def _spiked(
     return found[: _find(time, bid, ask, int(opens), longest, state, found)].copy()
 
 
-@compiled
+@compiled_if_long
 def _find(
     time: Ints, bid: Floats, ask: Floats, opens: int, longest: int, states: Records, found: Records
 ) -> int:

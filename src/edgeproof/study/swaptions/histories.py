@@ -1,14 +1,17 @@
 """Every trade's history of features and returns, priced here or taken from a desk's table."""
 
+from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
+from edgeproof.arrays import Records
 from edgeproof.errors import InputError, unknown
 from edgeproof.evaluation.samples import NOT_YET, Samples
 from edgeproof.market.sources import read_series
@@ -19,10 +22,10 @@ from edgeproof.rates.market import MarketOptions, SwaptionMarket
 from edgeproof.rates.spread_features import FEATURES
 from edgeproof.rates.spread_history import latest_row, spread_history
 from edgeproof.rates.spreads import DEFAULT_TRADES, CalendarSpread
-from edgeproof.strategies.swaption_signals import WARM_UP_YEARS
+from edgeproof.strategies.swaption_signals import WARM_UP_YEARS, package_events
 from edgeproof.study.progress import Progress
 from edgeproof.study.swaptions.desk_table import read_desk_table
-from edgeproof.study.swaptions.requests import Inputs, SwaptionSettings
+from edgeproof.study.swaptions.settings import SwaptionData, SwaptionSettings
 
 EPOCH = date(1970, 1, 1)
 _WEEKS_A_YEAR = 52
@@ -36,23 +39,36 @@ class TradeHistory:
     rows: pl.DataFrame
     """`date`, the features, `excess_return, cost, paper_cost, known_on`, and `dealt`, which is
     false for a last row between two trade dates."""
+    features: list[str]
     marks: pl.DataFrame | None = None
     fills: pl.DataFrame | None = None
 
-    def samples(self, features: list[str]) -> Samples:
+    def events(self, clock: object = None, reads: object = None) -> Records:
+        """One for each row, whatever the clock."""
+        return package_events(self.samples())
+
+    @cached_property
+    def fingerprint(self) -> Records:
+        """The dates and features, without the last digits that a sum's order can change."""
+        samples = self.samples()
+        return np.asarray(
+            np.nan_to_num(np.column_stack([samples.time // DAY, samples.features])), np.float32
+        )
+
+    def samples(self) -> Samples:
         times = self.rows["date"].cast(pl.Int64).to_numpy() * DAY
         known = (self.rows["known_on"].cast(pl.Int64) * DAY).fill_null(NOT_YET)
         return Samples(
             time=times,
-            features=self.rows.select(pl.col(features).cast(pl.Float64)).to_numpy(order="c"),
+            features=self.rows.select(pl.col(self.features).cast(pl.Float64)).to_numpy(order="c"),
             label=self.rows["excess_return"].cast(pl.Float64).to_numpy(),
             label_known_at=known.to_numpy(),
             points=times.astype([("time", "i8")]),
         )
 
 
-@dataclass(frozen=True)
-class Histories:
+@dataclass(frozen=True, eq=False)
+class Histories(Mapping[str, TradeHistory]):
     trades: dict[str, TradeHistory]
     features: list[str]
     rows_per_year: int
@@ -61,12 +77,21 @@ class Histories:
     notes: list[str]
     market: SwaptionMarket | None
 
+    def __getitem__(self, name: str) -> TradeHistory:
+        return self.trades[name]
 
-def load_histories(inputs: Inputs, progress: Progress) -> Histories:
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.trades)
+
+    def __len__(self) -> int:
+        return len(self.trades)
+
+
+def load_histories(inputs: SwaptionData, progress: Progress) -> Histories:
     return _from_table(inputs) if "table" in inputs.sources else _priced(inputs, progress)
 
 
-def _priced(inputs: Inputs, progress: Progress) -> Histories:
+def _priced(inputs: SwaptionData, progress: Progress) -> Histories:
     settings = inputs.settings
     spreads = {s.name: s for s in map(CalendarSpread.parse, settings.trades)} or {
         spread.name: spread for spread in DEFAULT_TRADES
@@ -87,7 +112,7 @@ def _priced(inputs: Inputs, progress: Progress) -> Histories:
         if as_of not in rows["date"]:
             latest = latest_row(market, spread, history, last_day).with_columns(dealt=False)
             rows = pl.concat([rows, latest], how="diagonal_relaxed")
-        trades[name] = TradeHistory(rows, history.marks, history.fills)
+        trades[name] = TradeHistory(rows, [*FEATURES], history.marks, history.fills)
         set_aside += history.set_aside
     notes = [f"{one.name}: {line}" for one in (vols, curves) for line in one.tally.lines()]
     notes += market.notes
@@ -106,11 +131,11 @@ def _priced(inputs: Inputs, progress: Progress) -> Histories:
             f" {set_aside:,} packages had no positive value and were set aside, as happens when "
             "--correlation is too low."
         )
-    start = _start(trades, [*FEATURES], _WEEKS_A_YEAR, settings, as_of, notes, shortfall)
+    start = _start(trades, _WEEKS_A_YEAR, settings, as_of, notes, shortfall)
     return Histories(trades, [*FEATURES], _WEEKS_A_YEAR, start, as_of, notes, market)
 
 
-def _read(inputs: Inputs, option: str, kind: type[Kind]) -> Kind:
+def _read(inputs: SwaptionData, option: str, kind: type[Kind]) -> Kind:
     """The data of one option, cut at the as-of date."""
     origins = [origin for item in inputs.sources[option] for origin in item.origins]
     name = inputs.sources[option][0].name or (
@@ -135,7 +160,7 @@ def _up_to(frame: pl.DataFrame, day: pl.Expr, as_of: date, name: str) -> pl.Data
     return cut
 
 
-def _from_table(inputs: Inputs) -> Histories:
+def _from_table(inputs: SwaptionData) -> Histories:
     settings = inputs.settings
     table, features, notes = read_desk_table(inputs.sources["table"])
     names = table["trade"].unique(maintain_order=True).to_list()
@@ -155,7 +180,7 @@ def _from_table(inputs: Inputs) -> Histories:
     days = table["date"].unique().sort()
     rows_per_year = max(int((days < days[0] + timedelta(364)).sum()), _FEWEST_ROWS_A_YEAR)
     trades = {
-        str(name): TradeHistory(rows.drop("trade"))
+        str(name): TradeHistory(rows.drop("trade"), features)
         for (name,), rows in table.partition_by("trade", as_dict=True).items()
     }
     notes.append(
@@ -169,13 +194,12 @@ def _from_table(inputs: Inputs) -> Histories:
         f"That takes about {years:.1f} years of rows, and the table has "
         f"{(days[-1] - days[0]).days / DAYS_PER_YEAR:.1f}."
     )
-    start = _start(trades, features, rows_per_year, settings, days[-1], notes, shortfall)
+    start = _start(trades, rows_per_year, settings, days[-1], notes, shortfall)
     return Histories(trades, features, rows_per_year, start, days[-1], notes, None)
 
 
 def _start(
     trades: dict[str, TradeHistory],
-    features: list[str],
     rows_per_year: int,
     settings: SwaptionSettings,
     as_of: date,
@@ -185,7 +209,7 @@ def _start(
     """The day asked for, but no earlier than the first on which any trade can be fitted."""
     needed, most, firsts = WARM_UP_YEARS * rows_per_year, 0, []
     for history in trades.values():
-        rows = history.samples(features)
+        rows = history.samples()
         whole = np.isfinite(rows.features).all(axis=1) & np.isfinite(rows.label)
         known = np.sort(rows.label_known_at[whole & (rows.label_known_at <= rows.time[-1:].sum())])
         most = max(most, len(known))

@@ -1,6 +1,6 @@
 """A recommendation's `note`: why a trade has no signal, or why to doubt the one it has."""
 
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,11 @@ _FAR = 0.3
 
 
 def trade_note(
-    model: str, histories: Histories, name: str, quote: dict[str, Any], call: dict[str, Any]
+    model: str,
+    histories: Histories,
+    name: str,
+    quote: Mapping[str, float | None],
+    call: Mapping[str, float | None],
 ) -> str | None:
     """`quote` and `call` are the trade's row and the model's on the as-of date, or empty."""
     if not quote:
@@ -32,7 +36,10 @@ def _unpriced(histories: Histories, name: str) -> str:
 
 
 def _unscored(
-    model: str, features: list[str], quote: dict[str, Any], call: dict[str, Any]
+    model: str,
+    features: list[str],
+    quote: Mapping[str, float | None],
+    call: Mapping[str, float | None],
 ) -> str | None:
     if call.get("forecast") is None:
         if lacking := [feature for feature in features if quote[feature] is None]:
@@ -43,7 +50,7 @@ def _unscored(
     return None
 
 
-def _far(histories: Histories, name: str, quote: dict[str, Any]) -> str | None:
+def _far(histories: Histories, name: str, quote: Mapping[str, float | None]) -> str | None:
     if (value := quote.get("value")) is None:
         return None
     earlier = histories.trades[name].rows.filter(pl.col("date") < histories.as_of)

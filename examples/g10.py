@@ -1,0 +1,24 @@
+"""Carry and momentum across dollar pairs, as one book.
+
+edgeproof run SPOT --rates RATES -s examples/g10.py:carry_momentum --spread 2bp --out study
+"""
+
+import polars as pl
+
+import edgeproof
+
+
+@edgeproof.portfolio
+def carry_momentum(bars, months=3):
+    """Long the currencies that pay most and have risen most, and short the others. Set monthly."""
+    # 1 where a long holds the foreign currency, as in EURUSD, and -1 where it holds dollars.
+    side = pl.when(pl.col("symbol").str.ends_with("USD")).then(1).otherwise(-1)
+    trend = pl.col("close").pct_change(21 * months).over("symbol")
+    bars = bars.with_columns(carry=side * pl.col("carry"), trend=side * trend)
+    score = pl.col("carry").rank() + pl.col("trend").rank()
+    bars = bars.with_columns(score=(score - score.mean()).over("time"))
+    weight = (pl.col("score") / pl.col("score").abs().sum().over("time")).fill_nan(0)
+    month = pl.col("time").dt.truncate("1mo")
+    return bars.with_columns(weight=2 * side * weight).select(
+        pl.col("weight").first().over("symbol", month)
+    )

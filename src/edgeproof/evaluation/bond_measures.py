@@ -1,0 +1,116 @@
+"""The bond paper's measures of calling the direction, which deal at each bar's close."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from edgeproof.arrays import Floats, Records
+from edgeproof.evaluation.figures import figure
+from edgeproof.evaluation.metrics import ratio
+from edgeproof.evaluation.recording import Recording
+from edgeproof.evaluation.returns import Returns
+from edgeproof.evaluation.valuation import Valuation
+from edgeproof.market.dataset import Terms
+from edgeproof.market.tenors import tenor_years
+
+BOND_PAPER = "The bond paper's measures, which rank nothing"
+
+
+@dataclass(frozen=True, kw_only=True)
+class BondFigures:
+    sign_ratio: float | None = figure(
+        "The bond paper's eq. 22.", "Sign prediction ratio", ".3f", BOND_PAPER
+    )
+    adjusted_sign_ratio: float | None = figure(
+        "Its eq. 25.", "Sign prediction ratio, MACD-adjusted", ".3f", BOND_PAPER
+    )
+    coin_adjusted_sign_ratio: float | None = figure(
+        "What eq. 25 gives a coin.", "A coin, MACD-adjusted", ".3f", BOND_PAPER
+    )
+    ideal_profit_ratio: float | None = figure(
+        "Its eqs. 26 to 28: the calls' return over that of perfect foresight.",
+        "Ideal profit ratio, gross",
+        ".3f",
+        BOND_PAPER,
+    )
+    net_ideal_profit_ratio: float | None = figure(
+        "The same, less the real costs.", "Ideal profit ratio, net", ".3f", BOND_PAPER
+    )
+    curve_ideal_profit_ratio: float | None = figure(
+        "Its eq. 31: also less the return that the curve expects.",
+        "Ideal profit ratio, net and over the curve",
+        ".3f",
+        BOND_PAPER,
+    )
+    curve_days: int | None = figure("The days that the curve covers.")
+
+
+def sign_ratios(positions: Floats, outcomes: Floats, macd: Floats) -> BondFigures:
+    """Eqs. 22 and 25. The adjustment lifts even a coin, so a coin's ratio goes with it."""
+    agreement = positions * outcomes
+    right, called = agreement > 0, np.abs(agreement) > 0
+    raw = ratio(np.count_nonzero(right), np.count_nonzero(called))
+    silent = ratio(
+        np.count_nonzero((macd <= 0) & called), np.count_nonzero(~np.isnan(macd) & called)
+    )
+    return BondFigures(
+        sign_ratio=raw,
+        adjusted_sign_ratio=None if raw is None or silent is None else raw + (1 - raw) * silent,
+        coin_adjusted_sign_ratio=None if silent is None else 0.5 + 0.5 * silent,
+    )
+
+
+def ideal_profit_ratio(positions: Floats, outcomes: Floats, less: float = 0.0) -> float | None:
+    """Eqs. 26 to 28 and 31: the calls' return, `less` something, over that of perfect foresight."""
+    if not positions.any():
+        return None
+    known = np.where(np.isnan(outcomes), 0.0, outcomes)
+    return ratio(float((positions * known).sum()) - less, np.abs(known).sum())
+
+
+def bond_figures(
+    recording: Recording,
+    bars: Records,
+    positions: Floats,
+    outcomes: Floats,
+    macd: Floats,
+    returns: Returns,
+) -> BondFigures:
+    """`bars`, `outcomes` and `macd` go with the `positions`."""
+    costs = returns.gross - returns.net
+    figures = replace(
+        sign_ratios(positions, outcomes, macd),
+        ideal_profit_ratio=ideal_profit_ratio(positions, outcomes),
+        net_ideal_profit_ratio=ideal_profit_ratio(positions, outcomes, costs.sum()),
+    )
+    if recording.terms.curves is None or recording.calendar.instrument.is_yield:
+        return figures
+    expected = _expected_returns(recording)[-len(returns) :][: len(returns)]
+    covered = ~np.isnan(expected)
+    closes = np.append(bars["time"][1:] - 1, 0)[: len(outcomes)]
+    counted = np.isin(recording.calendar.days(closes), returns.days[covered])
+    less = costs[covered].sum() + expected[covered].sum()
+    return replace(
+        figures,
+        curve_ideal_profit_ratio=ideal_profit_ratio(positions[counted], outcomes[counted], less),
+        curve_days=int(covered.sum()),
+    )
+
+
+def _expected_returns(recording: Recording) -> Floats:
+    """For every day of the data, since the regression's window reaches back before the start."""
+    from edgeproof.rates.dates import days_of
+    from edgeproof.rates.nelson_siegel import expected_returns
+
+    curves = recording.terms.curves
+    assert curves is not None
+    whole = Valuation.of(
+        replace(recording, terms=Terms()), int(recording.marks["stamp"][0]), None, None
+    )
+    return expected_returns(
+        whole.days,
+        whole.daily_returns[0],
+        days_of(curves),
+        np.array([tenor_years(tenor) for tenor in curves.tenors]),
+        curves.frame.select(curves.tenors).to_numpy(),
+    )

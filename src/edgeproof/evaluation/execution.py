@@ -1,0 +1,171 @@
+"""Execution at quotes: from targets to fills, and through the ledger to equity."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from edgeproof.arrays import Floats, Ints, Records
+from edgeproof.evaluation.ledger import Ledger
+from edgeproof.evaluation.recording import QUOTE, Recording, mids
+from edgeproof.evaluation.targets import Market, Targets
+from edgeproof.evaluation.trades import trades_of
+from edgeproof.evaluation.valuation import Valuation
+from edgeproof.market.instrument import Instrument
+from edgeproof.market.units import Distance, PriceGap
+
+
+@dataclass(frozen=True)
+class Dealing:
+    """The terms on which a trial deals."""
+
+    start: int
+    commission: Distance = Distance(0)  # noqa: RUF009 - frozen
+    latency: int = 0
+    currency: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Holding:
+    """What was dealt and gained in one instrument, in one piece."""
+
+    valuation: Valuation
+    commission: PriceGap
+    opening: Records
+    """The ledger's book before the piece."""
+    net: Floats
+    """The return up to each mark, from the one before."""
+    deals: Records
+    quotes: Records
+    """The `QUOTE` of each deal."""
+
+    @cached_property
+    def rates(self) -> Floats:
+        rates = self.valuation.rates(self.quotes)
+        return rates if len(rates) else np.ones(len(self.quotes))
+
+    @cached_property
+    def sold(self) -> Floats:
+        """The units that each deal sold, each worth its price in the account's currency."""
+        return np.asarray(-np.diff(self.deals["units"], prepend=0.0) * self.rates)
+
+    @cached_property
+    def _trades_and_costs(self) -> tuple[Records, Floats]:
+        quotes = self.quotes
+        each = (quotes["ask"] - quotes["bid"]) / 2 + self.commission.at(mids(quotes))
+        return trades_of(self.deals, quotes, each, self.valuation.worth(quotes), self.rates)
+
+    @property
+    def trades(self) -> Records:
+        """The closed `TRADE`s of a piece that starts flat."""
+        return self._trades_and_costs[0]
+
+    @cached_property
+    def gross(self) -> Floats:
+        gross = self.net + self.at_marks(self._trades_and_costs[1])
+        return np.where(np.abs(gross) < 5e-16, 0.0, gross)
+
+    @cached_property
+    def exposure(self) -> Floats:
+        """What is held at each mark, as a share of the notional."""
+        held_for = np.diff(self.deals["row"], prepend=0, append=len(self.net))
+        units = np.repeat(np.append(0.0, self.deals["units"]), held_for)
+        return np.asarray(units * self.valuation.mark_worth)
+
+    def at_marks(self, amounts: Floats) -> Floats:
+        """From an amount for each deal."""
+        return np.bincount(self.deals["row"], amounts, len(self.net)).astype(float)
+
+    def profit_at(self, events: Records) -> Floats:
+        """The net return since the start at each of a clock's events, marked at its price."""
+        quotes = np.zeros(len(events), QUOTE)
+        quotes["time"], quotes["adjustment"] = events["time"], events["adjustment"]
+        quotes["stamp"] = events["time"] - ("open_time" in (events.dtype.names or ()))
+        quotes["bid"] = quotes["ask"] = events["price"] - events["adjustment"]
+        quotes = self.valuation.with_interest(quotes)
+        last = np.searchsorted(self.quotes["stamp"], quotes["stamp"], side="right")
+        cash, units = (
+            np.append(self.opening[key], self.deals[key])[last] for key in ("cash", "units")
+        )
+        entry = np.append(self.opening["level"], mids(self.quotes) + self.quotes["adjustment"])[
+            last
+        ]
+        gain, rates = (
+            units * (mids(quotes) + quotes["adjustment"] - entry),
+            self.valuation.rates(quotes),
+        )
+        return np.asarray(cash + (gain * rates if len(rates) else gain))
+
+
+class _MarketOrders:
+    """Fills each change of position at the first dealable quote after its order arrives."""
+
+    def __init__(self, latency: int) -> None:
+        self._latency, self._wanted = latency, 0.0
+        self._times, self._positions = np.empty(0, np.int64), np.empty(0)
+
+    def feed(self, decisions: Records, valuation: Valuation) -> tuple[Records, Ints, Floats]:
+        """The fills, their marks, and the position after each."""
+        wanted = np.append(self._wanted, decisions["position"])
+        changed = np.flatnonzero(wanted[1:] != wanted[:-1])
+        times = np.append(self._times, decisions["time"][changed])
+        positions, self._wanted = np.append(self._positions, wanted[changed + 1]), wanted[-1]
+        at = np.searchsorted(valuation.dealable_stamps, times + self._latency, side="right")
+        met = int(np.searchsorted(at, len(valuation.dealable)))
+        self._times, self._positions = times[met:], positions[met:]
+        # Orders that wait for the same quote are netted.
+        last = np.flatnonzero(np.diff(at[:met], append=-1))
+        fills = valuation.dealable[at[last]]
+        # A day of 23 hours opens before the one before it has run its usual length.
+        fills["time"] = np.maximum(fills["time"], times[last])
+        return fills, valuation.dealable_marks[at[last]], positions[last]
+
+
+class _Desk:
+    """Deals one instrument."""
+
+    def __init__(self, instrument: Instrument, dealing: Dealing) -> None:
+        self._dealing, self._commission = dealing, instrument.gap(dealing.commission)
+        self._ledger = Ledger(self._commission, is_yield=instrument.is_yield)
+        self._orders = _MarketOrders(dealing.latency)
+        self._valuation: Valuation | None = None
+        self.profit = 0.0
+
+    def feed(self, decisions: Records, recording: Recording, *, final: bool) -> Holding:
+        dealing, opening = self._dealing, self._ledger.book.copy()
+        valuation = Valuation.of(recording, dealing.start, dealing.currency, self._valuation)
+        self._valuation = valuation if len(valuation.quotes) else self._valuation
+        marks = valuation.marks
+        fills, rows, positions = self._orders.feed(decisions, valuation)
+        if final and len(marks.quotes):
+            kept = len(fills) - int((fills["sequence"][-1:] == marks.quotes["sequence"][-1]).any())
+            fills = np.concatenate([fills[:kept], marks.quotes[-1:]])
+            rows, positions = (
+                np.append(rows[:kept], len(marks.quotes) - 1),
+                np.append(positions[:kept], 0.0),
+            )
+        equity, deals = self._ledger.feed(marks, fills, rows, positions, valuation.rates(fills))
+        quotes, is_order = marks.quotes[deals["row"]], deals["order"] >= 0
+        quotes[is_order] = fills[deals["order"][is_order]]
+        net = np.diff(equity, prepend=self.profit)
+        self.profit = float(equity[-1]) if len(equity) else self.profit
+        return Holding(valuation, self._commission, opening, net, deals, quotes)
+
+
+class QuoteExecution:
+    """An `Execution` at the quotes of a `Recording` of each instrument."""
+
+    def __init__(self, instruments: Mapping[str, Instrument], dealing: Dealing) -> None:
+        self._desks = {name: _Desk(instrument, dealing) for name, instrument in instruments.items()}
+
+    @property
+    def profits(self) -> dict[str, float]:
+        """Each instrument's net return so far, at its last mark."""
+        return {name: desk.profit for name, desk in self._desks.items()}
+
+    def feed(self, targets: Targets, market: Market, *, final: bool) -> dict[str, Holding]:
+        return {
+            name: desk.feed(targets.decisions[name], market[name], final=final)
+            for name, desk in self._desks.items()
+        }

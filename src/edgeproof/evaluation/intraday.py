@@ -1,0 +1,44 @@
+"""Two kinds of risk that a trial's daily returns hide, and that its marks show.
+
+A bootstrap of days knows only the losses that a trial was left with. It can't see a crash that the
+trial happened to miss, nor a dip that it sat out.
+"""
+
+import numpy as np
+
+from edgeproof.arrays import Floats
+
+
+def timing_returns(
+    gross: Floats, market: Floats, exposure: Floats, usual: float | None = None
+) -> Floats:
+    """Each mark's gain over holding `usual`, by default the mean `exposure`, throughout.
+
+    A crash that was missed becomes one large gain, which a resample may leave out. The market's
+    drift on the exposure's ups and downs sums to zero, and is removed as it is no risk.
+    """
+    if not len(gross):
+        return gross
+    mean = float(exposure.mean())
+    gain = gross - (mean if usual is None else usual) * market - market.mean() * (exposure - mean)
+    return np.where(np.abs(gain) < 5e-16, 0.0, gain)
+
+
+def intraday_variance(gross: Floats, market: Floats) -> Floats:
+    """Each mark's part of the variance of the total return, had no dip been bound to recover."""
+    if not len(gross):
+        return gross
+    return np.asarray((gross - gross.mean()) ** 2 * _lasting_share(market))
+
+
+def _lasting_share(market: Floats) -> float:
+    """The share of the marks' variance that is not bounce, which the next mark takes back.
+
+    It errs high by two standard errors, so that a choppy sample never passes for a safe one.
+    """
+    changes = market - market.mean()
+    products, total = changes[1:] * changes[:-1], (changes**2).sum()
+    if not total:
+        return 1.0
+    covariance = products.sum() + 2 * np.sqrt((products**2).sum())
+    return float(np.clip(1 + 2 * covariance / total, 0.0, 1.0))

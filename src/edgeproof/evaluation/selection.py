@@ -1,0 +1,114 @@
+"""Walk-forward selection: trade whichever of a grid's settings has done best so far."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from edgeproof.arrays import Floats, Ints, Records
+from edgeproof.evaluation.audit import Probe
+from edgeproof.evaluation.engine import Engine
+from edgeproof.evaluation.execution import Holding
+from edgeproof.evaluation.recording import MARK_EVERY
+from edgeproof.evaluation.targets import Advance, Market, Targets
+from edgeproof.market.units import format_duration
+
+FEWEST_DAYS_TO_SELECT = 20
+
+
+class _Record:
+    """One member's net returns, kept by day and by the period in which they became known."""
+
+    def __init__(self) -> None:
+        self._rows = np.empty((0, 2), np.int64)
+        self._net = np.empty(0)
+
+    def add(self, periods: Ints, days: Ints, net: Floats) -> None:
+        rows = np.concatenate([self._rows, np.column_stack([periods, days])])
+        _, first, place = np.unique(
+            (rows[:, 0] << 24) + rows[:, 1], return_index=True, return_inverse=True
+        )
+        self._rows, self._net = (
+            rows[first],
+            np.bincount(place, np.append(self._net, net)).astype(float),
+        )
+
+    def sharpe_before(self, period: int) -> float:
+        known = int(np.searchsorted(self._rows[:, 0], period))
+        days = self._rows[:known, 1] - self._rows[:known, 1].min(initial=2**62)
+        daily = np.bincount(days, self._net[:known])[np.bincount(days) > 0]
+        if len(daily) < FEWEST_DAYS_TO_SELECT or daily.std() < 1e-15:
+            return -np.inf
+        return float(daily.mean() / daily.std())
+
+
+class Selection:
+    """Runs every member on paper. Each period, it follows the one with the best net Sharpe ratio.
+
+    Until any has a record, it is flat. A switch is dealt at the new member's next decision.
+    """
+
+    def __init__(
+        self, members: Mapping[str, Engine[dict[str, Holding]]], start: int, every: int
+    ) -> None:
+        self._members, self._every = members, max(every // MARK_EVERY, 1) * MARK_EVERY
+        self._origin = start // MARK_EVERY * MARK_EVERY
+        self._records = {label: _Record() for label in members}
+        self.chosen: dict[int, str | None] = {}
+        """By period."""
+
+    def _period(self, times: Ints) -> Ints:
+        return (times - self._origin) // self._every
+
+    def feed(self, market: Market, advance: Advance | None = None) -> Targets:
+        wishes: dict[str, dict[str, Records]] = {}
+        for done, (label, engine) in enumerate(self._members.items()):
+            targets, holdings = engine.feed(market)
+            wishes[label] = targets.decisions
+            for holding in (one for one in holdings.values() if len(one.net)):
+                quotes = holding.valuation.quotes
+                known = np.maximum(quotes["stamp"], quotes["time"] - 1)
+                self._records[label].add(
+                    self._period(known), holding.valuation.mark_days, holding.net
+                )
+            if advance:
+                advance((done + 1) / len(self._members))
+        return Targets(
+            {name: self._follow({k: v[name] for k, v in wishes.items()}) for name in market}
+        )
+
+    def _follow(self, wishes: dict[str, Records]) -> Records:
+        periods = {label: self._period(decisions["time"]) for label, decisions in wishes.items()}
+        first = next(iter(wishes))
+        parts = [wishes[first][:0]]
+        for period in np.unique(
+            np.concatenate([np.unique(one) for one in periods.values()])
+        ).tolist():
+            if period not in self.chosen:
+                scores = {label: one.sharpe_before(period) for label, one in self._records.items()}
+                best = max(sorted(scores), key=scores.__getitem__)
+                self.chosen[period] = best if scores[best] > -np.inf else None
+            label = self.chosen[period] or first
+            since, until = np.searchsorted(periods[label], [period, period + 1])
+            parts.append(part := wishes[label][since:until].copy())
+            if self.chosen[period] is None:
+                for name in (part.dtype.names or ())[1:]:
+                    part[name] = 0.0 if name == "position" else np.nan
+        return np.concatenate(parts)
+
+    def probes(self, market: Market) -> list[tuple[Probe, Records]]:
+        """Of the members that it has followed."""
+        followed: Sequence[str] = sorted(filter(None, set(self.chosen.values())))
+        return [
+            probe for label in followed for probe in self._members[label].allocator.probes(market)
+        ]
+
+    def remarks(self) -> list[str]:
+        counts = Counter(filter(None, self.chosen.values())).most_common(5)
+        most = ", ".join(f"{label} ({count})" for label, count in counts) or "none"
+        return [
+            f"Every {format_duration(self._every)} it turns to whichever of {len(self._members):,} "
+            "settings has the best net Sharpe ratio so far, once there are "
+            f"{FEWEST_DAYS_TO_SELECT} "
+            f"days to go by. Those chosen most often: {most}."
+        ]

@@ -1,0 +1,127 @@
+"""Targets, and the allocators that get them from strategies."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from edgeproof.arrays import Records
+from edgeproof.evaluation.audit import Probe
+from edgeproof.evaluation.schedule import Schedule
+from edgeproof.evaluation.strategy import ClockSetting, Decider, Reads, Strategy
+
+_SLICES_OF_A_SLOW_TRIAL = 50
+
+
+@dataclass(frozen=True)
+class Targets:
+    """What a strategy wants at each decision: for each instrument, its `DECISION`s in order."""
+
+    decisions: dict[str, Records]
+
+    def __len__(self) -> int:
+        return sum(map(len, self.decisions.values()))
+
+
+class Known(Protocol):
+    """What has become known of one instrument."""
+
+    def events(self, clock: ClockSetting, reads: Reads = ...) -> Records: ...
+
+
+Market: TypeAlias = Mapping[str, Any]
+"""By instrument, a piece of what is `Known`, in the form that the trial's execution values."""
+
+Advance: TypeAlias = Callable[[float], None]
+"""Told what share of slow work is done."""
+
+
+class Allocator(Protocol):
+    """Decides for a whole portfolio, and keeps its state between pieces."""
+
+    def feed(self, market: Market, advance: Advance | None = None) -> Targets: ...
+
+    def probes(self, market: Market) -> list[tuple[Probe, Records]]:
+        """What an audit computes again, and on which records."""
+
+    def remarks(self) -> list[str]:
+        """Sentences for the report on how the decisions were made."""
+
+
+def seen_by(strategy: Strategy[Any], known: Known) -> Records:
+    return known.events(strategy.clock(), strategy.reads)
+
+
+class EachAlone:
+    """Runs a strategy on each instrument, which sees nothing of the others."""
+
+    def __init__(self, runs: Mapping[str, tuple[Strategy[Any], Schedule]]) -> None:
+        self._runs = runs
+        self.strategies = {name: strategy for name, (strategy, _) in runs.items()}
+        self.deciders: dict[str, Decider] = {
+            name: strategy.start(schedule) for name, (strategy, schedule) in runs.items()
+        }
+
+    def feed(self, market: Market, advance: Advance | None = None) -> Targets:
+        decisions = {}
+        for done, (name, (strategy, _)) in enumerate(self._runs.items()):
+            slices = (
+                max(_SLICES_OF_A_SLOW_TRIAL // len(market), 1) if advance and strategy.slow else 1
+            )
+            parts = []
+            for piece in np.array_split(seen_by(strategy, market[name]), slices):
+                parts.append(self.deciders[name].feed(piece))
+                if advance:
+                    advance((done + len(parts) / slices) / len(market))
+            decisions[name] = parts[0] if slices == 1 else np.concatenate(parts)
+        return Targets(decisions)
+
+    def probes(self, market: Market) -> list[tuple[Probe, Records]]:
+        return [
+            (probe, seen_by(strategy, market[name]))
+            for name, (strategy, schedule) in self._runs.items()
+            for probe in strategy.probes(schedule)
+        ]
+
+    def remarks(self) -> list[str]:
+        return list(dict.fromkeys(line for one in self.deciders.values() for line in one.remarks()))
+
+
+class Together:
+    """Runs one strategy on all instruments' records at once, in the order that they became known.
+
+    Each record gains `instrument`, its place in `names`.
+    """
+
+    def __init__(self, names: Sequence[str], strategy: Strategy[Any], schedule: Schedule) -> None:
+        self._names, self._strategy, self._schedule = names, strategy, schedule
+        self._decider = strategy.start(schedule)
+
+    def _stacked(self, market: Market) -> Records:
+        parts = [seen_by(self._strategy, market[name]) for name in self._names]
+        fields = dict(field[:2] for part in parts for field in part.dtype.descr)
+        stacked = np.empty(sum(map(len, parts)), [*fields.items(), ("instrument", "i8")])
+        for field in fields:
+            stacked[field] = np.concatenate(
+                [
+                    one[field] if field in (one.dtype.names or ()) else np.full(len(one), np.nan)
+                    for one in parts
+                ]
+            )
+        stacked["instrument"] = np.repeat(np.arange(len(parts)), list(map(len, parts)))
+        return stacked[np.argsort(stacked["time"], kind="stable")]
+
+    def feed(self, market: Market, advance: Advance | None = None) -> Targets:
+        stacked = self._stacked(market)
+        decisions = self._decider.feed(stacked)
+        owners = stacked["instrument"][len(stacked) - len(decisions) :]
+        ends = np.cumsum(np.bincount(owners, minlength=len(self._names)))
+        parts = np.split(decisions[np.argsort(owners, kind="stable")], ends[:-1])
+        return Targets(dict(zip(self._names, parts, strict=True)))
+
+    def probes(self, market: Market) -> list[tuple[Probe, Records]]:
+        return [(probe, self._stacked(market)) for probe in self._strategy.probes(self._schedule)]
+
+    def remarks(self) -> list[str]:
+        return self._decider.remarks()

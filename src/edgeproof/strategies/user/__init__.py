@@ -1,0 +1,1 @@
+"""Users' own strategies: functions and estimators, and what their code reads."""

@@ -1,0 +1,66 @@
+"""A user's scikit-learn estimator, with our features or their own."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+from sklearn.base import BaseEstimator, clone
+
+from edgeproof.arrays import Floats, Records
+from edgeproof.evaluation.audit import Probe
+from edgeproof.evaluation.schedule import Schedule
+from edgeproof.evaluation.strategy import Reads
+from edgeproof.strategies.estimators import EstimatorStrategy, FeatureParameters
+from edgeproof.strategies.user.frames import as_numbers, frame_of
+
+
+@dataclass(frozen=True)
+class Forecaster:
+    """A scikit-learn estimator to run under the walk-forward.
+
+    Args:
+        estimator: A regressor, for the next bar's return, or a classifier, for its direction.
+        features: A function from bars to a frame or array with a row for each bar, passed to the
+            estimator as it is. Without one: `lags` past returns, four indicators, and each outside
+            series with its last change, all scaled.
+        name: What to call it in the results.
+    """
+
+    estimator: BaseEstimator
+    features: Callable[[pl.DataFrame], object] | None = None
+    lags: int = 8
+    name: str | None = None
+
+
+class ForecasterParameters(FeatureParameters):
+    estimator: Any
+    function: Any = None
+
+
+class OwnEstimator(EstimatorStrategy[ForecasterParameters]):
+    summary = "A scikit-learn estimator on our features."
+    user_written = True
+    reads = Reads.SERIES
+
+    def estimator(self) -> BaseEstimator:
+        return clone(self.parameters.estimator)
+
+
+class OwnForecaster(OwnEstimator):
+    summary = "A scikit-learn estimator on the user's features."
+    reads = Reads.ALL
+    scales = False
+    lookback = 2**62
+
+    def features(self, points: Records) -> Floats:
+        features: Floats = self.parameters.function.call(
+            frame_of(points, [self.context.instrument]),
+            0,
+            lambda result: as_numbers(result, len(points)),
+        )
+        return features
+
+    def probes(self, schedule: Schedule) -> list[Probe]:
+        """Features are cheap to compute again, so they are audited over all the data as well."""
+        return [Probe("a feature", self.features, relative=True), *super().probes(schedule)]

@@ -1,0 +1,111 @@
+"""The frames that users' code is given, and the numbers that it gives back."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from edgeproof.arrays import Floats, Ints, Records
+from edgeproof.features.bars import bar_frame
+from edgeproof.market.instrument import Instrument
+from edgeproof.market.outside import NO_TIME, OUTSIDE, outside_fields
+from edgeproof.market.zones import UTC_ZONE, Zone, as_datetimes
+
+_MADE: list[tuple[Records, pl.DataFrame]] = []
+"""The last few frames. A grid's trials, and an audit's cuts, are shown the same bars."""
+_MOST_KEPT = 3
+
+
+def frame_of(bars: Records, instruments: Sequence[Instrument]) -> pl.DataFrame:
+    """`time` reads as in the user's file, and `time_utc` is there if the zone is known."""
+    whole = bars.base if isinstance(bars.base, np.ndarray) else bars
+    is_head = whole.dtype == bars.dtype and whole.ctypes.data == bars.ctypes.data
+    whole = whole if is_head and bars.flags.c_contiguous else bars
+    frame = next((frame for known, frame in _MADE if known is whole), None)
+    if frame is None:
+        frame = _made(whole, instruments)
+    _MADE[:] = [(whole, frame), *(one for one in _MADE if one[0] is not whole)][:_MOST_KEPT]
+    return frame.head(len(bars))
+
+
+def _made(bars: Records, instruments: Sequence[Instrument]) -> pl.DataFrame:
+    zones = {instrument.zone for instrument in instruments}
+    zone: Zone | None = None if None in zones else zones.pop() if len(zones) == 1 else UTC_ZONE
+    frame = bar_frame(bars, zoned=zone is not None)
+    if zone:
+        frame = frame.with_columns(time=zone.local(frame["time"]), time_utc="time")
+    if "instrument" in (bars.dtype.names or ()):
+        names = pl.Series("symbol", [instrument.name for instrument in instruments])
+        frame = frame.insert_column(1, names.gather(bars["instrument"].copy()))
+    for field in outside_fields(bars):
+        values = bars[field].copy()
+        column = pl.Series(values, nan_to_null=True)
+        if values.dtype.kind == "i":
+            column = as_datetimes(values, zoned=zone is not None).set(
+                pl.Series(values == NO_TIME), None
+            )
+            column = zone.local(column) if zone else column
+        frame = frame.with_columns(column.alias(field.removeprefix(OUTSIDE)))
+    return frame
+
+
+def by_time_and_symbol(bars: Records, instruments: Sequence[Instrument]) -> Ints | None:
+    """The order in which a portfolio's rows are shown. None if they are in it."""
+    if "instrument" not in (bars.dtype.names or ()):
+        return None
+    ranks = np.argsort(np.argsort([instrument.name for instrument in instruments]))
+    times, symbols = bars["open_time"], ranks[bars["instrument"]]
+    steps = np.diff(times)
+    in_order = ((steps > 0) | ((steps == 0) & (np.diff(symbols) > 0))).all()
+    return None if in_order else np.lexsort((symbols, times))
+
+
+def as_pandas(frame: pl.DataFrame) -> Any:
+    """Indexed by time. Built from arrays, so that pyarrow is not needed."""
+    import pandas as pd
+
+    def converted(column: pl.Series) -> Any:
+        if not isinstance(column.dtype, pl.Datetime):
+            return column.to_numpy(writable=True)
+        zone = column.dtype.time_zone
+        times = pd.DatetimeIndex(column.to_numpy(), name=column.name)
+        return times.tz_localize("UTC").tz_convert(zone) if zone else times
+
+    columns = {column.name: converted(column) for column in frame}
+    index = columns.pop("time")
+    return pd.DataFrame(columns, index, copy=False)
+
+
+def in_order_of(result: Any, given: Any) -> Any:
+    """A pandas result row for row with the frame that it was made from, if its index says how."""
+    index = getattr(result, "index", None)
+    if not hasattr(result, "iloc") or index is None or index.equals(given.index):
+        return result
+    if index.dtype.kind != "M" and index.nlevels == 1:
+        return result
+    wanted = given.index
+    if "symbol" in given and index.nlevels == 2:
+        wanted = given.set_index("symbol", append=True).index
+        wanted = wanted if index.levels[0].dtype.kind == "M" else wanted.swaplevel()
+    if not (index.is_unique and wanted.is_unique and index.isin(wanted).all()):
+        raise ValueError("rows in another order, or with other times. Keep the frame's index.")
+    return result.reindex(wanted)
+
+
+def as_numbers(result: Any, rows: int) -> Floats:
+    """Shape (rows, columns), with NaN for what is missing."""
+    if result is None:
+        raise ValueError("nothing. It needs a return statement.")
+    try:
+        if isinstance(result, pl.DataFrame | pl.Series):
+            result = result.cast(pl.Float64).to_numpy()
+        elif hasattr(result, "iloc"):
+            result = result.to_numpy(dtype=float, na_value=np.nan)
+        numbers = np.array(result, dtype=float)
+    except (TypeError, ValueError, pl.exceptions.PolarsError):
+        raise ValueError(f"a {type(result).__name__} that does not hold numbers.") from None
+    if numbers.ndim == 0 or len(numbers) != rows:
+        found = f"a length of {len(numbers):,}" if numbers.ndim else "a single value"
+        raise ValueError(f"{found} for {rows:,} bars. Return one row for each bar.")
+    return numbers.reshape(rows, -1)

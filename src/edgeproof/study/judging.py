@@ -1,0 +1,98 @@
+"""Judging all of a folder's trials together."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from edgeproof.evaluation.returns import Returns
+from edgeproof.evaluation.verdict import Evidence, Judgement, judge
+from edgeproof.study.folder import StudyFolder
+from edgeproof.study.records import TrialRecord
+from edgeproof.study.reopening import DAMAGED
+from edgeproof.study.results import TrialResult, merged
+
+_ORDER = (
+    "edge",
+    "unproven",
+    "costs-eat-it",
+    "no-edge",
+    None,
+    "too-little-data",
+    "looks-ahead",
+    "failed",
+)
+_ONLY_BRIEFLY_AUDITED = (
+    "Its code has had only a short audit. Name it in a run to give it the full one."
+)
+
+
+@dataclass(frozen=True)
+class JudgedTrial:
+    result: TrialResult
+    record: TrialRecord
+    returns: Returns | None
+    judgement: Judgement = Judgement()  # noqa: RUF009 - frozen
+
+
+def judged(
+    folder: StudyFolder,
+    records: Iterable[TrialRecord],
+    outdated: Collection[str],
+    before: Sequence[JudgedTrial] = (),
+) -> list[JudgedTrial]:
+    """In the order of first running. What was found `before` serves if no returns have changed."""
+    known = {trial.record.id: trial for trial in before}
+    trials, unchanged = [], True
+    for record in sorted(records, key=lambda one: (one.number, one.id)):
+        old = known.get(record.id)
+        if old and old.record.has_result and old.record.decided == record.decided:
+            trials.append(replace(old, record=record))
+        else:
+            trials.append(_loaded(folder, record))
+            unchanged &= bool(old and not old.record.has_result)
+    if not unchanged or len(trials) != len(before):
+        tested = [
+            at
+            for at, one in enumerate(trials)
+            if one.returns is not None and not one.record.result.yardstick
+        ]
+        evidence = [Evidence(trials[at].returns, trials[at].record.result.bets) for at in tested]  # type: ignore[arg-type]
+        lost = sum(trial.record.result.error == DAMAGED for trial in trials)
+        tries = lost and lost + sum(one.had_a_chance for one in evidence)
+        for at, judgement in zip(tested, judge(evidence, tries=tries), strict=True):
+            trials[at] = replace(trials[at], judgement=judgement)
+    return [
+        replace(trial, result=_result(trial, outdated=trial.record.id in outdated))
+        for trial in trials
+    ]
+
+
+def _loaded(folder: StudyFolder, record: TrialRecord) -> JudgedTrial:
+    """A damaged trial has no result, but it was a try."""
+    try:
+        if folder.is_whole(record):
+            return JudgedTrial(record.result, record, folder.returns(record))
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        folder.table_path(record, "daily").unlink(missing_ok=True)  # so that the next run mends it
+    failed = replace(record.result, verdict="failed", error=DAMAGED)
+    return JudgedTrial(failed, replace(record, result=failed, parts=[], tables={}), None)
+
+
+def _result(trial: JudgedTrial, *, outdated: bool) -> TrialResult:
+    result = replace(merged(trial.record.result, trial.judgement), outdated=outdated)
+    if result.verdict == "edge" and trial.record.audit == "quick":
+        return replace(result, verdict="unproven", reason=_ONLY_BRIEFLY_AUDITED)
+    return result
+
+
+def best_first(results: Sequence[TrialResult]) -> list[int]:
+    """The indices by verdict, then by the evidence for an edge."""
+
+    def rank(index: int) -> tuple[int, float, float]:
+        result = results[index]
+        sharpe = -1e9 if result.sharpe is None else result.sharpe
+        # Near 1, a corrected p no longer tells a winner from a loser.
+        return _ORDER.index(result.verdict), min(result.p_value or 1.0, 0.95), -sharpe
+
+    return sorted(range(len(results)), key=rank)

@@ -1,0 +1,245 @@
+"""The trials that share one dataset, and the one pass over each of its instruments."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import cast
+
+import polars as pl
+
+from edgeproof.errors import InputError, unknown
+from edgeproof.evaluation.recording import Recorder, Recording
+from edgeproof.evaluation.strategy import ClockSetting
+from edgeproof.evaluation.targets import Market
+from edgeproof.market.carry import Carry, ShortRates
+from edgeproof.market.clock_times import ClockTime
+from edgeproof.market.dataset import Dataset
+from edgeproof.market.options import ReadOptions
+from edgeproof.market.outside import OutsideTable, read_events, read_outside
+from edgeproof.market.prices import Prices
+from edgeproof.market.quotes import Columns, columns_of
+from edgeproof.market.sources import gather, read_series
+from edgeproof.market.term_structures import Curves
+from edgeproof.market.units import Distance, parse_duration
+from edgeproof.market.zones import Zone, as_moment
+from edgeproof.study.folder import StudyFolder
+from edgeproof.study.progress import Progress
+from edgeproof.study.quoted_trials import QuotedTrial
+from edgeproof.study.records import Entry
+from edgeproof.study.settings import Settings, pairs_in, with_paths
+from edgeproof.study.trials import Batch, Origin, Trial
+
+_MOST_BYTES_KEPT = 300_000_000
+
+
+def dataset_of(series: Sequence[Prices], settings: Settings) -> Dataset:
+    converters = [
+        prices
+        for name, paths in _files(settings.conversion).items()
+        for prices in gather({name: paths}, settings.read_options())
+    ]
+    carry = None
+    if given := settings.carry:
+        carry = Carry.read(given, settings) if isinstance(given, Path) else Carry.flat(given)
+    if carry and settings.rates:
+        raise InputError("`carry` and `rates` both give the carry. Keep one.")
+    return Dataset(
+        {prices.name: prices for prices in (*converters, *series)},
+        carry,
+        ShortRates.read(settings.rates, settings) if settings.rates else None,
+        _read_curves(settings.curves) if settings.curves else None,
+        _outside_tables(settings),
+    )
+
+
+def _files(named: Sequence[str]) -> dict[str, list[Path]]:
+    files: dict[str, list[Path]] = {}
+    for name, path in pairs_in(named):
+        files.setdefault(name, []).append(Path(str(path)))
+    return files
+
+
+def _outside_tables(settings: Settings) -> list[OutsideTable]:
+    series, events = _files(settings.with_), _files(settings.events)
+    lags = {name: str(lag) for name, lag in pairs_in(settings.with_lag)}
+    zones = {name: Zone.parse(str(zone)) for name, zone in pairs_in(settings.with_tz)}
+    for key, named, known in (("with_lag", lags, series), ("with_tz", zones, series | events)):
+        for name in named.keys() - known.keys():
+            raise unknown(f"series in `{key}`,", name, known)
+    delays = {
+        name: ClockTime.parse(lag) if ":" in lag else parse_duration(lag)
+        for name, lag in lags.items()
+    }
+    return [
+        *(
+            read_outside(name, paths, delays.get(name), zones.get(name), settings)
+            for name, paths in series.items()
+        ),
+        *(read_events(name, paths, zones.get(name), settings) for name, paths in events.items()),
+    ]
+
+
+def _read_curves(path: Path) -> Curves:
+    curves, *others = read_series(path, ReadOptions())
+    if others or not isinstance(curves, Curves) or len(curves.tenors) < 4:
+        raise InputError(
+            f"`curves`: {path} needs a date and at least four tenors, as in date,3m,2y,5y,10y."
+        )
+    return curves
+
+
+@dataclass(frozen=True)
+class Pass:
+    """A finished pass over one instrument, which live quotes can carry on."""
+
+    recorder: Recorder
+    recording: Recording
+    wanted: set[tuple[ClockSetting, int]]
+    tail: pl.DataFrame
+    """The last rows."""
+
+    @cached_property
+    def size(self) -> int:
+        recording = self.recording
+        return 4 * sum(
+            one.nbytes for one in (recording.marks, recording.dealable, *recording.clocks.values())
+        )
+
+
+class QuotedBatch(Batch):
+    def __init__(self, dataset: Dataset) -> None:
+        super().__init__()
+        self.dataset = dataset
+        self._passes: dict[tuple[str, Distance | None], Pass] = {}
+
+    def _converters(self, trial: QuotedTrial) -> list[Prices]:
+        """The other instruments whose prices convert its profits."""
+        conversions = (
+            self.dataset.terms(one.name).conversions.get(trial.currency or "")
+            for one in trial.instruments
+        )
+        pairs = {one.via for one in conversions if one} - {one.pair for one in trial.instruments}
+        return [
+            one
+            for one in self.dataset.instruments.values()
+            if one.instrument.pair in pairs - {None}
+        ]
+
+    def origins(self, trial: Trial) -> list[Origin]:
+        assert isinstance(trial, QuotedTrial)
+        series = [
+            *(self.dataset.instruments[one.name] for one in trial.instruments),
+            *self._converters(trial),
+        ]
+        origins: list[Origin] = [origin for prices in series for origin in prices.origins]
+        with_paths(trial.own_settings, lambda path: origins.append(Path(str(path))))
+        return origins
+
+    def entry(self, trial: Trial, folder: StudyFolder, start: int) -> Entry:
+        assert isinstance(trial, QuotedTrial)
+
+        def paths(prices: Prices) -> list[str]:
+            return [self.place(origin, folder) for origin in prices.origins]
+
+        series, spec = [self.dataset.instruments[one.name] for one in trial.instruments], trial.spec
+        entry: Entry = {"instrument": trial.name, "data": paths(series[0])}
+        if len(series) > 1:
+            entry = {"data": {prices.name: paths(prices) for prices in series}}
+        entry["strategy"] = spec.label
+        if spec.family.user_written:
+            entry |= (
+                {"folder": folder.relative(spec.folder)} if spec.folder else {"from_python": True}
+            )
+        settings = with_paths(trial.own_settings, lambda path: folder.relative(Path(str(path))))
+        if converters := self._converters(trial):
+            settings["conversion"] = [
+                f"{one.name}={path}" for one in converters for path in paths(one)
+            ]
+        entry |= {key.rstrip("_"): value for key, value in settings.items()}
+        if own := {
+            one.name: one.options.typed_values()
+            for one in series
+            if one.options != series[0].options
+        }:
+            entry["reading"] = own
+        entry["start"] = resolved = as_moment(start, zoned=trial.instruments[0].zoned).isoformat()
+        if not isinstance(trial.settings.start, datetime):
+            # The share names the trial, so that new data recomputes it and does not make another.
+            entry["resolved"] = {"share": trial.settings.start, "to": resolved}
+        return entry
+
+    def load(self, trials: Sequence[Trial], progress: Progress) -> Iterator[tuple[Trial, Market]]:
+        quoted = cast(Sequence[QuotedTrial], trials)
+        wanted: dict[tuple[str, Distance | None], set[tuple[ClockSetting, int]]] = {}
+        groups: dict[tuple[tuple[str, Distance | None], ...], list[QuotedTrial]] = {}
+        for trial in quoted:
+            groups.setdefault(keys := self._keys(trial), []).append(trial)
+            for key in keys:
+                wanted.setdefault(key, set()).update(trial.wanted(key[0]))
+        for keys, group in groups.items():
+            market = {key[0]: self._pass(key, wanted[key], progress).recording for key in keys}
+            for trial in group:
+                trial.start(trial.span(market))  # refuse a late start before any work
+            yield from ((trial, market) for trial in group)
+            while (
+                len(self._passes) > len(keys)
+                and sum(one.size for one in self._passes.values()) > _MOST_BYTES_KEPT
+            ):
+                del self._passes[next(iter(self._passes))]
+
+    def _keys(self, trial: QuotedTrial) -> tuple[tuple[str, Distance | None], ...]:
+        return tuple(
+            (one.name, None if one.has_ask else trial.settings.spread) for one in trial.instruments
+        )
+
+    def _pass(
+        self,
+        key: tuple[str, Distance | None],
+        wanted: set[tuple[ClockSetting, int]],
+        progress: Progress,
+    ) -> Pass:
+        name, spread = key
+        if (found := self._passes.pop(key, None)) is None or not wanted <= found.wanted:
+            prices, tail = self.dataset.instruments[name], [pl.DataFrame()]
+
+            def pieces() -> Iterator[Columns]:
+                rows = 0
+                for tail[0] in prices.pieces():
+                    rows += len(tail[0])
+                    progress(f"Reading {name}", rows, None)
+                    yield columns_of(tail[0])
+
+            recorder = Recorder(prices.calendar, spread, wanted, self.dataset.terms(name))
+            found = Pass(recorder, recorder.record(pieces()), wanted, tail[0].tail(5000).rechunk())
+        self._passes[key] = found
+        return found
+
+    def passes(self, trial: QuotedTrial) -> dict[str, Pass]:
+        """Those of the trial that has just been loaded."""
+        return {key[0]: self._passes[key] for key in self._keys(trial)}
+
+    def unfinished(self, trial: Trial, *, only_if_over: bool) -> Market | None:
+        assert isinstance(trial, QuotedTrial)
+        market = {
+            name: one.recorder.unfinished(only_if_over=only_if_over)
+            for name, one in self.passes(trial).items()
+        }
+        waiting = (
+            one.clocks[clock] for name, one in market.items() for clock, _ in trial.wanted(name)
+        )
+        return market if any(map(len, waiting)) else None
+
+    def set_aside(self, trial: Trial, market: Market) -> list[str]:
+        assert isinstance(trial, QuotedTrial)
+        lines = []
+        for name, recording in market.items():
+            prices = self.dataset.instruments[name]
+            lines += [*prices.tally.lines(), *recording.hindsight.warnings, *recording.terms.notes]
+            if prices.instrument.has_ask and trial.settings.spread is not None:
+                lines.append(
+                    "Its own bid and ask give the cost, so `spread` is not used. To add to that "
+                    "cost, give `commission`."
+                )
+        return list(dict.fromkeys(lines))

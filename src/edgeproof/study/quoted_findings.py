@@ -1,0 +1,219 @@
+"""From a finished run on quotes to its figures and tables."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from edgeproof.arrays import Floats, Records, on_grid
+from edgeproof.evaluation.accounts import independent_bets, plain_returns, returns_of
+from edgeproof.evaluation.bond_measures import bond_figures
+from edgeproof.evaluation.doubts import spike_gains
+from edgeproof.evaluation.execution import Holding
+from edgeproof.evaluation.metrics import direction_figures, ratio, return_figures, trade_figures
+from edgeproof.evaluation.recording import Recording
+from edgeproof.evaluation.returns import Returns
+from edgeproof.evaluation.samples import next_returns
+from edgeproof.evaluation.strategy import ClockSetting, LearningStrategy
+from edgeproof.evaluation.targets import Allocator, EachAlone, Targets
+from edgeproof.features.indicators import macd, past_returns
+from edgeproof.market.instrument import Instrument
+from edgeproof.market.units import DAY, format_duration
+from edgeproof.market.zones import as_datetimes
+from edgeproof.study.assumptions import assumptions
+from edgeproof.study.results import Details, MarketFigures, Share
+from edgeproof.study.trials import Findings
+
+if TYPE_CHECKING:
+    from edgeproof.study.quoted_trials import QuotedTrial
+
+
+def quoted_findings(
+    trial: "QuotedTrial",
+    allocator: Allocator,
+    market: Mapping[str, Recording],
+    start: int,
+    targets: Targets,
+    holdings: dict[str, Holding],
+) -> Findings:
+    first, decisions = trial.instruments[0], targets.decisions
+    returns, alone = returns_of(holdings), len(market) == 1
+    positions = np.concatenate([one["position"] for one in decisions.values()])
+    outcomes = np.concatenate(
+        [_outcomes(trial, market[name], one) for name, one in decisions.items()]
+    )
+    length, strategy = trial.bar_length(first), trial.strategy(first)
+    learner = strategy if isinstance(strategy, LearningStrategy) else None
+    spiked = [one.hindsight.spiked for one in market.values() if one.hindsight]
+    spike_return = float(sum(spike_gains(one).sum() for one in holdings.values()))
+    own = MarketFigures(
+        before_carry=any(
+            one.calendar.instrument.is_fx and not one.terms.carry for one in market.values()
+        ),
+        clock=str(trial.clocks[first.name]),
+        bars=format_duration(length) if length and "bars" not in _varied(trial) else None,
+        points=sum(len(one.clocks[trial.clocks[name]]) for name, one in market.items()),
+        undecided=sum(int(np.isnan(one["forecast"]).sum()) for one in decisions.values())
+        if learner
+        else 0,
+        warm_up=min(learner.lookback + learner.fewest_rows + 1, 2**62) if learner else 0,
+        bets=sum(
+            independent_bets(decisions[name], len(one.trades)) for name, one in holdings.items()
+        ),
+        buy_and_hold_return=0.0 if returns.hold is None else float(returns.hold.sum()),
+        spikes=sum(int(one["first"][one["time"] >= start].sum()) for one in spiked),
+        spike_return=spike_return,
+        spike_share=ratio(spike_return, returns.gross.sum()),
+        instruments=_shares(holdings, returns) if trial.is_portfolio else None,
+    )
+    trades = np.concatenate([holding.trades for holding in holdings.values()])
+    figures: list[object] = [
+        direction_figures(positions, outcomes),
+        trade_figures(trades, first.pip if alone else None),
+        return_figures(returns.days, returns.gross, returns.net),
+    ]
+    if length:
+        late = plain_returns(trial.execution(start).feed(_delayed(targets), market, final=True))
+        delayed, returns = (
+            return_figures(late.days, late.gross, late.net),
+            replace(returns, late=late.net),
+        )
+        own = replace(
+            own,
+            late_gross_return=delayed.gross_return,
+            late_net_return=delayed.net_return,
+            late_sharpe=delayed.sharpe,
+        )
+    recording, clock = market[first.name], trial.clocks[first.name]
+    events = recording.clocks[clock]
+    if length and alone and not trial.members:
+        since = len(events) - len(positions)
+        figures.append(
+            bond_figures(
+                recording,
+                events[since:],
+                positions,
+                outcomes,
+                _macd(recording, clock)[since:],
+                returns,
+            )
+        )
+    details = Details(
+        [*assumptions(trial, market, start), *allocator.remarks()], net_by_hour=_by_hour(holdings)
+    )
+    if alone and isinstance(allocator, EachAlone):
+        run = allocator.strategies[first.name]
+        paper = run.paper_figures(events, decisions[first.name])
+        details, own = (
+            replace(details, exhibits=run.exhibits(), paper=paper),
+            replace(own, paper=paper.figures if paper else None),
+        )
+    tables = {
+        "decisions": _stacked(
+            {one: _decision_table(decisions[one.name], one) for one in trial.instruments}
+        ),
+        "trades": _stacked(
+            {one: _trade_table(holdings[one.name].trades, one) for one in trial.instruments}
+        ),
+    }
+    return Findings([*figures, own], returns, details, tables)
+
+
+def _varied(trial: "QuotedTrial") -> list[str]:
+    return [key for key, value in trial.own_settings.items() if isinstance(value, list)]
+
+
+def _outcomes(trial: "QuotedTrial", recording: Recording, decisions: Records) -> Floats:
+    """The change after each decision, up to the clock's next time."""
+    instrument = recording.calendar.instrument
+    clock = trial.clocks[instrument.name]
+    events = recording.clocks[clock]
+    if (key := ("outcomes", clock)) not in recording.shared:
+        recording.shared[key] = next_returns(events, instrument)
+    outcomes: Floats = recording.shared[key]
+    if len(trial.wanted(instrument.name)) > 1:  # its members decide at different times
+        return np.full(len(decisions), np.nan)
+    return outcomes[len(events) - len(decisions) :]
+
+
+def _macd(recording: Recording, clock: ClockSetting) -> Floats:
+    if (key := ("macd", clock)) not in recording.shared:
+        returns = past_returns(recording.clocks[clock], recording.calendar.instrument)
+        recording.shared[key] = macd(returns)[0]
+    line: Floats = recording.shared[key]
+    return line
+
+
+def _delayed(targets: Targets) -> Targets:
+    """Each wish is sent at the next decision's time."""
+    delayed = {}
+    for name, decisions in targets.decisions.items():
+        delayed[name] = decisions[:-1].copy()
+        delayed[name]["time"] = decisions["time"][1:]
+    return Targets(delayed)
+
+
+def _by_hour(holdings: Mapping[str, Holding]) -> list[float] | None:
+    if any((one.valuation.calendar.instrument.bar_length or 0) >= DAY for one in holdings.values()):
+        return None
+    hours = [np.bincount(one.valuation.hours, one.net, 24) for one in holdings.values()]
+    return [float(total) for total in np.sum(hours, axis=0)]
+
+
+def _shares(holdings: Mapping[str, Holding], returns: Returns) -> list[Share]:
+    profit, costs = float(returns.net.sum()), float((returns.gross - returns.net).sum())
+    sums = {name: (float(one.gross.sum()), float(one.net.sum())) for name, one in holdings.items()}
+    return [
+        Share(
+            name,
+            len(holdings[name].trades),
+            gross,
+            net,
+            gross - net,
+            net / profit if profit else None,
+            ratio(gross - net, costs),
+            float(holdings[name].exposure.mean()) if len(holdings[name].net) else 0.0,
+        )
+        for name, (gross, net) in sums.items()
+    ]
+
+
+def _stacked(tables: Mapping[Instrument, pl.DataFrame]) -> pl.DataFrame:
+    """The rows of a portfolio name their instrument."""
+    if len(tables) == 1:
+        return next(iter(tables.values()))
+    return pl.concat(
+        table.with_columns(instrument=pl.lit(one.name)) for one, table in tables.items()
+    )
+
+
+def _decision_table(decisions: Records, instrument: Instrument) -> pl.DataFrame:
+    return pl.DataFrame(
+        [
+            as_datetimes(decisions["time"], zoned=instrument.zoned),
+            *(
+                pl.Series(name, decisions[name].copy(), nan_to_null=True)
+                for name in (decisions.dtype.names or ())[1:]
+            ),
+        ]
+    )
+
+
+def _trade_table(trades: Records, instrument: Instrument) -> pl.DataFrame:
+    pip = instrument.pip or np.nan
+    return pl.DataFrame(
+        {
+            "entry_time": as_datetimes(trades["entry_time"], zoned=instrument.zoned),
+            "exit_time": as_datetimes(trades["exit_time"], zoned=instrument.zoned),
+            "side": trades["side"].copy(),
+            "entry_price": on_grid(trades["entry_price"]),
+            "exit_price": on_grid(trades["exit_price"]),
+            "gross_return": trades["gross_return"].copy(),
+            "net_return": trades["net_return"].copy(),
+            "gross_pips": np.round(trades["gross_points"] / pip, 6),
+            "net_pips": np.round(trades["net_points"] / pip, 6),
+        },
+        nan_to_null=True,
+    )

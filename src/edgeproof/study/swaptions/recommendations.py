@@ -1,0 +1,90 @@
+"""What a study's swaption books recommend, side by side."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Self
+
+import polars as pl
+
+from edgeproof.market.zones import as_moment
+from edgeproof.study.judging import JudgedTrial
+from edgeproof.study.results import Recommendation
+
+_TEXT, _NUMBER = pl.String(), pl.Float64()
+_RANKING = (
+    {"trade": _TEXT, "side": _TEXT}
+    | dict.fromkeys(["signal", "expected_return", "track_record", "value", "strike"], _NUMBER)
+    | {"drivers": _TEXT, "note": _TEXT}
+)
+_SCORES = (
+    {"model": _TEXT, "trade": _TEXT}
+    | dict.fromkeys(["correlation", "mean_return", "deviation", "information_ratio"], _NUMBER)
+    | dict.fromkeys(["paper_mean_return", "long_return", "short_return"], _NUMBER)
+    | dict.fromkeys(["longs", "shorts"], pl.Int64())
+)
+
+
+def ranked_trades(book: JudgedTrial) -> list[Recommendation]:
+    ranking = book.record.details.ranking
+    return ranking.trades if ranking else []
+
+
+def as_of(book: JudgedTrial) -> date:
+    return as_moment(book.record.span[1], zoned=False).date()
+
+
+def recommendation_table(book: JudgedTrial) -> pl.DataFrame:
+    ranking = pl.DataFrame([vars(one) for one in ranked_trades(book)], _RANKING)
+    return ranking.with_row_index("rank", 1).with_columns(
+        pl.col("rank").cast(pl.Int64), model=pl.lit(book.result.strategy), date=pl.lit(as_of(book))
+    )
+
+
+@dataclass(frozen=True)
+class Recommender:
+    lead: JudgedTrial
+    peers: list[JudgedTrial]
+    """The books with a result on the lead's market and settings, itself included."""
+
+    @classmethod
+    def of(cls, trials: Sequence[JudgedTrial]) -> Self | None:
+        """None if they hold no book. The first leads."""
+        books = [trial for trial in trials if trial.result.book]
+        if not books:
+            return None
+        like = books[0].result.settings, books[0].record.inputs.data
+        alike = [one for one in books if (one.result.settings, one.record.inputs.data) == like]
+        return cls(books[0], [book for book in alike if book.record.has_result])
+
+    @property
+    def scores(self) -> pl.DataFrame:
+        """The paper's figures for each `model` and `trade`."""
+        rows = [
+            [part.strategy, part.instrument, *(getattr(part, name) for name in list(_SCORES)[2:])]
+            for book in self.peers
+            for part in book.record.parts
+        ]
+        return pl.DataFrame(rows, _SCORES, orient="row")
+
+    @property
+    def signals(self) -> pl.DataFrame:
+        """`model, trade, signal` on the as-of date."""
+        rows = [
+            (book.result.strategy, name, by_trade[name])
+            for book in self.peers
+            for by_trade in [{one.trade: one.signal for one in ranked_trades(book)}]
+            for name in book.record.instruments
+        ]
+        return pl.DataFrame(rows, {"model": _TEXT, "trade": _TEXT, "signal": _NUMBER}, orient="row")
+
+    @property
+    def t_statistics(self) -> pl.DataFrame:
+        """`trade, feature, t` from the latest fit of the lead model, or else of a linear one."""
+        rankings = filter(None, (book.record.details.ranking for book in self.peers))
+        rows = (
+            [(name, *pair) for name, found in one.t_statistics.items() for pair in found.items()]
+            for one in rankings
+        )
+        schema = {"trade": _TEXT, "feature": _TEXT, "t": _NUMBER}
+        return pl.DataFrame(next(filter(None, rows), []), schema, orient="row")

@@ -1,0 +1,112 @@
+"""Interest, carry and roll-down, and the account's currency, against longhand sums."""
+
+from datetime import date, datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import edgeproof
+from edgeproof import InputError
+from markets import bars
+
+DAYS = np.busday_offset("2023-02-27", np.arange(20))
+
+
+def closes(values, **more):
+    return pl.DataFrame(
+        {"date": DAYS[: len(values)], "close": np.array(values, dtype=float), **more}
+    )
+
+
+def held(data, **settings):
+    return edgeproof.run(data, "buy-and-hold", **{"spread": 0, "start": 0} | settings).results[0]
+
+
+@pytest.mark.parametrize(("every", "nights"), [("1mo", 184), ("1d", 183)])
+def test_carry_runs_to_the_end_of_the_last_bar(every, nights):
+    times = pl.datetime_range(datetime(2022, 1, 1), datetime(2022, 12, 31), every, eager=True)
+    frame = bars([100.0] * len(times)).with_columns(time=times)
+    assert held(frame, carry="3.65%", start="2022-07-01").net_return == pytest.approx(nights * 1e-4)
+
+
+def test_weekly_bars_earn_seven_nights_each():
+    frame = bars([100.0] * 9, every=timedelta(weeks=1), start=datetime(2024, 1, 1))
+    assert held(frame, carry="3.65%").net_return == pytest.approx(8 * 7e-4)
+
+
+def test_one_file_of_rates_gives_each_pair_its_carry(tmp_path):
+    (tmp_path / "rates.csv").write_text(
+        "date;usd;EUR;JPY rate\n2023-01-01;5,65;2;\n2023-02-01;;;0,175\n2023-12-01;9;9;9\n"
+    )
+    pairs = {"EURUSD": closes([1.1] * 12), "USDJPY": closes([130] * 12)}
+    found = edgeproof.run(
+        pairs, "buy-and-hold", spread=0, start=0, rates=tmp_path / "rates.csv"
+    ).results
+    assert [one.net_return for one in found] == pytest.approx([-14e-4, 1.5 * 14e-4])
+    assert [(one.currency, one.before_carry) for one in found] == [("USD", False), ("JPY", False)]
+    with pytest.raises(InputError, match="no column for GBP, which GBPUSD needs"):
+        held({"GBPUSD": closes([1.2] * 5)}, rates=tmp_path / "rates.csv")
+
+
+def test_a_function_sees_the_carry_that_is_known_and_none_outside_the_file():
+    rates = pl.DataFrame({"date": DAYS[2:5], "EUR": [1.0, None, 3.0], "USD": [0.0, 0.5, 0.0]})
+    study = edgeproof.run(
+        {"EURUSD": closes([1.1] * 7)}, lambda b: b["carry"], spread=0, start=0, rates=rates
+    )
+    assert study.decisions["position"].to_list() == pytest.approx([0, 0, 0.01, 0.005, 0.03, 0, 0])
+
+
+def test_a_long_blank_in_the_rates_is_reported():
+    days = pl.date_range(date(2022, 1, 1), date(2023, 6, 1), eager=True)
+    rates = pl.DataFrame({"date": days, "USD": 1.0}).with_columns(
+        JPY=pl.when(pl.col("date").dt.month() == 1).then(0.1)
+    )
+    assert (
+        "JPY is blank from 2022-01-31 to 2023-01-01"
+        in held({"USDJPY": closes([130] * 5)}, rates=rates).set_aside[0]
+    )
+
+
+@pytest.mark.parametrize(("currency", "gain"), [(None, 1.0), ("JPY", 1.0), ("usd", 0.5)])
+def test_a_long_in_usdjpy_from_100_to_200(currency, gain):
+    found = held({"USDJPY": closes([100, 100, 130, 170, 200])}, currency=currency)
+    assert (found.net_return, found.buy_and_hold_return) == pytest.approx((gain, gain))
+    assert found.currency == (currency or "JPY").upper()
+
+
+@pytest.mark.parametrize("pair", ["GBPUSD", "EURUSD"])
+def test_a_cross_is_converted_by_another_pair(pair, tmp_path):
+    cross, sterling = np.array([0.8, 0.8, 0.85, 0.88]), np.array([1.25, 1.25, 1.4, 1.5])
+    data = {"EURGBP": closes(cross), pair: closes(sterling * (cross if pair == "EURUSD" else 1))}
+    study = edgeproof.run(
+        data, "buy-and-hold", spread=0, start=0, currency="USD", out=tmp_path / "study"
+    )
+    # A dollar buys one euro, which gains 8 pence.
+    assert study.results[0].net_return == pytest.approx(0.08 * 1.5)
+    assert edgeproof.run(tmp_path / "study" / "study.toml").notices == ["Reused 2 trials."]
+    with pytest.raises(InputError, match="no rate converts them into USD"):
+        held({"EURGBP": closes(cross)}, currency="USD")
+
+
+def test_a_payer_on_a_still_curve_loses_its_carry_and_roll_down():
+    curve = pl.DataFrame({"date": DAYS[:12], "3m": 1.0, "2y": 2.0, "3y": 2.6})
+    duration = sum(0.5 / 1.013**half for half in range(1, 7))
+    assert held({"3y": curve}).net_return == pytest.approx(-(0.016 / duration + 0.006) * 14 / 365)
+
+
+def test_paying_fixed_in_three_years_since_2003_lost_money(real_data):
+    path = real_data / "rates" / "ust_par_yields_1990_2024.parquet"
+    assert 1e4 * held({"3y": path}, start="2003").net_return == pytest.approx(-525, abs=5)
+
+
+def test_momentum_on_short_treasury_yields_is_no_edge(real_data):
+    curve = edgeproof.read(real_data / "rates" / "ust_par_yields_1990_2024.parquet").frame
+    data = dict.fromkeys(["3m", "6m", "1y", "2y"], curve)
+    data |= {
+        f"lone{tenor}": curve.select("time", pl.col(tenor).alias("yield")).drop_nulls()
+        for tenor in data
+    }
+    rule = edgeproof.grid(lambda bars, n: pl.col("close").diff(n).sign(), n=[5, 20, 60, 120])
+    for name, frame in data.items():
+        assert "edge" not in edgeproof.run({name: frame}, rule, spread="0.1bp").summary["verdict"]

@@ -1,0 +1,82 @@
+"""Folders of the first release open whole and can be added to, and their figures still hold."""
+
+import json
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+
+import pytest
+from polars.testing import assert_frame_equal
+
+import edgeproof
+
+KINDS = ["ticks", "bars", "yields", "swaptions"]
+TABLES = ["decisions", "trades", "returns"]
+RESAMPLED = ("p_", "detectable_sharpe")
+
+
+@pytest.fixture(autouse=True)
+def released(command, tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), tmp_path)
+    for path in (*tmp_path.rglob("*.json"), *tmp_path.rglob("*.toml")):
+        path.write_text(path.read_text().replace("HOME", tmp_path.as_posix()))
+
+
+def assert_alike(found, expected, but=()):
+    kept = {
+        key: value
+        for key, value in expected.items()
+        if not key.startswith(but) and value is not None
+    }
+    for key, value in kept.items():
+        assert found[key] == (
+            pytest.approx(value, abs=1e-6) if isinstance(value, float) or key == "paper" else value
+        ), key
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_running_it_again_gives_the_frozen_outputs(kind):
+    then = edgeproof.load(kind)
+    assert all([len(then.results), len(then.summary), repr(then), then.report])
+    now = edgeproof.run(f"{kind}/study.toml", trust=True, jobs=1)
+    assert now.notices[-1].endswith("this is another version of edgeproof.")
+    for found, expected in zip(now.trials, then.trials, strict=True):
+        assert_alike(found, expected, but=(*RESAMPLED, "set_aside"))
+        assert found["p_value"] == pytest.approx(expected["p_value"], abs=0.06)
+    for table in TABLES:
+        old = getattr(then, table)
+        assert_frame_equal(getattr(now, table)[old.columns], old, rel_tol=0, abs_tol=1e-6)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_it_keeps_its_trials_when_added_to(kind):
+    then = edgeproof.load(kind)
+    for gone in (Path("bund.parquet"), Path("swaptions/data")):
+        gone.rename(gone.with_name("elsewhere"))
+    now = edgeproof.run("eurusd.parquet", "last-move", bars="1h", out=kind)
+    old = now.summary.join(then.summary["trial",], "trial", maintain_order="right")
+    assert len(now.trials) == len(then.trials) + 1
+    assert_frame_equal(
+        old["trial", "net_return"], then.summary["trial", "net_return"], check_dtypes=False
+    )
+    assert (
+        len(now.decisions) > len(then.decisions) == len(now.decisions.join(old["trial",], "trial"))
+    )
+    if kind == "swaptions":
+        assert_frame_equal(now.recommendations, then.recommendations)
+        assert_frame_equal(now.scores, then.scores)
+
+
+def test_an_old_edge_that_cannot_be_checked_again_is_unproven():
+    Path("eurusd.parquet").rename("other.parquet")
+    now = edgeproof.run("bund.parquet", "last-move", spread=0, out="ticks")
+    assert now.summary["verdict"][:2].to_list() == ["unproven"] * 2
+
+
+def test_signal_and_paper_give_the_frozen_outputs():
+    signals = [*edgeproof.signal("ticks", "today.csv"), *edgeproof.signal("bars", trust=True)]
+    with Path("today.csv").open("rb") as feed:
+        paper = list(edgeproof.Paper("ticks", "smbr:delta=10pip").follow(feed))
+    for name, rows in (("signals", signals), ("paper", paper)):
+        for found, expected in zip(rows, json.loads(Path(f"{name}.json").read_text()), strict=True):
+            assert_alike(asdict(found), expected)
