@@ -99,7 +99,13 @@ def live(data, spec, sizes, name="EURUSD", **settings):
     batch, trial = QuotedPlan(frames, [spec], settings).expand(Planner())[-1]
     dataset, spread = batch.dataset, trial.settings.spread
     recorders = {
-        name: Recorder(prices.calendar, spread, trial.wanted(name), dataset.terms(name))
+        name: Recorder(
+            prices.calendar,
+            spread,
+            trial.wanted(name),
+            dataset.terms(name),
+            keeps_path=trial.may_rest_orders,
+        )
         for name, prices in dataset.instruments.items()
     }
     engine, decisions, deals = trial.engine({}, trial.start((0, 2**62))), [], []

@@ -15,6 +15,8 @@ Ints: TypeAlias = NDArray[np.int64]
 Flags: TypeAlias = NDArray[np.bool_]
 Records: TypeAlias = NDArray[Any]
 """A structured array. Each use names its dtype."""
+Record: TypeAlias = Any
+"""One row of such an array."""
 
 POINTS_PER_UNIT = 1e9
 """Prices compare as whole numbers of 1e-9, because float differences miss exact hits."""
@@ -43,9 +45,7 @@ def compiled_if_long(function: Kernel) -> Kernel:
 
 
 class _Kernel:
-    def __init__(
-        self, function: Callable[..., Any], plain_rows: int = 0, **options: Any
-    ) -> None:
+    def __init__(self, function: Callable[..., Any], plain_rows: int = 0, **options: Any) -> None:
         update_wrapper(self, function)
         self.py_func, self._plain_rows, self._options = function, plain_rows, options
 

@@ -82,7 +82,9 @@ def test_a_spread_that_ticks_do_not_need_is_spoken_of(planted):
 
 
 FRAME = echoing(1600)
-FUTURE = FRAME.select(pl.col("time").dt.cast_time_unit("ns"), ahead=pl.col("close").diff().shift(-1).sign())
+FUTURE = FRAME.select(
+    pl.col("time").dt.cast_time_unit("ns"), ahead=pl.col("close").diff().shift(-1).sign()
+)
 BY_TIME = dict(FUTURE.rows())
 AS_PANDAS, AS_ARRAY = FUTURE.to_pandas().set_index("time"), FUTURE["ahead"].to_numpy()
 

@@ -55,7 +55,7 @@ def test_straight_lines_through_gaps_give_no_edge():
         edgeproof.run(data, "last-move", spread=0).trials[0]["verdict"]
         for data in (filled.drop("x_filled"), filled)
     ]
-    assert verdicts == ["edge", "no-edge"]
+    assert verdicts == ["unproven", "no-edge"]
 
 
 CURVE = "date,2y,10y | 2024-01-08,4,3 | 2024-01-09,4,3.1 | 2024-01-10,4.1,3.3"

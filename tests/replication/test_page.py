@@ -34,7 +34,10 @@ def cells(section, first):
 def test_a_planted_reversal_shows_under_both_protocols(work):
     start = datetime(2024, 1, 8, tzinfo=UTC)
     closes = 1 + 2.5 * (echoing(2400, -0.9)["close"] / 100 - 1)
-    bars(closes, start=start).write_parquet(work.data / "prices.parquet")
+    # With no ask, so strong a reversal could be the bounce between bid and ask.
+    prices = pl.col("open", "high", "low", "close")
+    quoted = bars(closes, start=start).with_columns((prices + 0.0002).name.prefix("ask_"))
+    quoted.write_parquet(work.data / "prices.parquet")
     ticks, bids = (
         state_models.Market(name, "prices.parquet", start + timedelta(45), "2pip")
         for name in ("USDSGD", "AUDNZD")

@@ -99,7 +99,7 @@ def test_without_a_model_the_comparison_finds_that_the_other_series_helps(comman
     result = edgeproof.impute(holed)
     assert result.comparison["model"].to_list() == ["neighbours", "linear", "markov", "var", "qgen"]
     assert result.model != "linear"
-    assert "Entanglement in qgen" in result._repr_html_()
+    assert "Entanglement in qgen" in result.report
     assert result.reason in repr(result).replace("\n", "")
 
 

@@ -8,9 +8,9 @@ from typing import Unpack
 import polars as pl
 from rich.console import RenderableType
 
-from edgeproof.market.keywords import Data, PathLike, ReadKeywords
 from edgeproof.api.results import Result
 from edgeproof.errors import InputError
+from edgeproof.market.keywords import Data, PathLike, ReadKeywords
 from edgeproof.market.options import ReadOptions
 from edgeproof.market.origins import spare_inputs
 from edgeproof.market.panels import Panel, read_panel

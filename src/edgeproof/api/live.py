@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edgeproof.errors import InputError, unknown
+from edgeproof.evaluation.resting import RestingOrder
 from edgeproof.evaluation.verdict import Verdict
 from edgeproof.market.keywords import Data, PathLike
 from edgeproof.market.portfolio_feed import PortfolioFeed, Rows
@@ -110,6 +111,11 @@ class Paper:
         if len(self.positions) > 1:
             raise AttributeError("A portfolio has a position in each instrument: see `positions`.")
         return next(iter(self.positions.values()))
+
+    @property
+    def orders(self) -> dict[str, tuple[RestingOrder, ...]]:
+        """The orders that should be resting now in each instrument."""
+        return dict(self._live.orders)
 
     def quote(self, time: datetime | str | float, **columns: float | str | None) -> list[Decision]:
         """Take one row in plain columns, such as `bid` and `ask`. Gives any new decisions."""

@@ -68,4 +68,4 @@ def paper(
         held = ", ".join(f"{size:g} {name}" for name, size in live.positions.items())
         typer.echo(f"Holding {held}. The study's verdict is {live.verdict}.", err=True)
     for decision in live.follow(cast(BufferedIOBase, sys.stdin.buffer)):
-        print(json.dumps(vars(decision)), flush=True)
+        print(json.dumps(vars(decision), default=vars), flush=True)

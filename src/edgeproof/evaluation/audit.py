@@ -32,6 +32,8 @@ class Probe:
     """Look only at this many out-of-sample points, where a rerun is dear."""
     relative: bool = False
     """The values are of any size, so compare each column by its own."""
+    others: Sequence[str] = ()
+    """What any columns after the first are."""
 
 
 @dataclass(frozen=True)
@@ -180,9 +182,8 @@ class _Rerun:
             return []
         row, column = np.argwhere(differences)[0]
         at, until = self._points["time"][[self._first + row, cut]].tolist()
-        return [
-            Finding(self._probe.what, at, until, how, self.values[row, column], values[row, column])
-        ]
+        what = (self._probe.what, *self._probe.others)[column if self._probe.others else 0]
+        return [Finding(what, at, until, how, self.values[row, column], values[row, column])]
 
     def _run(self, points: Records) -> Floats:
         values = self._probe.run(points)

@@ -185,6 +185,16 @@ def filled_prices(holding: Holding) -> Unreal | None:
     return _without_marks(holding, _Facts.of(holding).interpolated) if is_bars else None
 
 
+def fills_within_bars(holding: Holding) -> Unreal | None:
+    """The price may have jumped past a stop, and a wick that reached a limit may be a bad print.
+
+    A bar's close is a price that existed, so such orders are dealt there instead.
+    """
+    if holding.matched is None or not holding.matched.notes["from_close"].any():
+        return None
+    return Unreal(holding.at_marks(holding.sold * holding.matched.notes["from_close"]))
+
+
 DOUBTS: tuple[Callable[[Holding], Unreal | None], ...] = (
     rollover,
     interest,
@@ -192,4 +202,5 @@ DOUBTS: tuple[Callable[[Holding], Unreal | None], ...] = (
     bad_prints,
     unmarked_rolls,
     filled_prices,
+    fills_within_bars,
 )

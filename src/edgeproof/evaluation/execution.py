@@ -7,11 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from edgeproof.arrays import Floats, Ints, Records
+from edgeproof.evaluation.excursions import excursions
 from edgeproof.evaluation.ledger import Ledger
+from edgeproof.evaluation.matching import END, SIGNAL
+from edgeproof.evaluation.orders import has_orders
 from edgeproof.evaluation.recording import QUOTE, Recording, mids
+from edgeproof.evaluation.resting import NOTE, RestingOrders
 from edgeproof.evaluation.targets import Market, Targets
 from edgeproof.evaluation.trades import trades_of
 from edgeproof.evaluation.valuation import Valuation
+from edgeproof.market.clock_times import ClockTime
 from edgeproof.market.instrument import Instrument
 from edgeproof.market.units import Distance, PriceGap
 
@@ -24,6 +29,21 @@ class Dealing:
     commission: Distance = Distance(0)  # noqa: RUF009 - frozen
     latency: int = 0
     currency: str | None = None
+    flat_at: ClockTime | None = None
+    hopeful: bool = False
+    """Where a bar can't tell which order filled first, take the better reading."""
+
+
+@dataclass(frozen=True)
+class Matched:
+    """What the walk of a holding's resting orders showed."""
+
+    notes: Records
+    """The `NOTE` of each deal."""
+    standing: Records
+    """The `BROKER` as each decision left it."""
+    ambiguous: int
+    """The bars so far whose order of events could not be told."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +59,9 @@ class Holding:
     deals: Records
     quotes: Records
     """The `QUOTE` of each deal."""
+    ended: bool
+    """Whether its last order closed it because the data ends."""
+    matched: Matched | None
 
     @cached_property
     def rates(self) -> Floats:
@@ -60,6 +83,23 @@ class Holding:
     def trades(self) -> Records:
         """The closed `TRADE`s of a piece that starts flat."""
         return self._trades_and_costs[0]
+
+    @cached_property
+    def exits(self) -> Records:
+        """The `NOTE` of each of `trades`: why it closed, and its excursions."""
+        trades, valuation = self.trades, self.valuation
+        if self.matched:
+            return np.asarray(self.matched.notes[trades["closed"]])
+        assert valuation.recording.hindsight is not None
+        notes = np.zeros(len(trades), NOTE)
+        notes["reason"][-1:] = END if self.ended else SIGNAL
+        entries, exits = (
+            valuation.without_interest(self.quotes[trades[end]]) for end in ("opened", "closed")
+        )
+        notes["worst"], notes["best"] = excursions(
+            valuation.recording.hindsight.ranges, entries, exits, trades["side"]
+        )
+        return notes
 
     @cached_property
     def gross(self) -> Floats:
@@ -129,6 +169,7 @@ class _Desk:
         self._dealing, self._commission = dealing, instrument.gap(dealing.commission)
         self._ledger = Ledger(self._commission, is_yield=instrument.is_yield)
         self._orders = _MarketOrders(dealing.latency)
+        self.resting: RestingOrders | None = None
         self._valuation: Valuation | None = None
         self.profit = 0.0
 
@@ -137,20 +178,38 @@ class _Desk:
         valuation = Valuation.of(recording, dealing.start, dealing.currency, self._valuation)
         self._valuation = valuation if len(valuation.quotes) else self._valuation
         marks = valuation.marks
-        fills, rows, positions = self._orders.feed(decisions, valuation)
+        if self.resting is None and (has_orders(decisions) or dealing.flat_at):
+            self.resting = RestingOrders(dealing.latency, dealing.flat_at, hopeful=dealing.hopeful)
+        if self.resting:
+            fills, positions, notes, standing = self.resting.feed(decisions, recording)
+            fills = valuation.with_interest(fills)
+            rows = marks.rows_of(fills)
+        else:
+            fills, rows, positions = self._orders.feed(decisions, valuation)
+        ended = False
         if final and len(marks.quotes):
-            kept = len(fills) - int((fills["sequence"][-1:] == marks.quotes["sequence"][-1]).any())
-            fills = np.concatenate([fills[:kept], marks.quotes[-1:]])
-            rows, positions = (
+            # A position taken at the very last quote would only pay a spread.
+            kept, last = len(fills), marks.quotes[-1:]
+            if kept and positions[-1] and fills["sequence"][-1] == last["sequence"][0]:
+                kept -= not (self.resting and notes["from_close"][-1])
+            ended = bool(positions[kept - 1] if kept else self._ledger.position)
+            if self.resting:
+                notes = np.append(notes[:kept], self.resting.last_note(notes[kept:]))
+            fills, rows = (
+                np.append(fills[:kept], last),
                 np.append(rows[:kept], len(marks.quotes) - 1),
-                np.append(positions[:kept], 0.0),
             )
+            positions = np.append(positions[:kept], 0.0)
         equity, deals = self._ledger.feed(marks, fills, rows, positions, valuation.rates(fills))
         quotes, is_order = marks.quotes[deals["row"]], deals["order"] >= 0
         quotes[is_order] = fills[deals["order"][is_order]]
         net = np.diff(equity, prepend=self.profit)
         self.profit = float(equity[-1]) if len(equity) else self.profit
-        return Holding(valuation, self._commission, opening, net, deals, quotes)
+        matched = None
+        if self.resting:
+            of_deals = np.append(notes, np.zeros(1, NOTE))[deals["order"]]
+            matched = Matched(of_deals, standing, int(self.resting.broker["ambiguous"][0]))
+        return Holding(valuation, self._commission, opening, net, deals, quotes, ended, matched)
 
 
 class QuoteExecution:
@@ -163,6 +222,11 @@ class QuoteExecution:
     def profits(self) -> dict[str, float]:
         """Each instrument's net return so far, at its last mark."""
         return {name: desk.profit for name, desk in self._desks.items()}
+
+    @property
+    def brokers(self) -> dict[str, RestingOrders]:
+        """For the instruments that have resting orders."""
+        return {name: desk.resting for name, desk in self._desks.items() if desk.resting}
 
     def feed(self, targets: Targets, market: Market, *, final: bool) -> dict[str, Holding]:
         return {

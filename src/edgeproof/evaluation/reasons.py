@@ -15,6 +15,8 @@ REASONS = {
     "rolls are marked. Add a contract column, with one value throughout if it never rolls.",
     "filled_prices": "The profit rests on straight runs of prices, which look like filled gaps. "
     "Give the data with those rows left out.",
+    "fills_within_bars": "The profit rests on orders filled within bars, at prices that may never "
+    "have been on offer. Give ticks or finer bars, and decide on these with `bars`.",
     "outside_data": "Its code reads data that the audit can't cut, and which may hold the future. "
     "Give series with `with_` and calendars with `events`.",
     "earlier_version": "An earlier edgeproof computed it, without today's checks on the data. Name "
@@ -33,6 +35,7 @@ CHECKS = {
     "bad_prints": "It holds without the gains from spikes.",
     "unmarked_rolls": "It holds without the jumps that may be futures rolls.",
     "filled_prices": "It holds without the prices that look filled in.",
+    "fills_within_bars": "It holds if orders that filled within a bar are dealt at its close.",
     "outside_data": "It reads no data that the audit can't cut.",
     "earlier_version": "It has been through today's checks on the data.",
     "all": "It holds under all those doubts at once.",

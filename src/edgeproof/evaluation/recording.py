@@ -1,13 +1,15 @@
 """One pass over an instrument's data, keeping what strategies see and the quotes near it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from edgeproof.arrays import Floats, Ints, Records, run_starts
 from edgeproof.errors import InputError
+from edgeproof.evaluation.excursions import ranges_from
+from edgeproof.evaluation.paths import PricePath
 from edgeproof.evaluation.strategy import ClockSetting, Reads
 from edgeproof.market.calendar import Calendar
 from edgeproof.market.continuation import next_times
@@ -50,7 +52,7 @@ def stamps_of(quotes: Quotes) -> Ints:
     return quotes.bars.open_time + (quotes.time - quotes.bars.open_time) // 2
 
 
-def _quotes_at(quotes: Quotes, rows: Ints, *, at_open: bool) -> Records:
+def quotes_at(quotes: Quotes, rows: Ints, *, at_open: bool) -> Records:
     kept = np.empty(len(rows), QUOTE)
     bars = quotes.bars
     kept["sequence"] = 2 * (quotes.first_row + rows) + (not at_open)
@@ -97,7 +99,7 @@ class _DealableQuotes:
             rows = np.append(open_rows, len(dealt))[np.searchsorted(open_rows, rows)]
         met = rows < len(quotes.time)
         self._waiting, rows = waiting[~met], np.sort(rows[met])
-        return _quotes_at(quotes, rows[run_starts(rows)], at_open=self._at_open)
+        return quotes_at(quotes, rows[run_starts(rows)], at_open=self._at_open)
 
 
 def _last_of_each_quarter(quotes: Quotes) -> Records:
@@ -107,7 +109,7 @@ def _last_of_each_quarter(quotes: Quotes) -> Records:
         ends = np.unique(np.searchsorted(stamps, np.arange(first + 1, last + 2) * MARK_EVERY))
     else:
         ends = np.append(run_starts(stamps // MARK_EVERY)[1:], len(stamps))
-    return _quotes_at(quotes, ends - 1, at_open=False)
+    return quotes_at(quotes, ends - 1, at_open=False)
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,8 @@ class Hindsight:
     opens: Floats
     closes: Floats
     """Of every bar, as mids without the jumps at rolls. Empty unless the data is bars."""
+    ranges: Records
+    """The `RANGE`s between the quotes that an order could meet."""
     warnings: list[str]
     """Prints that were never used, and doubts about the zone."""
 
@@ -138,11 +142,17 @@ class Recording:
     marks: Records
     """The last quote of each quarter of an hour, and the last so far, for valuing positions."""
     hindsight: Hindsight | None = None
+    path: PricePath | None = None
+    """Every quote, if a trial may have resting orders."""
     shared: dict[object, Any] = field(default_factory=dict, init=False)
     """What has been worked out from it for one trial, and will serve the next."""
 
     def __getstate__(self) -> object:
         return vars(self) | {"shared": {}}
+
+    def portable(self) -> "Recording":
+        """For another machine."""
+        return replace(self, path=self.path and self.path.in_memory())
 
     def next_quotes(self, times: Ints) -> Records:
         """The first dealable quote after each of some decision times, as far as the data goes."""
@@ -171,6 +181,8 @@ class Recorder:
         spread: Distance | None,
         wanted: Iterable[tuple[ClockSetting, int]],
         terms: Terms | None = None,
+        *,
+        keeps_path: bool = False,
     ) -> None:
         """`wanted` is each clock, with the latency of its orders."""
         instrument = calendar.instrument
@@ -180,6 +192,7 @@ class Recorder:
         self._prints = PrintFilter(instrument) if instrument.kind == "trades" else None
         self._latest = self._recent = np.empty(0, QUOTE)
         self._nothing: dict[ClockSetting, Records] = {}
+        self.keeps_path = keeps_path
 
     def feed(self, piece: Columns) -> Recording | None:
         """None if nothing came that a trial could act on or be valued by."""
@@ -187,8 +200,9 @@ class Recorder:
         if not len(piece["time"]):
             return None
         quarter = self._latest["stamp"] // MARK_EVERY
-        found = self._record(self._quoter.feed(piece))
-        quiet = not (len(found.dealable) or any(map(len, found.clocks.values())))
+        found = self._record(quotes := self._quoter.feed(piece))
+        found = replace(found, path=PricePath(quotes)) if self.keeps_path else found
+        quiet = not (self.keeps_path or len(found.dealable) or any(map(len, found.clocks.values())))
         if (
             quiet
             and (self._latest["stamp"] // MARK_EVERY == quarter).any()
@@ -213,6 +227,7 @@ class Recorder:
         instrument = self._calendar.instrument
         spikes, spiked = SpikeFinder(instrument), [np.empty(0, SPIKED)]
         parts, opens, closes = [], [np.empty(0)], [np.empty(0)]
+        ranges, path = [], PricePath()
         rows = first_time = last_time = 0
         for piece in pieces:
             first_time = first_time if rows else int(piece["time"][0])
@@ -221,6 +236,9 @@ class Recorder:
             if len(piece["time"]):
                 spiked.append(spikes.feed(piece))
                 parts.append(self._record(quotes := self._quoter.feed(piece)))
+                ranges.append(ranges_from(quotes, parts[-1].dealable["sequence"] // 2))
+                if self.keeps_path:
+                    path.add(quotes)
                 if bars := quotes.bars:
                     opens.append((bars.open_bid + bars.open_ask) / 2 + quotes.adjustment)
                     closes.append((quotes.bid + quotes.ask) / 2 + quotes.adjustment)
@@ -239,8 +257,10 @@ class Recorder:
                 np.concatenate(spiked),
                 np.concatenate(opens),
                 np.concatenate(closes),
+                np.concatenate(ranges),
                 self._warnings(marks),
             ),
+            path if self.keeps_path else None,
         )
 
     def _warnings(self, marks: Records) -> list[str]:
@@ -275,8 +295,9 @@ class Recorder:
 
     def nothing(self) -> Recording:
         """A piece with no rows."""
+        none = self._latest[:0]
         return Recording(
-            self._calendar, self._terms, dict(self._nothing), self._latest[:0], self._latest[:0]
+            self._calendar, self._terms, dict(self._nothing), none, none, path=PricePath()
         )
 
     def _reopens(self) -> float:

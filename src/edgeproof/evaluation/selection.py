@@ -9,6 +9,7 @@ from edgeproof.arrays import Floats, Ints, Records
 from edgeproof.evaluation.audit import Probe
 from edgeproof.evaluation.engine import Engine
 from edgeproof.evaluation.execution import Holding
+from edgeproof.evaluation.orders import has_orders, with_orders
 from edgeproof.evaluation.recording import MARK_EVERY
 from edgeproof.evaluation.targets import Advance, Market, Targets
 from edgeproof.market.units import format_duration
@@ -78,6 +79,8 @@ class Selection:
         )
 
     def _follow(self, wishes: dict[str, Records]) -> Records:
+        if any(map(has_orders, wishes.values())):
+            wishes = {label: with_orders(decisions) for label, decisions in wishes.items()}
         periods = {label: self._period(decisions["time"]) for label, decisions in wishes.items()}
         first = next(iter(wishes))
         parts = [wishes[first][:0]]

@@ -98,6 +98,11 @@ class Strategy(ABC, Generic[P]):
     def clock(self) -> ClockSetting:
         return EveryBar(self.context.bar_length)
 
+    @property
+    def may_rest_orders(self) -> bool:
+        """Whether its decisions may be `ORDERS`."""
+        return False
+
     @abstractmethod
     def start(self, schedule: Schedule) -> Decider: ...
 

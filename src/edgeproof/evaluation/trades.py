@@ -17,10 +17,13 @@ TRADE = np.dtype(
         ("net_points", "f8"),
         ("turnover", "f8"),
         ("turnover_units", "f8"),
+        ("opened", "i8"),
+        ("closed", "i8"),
     ]
 )
 """A run of positions of one sign. Returns and `turnover` are shares of the notional. Points and
-`turnover_units` treat a position of 1 as one unit, so points are in price."""
+`turnover_units` treat a position of 1 as one unit, so points are in price. `opened` and `closed`
+are the places of its first and last deals."""
 
 
 def trades_of(
@@ -49,8 +52,10 @@ def trades_of(
         closing = np.abs(now * ~turns - before) + 2 * rolls * np.abs(before)
         return total(closing * price, np.abs(now) * price)
 
-    entries, exits = quotes[turns][:-1], quotes[turns][1:]
+    ends = np.flatnonzero(turns)
+    entries, exits = quotes[ends[:-1]], quotes[ends[1:]]
     trades = np.empty(len(entries), TRADE)
+    trades["opened"], trades["closed"] = ends[:-1], ends[1:]
     trades["entry_time"], trades["exit_time"] = entries["time"], exits["time"]
     trades["side"] = side = np.sign(position[turns][:-1])
     trades["entry_price"] = np.where(side > 0, entries["ask"], entries["bid"])

@@ -99,12 +99,15 @@ class Valuation:
         )
         return _Interest(days, worth, np.cumsum(paid), accrued, not_given)
 
-    def with_interest(self, quotes: Records) -> Records:
+    def without_interest(self, quotes: Records) -> Records:
+        return self.with_interest(quotes, -1)
+
+    def with_interest(self, quotes: Records, times: int = 1) -> Records:
         """`QUOTE`s of this piece, with the interest so far in their `adjustment`."""
         if self._interest is None:
             return quotes
         earning = quotes.copy()
-        earning["adjustment"] += self._interest.by(_interest_days(self.calendar, quotes))
+        earning["adjustment"] += times * self._interest.by(_interest_days(self.calendar, quotes))
         return earning
 
     def rates(self, quotes: Records) -> Floats:

@@ -32,6 +32,8 @@ class BarDetail:
     open_ask: Floats
     high: Floats
     low: Floats
+    extremes: tuple[Floats, Floats, Floats, Floats] | None
+    """The high bid, high ask, low bid and low ask, if the data has highs and lows."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ class Quoter:
         self._instrument = instrument
         self._spread = None if spread is None or instrument.has_ask else instrument.cost(spread)
         self._rows = 0
+        self._edges = ["high", "low", *["ask_high", "ask_low"] * instrument.has_ask]
         self._adjuster = Adjuster()
         self._closed = np.empty(0, np.int64)
 
@@ -117,7 +120,10 @@ class Quoter:
             first = shifted(closed[:1], self._instrument.zone, -self._instrument.bar_length)
             opened = np.concatenate([self._closed if len(self._closed) else first, closed[:-1]])
             self._closed = closed[-1:]
-        bars = BarDetail(opened, open_bid, open_ask, high, low)
+        extremes = None
+        if not self._instrument.closes_only and all(edge in piece for edge in self._edges):
+            extremes = (*self._either_side(piece, "high"), *self._either_side(piece, "low"))
+        bars = BarDetail(opened, open_bid, open_ask, high, low, extremes)
         adjustment, rolls = self._adjuster.feed(piece, opens, closes)
         return Quotes(first_row, closed, bid, ask, volume, adjustment, rolls, bars)
 

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from edgeproof.evaluation.resting import RestingOrder
 from edgeproof.report.figures import moment, strategy_names, written
 from edgeproof.report.terminal import table, text, verdict_text
 from edgeproof.study.results import TrialResult
@@ -31,6 +32,8 @@ def signals_view(signals: Sequence[Signal], trials: Sequence[TrialResult]) -> Re
         if one.next_move_up is not None:
             up, down = one.next_move_up, one.next_move_down
             said.append(f"It decides again when the mid reaches {up} or {down}.")
+        if one.orders:
+            said.append(f"Orders to rest: {'; '.join(map(_order, one.orders))}.")
         notes += [text(f"{name} on {one.instrument}. {' '.join(said)}")] * bool(said)
     notes += [text(_ON_YIELDS)] * any(by_id[one.trial][0].is_yield for one in signals)
     notes.append(text("For a later time, add newer data: edgeproof signal DIR NEWER.csv", "dim"))
@@ -38,6 +41,15 @@ def signals_view(signals: Sequence[Signal], trials: Sequence[TrialResult]) -> Re
         notes.append(text("Do not rely on a position whose verdict is not edge.", "yellow"))
     grid = table(["Instrument", "Strategy"], ["As of", "Verdict", "Position"], cells)
     return Group(grid, "", *notes)
+
+
+def _order(order: RestingOrder) -> str:
+    kind = order.type.replace("_", " ")
+    if order.price is None:
+        return f"{kind} {order.distance:.9g} from the fill"
+    trails = f", trailing by {order.distance:.9g}" if order.distance else ""
+    action = "" if kind.startswith(str(order.side)) else f" to {order.side}"
+    return f"{kind}{action} {order.size:.3g} at {order.price:.10g}{trails}"
 
 
 def _as_of(time: str | None) -> str:

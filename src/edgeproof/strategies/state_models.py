@@ -9,8 +9,9 @@ from pydantic import Field
 from edgeproof.arrays import Floats, Records
 from edgeproof.errors import InputError
 from edgeproof.evaluation.exhibits import Exhibit, PaperFigures
-from edgeproof.evaluation.schedule import Stretch
-from edgeproof.evaluation.strategy import Context, LearningStrategy
+from edgeproof.evaluation.orders import Bracketed
+from edgeproof.evaluation.schedule import Schedule, Stretch
+from edgeproof.evaluation.strategy import Context, Decider, LearningStrategy
 from edgeproof.evaluation.walk_forward import Training
 from edgeproof.features.moves import EveryMove
 from edgeproof.market.options import LOWER_CASE, DistanceOption, Options, typed
@@ -38,6 +39,9 @@ class StateParameters(Options):
     m: int = Field(3, ge=1, description="how many directions make a state")
     rule: Annotated[Literal["majority", "break-even"], LOWER_CASE] = Field(
         "majority", description="majority, or break-even to trade only states that cover costs"
+    )
+    exits: Annotated[Literal["signal", "delta"], LOWER_CASE] = Field(
+        "signal", description="signal, or delta for a target and a stop that far from each fill"
     )
 
 
@@ -81,6 +85,14 @@ class StateStrategy(LearningStrategy[P]):
 
     def clock(self) -> EveryMove:
         return EveryMove(self.parameters.delta)
+
+    @property
+    def may_rest_orders(self) -> bool:
+        return self.parameters.exits == "delta"
+
+    def start(self, schedule: Schedule) -> Decider:
+        decider = super().start(schedule)
+        return Bracketed(decider, self._move_size) if self.may_rest_orders else decider
 
     @property
     def lookback(self) -> int:

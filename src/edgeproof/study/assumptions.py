@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from edgeproof.study.quoted_trials import QuotedTrial
 
 
-def assumptions(trial: "QuotedTrial", market: Mapping[str, Recording], start: int) -> list[str]:
+def assumptions(
+    trial: "QuotedTrial", market: Mapping[str, Recording], start: int, *, resting: bool
+) -> list[str]:
     """A sentence that holds for only some of a portfolio's instruments names them."""
     owners: dict[str, list[str]] = {}
     for name, recording in market.items():
@@ -24,6 +26,7 @@ def assumptions(trial: "QuotedTrial", market: Mapping[str, Recording], start: in
             f"A decision is made at the end of {clock}: {len(recording.clocks[clock]):,} in all "
             "the data.",
             *_fills(trial.settings, recording),
+            *[_resting(recording)] * resting,
             _carry(recording),
             _days(recording),
         ]
@@ -97,6 +100,16 @@ def _fills(settings: Settings, recording: Recording) -> list[str]:
     if np.ptp(recording.marks["adjustment"]) and not rolls:
         sentences.append("Dividends are counted: earned when long, and paid when short.")
     return sentences
+
+
+def _resting(recording: Recording) -> str:
+    instrument = recording.calendar.instrument
+    limit = "reaches" if instrument.has_ask else "passes"
+    bars = " Where a bar can't tell which came first, the worse did." * (instrument.kind == "bars")
+    return (
+        f"Resting orders are tested against all the {instrument.kind}. A stop fills at the first "
+        f"quote at or beyond it. A limit fills at its own price, once the market {limit} it.{bars}"
+    )
 
 
 def _carry(recording: Recording) -> str:

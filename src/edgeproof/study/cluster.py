@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from edgeproof.errors import InputError
+from edgeproof.evaluation.recording import Recording
 from edgeproof.evaluation.targets import Market
 from edgeproof.study.computing import Outcome, Task, compute, unfinished
 from edgeproof.study.digests import program_digest
@@ -100,7 +101,10 @@ class _Cluster:
         for task, market in work:
             if self._sent is None or self._sent[0] is not market or self._sent[1].status == "error":
                 # As a task's result, not scattered, so that the scheduler can make it again.
-                self._sent = market, self._client.submit(_unwrapped, _Sealed(market), pure=False)
+                self._sent = (
+                    market,
+                    self._client.submit(_unwrapped, _Sealed(_portable(market)), pure=False),
+                )
             future = self._client.submit(
                 _checked, _Sealed(task), self._sent[1], program_digest(), pure=False
             )
@@ -146,6 +150,12 @@ class _Sealed:
 
 def _unwrapped(sealed: _Sealed) -> _Sealed:
     return sealed
+
+
+def _portable(market: Market) -> Market:
+    return {
+        name: one.portable() if isinstance(one, Recording) else one for name, one in market.items()
+    }
 
 
 def _checked(task: _Sealed, market: _Sealed, program: str) -> Outcome:

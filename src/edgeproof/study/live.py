@@ -1,14 +1,17 @@
 """A trial carried on past its study: the backtest's own engine, fed small pieces."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from edgeproof.arrays import Records
-from edgeproof.evaluation.execution import QuoteExecution
+from edgeproof.evaluation.execution import Holding, QuoteExecution
+from edgeproof.evaluation.matching import EXIT_REASONS
 from edgeproof.evaluation.recording import Recording
+from edgeproof.evaluation.resting import RestingOrder, resting_orders
 from edgeproof.evaluation.targets import Market, Targets
+from edgeproof.evaluation.walk_forward import DECISION
 from edgeproof.market.quotes import Columns
 from edgeproof.market.zones import as_moment
 from edgeproof.study.folder import StudyFolder
@@ -32,6 +35,10 @@ class Decision:
     total_profit: float
     """The same since the study's start."""
     instrument: str
+    orders: tuple[RestingOrder, ...] = ()
+    """Those that should be resting at the broker from now on."""
+    filled: str | None = None
+    """If it reports a resting order's fill and not a decision: `entry`, or the `exit_reason`."""
 
 
 class LiveTrial:
@@ -52,10 +59,22 @@ class LiveTrial:
         assert isinstance(self._engine.execution, QuoteExecution)
         self._before = self._engine.execution.profits
         self.positions = dict.fromkeys(market, 0.0)
-        self._foretold: dict[str, tuple[int, float]] = {}
+        self.orders: dict[str, tuple[RestingOrder, ...]] = dict.fromkeys(market, ())
+        self._foretold: dict[str, object] = {}
+        self._brokers = self._engine.execution.brokers
+        for name, one in self.passes.items():
+            one.recorder.keeps_path = name in self._brokers or not len(targets)
         for name, decisions in targets.decisions.items():
             self.positions[name] = float(decisions["position"][-1]) if len(decisions) else 0.0
+        self._stand(market)
         self._at_the_close()
+
+    def _stand(self, market: Market) -> None:
+        """Take in what the resting orders have done."""
+        for name in (name for name in self._brokers if len(market[name].marks)):
+            found = self._trial.standing(self._engine, market, name, np.empty(0, DECISION))
+            assert found is not None
+            self.positions[name], self.orders[name] = found[0], tuple(found[1])
 
     def feed(self, pieces: Mapping[str, Columns]) -> list[Decision]:
         """The new rows of some of its instruments."""
@@ -67,15 +86,51 @@ class LiveTrial:
         }
         targets, holdings = self._engine.feed(market)
         self._holdings |= {name: holding for name, holding in holdings.items() if len(holding.net)}
-        decisions = self._decisions(targets, market) + self._at_the_close()
+        assert isinstance(self._engine.execution, QuoteExecution)
+        self._brokers = self._engine.execution.brokers
+        standing = {name: one.matched.standing for name, one in holdings.items() if one.matched}
+        fills = [fill for name in standing for fill in self._fills(name, holdings[name])]
+        decisions = fills + self._decisions(targets, market, standing)
+        self._stand(market)
+        decisions += self._at_the_close()
         return sorted(decisions, key=lambda decision: decision.time)
 
     def _at_the_close(self) -> list[Decision]:
         """A day's bar is decided on when the market shuts, and not when the next row proves it."""
         closing = self._batch.unfinished(self._trial, only_if_over=True)
-        return self._decisions(self._engine.peek(closing), closing) if closing else []
+        if closing is None:
+            return []
+        targets = self._engine.peek(closing)
+        standing = {
+            name: broker.after(targets.decisions[name], closing[name].calendar)
+            for name, broker in self._brokers.items()
+        }
+        return self._decisions(targets, closing, standing)
 
-    def _decisions(self, targets: Targets, market: Market) -> list[Decision]:
+    def _told(self, name: str, time: int, total: float, decision: Decision) -> Decision:
+        zoned = self.passes[name].recording.calendar.instrument.zoned
+        return replace(
+            decision,
+            time=as_moment(time, zoned=zoned).isoformat(),
+            profit=round(total - self._before[name], 12),
+            total_profit=round(total, 12),
+        )
+
+    def _fills(self, name: str, holding: Holding) -> Iterator[Decision]:
+        """Those that no decision asked for at once."""
+        assert holding.matched is not None
+        notes, quotes = holding.matched.notes, holding.valuation.without_interest(holding.quotes)
+        for at in np.flatnonzero(notes["rested"]):
+            quote, deal, left = quotes[at], holding.deals[at], notes["left"][at : at + 1]
+            mid = round(float(quote["bid"] + quote["ask"]) / 2, 9)
+            _, orders = resting_orders(left, quote["time"], mid, quote["adjustment"])
+            why = "entry" if deal["position"] else EXIT_REASONS[notes["reason"][at]]
+            fill = Decision("", float(deal["position"]), None, mid, 0, 0, name, tuple(orders), why)
+            yield self._told(name, int(quote["time"]), float(deal["cash"]), fill)
+
+    def _decisions(
+        self, targets: Targets, market: Market, standing: Mapping[str, Records]
+    ) -> list[Decision]:
         found = []
         for name, decisions in targets.decisions.items():
             if not len(decisions):
@@ -83,28 +138,18 @@ class LiveTrial:
             events = self._events(market[name], decisions)
             prices = np.round(events["price"] - events["adjustment"], 9).tolist()
             totals = self._holdings[name].profit_at(events).tolist()
-            zoned = market[name].calendar.instrument.zoned
-            for decision, price, total in zip(decisions, prices, totals, strict=True):
-                time, forecast, position = decision.item()[:3]
-                if self._foretold.get(name) != (time, position) or "open_time" not in (
-                    events.dtype.names or ()
-                ):
-                    moment, gained = (
-                        as_moment(time, zoned=zoned).isoformat(),
-                        round(total - self._before[name], 12),
-                    )
-                    found.append(
-                        Decision(
-                            moment,
-                            position,
-                            None if np.isnan(forecast) else forecast,
-                            price,
-                            gained,
-                            round(total, 12),
-                            name,
-                        )
-                    )
-                self._foretold[name], self.positions[name] = (time, position), position
+            on_bars = "open_time" in (events.dtype.names or ())
+            for at, (price, total) in enumerate(zip(prices, totals, strict=True)):
+                (time, forecast, position), orders = decisions[at].item()[:3], list[RestingOrder]()
+                if name in standing:
+                    left, shift = standing[name][at : at + 1], events["adjustment"][at]
+                    position, orders = resting_orders(left, time + 1, price, shift)
+                forecast = None if np.isnan(forecast) else forecast
+                made = Decision("", position, forecast, price, 0, 0, name, tuple(orders))
+                if not on_bars or self._foretold.get(name) != (time, position, orders):
+                    found.append(self._told(name, time, total, made))
+                self._foretold[name] = time, position, orders
+                self.positions[name], self.orders[name] = position, made.orders
         return found
 
     def _events(self, recording: Recording, decisions: Records) -> Records:

@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 import tomli_w
 
+from edgeproof.evaluation.orders import ORDER_COLUMNS
 from edgeproof.market.writing import replacing, write_table
 from edgeproof.study.folder import StudyFolder, as_json
 from edgeproof.study.judging import JudgedTrial
@@ -26,6 +27,8 @@ TABLES: dict[str, dict[str, pl.DataType]] = {
         {"entry_time": _TIME, "exit_time": _TIME, "side": pl.Int64()}
         | dict.fromkeys(["entry_price", "exit_price", "gross_return", "net_return"], _FLOAT)
         | dict.fromkeys(["gross_pips", "net_pips"], _FLOAT)
+        | {"exit_reason": pl.String()}
+        | dict.fromkeys(["worst_excursion", "best_excursion", "worst_pips", "best_pips"], _FLOAT)
     ),
     "returns": {"date": pl.Date(), "gross_return": _FLOAT, "net_return": _FLOAT},
 }
@@ -83,7 +86,11 @@ def _joined(
         if own != "daily" and record.parts:
             ids = {one.instrument: one.trial for one in (result, *record.parts)}
             keys["trial"] = pl.col("instrument").replace_strict(ids, return_dtype=pl.String)
-        columns = (pl.col(name).to_physical().cast(dtype) for name, dtype in schema.items())
         rows = pl.scan_parquet(folder.table_path(record, own), glob=False)
+        present = rows.collect_schema()
+        kinds = schema | {name: _FLOAT for name in ORDER_COLUMNS if name in present}
+        columns = (
+            pl.col(name).to_physical().cast(t) for name, t in kinds.items() if name in present
+        )
         parts.append(rows.select(*(value.alias(key) for key, value in keys.items()), *columns))
-    return pl.concat([pl.LazyFrame(schema=_KEYS | schema), *parts])
+    return pl.concat([pl.LazyFrame(schema=_KEYS | schema), *parts], how="diagonal")

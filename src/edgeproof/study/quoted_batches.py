@@ -174,14 +174,19 @@ class QuotedBatch(Batch):
         quoted = cast(Sequence[QuotedTrial], trials)
         wanted: dict[tuple[str, Distance | None], set[tuple[ClockSetting, int]]] = {}
         groups: dict[tuple[tuple[str, Distance | None], ...], list[QuotedTrial]] = {}
+        resting = {key for one in quoted if one.may_rest_orders for key in self._keys(one)}
         for trial in quoted:
             groups.setdefault(keys := self._keys(trial), []).append(trial)
             for key in keys:
                 wanted.setdefault(key, set()).update(trial.wanted(key[0]))
         for keys, group in groups.items():
-            market = {key[0]: self._pass(key, wanted[key], progress).recording for key in keys}
+            market = {
+                key[0]: self._pass(key, wanted[key], progress, keeps_path=key in resting).recording
+                for key in keys
+            }
             for trial in group:
                 trial.start(trial.span(market))  # refuse a late start before any work
+                trial.check_exits(market)
             yield from ((trial, market) for trial in group)
             while (
                 len(self._passes) > len(keys)
@@ -199,9 +204,11 @@ class QuotedBatch(Batch):
         key: tuple[str, Distance | None],
         wanted: set[tuple[ClockSetting, int]],
         progress: Progress,
+        *,
+        keeps_path: bool,
     ) -> Pass:
-        name, spread = key
-        if (found := self._passes.pop(key, None)) is None or not wanted <= found.wanted:
+        (name, spread), found = key, self._passes.pop(key, None)
+        if not (found and wanted <= found.wanted and (found.recording.path or not keeps_path)):
             prices, tail = self.dataset.instruments[name], [pl.DataFrame()]
 
             def pieces() -> Iterator[Columns]:
@@ -211,7 +218,9 @@ class QuotedBatch(Batch):
                     progress(f"Reading {name}", rows, None)
                     yield columns_of(tail[0])
 
-            recorder = Recorder(prices.calendar, spread, wanted, self.dataset.terms(name))
+            recorder = Recorder(
+                prices.calendar, spread, wanted, self.dataset.terms(name), keeps_path=keeps_path
+            )
             found = Pass(recorder, recorder.record(pieces()), wanted, tail[0].tail(5000).rechunk())
         self._passes[key] = found
         return found
@@ -239,7 +248,7 @@ class QuotedBatch(Batch):
             lines += [*prices.tally.lines(), *recording.hindsight.warnings, *recording.terms.notes]
             if prices.instrument.has_ask and trial.settings.spread is not None:
                 lines.append(
-                    "Its own bid and ask give the cost, so `spread` is not used. To add to that "
-                    "cost, give `commission`."
+                    "Its own bid and ask give the cost of each fill, so `spread` is not used "
+                    "there. To add to that cost, give `commission`."
                 )
         return list(dict.fromkeys(lines))

@@ -12,8 +12,12 @@ from edgeproof.evaluation.accounts import independent_bets, plain_returns, retur
 from edgeproof.evaluation.bond_measures import bond_figures
 from edgeproof.evaluation.doubts import spike_gains
 from edgeproof.evaluation.execution import Holding
+from edgeproof.evaluation.matching import EXIT_REASONS
 from edgeproof.evaluation.metrics import direction_figures, ratio, return_figures, trade_figures
+from edgeproof.evaluation.order_checks import order_remarks
+from edgeproof.evaluation.orders import WithExits, has_orders
 from edgeproof.evaluation.recording import Recording
+from edgeproof.evaluation.resting import to_hold
 from edgeproof.evaluation.returns import Returns
 from edgeproof.evaluation.samples import next_returns
 from edgeproof.evaluation.strategy import ClockSetting, LearningStrategy
@@ -38,7 +42,11 @@ def quoted_findings(
     targets: Targets,
     holdings: dict[str, Holding],
 ) -> Findings:
-    first, decisions = trial.instruments[0], targets.decisions
+    first = trial.instruments[0]
+    decisions = {name: _as_held(one, holdings[name]) for name, one in targets.decisions.items()}
+    remarks = [
+        line for name in market for line in _order_remarks(trial, market[name], decisions[name])
+    ]
     returns, alone = returns_of(holdings), len(market) == 1
     positions = np.concatenate([one["position"] for one in decisions.values()])
     outcomes = np.concatenate(
@@ -74,6 +82,12 @@ def quoted_findings(
         trade_figures(trades, first.pip if alone else None),
         return_figures(returns.days, returns.gross, returns.net),
     ]
+    if matched := [one.matched for one in holdings.values() if one.matched]:
+        ambiguous, hopeful = sum(one.ambiguous for one in matched), returns
+        if ambiguous:
+            execution = trial.execution(start, hopeful=True)
+            hopeful = plain_returns(execution.feed(targets, market, final=True))
+        own = replace(own, ambiguous_bars=ambiguous, hopeful_net_return=float(hopeful.net.sum()))
     if length:
         late = plain_returns(trial.execution(start).feed(_delayed(targets), market, final=True))
         delayed, returns = (
@@ -101,8 +115,10 @@ def quoted_findings(
             )
         )
     details = Details(
-        [*assumptions(trial, market, start), *allocator.remarks()], net_by_hour=_by_hour(holdings)
+        [*assumptions(trial, market, start, resting=bool(matched)), *allocator.remarks(), *remarks],
+        net_by_hour=_by_hour(holdings),
     )
+    allocator = allocator.inner if isinstance(allocator, WithExits) else allocator
     if alone and isinstance(allocator, EachAlone):
         run = allocator.strategies[first.name]
         paper = run.paper_figures(events, decisions[first.name])
@@ -115,10 +131,27 @@ def quoted_findings(
             {one: _decision_table(decisions[one.name], one) for one in trial.instruments}
         ),
         "trades": _stacked(
-            {one: _trade_table(holdings[one.name].trades, one) for one in trial.instruments}
+            {one: _trade_table(holdings[one.name], one) for one in trial.instruments}
         ),
     }
     return Findings([*figures, own], returns, details, tables)
+
+
+def _as_held(decisions: Records, holding: Holding) -> Records:
+    """Entry orders want no position, so theirs is the one held at the decision."""
+    if not (holding.matched and has_orders(decisions)):
+        return decisions
+    by_orders, held = ~np.isnan(decisions["size"]) & np.isnan(decisions["enter"]), decisions.copy()
+    held["position"][by_orders] = to_hold(holding.matched.standing, decisions["time"])[by_orders]
+    return held
+
+
+def _order_remarks(trial: "QuotedTrial", recording: Recording, decisions: Records) -> list[str]:
+    instrument = recording.calendar.instrument
+    if not has_orders(decisions) or len(trial.wanted(instrument.name)) > 1:
+        return []
+    events = recording.clocks[trial.clocks[instrument.name]]
+    return order_remarks(decisions, events[len(events) - len(decisions) :], zoned=instrument.zoned)
 
 
 def _varied(trial: "QuotedTrial") -> list[str]:
@@ -184,9 +217,8 @@ def _stacked(tables: Mapping[Instrument, pl.DataFrame]) -> pl.DataFrame:
     """The rows of a portfolio name their instrument."""
     if len(tables) == 1:
         return next(iter(tables.values()))
-    return pl.concat(
-        table.with_columns(instrument=pl.lit(one.name)) for one, table in tables.items()
-    )
+    named = (table.with_columns(instrument=pl.lit(one.name)) for one, table in tables.items())
+    return pl.concat(named, how="diagonal")
 
 
 def _decision_table(decisions: Records, instrument: Instrument) -> pl.DataFrame:
@@ -196,13 +228,15 @@ def _decision_table(decisions: Records, instrument: Instrument) -> pl.DataFrame:
             *(
                 pl.Series(name, decisions[name].copy(), nan_to_null=True)
                 for name in (decisions.dtype.names or ())[1:]
+                if name in ("forecast", "position") or not np.isnan(decisions[name]).all()
             ),
         ]
     )
 
 
-def _trade_table(trades: Records, instrument: Instrument) -> pl.DataFrame:
-    pip = instrument.pip or np.nan
+def _trade_table(holding: Holding, instrument: Instrument) -> pl.DataFrame:
+    trades, exits, pip = holding.trades, holding.exits, instrument.pip or np.nan
+    worth = 100.0 if instrument.is_yield else np.abs(trades["entry_price"])
     return pl.DataFrame(
         {
             "entry_time": as_datetimes(trades["entry_time"], zoned=instrument.zoned),
@@ -214,6 +248,11 @@ def _trade_table(trades: Records, instrument: Instrument) -> pl.DataFrame:
             "net_return": trades["net_return"].copy(),
             "gross_pips": np.round(trades["gross_points"] / pip, 6),
             "net_pips": np.round(trades["net_points"] / pip, 6),
+            "exit_reason": pl.Series(EXIT_REASONS).gather(exits["reason"].copy()),
+            "worst_excursion": on_grid(exits["worst"]) / worth,
+            "best_excursion": on_grid(exits["best"]) / worth,
+            "worst_pips": np.round(exits["worst"] / pip, 6),
+            "best_pips": np.round(exits["best"] / pip, 6),
         },
         nan_to_null=True,
     )

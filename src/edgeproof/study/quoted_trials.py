@@ -14,16 +14,21 @@ from edgeproof.errors import InputError
 from edgeproof.evaluation.engine import Engine
 from edgeproof.evaluation.equal_risk import EqualRisk
 from edgeproof.evaluation.execution import Dealing, Holding, QuoteExecution
+from edgeproof.evaluation.flat_times import flat_zone
+from edgeproof.evaluation.order_checks import check_exit
+from edgeproof.evaluation.orders import EXITS, WithExits
 from edgeproof.evaluation.recording import Recording, mids
+from edgeproof.evaluation.resting import RestingOrder, resting_orders
 from edgeproof.evaluation.schedule import Schedule
 from edgeproof.evaluation.selection import Selection
 from edgeproof.evaluation.strategy import ClockSetting, Context, LearningStrategy, Reads, Strategy
 from edgeproof.evaluation.targets import Allocator, EachAlone, Market, Targets, Together
 from edgeproof.features.bars import EveryBar
 from edgeproof.features.moves import EveryMove
+from edgeproof.market.clock_times import ClockTime
 from edgeproof.market.currencies import account_currency
 from edgeproof.market.instrument import Instrument
-from edgeproof.market.units import SECOND
+from edgeproof.market.units import SECOND, Distance
 from edgeproof.market.zones import format_time, from_moment
 from edgeproof.strategies.specs import Scalar, Spec
 from edgeproof.study.digests import digest, seed_of
@@ -182,12 +187,44 @@ class QuotedTrial(Trial):
             seed_of(settings.seed, self.spec.identity),
         )
 
-    def execution(self, start: int) -> QuoteExecution:
-        dealing = Dealing(start, self.settings.commission, self.settings.latency, self.currency)
+    @cached_property
+    def exits(self) -> dict[str, Distance]:
+        """The stops and targets that its settings give."""
+        return {name: given for name in EXITS if (given := getattr(self.settings, name))}
+
+    @property
+    def flat_at(self) -> ClockTime | None:
+        return ClockTime.parse(self.settings.flat_at) if self.settings.flat_at else None
+
+    @cached_property
+    def may_rest_orders(self) -> bool:
+        own = self.exits or self.flat_at or self.strategy(self.instruments[0]).may_rest_orders
+        return bool(own) or any(one.may_rest_orders for one in self.members)
+
+    def execution(self, start: int, *, hopeful: bool = False) -> QuoteExecution:
+        settings = self.settings
+        dealing = Dealing(
+            start, settings.commission, settings.latency, self.currency, self.flat_at, hopeful
+        )
         return QuoteExecution({one.name: one for one in self.instruments}, dealing)
 
     def engine(self, market: Market, start: int) -> Engine[dict[str, Holding]]:
-        return Engine(self._allocator(market, start), self.execution(start))
+        allocator = self._allocator(market, start)
+        if self.exits and not self.members:
+            gaps = {
+                one.name: {name: one.gap(given) for name, given in self.exits.items()}
+                for one in self.instruments
+            }
+            allocator = WithExits(allocator, gaps)
+        return Engine(allocator, self.execution(start))
+
+    def check_exits(self, market: Mapping[str, Recording]) -> None:
+        """Against each instrument's usual price and spread."""
+        for instrument in self.instruments:
+            if self.flat_at:
+                flat_zone(self.flat_at, instrument)
+            for name, distance in self.exits.items():
+                check_exit(name, distance, instrument, market[instrument.name].marks)
 
     def _allocator(self, market: Market, start: int) -> Allocator:
         if self.members:
@@ -219,6 +256,18 @@ class QuotedTrial(Trial):
         postings: dict[str, Holding],
     ) -> Findings:
         return quoted_findings(self, engine.allocator, market, start, targets, postings)
+
+    def standing(
+        self, engine: Engine[Any], market: Market, name: str, later: Records
+    ) -> tuple[float, list[RestingOrder]] | None:
+        assert isinstance(engine.execution, QuoteExecution)
+        if (broker := engine.execution.brokers.get(name)) is None:
+            return None
+        last, calendar = market[name].marks[-1:], market[name].calendar
+        time = max(int(last["time"][0]), int(later["time"].max(initial=0)))
+        return resting_orders(
+            broker.after(later, calendar), time + 1, mids(last)[0], last["adjustment"][0]
+        )
 
     def read(self, market: Mapping[str, Recording]) -> dict[str, Records]:
         read, reads = {}, self.spec.family.reads

@@ -8,6 +8,7 @@ from dataclasses import replace
 import polars as pl
 
 from edgeproof.errors import InputError
+from edgeproof.evaluation.orders import ENTRIES
 from edgeproof.study.folder import StudyFolder, result_of
 from edgeproof.study.planning import Planner, QuotedPlan
 from edgeproof.study.records import Inputs, TrialRecord
@@ -107,6 +108,8 @@ def same_decisions(before: pl.DataFrame, after: pl.DataFrame, *, whole: bool) ->
     """
     keys = [name for name in ("instrument", "time") if name in before and name in after]
     wishes = [name for name in before.columns if name not in (*keys, "instrument", "forecast")]
+    if set(ENTRIES) & set(wishes):  # its positions came of its fills
+        wishes.remove("position")
     if not set(wishes) <= set(after.columns):
         return False
     time = pl.col("time").to_physical()

@@ -59,6 +59,18 @@ class MarketFigures:
         "`net_return` likewise.", "Filled one bar later", "return", "Return"
     )
     late_sharpe: float | None = figure("`sharpe` likewise.")
+    ambiguous_bars: int | None = figure(
+        "With resting orders, the bars that can't tell which filled first. The worse did.",
+        "Bars with an unknown order of fills",
+        ",",
+        "Trading",
+    )
+    hopeful_net_return: float | None = figure(
+        "`net_return` had the better filled first.",
+        "With the better order of fills",
+        "return",
+        "Return",
+    )
     spikes: int | None = figure(
         "Jumps out of sample that reversed at once.", "Spikes in those days", ",", "Risk"
     )

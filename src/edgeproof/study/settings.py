@@ -1,6 +1,5 @@
 """The options of a run, each declared once for the command, for Python and for study files."""
 
-import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime, timedelta
@@ -8,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
-from pydantic import BeforeValidator, Field, PlainSerializer
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
 from edgeproof.errors import InputError
 from edgeproof.evaluation.schedule import Stretch
@@ -164,6 +163,32 @@ class CostOptions(Options):
     )
 
 
+def _above_zero(distance: Distance) -> Distance:
+    if not distance.amount:
+        raise InputError("0 would close each trade as it opens. Give a distance such as 20pip.")
+    return distance
+
+
+ExitDistance: TypeAlias = Annotated[DistanceOption, AfterValidator(_above_zero)]
+
+
+class ExitOptions(Options):
+    stop_loss: ExitDistance | None = option(
+        "D", "Close a trade this far against its fill, such as 20pip.", grid=True, selectable=True
+    )
+    take_profit: ExitDistance | None = option(
+        "D", "Close a trade this far in favour of its fill.", grid=True, selectable=True
+    )
+    trailing_stop: ExitDistance | None = option(
+        "D", "Close a trade this far back from its best price.", grid=True, selectable=True
+    )
+    flat_at: Annotated[str, typed(lambda text: str(ClockTime.parse(text)))] | None = option(
+        "WHEN",
+        'Close out at "Fri 16:45 America/New_York"; with no day, every day.',
+        grid=True,
+    )
+
+
 class SeriesOptions(Options):
     with_: Annotated[tuple[str, ...], _named(_file)] = option(
         "NAME=PATH", "Another series for strategies to read.", (), repeats=True, path=True
@@ -207,7 +232,7 @@ class StudyOptions(Options):
     )
 
 
-class Settings(ReadOptions, StudyOptions, SeriesOptions, CostOptions, ScheduleOptions):
+class Settings(ReadOptions, StudyOptions, SeriesOptions, ExitOptions, CostOptions, ScheduleOptions):
     @cached_property
     def as_typed(self) -> Given:
         return dict(self.typed_values())
@@ -237,6 +262,10 @@ class RunKeywords(ReadKeywords, total=False):
     rates: PathLike | Frame | None
     currency: str | None
     conversion: NamedData | None
+    stop_loss: Amount | None
+    take_profit: Amount | None
+    trailing_stop: Amount | None
+    flat_at: str | Sequence[str] | None
     with_: NamedData | None
     with_lag: NamedText | None
     events: NamedData | None

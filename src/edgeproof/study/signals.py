@@ -10,6 +10,7 @@ import polars as pl
 from edgeproof.arrays import Records
 from edgeproof.errors import InputError, unknown
 from edgeproof.evaluation.engine import Engine
+from edgeproof.evaluation.resting import RestingOrder
 from edgeproof.evaluation.targets import Advance, Market, Targets
 from edgeproof.evaluation.verdict import Verdict
 from edgeproof.market.options import ReadOptions
@@ -47,6 +48,8 @@ class Signal:
     note: str | None = None
     reason: str | None = None
     """For `unproven`, as in summary.json."""
+    orders: tuple[RestingOrder, ...] = ()
+    """Those that should be resting at the broker now."""
 
 
 def finished_records(folder: StudyFolder) -> list[TrialRecord]:
@@ -96,7 +99,9 @@ def replayed(
         .with_columns(instrument=pl.lit(name))
         for name, own in targets.decisions.items()
     )
-    if not same_decisions(folder.table(record, "decisions"), pl.concat(tables), whole=True):
+    if not same_decisions(
+        folder.table(record, "decisions"), pl.concat(tables, how="diagonal"), whole=True
+    ):
         raise ChangedError(f"It no longer makes the decisions that the study judged. {advice}")
     if (
         record.format > 1
@@ -231,9 +236,12 @@ def _latest(
             )
         if record.format < FORMAT and record.result.verdict == "edge":
             notes.append("An earlier edgeproof gave this verdict. Run it again for today's checks.")
+        later = closed.get(name, decisions[:0])
+        position, orders = trial.standing(engine, market, name, later) or (last["position"], [])
         yield replace(
             signal,
-            position=float(last["position"]),
+            position=float(position),
+            orders=tuple(orders),
             decided_at=iso(last["time"]),
             forecast=None if np.isnan(last["forecast"]) else float(last["forecast"]),
             note=" ".join(notes) or None,

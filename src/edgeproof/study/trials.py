@@ -10,6 +10,7 @@ import polars as pl
 
 from edgeproof.arrays import Records
 from edgeproof.evaluation.engine import Engine
+from edgeproof.evaluation.resting import RestingOrder
 from edgeproof.evaluation.returns import Returns
 from edgeproof.evaluation.targets import Market, Targets
 from edgeproof.strategies.specs import Spec
@@ -89,6 +90,12 @@ class Trial(ABC):
 
     @abstractmethod
     def latest(self, market: Market, name: str) -> Latest: ...
+
+    def standing(
+        self, engine: Engine[Any], market: Market, name: str, later: Records
+    ) -> tuple[float, list[RestingOrder]] | None:
+        """If it rests orders: the position and the orders now, after any `later` decisions."""
+        return None
 
 
 class Batch(ABC):

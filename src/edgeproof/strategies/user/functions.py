@@ -6,29 +6,14 @@ import numpy as np
 
 from edgeproof.arrays import Floats, Records
 from edgeproof.evaluation.audit import Probe
+from edgeproof.evaluation.orders import ORDER_COLUMNS, with_orders
 from edgeproof.evaluation.schedule import Schedule
 from edgeproof.evaluation.strategy import Context, Reads, Strategy
 from edgeproof.evaluation.walk_forward import decisions_from
 from edgeproof.market.options import Options
 from edgeproof.strategies.user.code import UserFunction
-from edgeproof.strategies.user.frames import as_numbers, by_time_and_symbol, frame_of
-
-LARGEST_POSITION = 1000
-
-
-def _as_positions(result: Any, rows: int) -> Floats:
-    numbers = as_numbers(result, rows)
-    if numbers.shape[1] != 1:
-        if "position" not in list(getattr(result, "columns", ())):
-            raise ValueError(f"{numbers.shape[1]} columns. Return only the positions.")
-        numbers = as_numbers(result["position"], rows)
-    if (outside := np.abs(numbers[:, 0]) > LARGEST_POSITION).any():
-        row = int(outside.argmax())
-        raise ValueError(
-            f"{numbers[row, 0]:g} for row {row:,}. A position is a share of the capital, of at "
-            f"most {LARGEST_POSITION:,} times either way."
-        )
-    return numbers[:, 0]
+from edgeproof.strategies.user.frames import by_time_and_symbol, frame_of
+from edgeproof.strategies.user.wishes import as_wishes
 
 
 class FunctionParameters(Options):
@@ -40,11 +25,16 @@ class OwnFunction(Strategy[FunctionParameters]):
     user_written = True
     reads = Reads.ALL
 
+    @property
+    def may_rest_orders(self) -> bool:
+        return True
+
     def start(self, schedule: Schedule) -> "_Called":
         return _Called(self.parameters.function, schedule, self.context)
 
     def probes(self, schedule: Schedule) -> list[Probe]:
-        return [Probe("the position", self.start(schedule).wishes)]
+        others = [f"its {name}" for name in ORDER_COLUMNS]
+        return [Probe("the position", self.start(schedule).wishes, others=others)]
 
 
 class OwnPortfolio(OwnFunction):
@@ -59,34 +49,43 @@ class _Called:
         self._function, self._schedule = function, schedule
         self._instruments = context.portfolio or (context.instrument,)
         self._history: Records | None = None
-        self._gaps = 0
+        self._gaps, self._width = 0, 1
 
     def _call(self, bars: Records) -> Floats:
         frame, order = (
             frame_of(bars, self._instruments),
             by_time_and_symbol(bars, self._instruments),
         )
-        positions: Floats = self._function.call(
+        wishes: Floats = self._function.call(
             frame if order is None else frame[order],
             self._schedule.seed,
-            lambda result: _as_positions(result, len(bars)),
+            lambda result: as_wishes(result, len(bars)),
         )
-        return positions if order is None else positions[np.argsort(order)]
+        return wishes if order is None else wishes[np.argsort(order)]
 
     def wishes(self, bars: Records) -> Floats:
-        return _flat_where_missing(self._call(bars))
+        wishes = self._call(bars)
+        wishes[:, 0] = _flat_where_missing(wishes[:, 0])
+        return wishes
 
     def feed(self, points: Records) -> Records:
         bars = points if self._history is None else np.concatenate([self._history, points])
         self._history, start = bars, self._schedule.start
         times = points["time"][np.searchsorted(points["time"], start) :]
-        positions = np.full(len(bars), np.nan)
+        wishes = np.full((len(bars), self._width), np.nan)
         if len(times):
-            missing = np.isnan(positions := self._call(bars))
+            wishes = self._call(bars)
+            missing, self._width = np.isnan(wishes[:, 0]), wishes.shape[1]
             counted = max(int(missing.argmin()), int(np.searchsorted(bars["time"], start)))
             self._gaps = 0 if missing.all() else int(missing[counted:].sum())
-        new = _flat_where_missing(positions[len(bars) - len(times) :])
-        return decisions_from(start, times, np.full(len(new), np.nan), new)
+        new = wishes[len(bars) - len(times) :]
+        positions = _flat_where_missing(new[:, 0])
+        decisions = decisions_from(start, times, np.full(len(new), np.nan), positions)
+        if self._width > 1:
+            decisions = with_orders(decisions)
+            for name, column in zip(ORDER_COLUMNS, new.T[1:], strict=True):
+                decisions[name] = column
+        return decisions
 
     def remarks(self) -> list[str]:
         gaps = f"After its warm-up the function left {self._gaps:,} bars missing. They are flat."

@@ -1,0 +1,356 @@
+"""The matching of one instrument's orders against its quotes, step by step, as a broker does it.
+
+Prices have their rolls and dividends taken out, so an order moves with the contract. A trade's
+`entry` is multiplied by its side, and its other levels are gains from there.
+"""
+
+from math import inf, isnan, nan
+
+import numpy as np
+
+from edgeproof.arrays import Floats, Ints, Record, Records, compiled
+
+QUOTE_STEP, CLOSE_STEP, RANGE_STEP, SHUT_STEP = range(4)
+"""A tick or a bar's open; a bar's close with no high and low; one with them; and any of those
+while orders must wait."""
+
+EXIT_REASONS = ("signal", "stop_loss", "take_profit", "trailing_stop", "flat_at", "end")
+SIGNAL, STOP_LOSS, TAKE_PROFIT, TRAILING_STOP, FLAT_AT, END = range(len(EXIT_REASONS))
+_ENTRY = END + 1
+_HELD = -1
+TOUCH = 5e-10
+"""Prices this close are equal."""
+
+_FLOATS = "position wanted blocked size enter entry stop target trail extreme worst best"
+BROKER = np.dtype(
+    [(name, "f8") for name in _FLOATS.split()]
+    + [("prices", "f8", 4), ("resting", "f8", 4), ("fixed", "f8", 3), ("shares", "f8", 3)]
+    + [(name, "i8") for name in ("closing", "decided", "flattened", "resumes", "ambiguous")]
+)
+"""All that is remembered between steps. `prices` are the entry orders last asked for, and `resting`
+those that can still fill. `blocked` is the side that was stopped out, and is still wanted."""
+
+FILL = np.dtype(
+    [(name, "i8") for name in ("step", "decided", "reason", "inside", "rested")]
+    + [(name, "f8") for name in ("bid", "ask", "position", "worst", "best")]
+    + [("left", BROKER)]
+)
+"""`inside` is whether it fell within a bar, `rested` whether it was no market order, and `left` the
+state after it. `reason`, `worst` and `best` are of the trade that it
+closes, if any: why, and how far the price had gone against it and for it."""
+
+
+def idle_broker() -> Records:
+    broker = np.zeros(1, BROKER)
+    for name in ("size", "prices", "resting", "fixed", "shares"):
+        broker[name] = nan
+    broker["flattened"] = broker["resumes"] = broker["decided"] = np.iinfo(np.int64).min
+    return broker
+
+
+@compiled
+def _receive(broker: Record, order: Record) -> None:
+    """A decision reaches the broker, and replaces the orders before it."""
+    prices = order["buy_stop"], order["sell_stop"], order["buy_limit"], order["sell_limit"]
+    fixed = order["stop_loss"], order["take_profit"], order["trailing_stop"]
+    shares = order["stop_loss_share"], order["take_profit_share"], order["trailing_stop_share"]
+    for kind in range(4):
+        if not abs(prices[kind] - broker["prices"][kind]) <= TOUCH:
+            broker["resting"][kind] = broker["prices"][kind] = prices[kind]
+    for kind in range(3):
+        broker["fixed"][kind], broker["shares"][kind] = fixed[kind], shares[kind]
+    if order["position"] != broker["wanted"]:
+        broker["decided"] = order["time"]
+    broker["wanted"], broker["size"] = order["position"], order["size"]
+    broker["enter"] = 0.0 if isnan(order["enter"]) else order["enter"]
+    if order["exit"] > 0 and broker["position"]:
+        broker["closing"] = 1
+    if np.sign(broker["wanted"]) != broker["blocked"]:
+        broker["blocked"] = 0.0
+
+
+@compiled
+def _levels(broker: Record, price: float) -> tuple[float, float, float]:
+    """The stop, the target and the trailing distance of a trade entered at a price, as gains."""
+    fixed, shares = broker["fixed"], broker["shares"]
+    stop = shares[0] * abs(price) if isnan(fixed[0]) else fixed[0]
+    target = shares[1] * abs(price) if isnan(fixed[1]) else fixed[1]
+    trail = shares[2] * abs(price) if isnan(fixed[2]) else fixed[2]
+    return (
+        -inf if isnan(stop) else -stop,
+        inf if isnan(target) else target,
+        inf if isnan(trail) else trail,
+    )
+
+
+@compiled
+def _deal(
+    broker: Record,
+    fill: Record,
+    at: tuple[int, bool, float, float],
+    price: float,
+    position: float,
+    reason: int,
+) -> None:
+    """`at` is the step, whether within a bar, the spread and the adjustment. `price` is paid."""
+    step, inside, spread, adjustment = at
+    before, side = np.sign(broker["position"]), np.sign(position)
+    fill["step"], fill["inside"], fill["decided"] = step, inside, broker["decided"]
+    fill["bid"] = price - spread * (position > broker["position"]) - adjustment
+    fill["ask"], fill["position"], fill["reason"] = fill["bid"] + spread, position, reason
+    gain = before * price - broker["entry"]
+    fill["worst"], fill["best"] = min(broker["worst"], gain), max(broker["best"], gain)
+    broker["position"], broker["closing"] = position, 0
+    if reason in (STOP_LOSS, TAKE_PROFIT, TRAILING_STOP) and np.sign(broker["wanted"]) == before:
+        broker["blocked"] = before
+    if side and side != before:
+        broker["entry"], broker["enter"] = side * price, 0.0
+        broker["stop"], broker["target"], broker["trail"] = _levels(broker, price - adjustment)
+        broker["extreme"] = broker["worst"] = broker["best"] = 0.0
+        broker["resting"][:] = nan
+    fill["rested"], fill["left"] = reason != SIGNAL, broker
+
+
+@compiled
+def _within(
+    moves: tuple[float, float, float, float],
+    levels: tuple[float, float, float],
+    extreme: float,
+    margin: float,
+    hopeful: bool,
+) -> tuple[int, float]:
+    """Why and where a bar ends a trade; or `_HELD`, and its close. All are gains since the entry.
+
+    `moves` are the worst and the best that count, the best that there may have been, and the last.
+    """
+    bad, good, reach, last = moves
+    stop, target, trail = levels
+    line, raised = max(stop, extreme - trail), min(reach, target) - trail
+    why = TRAILING_STOP if line > stop + TOUCH else STOP_LOSS
+    if hopeful and good >= target + margin:
+        return TAKE_PROFIT, target
+    if hopeful and raised > line and (bad <= line + TOUCH or last <= raised + TOUCH):
+        return TRAILING_STOP, raised
+    if bad <= line + TOUCH:
+        return why, line
+    # The price may have risen just far enough to drag the stop up to the bar's worst.
+    if not hopeful and bad <= raised + TOUCH:
+        return TRAILING_STOP, bad
+    return (TAKE_PROFIT, target) if good >= target + margin else (_HELD, last)
+
+
+@compiled
+def _moves(
+    bar: tuple[float, float, float, float, float, float],
+    side: float,
+    entry: float,
+    kind: int,
+    hopeful: bool,
+) -> tuple[float, float, float, float]:
+    """For `_within`. `kind` is the entry order that filled in this bar, or -1.
+
+    After a stop entry the bar's best is still to come, and its worst may be past. After a limit
+    entry it is the other way round.
+    """
+    high_bid, high_ask, low_bid, low_ask, bid, ask = bar
+    bad, reach, last = (low_bid, high_bid, bid) if side > 0 else (-high_ask, -low_ask, -ask)
+    bad, reach, last = bad - entry, reach - entry, last - entry
+    if hopeful and 0 <= kind < 2:
+        bad = min(last, bid - ask)
+    return bad, max(last, bid - ask) if kind >= 2 and not hopeful else reach, reach, last
+
+
+@compiled
+def _depth(price: float, kind: int, bid: float, ask: float, margin: float) -> float:
+    """How far a quote is past an entry order. Below zero, or NaN, if it does not fill it."""
+    past = ask - price if kind % 2 == 0 else price - bid
+    return past + TOUCH if kind < 2 else -past - margin
+
+
+@compiled
+def _first_entry(
+    broker: Record,
+    bar: tuple[float, float, float, float, float, float],
+    terms: tuple[float, float],
+    hopeful: bool,
+) -> tuple[int, float]:
+    """The entry order that a bar fills, or -1; and what it has gained by the bar's end."""
+    margin, adjustment = terms
+    chosen, gained = -1, 0.0
+    for stop, limit, bid, ask in ((0, 3, bar[0], bar[1]), (1, 2, bar[2], bar[3])):
+        by_stop = _depth(broker["resting"][stop], stop, bid, ask, margin)
+        by_limit = _depth(broker["resting"][limit], limit, bid, ask, margin)
+        if by_stop >= 0 or by_limit >= 0:
+            kind = stop if by_stop >= 0 and not by_limit > by_stop else limit
+            side, price = 1.0 - 2 * (kind % 2), broker["resting"][kind]
+            moves = _moves(bar, side, side * price, kind, hopeful)
+            levels = _levels(broker, price - adjustment)
+            gain = _within(moves, levels, 0.0, margin, hopeful)[1]
+            if chosen < 0 or (gain > gained) == hopeful:
+                chosen, gained = kind, gain
+    return chosen, gained
+
+
+@compiled
+def _through_bar(
+    broker: Record,
+    fills: Records,
+    at: tuple[int, bool, float, float],
+    bar: tuple[float, float, float, float, float, float],
+    margin: float,
+    hopeful: bool,
+    may_enter: bool,
+) -> int:
+    """From a bar's open to its close. Gives the number of fills."""
+    made, kind, terms = 0, -1, (margin, at[3])
+    if not broker["position"]:
+        kind, gain = _first_entry(broker, bar, terms, hopeful) if may_enter else (-1, 0.0)
+        if kind < 0:
+            return 0
+        other, other_gain = _first_entry(broker, bar, terms, not hopeful)
+        broker["ambiguous"] += other != kind or abs(other_gain - gain) > TOUCH
+        position = (1 - 2 * (kind % 2)) * broker["size"]
+        _deal(broker, fills[0], at, broker["resting"][kind], position, _ENTRY)
+        made = 1
+    side, entry = np.sign(broker["position"]), broker["entry"]
+    levels, extreme = (broker["stop"], broker["target"], broker["trail"]), broker["extreme"]
+    moves = _moves(bar, side, entry, kind, hopeful)
+    reason, gain = _within(moves, levels, extreme, margin, hopeful)
+    if kind < 0 and reason != _HELD:
+        other_gain = _within(moves, levels, extreme, margin, not hopeful)[1]
+        broker["ambiguous"] += abs(other_gain - gain) > TOUCH
+    if reason in (_HELD, TAKE_PROFIT):
+        broker["worst"] = min(broker["worst"], moves[0])
+    if reason == _HELD:
+        broker["extreme"], broker["best"] = max(extreme, moves[1]), max(broker["best"], moves[1])
+        return made
+    _deal(broker, fills[made], at, side * (entry + gain), 0.0, reason)
+    return made + 1
+
+
+@compiled
+def _at_quote(
+    broker: Record,
+    fills: Records,
+    at: tuple[int, bool, float, float],
+    quote: tuple[float, float],
+    margin: float,
+    may_enter: bool,
+    takes_orders: bool,
+) -> int:
+    """Stops and targets, then market orders, then entry orders. Gives the number of fills."""
+    (bid, ask), made = quote, 0
+    if broker["position"]:
+        side = np.sign(broker["position"])
+        price = bid if side > 0 else ask
+        gain, reason = side * price - broker["entry"], _HELD
+        line = max(broker["stop"], broker["extreme"] - broker["trail"])
+        if gain <= line + TOUCH:
+            reason = TRAILING_STOP if line > broker["stop"] + TOUCH else STOP_LOSS
+        elif gain >= broker["target"] + margin:
+            reason, price = TAKE_PROFIT, side * (broker["entry"] + broker["target"])
+        elif broker["closing"] and takes_orders:
+            reason = SIGNAL
+        if reason == _HELD:
+            broker["extreme"] = max(broker["extreme"], gain)
+            broker["worst"], broker["best"] = min(broker["worst"], gain), max(broker["best"], gain)
+        else:
+            _deal(broker, fills[0], at, price, 0.0, reason)
+            made = 1
+    position = wanted = broker["position"]
+    if isnan(broker["size"]):
+        wanted = broker["wanted"] if may_enter and not broker["blocked"] else 0.0
+    elif may_enter and not position:
+        wanted = broker["enter"] * broker["size"]
+    if wanted != position and takes_orders:
+        _deal(broker, fills[made], at, ask if wanted > position else bid, wanted, SIGNAL)
+        broker["worst"] = min(broker["worst"], (bid - ask) * (wanted * position <= 0))
+        return made + 1
+    if position or not (may_enter and broker["size"] > 0):
+        return made
+    first, deepest = -1, 0.0
+    for kind in range(4):
+        depth = _depth(broker["resting"][kind], kind, bid, ask, margin)
+        if depth >= deepest:
+            first, deepest = kind, depth
+    if first < 0:
+        return made
+    price = broker["resting"][first] if first >= 2 else bid if first else ask
+    _deal(broker, fills[made], at, price, (1 - 2 * (first % 2)) * broker["size"], _ENTRY)
+    broker["worst"] = (-ask if first % 2 else bid) - broker["entry"]
+    return made + 1
+
+
+@compiled
+def match(
+    steps: tuple[Ints, Ints, Ints, Floats, Floats, Floats, Floats],
+    orders: Records,
+    flats: Ints,
+    terms: tuple[int, int, float, bool],
+    brokers: Records,
+    standing: Records,
+    fills: Records,
+) -> tuple[int, int]:
+    """Gives the number of `FILL`s, and of the orders that have reached the broker.
+
+    Args:
+        steps: Each one's kind, stamp, time for `flats`, bid, ask and adjustment; and for each bar,
+            its high bid, high ask, low bid and low ask.
+        orders: The `ORDERS` that have not reached the broker.
+        flats: Shape (times, 2): when to close out, and when to trade again.
+        terms: The first of `orders` that is new, the latency, how far a price must pass a limit,
+            and whether a bar's unknown order of events is read hopefully.
+        brokers: One `BROKER`, which is carried on.
+        standing: For each of `orders` that is new, is given the `BROKER` as that decision leaves
+            it.
+        fills: Is given the fills.
+    """
+    kinds, stamps, times, bids, asks, adjustments, ranges = steps
+    decided, latency, margin, hopeful = terms
+    broker, count = brokers[0], len(orders)
+    made = arrived = flat = 0
+    for step in range(len(stamps) + 1):
+        while decided < count and (step == len(stamps) or orders[decided]["time"] < stamps[step]):
+            standing[decided] = broker
+            for waiting in range(arrived, decided + 1):
+                _receive(standing[decided], orders[waiting])
+            decided += 1
+            if not latency and step < len(stamps):
+                _receive(broker, orders[arrived])
+                arrived += 1
+        if step == len(stamps):
+            break
+        while arrived < decided and orders[arrived]["time"] + latency < stamps[step]:
+            _receive(broker, orders[arrived])
+            arrived += 1
+        kind, shift = kinds[step], adjustments[step]
+        bid, ask, spread = bids[step] + shift, asks[step] + shift, asks[step] - bids[step]
+        bar = bid, ask, bid, ask, bid, ask
+        if len(ranges) and step % 2:
+            high_bid, high_ask, low_bid, low_ask = ranges[step // 2]
+            bar = high_bid + shift, high_ask + shift, low_bid + shift, low_ask + shift, bid, ask
+        if kind == SHUT_STEP:
+            bad, good, _, _ = _moves(bar, np.sign(broker["position"]), broker["entry"], -1, False)
+            broker["worst"], broker["best"] = min(broker["worst"], bad), max(broker["best"], good)
+            continue
+        was_open, due = broker["resumes"] <= times[step - (kind == RANGE_STEP)], False
+        while flat < len(flats) and flats[flat, 0] <= times[step]:
+            if flats[flat, 0] > broker["flattened"]:
+                broker["flattened"], broker["resumes"], due = flats[flat, 0], flats[flat, 1], True
+            flat += 1
+        at = step, False, spread, shift
+        if kind == RANGE_STEP:
+            may_enter = was_open and broker["size"] > 0
+            inside = step, True, spread, shift
+            made += _through_bar(broker, fills[made:], inside, bar, margin, hopeful, may_enter)
+        elif due:
+            made += _at_quote(broker, fills[made:], at, (bid, ask), margin, False, False)
+        if due and broker["position"]:
+            _deal(broker, fills[made], at, bid if broker["position"] > 0 else ask, 0.0, FLAT_AT)
+            made += 1
+        if kind != RANGE_STEP:
+            may_enter = broker["resumes"] <= times[step]
+            made += _at_quote(
+                broker, fills[made:], at, (bid, ask), margin, may_enter, kind == QUOTE_STEP
+            )
+    return made, arrived

@@ -1,0 +1,64 @@
+"""What a user's function returns, checked: positions, or a frame of orders."""
+
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+
+from edgeproof.arrays import Flags, Floats
+from edgeproof.evaluation.orders import ENTRIES, EXITS, ORDER_COLUMNS
+from edgeproof.strategies.user.frames import as_numbers
+
+LARGEST_POSITION = 1000
+_COLUMNS = ("position", *ORDER_COLUMNS)
+
+
+def as_wishes(result: Any, rows: int) -> Floats:
+    """Shape (rows, 1) for positions alone. Otherwise the `ORDER_COLUMNS` follow them."""
+    names = [
+        str(name)
+        for name in (result if isinstance(result, dict) else getattr(result, "columns", ()))
+    ]
+    for name in (name for name in names if name not in _COLUMNS):
+        if meant := set(get_close_matches(name.lower(), (*ENTRIES, *EXITS), cutoff=0.88)) - set(
+            names
+        ):
+            raise ValueError(f"a column {name!r}. Name it {min(meant)} if it is an order.")
+    given = {name: as_numbers(result[name], rows)[:, 0] for name in _COLUMNS if name in names}
+    if not given:
+        if (numbers := as_numbers(result, rows)).shape[1] != 1:
+            raise ValueError(
+                f"{numbers.shape[1]} columns. Return only the positions, or name them position."
+            )
+        given = {"position": numbers[:, 0]}
+    _check(given)
+    if list(given) == ["position"]:
+        return given["position"][:, None]
+    if "position" not in given:
+        size = given.get("size", np.ones(rows))
+        given |= {"position": np.zeros(rows), "size": np.nan_to_num(size)}
+    return np.column_stack([given.get(name, np.full(rows, np.nan)) for name in _COLUMNS])
+
+
+def _check(given: dict[str, Floats]) -> None:
+    def refuse(name: str, wrong: Flags, rule: str) -> None:
+        if wrong.any():
+            label = "" if name == "position" else f"a {name} of "
+            raise ValueError(f"{label}{given[name][wrong][0]:g} for row {wrong.argmax():,}. {rule}")
+
+    of_entries = [name for name in (*ENTRIES, "size", "exit") if name in given]
+    if "position" in given and of_entries:
+        raise ValueError(f"both position and {of_entries[0]}. Give positions or entry orders.")
+    if "position" not in given and not given.keys() & set(ENTRIES):
+        raise ValueError(f"{', '.join(given)}, but no position, and none of {', '.join(ENTRIES)}.")
+    for name, values in given.items():
+        if name in ("position", "size"):
+            rule = f"A position is a share of the capital, of at most {LARGEST_POSITION:,} times"
+            refuse(name, np.abs(values) > LARGEST_POSITION, f"{rule} either way.")
+        if name == "size":
+            refuse(name, values < 0, "A size has no sign: the order gives the side.")
+        if name in EXITS:
+            rule = "That is on the wrong side of the fill. Give a distance above zero, or none."
+            refuse(name, values <= 0, rule)
+        if name in ENTRIES:
+            refuse(name, np.isinf(values), "Leave it missing where there is no order.")
