@@ -1,29 +1,34 @@
 """Reading, converting and simulating market data."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import date, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import polars as pl
 
 from edgeproof.errors import InputError, unknown
 from edgeproof.market.instrument import find_pair
+from edgeproof.market.keywords import Data, PathLike, ReadKeywords
 from edgeproof.market.options import ReadOptions
 from edgeproof.market.origins import spare_inputs
 from edgeproof.market.prices import Prices
 from edgeproof.market.sources import Series, gather, read_series
 from edgeproof.market.term_structures import Vols
+from edgeproof.market.units import DAY
 from edgeproof.market.writing import check_table_name, write_table
+from edgeproof.study.digests import digest_of
 from edgeproof.study.progress import Progress, silent
+from edgeproof.study.user_state import recall, remember
 
 SIMULATED_KINDS = ("ticks", "bars", "curves", "vols")
+_MOST_SIMULATED_BARS = 3_000_000
 
-PathLike = str | os.PathLike[str]
+Length = str | timedelta
 
 
-def read(data: Any, **options: Any) -> Series | dict[str, Series]:
+def read(data: Data, **options: Unpack[ReadKeywords]) -> Series | dict[str, Series]:
     """The `Prices`, `Curves` or `Vols` in a file, folder, glob or frame.
 
     If there are several, a dict of them by name. `options` are the command's options for reading,
@@ -41,7 +46,12 @@ class Converted:
 
 
 def convert(
-    data: Any, out: PathLike, *, bars: Any = None, progress: Progress = silent, **options: Any
+    data: Data,
+    out: PathLike,
+    *,
+    bars: Length | None = None,
+    progress: Progress = silent,
+    **options: Unpack[ReadKeywords],
 ) -> Converted:
     """Write `data` in plain columns, as bars of length `bars` if that is given, in flat memory.
 
@@ -50,7 +60,7 @@ def convert(
     """
     path, reading = Path(out).expanduser(), ReadOptions.check(options)
     check_table_name(path)
-    spare_inputs({"--out": path}, data, reading)
+    spare_inputs({"`out`": path}, data, reading)
     series = read_series(data, reading)
     if len(series) > 1 and not all(isinstance(one, Prices) for one in series):
         raise InputError(
@@ -82,13 +92,15 @@ def convert(
     return Converted(rows, "bars" if bars else series[0].kind, notices)
 
 
-def _plain_pieces(series: Series, bars: Any) -> Iterator[pl.DataFrame]:
+def _plain_pieces(series: Series, bars: Length | None) -> Iterator[pl.DataFrame]:
     if not isinstance(series, Prices):
         if bars:
-            raise InputError(f"--bars is for prices, and {series.name} holds {series.kind}.")
+            raise InputError(f"`bars` is for prices, and {series.name} holds {series.kind}.")
         yield series.plain() if isinstance(series, Vols) else series.frame
         return
-    for piece in _resampled(series, bars) if bars else series.pieces():
+    from edgeproof.features.resampling import resampled
+
+    for piece in resampled(series, _bar_length(bars)) if bars else series.pieces():
         if series.instrument.spread_is_floor:
             piece = piece.with_columns(spread_is_floor=True)
         yield (
@@ -96,42 +108,83 @@ def _plain_pieces(series: Series, bars: Any) -> Iterator[pl.DataFrame]:
         )
 
 
-def _resampled(prices: Prices, bars: Any) -> Iterator[pl.DataFrame]:
-    from edgeproof.features.resampling import resampled
+def _bar_length(bars: object) -> int:
     from edgeproof.study.settings import Settings
 
-    length = Settings.check({"bars": bars}).bars
-    assert length is not None
-    return resampled(prices, length)
+    return Settings.check({"bars": bars}).bars or 0
 
 
-def simulate(kind: str = "ticks", *, out: PathLike | None = None, **settings: Any) -> pl.DataFrame:
-    """A seeded market, written to `out` if that is given.
+def simulate(
+    kind: str = "ticks",
+    *,
+    out: PathLike | None = None,
+    seed: int | None = None,
+    days: int | None = None,
+    first_day: str | date | None = None,
+    edge: float | None = None,
+    ticks_per_day: int | None = None,
+    spread: str | float | None = None,
+    delta: str | float | None = None,
+    bars: Length | None = None,
+) -> pl.DataFrame:
+    """A seeded market whose truth is known.
 
-    `settings` are as in `TickMarket` for ticks and bars, and as in `RateMarket` for curves and
-    vols, which fit together if their settings are the same.
+    Args:
+        kind: `ticks`, `bars`, `curves` or `vols`. Curves and vols with the same settings fit.
+        out: A .csv or .parquet file. Only a file that was itself simulated is replaced.
+        seed: The default is 0.
+        days: Trading days. The default is 250, or 3,120 for curves and vols.
+        first_day: The first date.
+        edge: For prices, the chance that a move of `delta` repeats the last; 0.5 is no edge. For
+            vols, the share by which they swing about fair ones; 0 is no edge.
+        ticks_per_day: The default is 5,000.
+        spread: At busy hours. The default is `"0.6pip"`.
+        delta: The size of the planted moves. The default is `"10pip"`.
+        bars: Their length. The default is `"5m"`.
+
+    Example:
+        >>> ticks = edgeproof.simulate("ticks", days=20, edge=0.6)
     """
     if kind not in SIMULATED_KINDS:
         raise unknown("kind", kind, SIMULATED_KINDS)
-    if out is not None:
-        check_table_name(Path(out))
+    path = None if out is None else Path(out).expanduser()
+    if path:
+        check_table_name(path)
+        if path.is_file() and path.stat().st_size and not recall("simulated", digest_of(path)):
+            raise InputError(
+                f"{path} is there already, and is not data that was simulated here. Name a new "
+                "file, or delete that one first."
+            )
+    given = {"seed": seed, "days": days, "first_day": first_day, "edge": edge, "bars": bars}
+    given |= {"ticks_per_day": ticks_per_day, "spread": spread, "delta": delta}
+    settings: dict[str, object] = {key: value for key, value in given.items() if value is not None}
     frame = (_simulated_prices if kind in ("ticks", "bars") else _simulated_rates)(kind, settings)
-    if out is not None:
-        write_table([frame], Path(out))
+    if path:
+        write_table([frame], path)
+        remember("simulated", digest_of(path))
     return frame
 
 
-def _simulated_prices(kind: str, settings: dict[str, Any]) -> pl.DataFrame:
+def _simulated_prices(kind: str, settings: dict[str, object]) -> pl.DataFrame:
+    from edgeproof.features.resampling import resampled
     from edgeproof.market.simulation import TickMarket, simulate_ticks
 
-    length = settings.pop("bars", "5m" if kind == "bars" else None)
-    frame = simulate_ticks(TickMarket.check(settings))
-    if length:
-        frame = pl.concat(_resampled(gather({"EURUSD": frame}, ReadOptions())[0], length))
-    return frame
+    bars = settings.pop("bars", "5m" if kind == "bars" else None)
+    market = TickMarket.check(settings)
+    if bars is None:
+        return simulate_ticks(market)
+    length = _bar_length(bars)
+    if market.days * min(market.ticks_per_day, DAY / length) > _MOST_SIMULATED_BARS:
+        raise InputError(
+            f"That is past the limit of {_MOST_SIMULATED_BARS:,} bars. Ask for fewer days, or "
+            "longer bars."
+        )
+    return pl.concat(
+        resampled(gather({"EURUSD": simulate_ticks(market)}, ReadOptions())[0], length)
+    )
 
 
-def _simulated_rates(kind: str, settings: dict[str, Any]) -> pl.DataFrame:
+def _simulated_rates(kind: str, settings: dict[str, object]) -> pl.DataFrame:
     from edgeproof.market.rate_simulation import RateMarket, simulate_curves, simulate_vols
 
     return (simulate_curves if kind == "curves" else simulate_vols)(RateMarket.check(settings))

@@ -46,7 +46,7 @@ def forecast_demo(
     out: str | os.PathLike[str] | None = None, progress: Progress = silent
 ) -> "SeriesResult":
     """Twenty days of two tenors, by a small circuit. `out` is a .csv or .parquet file."""
-    from edgeproof.api.forecasts import forecast
+    from edgeproof.api.forecasts import simulated_forecast
 
     curves = {"simulated": simulate("curves", seed=1, days=500).select("time", "2y", "10y")}
-    return forecast(curves, 20, model="qgen:ancillas=2,epochs=100", out=out, progress=progress)
+    return simulated_forecast(curves, 20, "qgen:ancillas=2,epochs=100", out, progress)

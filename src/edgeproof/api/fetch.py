@@ -36,7 +36,7 @@ def fetch(
     if source not in SOURCES:
         raise unknown("source", source, SOURCES)
     if bars and source != "yahoo":
-        raise InputError(f"--bars is only for yahoo. Leave it out for {source}.")
+        raise InputError(f"`bars` is only for yahoo. Leave it out for {source}.")
     if out is not None:
         check_table_name(Path(out))
     span = Span.check({"start": start, "end": end})

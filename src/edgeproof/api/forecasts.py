@@ -15,7 +15,7 @@ from edgeproof.market.options import ReadOptions
 from edgeproof.market.origins import spare_inputs
 from edgeproof.market.panels import Panel, read_panel
 from edgeproof.market.writing import check_table_name, write_table, write_text
-from edgeproof.report.forecast_page import forecast_page
+from edgeproof.report.forecast_page import forecast_page, is_forecast_page
 from edgeproof.report.forecast_terminal import forecast_view
 from edgeproof.study.forecasting import jobs
 from edgeproof.study.forecasting.histories import check_size
@@ -36,8 +36,8 @@ class SeriesResult(Result):
         files: What was written.
     """
 
-    def __init__(self, outcome: Outcome) -> None:
-        self._outcome = outcome
+    def __init__(self, outcome: Outcome, *, simulated: bool = False) -> None:
+        self._outcome, self._simulated = outcome, simulated
         self.frame, choice = outcome.frame, outcome.choice
         self.model, self.reason = choice.name, choice.reason
         self.comparison = choice.comparison.table if choice.comparison else None
@@ -46,7 +46,7 @@ class SeriesResult(Result):
 
     @cached_property
     def report(self) -> str:
-        return forecast_page(self._outcome)
+        return forecast_page(self._outcome, simulated=self._simulated)
 
     def view(self, width: int) -> RenderableType:
         return forecast_view(self._outcome)
@@ -119,6 +119,14 @@ def impute(
     return _do(jobs.impute, _request(model, seed, qasm), data, options, series, out, qasm, progress)
 
 
+def simulated_forecast(
+    data: Data, steps: int, model: str, out: PathLike | None, progress: Progress
+) -> SeriesResult:
+    """Its report says that the data is simulated."""
+    request = _request(model, None, None, steps=steps)
+    return _do(jobs.forecast, request, data, {}, (), out, None, progress, simulated=True)
+
+
 def _request(model: str | None, seed: int | None, qasm: PathLike | None, **own: object) -> Request:
     return Request.check(own | {"model": model, "seed": seed, "circuit": qasm is not None})
 
@@ -132,6 +140,8 @@ def _do(
     out: PathLike | None,
     qasm: PathLike | None,
     progress: Progress,
+    *,
+    simulated: bool = False,
 ) -> SeriesResult:
     reading = ReadOptions.check(dict(options))
     paths = _outputs(out, qasm)
@@ -140,11 +150,11 @@ def _do(
     panel = read_panel(data, reading, [name.strip() for name in wanted if name.strip()])
     check_size(panel)
     outcome = job(panel, request, progress)
-    result = SeriesResult(outcome)
-    texts = {"--qasm": outcome.qasm}
-    if "--out" in paths:
+    result = SeriesResult(outcome, simulated=simulated)
+    texts = {"`qasm`": outcome.qasm}
+    if "`out`" in paths:
         texts["The report"] = result.report
-        write_table([_for_file(result.frame, paths["--out"])], paths["--out"])
+        write_table([_for_file(result.frame, paths["`out`"])], paths["`out`"])
     for what in texts.keys() & paths.keys():
         write_text(texts[what], paths[what])
     result.files = list(paths.values())
@@ -156,12 +166,17 @@ def _outputs(out: PathLike | None, qasm: PathLike | None) -> dict[str, Path]:
     if out is not None:
         table = Path(out).expanduser()
         check_table_name(table)
-        paths = {"--out": table, "The report": table.with_suffix(".html")}
+        paths = {"`out`": table, "The report": table.with_suffix(".html")}
+        if paths["The report"].is_file() and not is_forecast_page(paths["The report"]):
+            raise InputError(
+                f"The report would go to {paths['The report']}, which holds something else. Give "
+                "`out` another name, or move that file."
+            )
     if qasm is not None:
         circuit = Path(qasm).expanduser()
         if circuit.resolve() in map(Path.resolve, paths.values()):
-            raise InputError(f"--qasm {circuit} is where the table or report goes. Name another.")
-        paths["--qasm"] = circuit
+            raise InputError(f"`qasm={circuit}` is where the table or report goes. Name another.")
+        paths["`qasm`"] = circuit
     return paths
 
 

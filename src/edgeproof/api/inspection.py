@@ -1,14 +1,15 @@
 """Inspecting market data."""
 
 from datetime import datetime
-from typing import Any
+from typing import Unpack
 
+from edgeproof.market.keywords import Data, ReadKeywords
 from edgeproof.market.options import ReadOptions
 from edgeproof.market.quality.findings import Findings, examine
 from edgeproof.market.sources import read_series
 
 
-def inspect(data: Any, **options: Any) -> Findings:
+def inspect(data: Data, **options: Unpack[ReadKeywords]) -> Findings:
     """What was read from `data`, how, and what is wrong with it. Arguments as for `read`.
 
     For several series, the overall `kind`, `rows`, `start`, `end` and `zone`, and a list `series`.

@@ -1,7 +1,10 @@
 """From a study to the positions to hold now."""
 
 import sys
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from dataclasses import replace
 from datetime import datetime
 from io import BufferedIOBase
 from pathlib import Path
@@ -10,14 +13,15 @@ from typing import TYPE_CHECKING
 from edgeproof.errors import InputError, unknown
 from edgeproof.evaluation.resting import RestingOrder
 from edgeproof.evaluation.verdict import Verdict
+from edgeproof.market.feed_lines import whole_lines
 from edgeproof.market.keywords import Data, PathLike
 from edgeproof.market.portfolio_feed import PortfolioFeed, Rows
-from edgeproof.market.reading.sheets import LONGEST_LINE
 from edgeproof.spelling import spelt
 from edgeproof.strategies.specs import file_named, parse_specs
 from edgeproof.study.computing import on_one_thread
 from edgeproof.study.folder import StudyFolder
 from edgeproof.study.live import Decision, LiveTrial
+from edgeproof.study.paper_state import Entry, Journal
 from edgeproof.study.planning import Planner
 from edgeproof.study.progress import Progress, silent
 from edgeproof.study.quoted_batches import QuotedBatch
@@ -31,7 +35,7 @@ from edgeproof.study.user_state import allow_to_run
 if TYPE_CHECKING:
     from edgeproof.api.studies import Strategy
 
-_BYTES_AT_ONCE = 2**20
+_LINES_REMEMBERED = 100_000
 
 
 def signal(
@@ -62,6 +66,7 @@ class Paper:
         study: The study folder. Its data is the history.
         strategy: The trial's SPEC or id, or the very object that was given to `run`.
         instrument: Which one, if the strategy ran on several.
+        state: A file in which to keep its place. If that is there, it goes on from where it was.
         trust: Run the Python file that the study names, though you never have.
         complain: Told of each quote that is skipped.
 
@@ -76,6 +81,7 @@ class Paper:
         strategy: "Strategy",
         instrument: str | None = None,
         *,
+        state: PathLike | None = None,
         trust: bool = False,
         complain: Callable[[str], None] = _to_stderr,
         progress: Progress = silent,
@@ -98,7 +104,22 @@ class Paper:
         series = [
             (batch.dataset.instruments[name], one.tail) for name, one in self._live.passes.items()
         ]
-        self._feed = PortfolioFeed(series, complain)
+        self._complain: Callable[[str], None] = lambda _: None
+        self._feed = PortfolioFeed(series, lambda message: self._complain(message))
+        self._journal: Journal | None = None
+        self._made, self._owed = 0, list[Decision]()
+        self._recent, self._repeats = deque[str](maxlen=_LINES_REMEMBERED), Counter[str]()
+        if state is not None:
+            self._resume(Journal(Path(state).expanduser(), record.id, record.span[1]))
+        self._complain = complain
+
+    def _resume(self, journal: Journal) -> None:
+        for entry in journal.entries():
+            if entry[0] == "given":
+                self._owed = [one for one in self._owed if one.number > entry[1]]
+            else:
+                self._take(entry)
+        self._journal, self._repeats = journal, Counter(self._recent)
 
     @property
     def positions(self) -> dict[str, float]:
@@ -119,24 +140,67 @@ class Paper:
 
     def quote(self, time: datetime | str | float, **columns: float | str | None) -> list[Decision]:
         """Take one row in plain columns, such as `bid` and `ask`. Gives any new decisions."""
-        return self._decide(self._feed.row({"time": time, **columns}))
+        cells = {"time": time, **columns}
+        self._take(("row", {key: None if one is None else str(one) for key, one in cells.items()}))
+        decisions = self._owed
+        self._given()
+        return decisions
 
     def follow(self, stream: BufferedIOBase) -> Iterator[Decision]:
         """Read CSV, header first, until it ends. Whatever has arrived is decided on at once."""
-        rest = b""
-        while (chunk := stream.read1(_BYTES_AT_ONCE)) or rest:
-            whole, _, rest = (rest + (chunk or b"\n")).rpartition(b"\n")
-            rest = rest[:LONGEST_LINE]
-            yield from self._decide(
-                self._feed.text(whole.decode(errors="replace").split("\n") if whole else [])
-            )
-        yield from self._decide(self._feed.finish())
+        for decisions in self.follow_in_lots(stream):
+            yield from decisions
 
-    def _decide(self, rows: Rows) -> list[Decision]:
-        if not rows:
-            return []
-        with on_one_thread():
-            return self._live.feed(rows)
+    def follow_in_lots(self, stream: BufferedIOBase) -> Iterator[list[Decision]]:
+        """As `follow`. A lot counts as given once the next is asked for."""
+        for entry in self._entries(stream):
+            self._take(entry)
+            if self._owed:
+                yield self._owed
+                self._given()
+
+    def _entries(self, stream: BufferedIOBase) -> Iterator[Entry]:
+        yield "begin", 0
+        has_header = False
+        for lines in whole_lines(stream, self._complain):
+            if self._repeats:  # a feed that starts again may send some lines again
+                keep = (
+                    0
+                    if has_header
+                    else next((at + 1 for at, x in enumerate(lines) if x.strip()), 0)
+                )
+                lines[keep:] = [line for line in lines[keep:] if not self._is_repeat(line)]
+            has_header = has_header or any(map(str.strip, lines))
+            yield "lines", lines
+        yield "finish", 0
+
+    def _is_repeat(self, line: str) -> bool:
+        if repeated := self._repeats[line] > 0:
+            self._repeats[line] -= 1
+        return repeated
+
+    def _take(self, entry: Entry) -> None:
+        rows: Rows = {}
+        if entry[0] == "lines":
+            self._recent.extend(entry[1][-_LINES_REMEMBERED:])
+            rows = self._feed.text(list(entry[1]))
+        elif entry[0] == "row":
+            rows = self._feed.row(entry[1])
+        elif entry[0] == "finish":
+            rows = self._feed.finish()
+        else:
+            self._feed.begin()
+        with on_one_thread() if rows else nullcontext():
+            decisions = self._live.feed(rows) if rows else []
+        if self._journal:
+            self._journal.add(entry)
+        self._owed += [replace(one, number=self._made + at) for at, one in enumerate(decisions, 1)]
+        self._made += len(decisions)
+
+    def _given(self) -> None:
+        if self._journal and self._owed:
+            self._journal.add(("given", self._made))
+        self._owed = []
 
 
 def _pick(records: list[TrialRecord], strategy: object, instrument: str | None) -> TrialRecord:

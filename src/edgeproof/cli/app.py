@@ -57,10 +57,10 @@ def flag(name: str, value: str | None = None) -> str:
     spelt = _FLAGS.get(name, "--" + name.replace("_", "-"))
     if value is None or value == "True":
         return spelt
-    return f"{spelt} {value}" if " " not in value or value[0] == '"' else f'{spelt} "{value}"'
+    return f"{spelt} {value}" if " " not in value or value[0] == '"' else f"{spelt} '{value}'"
 
 
-def with_options(**options: Any) -> Callable[[Command], Command]:
+def with_options(**options: object) -> Callable[[Command], Command]:
     """Give a command more options, by their annotations. They arrive in its `**options`."""
 
     def add(command: Command) -> Command:

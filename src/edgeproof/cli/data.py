@@ -1,6 +1,6 @@
 """The subcommands that convert and simulate data."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -10,7 +10,7 @@ from edgeproof.cli.reading import reads_data
 
 @reads_data
 def convert(
-    context: typer.Context, data: Data, out: OutFile, bars: Bars = None, **options: Any
+    context: typer.Context, data: Data, out: OutFile, bars: Bars = None, **options: object
 ) -> None:
     """Write DATA in plain columns, as Parquet or CSV."""
     from edgeproof.api.data import convert as convert_data

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -37,7 +37,7 @@ def forecast(
     steps: Steps,
     out: OutFile,
     quantiles: Quantiles = None,
-    **options: Any,
+    **options: object,
 ) -> None:
     """Write the central path of each series, and bands around it."""
     _do(context)
@@ -46,7 +46,7 @@ def forecast(
 @reads_data
 @_with_forecaster
 def scenarios(
-    context: typer.Context, data: Data, steps: Steps, paths: Paths, out: OutFile, **options: Any
+    context: typer.Context, data: Data, steps: Steps, paths: Paths, out: OutFile, **options: object
 ) -> None:
     """Write joint future paths that keep the series' dependence."""
     _do(context)
@@ -54,7 +54,7 @@ def scenarios(
 
 @reads_data
 @_modelled_by("linear, neighbours, markov, var or qgen")
-def impute(context: typer.Context, data: Data, out: OutFile, **options: Any) -> None:
+def impute(context: typer.Context, data: Data, out: OutFile, **options: object) -> None:
     """Write the series with every gap filled and flagged."""
     _do(context)
 

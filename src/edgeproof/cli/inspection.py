@@ -1,12 +1,13 @@
 """The subcommand that says what is in data, and what is wrong with it."""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from edgeproof.cli.app import Data, given
 from edgeproof.cli.reading import reads_data
+from edgeproof.spelling import spelt
 
 
 @reads_data
@@ -14,7 +15,7 @@ def inspect(
     context: typer.Context,
     data: Data,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-    **options: Any,
+    **options: object,
 ) -> None:
     """Show how DATA is read, its faults, and what a run needs."""
     from edgeproof.api.inspection import inspect as inspect_data
@@ -23,6 +24,6 @@ def inspect(
 
     found = inspect_data(**given(context, "as_json"))
     if as_json:
-        typer.echo(json.dumps(found, indent=2, allow_nan=False))
+        typer.echo(spelt(json.dumps(found, indent=2, allow_nan=False)))
     else:
         console().print(inspection_view(found))

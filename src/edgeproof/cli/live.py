@@ -53,6 +53,9 @@ def paper(
     study: Study,
     strategy: Annotated[str, option("SPEC", "The trial's SPEC or id.", "-s", "--strategy")],
     instrument: Annotated[str | None, option("NAME", "If the SPEC ran on several.")] = None,
+    state: Annotated[
+        Path | None, option("FILE", "Keeps its place, to go on after a restart.")
+    ] = None,
     trust: Trust = False,
 ) -> None:
     """Carry a trial on with live quotes, sending no orders.
@@ -63,9 +66,9 @@ def paper(
     from edgeproof.cli.output import showing_progress
 
     with showing_progress() as progress:
-        live = Paper(study, strategy, instrument, trust=trust, progress=progress)
+        live = Paper(study, strategy, instrument, state=state, trust=trust, progress=progress)
     if sys.stderr.isatty():
         held = ", ".join(f"{size:g} {name}" for name, size in live.positions.items())
         typer.echo(f"Holding {held}. The study's verdict is {live.verdict}.", err=True)
-    for decision in live.follow(cast(BufferedIOBase, sys.stdin.buffer)):
-        print(json.dumps(vars(decision), default=vars), flush=True)
+    for decisions in live.follow_in_lots(cast(BufferedIOBase, sys.stdin.buffer)):
+        print("\n".join(json.dumps(vars(one), default=vars) for one in decisions), flush=True)

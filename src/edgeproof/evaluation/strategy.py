@@ -197,6 +197,6 @@ class _Learning:
             remarks.append(
                 f"{unfitted:,} decisions took no position, because fewer than "
                 f"{self._strategy.fewest_rows:,} rows were there to learn from. "
-                "Start later, or give more history or a longer --window."
+                "Start later, or give more history or a longer `window`."
             )
         return remarks

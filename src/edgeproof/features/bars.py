@@ -56,12 +56,12 @@ class BarClock:
         if not length and not own:
             raise InputError(
                 f"{instrument.name} is {instrument.kind}, and this strategy needs bars. "
-                "Give their length, such as --bars 5m."
+                "Give their length, such as `bars=5m`."
             )
         if length and own and not makes_up(own, length):
             raise InputError(
                 f"{instrument.name} has bars of {format_duration(own)}, from which bars of "
-                f"{format_duration(length)} cannot be made. Give --bars a multiple of that."
+                f"{format_duration(length)} cannot be made. Give `bars` a multiple of that."
             )
         self._length = None if length == own else length
         self._calendar = calendar

@@ -58,7 +58,7 @@ class MoveClock:
     def feed(self, quotes: Quotes) -> Records:
         """The `MOVE`s that end in this piece."""
         bid, ask = quotes.bid, quotes.ask
-        if quotes.bars is not None:
+        if quotes.bars is not None or quotes.rolls[-1]:
             bid, ask = bid + quotes.adjustment, ask + quotes.adjustment
         if np.isnan(self._anchor):
             self._anchor = np.rint((bid[0] + ask[0]) * POINTS_PER_UNIT)

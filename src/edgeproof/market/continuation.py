@@ -26,7 +26,7 @@ def next_times(times: Ints, zone: Zone | None, count: int) -> Ints:
     if np.diff(wall // DAY).all():
         days = _next_days(wall // DAY, count)
         if days[-1] > _LAST_DAY:
-            raise InputError(f"--steps {count} runs past the year 2261. Ask for fewer.")
+            raise InputError(f"`steps={count}` runs past the year 2261. Ask for fewer.")
         ahead = days * DAY + wall[-1] % DAY
     else:
         zone = zone and _market_clock(times, zone)

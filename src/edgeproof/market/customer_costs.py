@@ -30,7 +30,7 @@ class CustomerCost:
                 f"Its customers' buys less their sells give no cost estimate: that is negative on "
                 f"{self.negative_days:,} of {days}."
             )
-        option = f"--spread {self.spread_bp:.3g}bp"
+        option = f"`spread={self.spread_bp:.3g}bp`"
         return f"Its customers' buys less their sells, over {days}, suggest {option}."
 
 

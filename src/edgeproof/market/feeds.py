@@ -11,6 +11,7 @@ from edgeproof.errors import InputError
 from edgeproof.market.calendar import shifted
 from edgeproof.market.instrument import Instrument
 from edgeproof.market.options import ReadOptions
+from edgeproof.market.quality.feed_checks import FeedChecks, hole_in
 from edgeproof.market.quotes import Columns, columns_of
 from edgeproof.market.reading.headers import role_of
 from edgeproof.market.reading.layouts import ASK_OHLC, OHLC
@@ -18,7 +19,6 @@ from edgeproof.market.reading.times import AmbiguousDatesError, TimeReader
 from edgeproof.market.reading.wall_clocks import Localiser
 from edgeproof.market.sources import symbol_name
 from edgeproof.market.tenors import tenor_in
-from edgeproof.market.units import WEEK
 from edgeproof.market.zones import format_time
 
 _PRICES = ("bid", "ask", "price", *OHLC, *ASK_OHLC)
@@ -49,6 +49,8 @@ class Feed:
         last = tail.filter(pl.col("time").to_physical() == self._latest)
         self._known = set(last.select(self.required[1:]).iter_rows())
         self._history_ends = self._latest
+        self._price = "close" if "close" in tail else self.required[1]
+        self._checks, self._level = FeedChecks(instrument, tail, self._price), tail[self._price][-1]
         self._held: pl.DataFrame | None = None
         self._owed: dict[int, float] = {}
         """Dividends by time, until a row at or after that time is used."""
@@ -115,7 +117,7 @@ class Feed:
     def finish(self) -> Columns | None:
         """A last row that was waiting for another to bear out its time."""
         held, self._held = self._held, None
-        return None if held is None else self._accept(held)
+        return None if held is None else self._accept(self._believed(held, final=True))
 
     def _skip(self, rows: pl.DataFrame, bad: Flags, why: str) -> pl.DataFrame:
         if not bad.any():
@@ -148,7 +150,12 @@ class Feed:
                 rows = self._skip(
                     rows, (rows[bid] > rows[ask]).to_numpy(), "the bid is above the ask"
                 )
-        return self._accept(self._in_order(rows)) if len(rows) else None
+        if rows.is_empty():
+            return None
+        self._checks.check_bar_length(rows["time"].to_numpy())
+        if self._held is not None:
+            rows, self._held = pl.concat([self._held, rows], how="diagonal"), None
+        return self._accept(self._believed(rows, final=False))
 
     def _with_events_kept(self, rows: pl.DataFrame) -> pl.DataFrame:
         """A dividend or a new contract outlives its line. Prices go on in the history's shares."""
@@ -204,7 +211,7 @@ class Feed:
         if self._times.zoned and not self._instrument.zoned:
             raise InputError(
                 f"The feed's times name a zone, but that of {self._instrument.name} is unknown. "
-                "Feed times on the data's own clock, or run the study with --tz."
+                "Feed times on the data's own clock, or run the study with `tz`."
             )
         times = self._times.read(cells)
         if self._options.stamp != "close" or self._times.date_only:
@@ -212,36 +219,58 @@ class Feed:
         opens = shifted(times.fill_null(0).to_numpy(), None, -(self._instrument.bar_length or 0))
         return pl.Series(opens).set(times.is_null(), None)
 
-    def _in_order(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """A row that leaps ahead waits for the next, lest one wild stamp make all the rest late."""
-        if self._held is not None:
-            rows, self._held = pl.concat([self._held, rows], how="diagonal"), None
+    def _believed(self, rows: pl.DataFrame, *, final: bool) -> pl.DataFrame:
+        """A row that leaps ahead in time or in price waits for the next to bear it out."""
         time: Ints = rows["time"].to_numpy()
-        length = self._instrument.bar_length or 0
-        least, leap = length * 3 // 4, WEEK + 3 * length
-        steps = np.diff(time, prepend=self._latest)
-        if time[0] > self._history_ends and steps.min() >= least and steps.max() <= leap:
+        prices, closes = rows.select(self.required[1:]).to_numpy(), rows[self._price].to_numpy()
+        checks, least = self._checks, (self._instrument.bar_length or 0) * 3 // 4
+        before = np.append(self._latest, time[:-1])
+        leaps, wild = (
+            checks.leaps(before, time),
+            checks.wild(np.append(self._level, closes[:-1]), prices),
+        )
+        if (
+            time[0] > self._history_ends
+            and (time - before).min() >= least
+            and not (leaps | wild).any()
+        ):
             return rows
-        late, latest = np.zeros(len(time), dtype=bool), self._latest
+        late, wild = np.zeros((2, len(time)), dtype=bool)
+        latest, level, last = self._latest, self._level, len(time) - 1
         for index, now in enumerate(time.tolist()):
-            if now > latest + leap and index == len(time) - 1:
-                self._held, rows, late = rows[index:], rows[:index], late[:index]
-            elif now > latest + leap and latest <= time[index + 1] < now:
+            late[index] = now < latest + least or (
+                now == self._history_ends and tuple(prices[index]) in self._known
+            )
+            if late[index]:
+                continue
+            leap = checks.leaps(np.array([latest]), time[index : index + 1])[0]
+            jump = checks.wild(np.array([level]), prices[index : index + 1])[0]
+            if (leap or jump) and index == last and not final:
+                self._held, rows, late, wild = rows[last:], rows[:last], late[:last], wild[:last]
+            elif leap and index < last and latest <= time[index + 1] < now:
                 late[index] = True
+            elif jump and (
+                index == last
+                or abs(closes[index + 1] - level) <= abs(closes[index + 1] - closes[index])
+                or abs(closes[index] - level) < np.abs(prices[index] - level).max() / 4
+            ):
+                wild[index] = True
             else:
-                repeat = (
-                    now == self._history_ends
-                    and rows.select(self.required[1:]).row(index) in self._known
-                )
-                late[index] = now < latest + least or repeat
-                latest = latest if late[index] else now
+                latest, level = now, closes[index]
         since = format_time(self._latest, zoned=self._instrument.zoned)
-        return self._skip(rows, late, f"it is late, or out of order (the feed had reached {since})")
+        rows = self._skip(
+            rows, wild, "its price is far from the last, and no later line bears it out"
+        )
+        why = f"it is late, or out of order (the feed had reached {since})"
+        return self._skip(rows, late[~wild], why)
 
     def _accept(self, rows: pl.DataFrame) -> Columns | None:
         if rows.is_empty():
             return None
-        self._latest = rows["time"][-1]
+        times = np.append(self._latest, rows["time"].to_numpy())
+        if hole := hole_in(times, self._checks.longest_pause, zoned=self._instrument.zoned):
+            self._complain(f"{self._instrument.name}: {hole}")
+        self._latest, self._level = rows["time"][-1], rows[self._price][-1]
         for name, last in self._lasting.items():
             given = rows[name] if name in rows else pl.Series([None] * len(rows), dtype=pl.Float64)
             given = (

@@ -86,8 +86,8 @@ class Instrument:
     def spread_example(self) -> str:
         """How a spread on this instrument is written."""
         if self.is_yield:
-            return "--spread 0.5bp, in basis points of yield"
-        return "--spread 1pip" if self.pip else "--spread 0.01, or 1bp of the price"
+            return "`spread=0.5bp`, in basis points of yield"
+        return "`spread=1pip`" if self.pip else "`spread=0.01`, or 1bp of the price"
 
     def gap(self, distance: Distance) -> PriceGap:
         """A typed distance in this instrument's own units."""
@@ -99,8 +99,8 @@ class Instrument:
             if self.pip is None:
                 raise InputError(
                     f"The size of a pip is unknown for {self.name}, so {distance} has no meaning. "
-                    "Write it in bp or as a price, as in smbr:delta=20bp or --spread 0.01. If this "
-                    "is FX, name the pair (EURUSD=FILE) or give --pip."
+                    "Write it in bp or as a price, as in smbr:delta=20bp or `spread=0.01`. If this "
+                    "is FX, name the pair (EURUSD=FILE) or give `pip`."
                 )
             return PriceGap(fixed=distance.amount * self.pip)
         return PriceGap(fixed=distance.amount)

@@ -1,7 +1,7 @@
 """The options that say how to read data, and the base of every checked set of settings."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationError
@@ -41,7 +41,7 @@ class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @classmethod
-    def check(cls, given: dict[str, Any], owner: str | None = None) -> Self:
+    def check(cls, given: Mapping[str, object], owner: str | None = None) -> Self:
         """`owner` names a strategy whose parameters these are; without one they are options."""
         for key in given:
             if key not in cls.model_fields:
@@ -52,12 +52,12 @@ class Options(BaseModel):
             first = error.errors()[0]
             reason = first["msg"].removeprefix("Value error, ").rstrip(".")
             key = str(first["loc"][0]) if first["loc"] else ""
-            subject = f"{owner}: {key}" if owner else "--" + key.replace("_", "-")
+            subject = f"{owner}: {key}" if owner else f"`{key}`"
             if first["type"] != "value_error":
                 reason += f", not {first['input']!r}"
             raise InputError(f"{subject}: {reason}." if key else f"{reason}.") from None
 
-    def typed_values(self) -> dict[str, Any]:
+    def typed_values(self) -> dict[str, object]:
         """The settings that differ from their defaults."""
         return self.model_dump(mode="json", exclude_defaults=True)
 

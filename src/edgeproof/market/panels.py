@@ -1,6 +1,6 @@
 """Several series on one calendar, with their gaps."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from pathlib import Path
@@ -105,7 +105,7 @@ def read_panel(data: Any, options: ReadOptions, wanted: Sequence[str] = ()) -> P
     names = list(dict.fromkeys(_match(name, groups) for name in wanted)) or list(groups)
     empty = [name for name in names if not any(c.rows["close"].count() for c in groups[name])]
     if empty and (wanted or empty == names):
-        raise InputError(f"{empty[0]} has no values. Pick other series with --series.")
+        raise InputError(f"{empty[0]} has no values. Pick other series with `series`.")
     notes += [f"{name} has no values, and is left out." for name in empty]
     names = [name for name in names if name not in empty]
 
@@ -116,7 +116,7 @@ def read_panel(data: Any, options: ReadOptions, wanted: Sequence[str] = ()) -> P
     tables = [[column.table for column in groups[name]] for name in names]
     zones = [own[0].zone for own in tables]
     if any(len({table.zone is None for table in own}) > 1 for own in tables):
-        raise InputError("Only some files of one series name a time zone. Give it with --tz.")
+        raise InputError("Only some files of one series name a time zone. Give it with `tz`.")
     stamps, zone = _on_one_clock([rows["time"].to_numpy() for rows in series], zones, notes)
     times = reduce(np.union1d, stamps)
     values = np.full((len(times), len(names)), np.nan)
@@ -134,10 +134,10 @@ def read_panel(data: Any, options: ReadOptions, wanted: Sequence[str] = ()) -> P
 
 def _in_session(panel: Panel, session: Session) -> Panel:
     if session.zone and not panel.zone:
-        raise InputError(f"--session {session} needs the data's zone. Give it with --tz.")
+        raise InputError(f"`session={session}` needs the data's zone. Give it with `tz`.")
     inside = session.holds(panel.times, bar_length(panel.times) or 0, panel.zone)
     if not inside.any():
-        raise InputError(f"No row lies wholly inside the session {session}. Leave --session out.")
+        raise InputError(f"No row lies wholly inside the session {session}. Leave `session` out.")
     return panel.rows(inside, f"Rows set aside outside the session {session}: {(~inside).sum():,}.")
 
 
@@ -173,7 +173,7 @@ def _sheets(data: Any, options: ReadOptions) -> Iterator[tuple[str | None, Sheet
             if not isinstance(origin, Path):
                 yield named.name, FrameSheet("the frame", origin.lazy(), "data"), named.options
             elif origin.suffix.lower() == ".bi5":
-                raise InputError(f"Make bars of {origin} first, with edgeproof convert --bars 1h.")
+                raise InputError(f"Make bars of {origin} first, with edgeproof convert `bars=1h`.")
             else:
                 for sheet in open_sheets(origin, named.options.sheet):
                     yield named.name, sheet, named.options
@@ -193,7 +193,7 @@ def _same(typed: str, name: str) -> bool:
     return (tenor_in(typed) or typed.lower()) == (tenor_in(name) or name.lower())
 
 
-def _match(typed: str, names: dict[str, Any]) -> str:
+def _match(typed: str, names: Mapping[str, object]) -> str:
     found = typed if typed in names else next((name for name in names if _same(typed, name)), None)
     if found is None:
         raise unknown("series", typed, names)
@@ -212,5 +212,5 @@ def _on_one_clock(
             notes.append("The series are stamped at different hours, so they are matched by date.")
             return dates, None
     if mixed:
-        raise InputError("Only some of the series name a time zone. Give the others' with --tz.")
+        raise InputError("Only some of the series name a time zone. Give the others' with `tz`.")
     return stamps, zones[0]

@@ -41,6 +41,11 @@ class PortfolioFeed:
                     feed.header(first)
         return self._ready({name: feed.text(lines) for name, feed in self._feeds.items() if lines})
 
+    def begin(self) -> None:
+        """A new stream, with a header of its own."""
+        for feed in self._feeds.values():
+            feed.lines = 0
+
     def row(self, values: Mapping[str, object]) -> Rows:
         return self._ready({name: feed.row(values) for name, feed in self._feeds.items()})
 

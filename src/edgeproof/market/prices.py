@@ -73,7 +73,7 @@ class Prices:
         )
         session = options.session
         if session and session.zone and not self.instrument.zoned:
-            raise InputError(f"--session {session} needs the zone of {name}. Give it with --tz.")
+            raise InputError(f"`session={session}` needs the zone of {name}. Give it with `tz`.")
         if self._bars is not None:
             self._bars = self._in_session(self._bars, self.tally)
             self._check_some_left(len(self._bars))
@@ -178,8 +178,8 @@ def _one_kind(name: str, tables: list[Table]) -> Kind:
         if (table.zone is None) != (first.zone is None):
             without, zoned = (table, first) if first.zone else (first, table)
             raise InputError(
-                f"{without.label} names no time zone, and {zoned.label} does. Give it with --tz, "
-                "or use a copy in UTC from edgeproof convert --tz."
+                f"{without.label} names no time zone, and {zoned.label} does. Give it with `tz`, "
+                "or use a copy in UTC from edgeproof convert `tz`."
             )
     return _KINDS[first.layout.kind]
 
@@ -187,5 +187,5 @@ def _one_kind(name: str, tables: list[Table]) -> Kind:
 def holds_vols(label: str) -> InputError:
     return InputError(
         f"{label} holds vols, which cannot be traded as prices. For swaptions, use "
-        "edgeproof swaptions --vols FILE --curves FILE."
+        "edgeproof swaptions, as `vols` and `curves`."
     )

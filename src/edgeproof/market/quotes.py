@@ -66,7 +66,7 @@ class Quoter:
             )
             raise InputError(
                 f"{instrument.name} {lack} "
-                f"Give the full spread, such as {instrument.spread_example}; --spread 0 is allowed."
+                f"Give the full spread, such as {instrument.spread_example}; `spread=0` is allowed."
             )
         self._instrument = instrument
         self._spread = None if spread is None or instrument.has_ask else instrument.cost(spread)

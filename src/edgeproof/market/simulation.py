@@ -15,7 +15,7 @@ from edgeproof.market.units import DAY, HOUR, Distance
 from edgeproof.market.zones import NEW_YORK, as_datetimes
 
 PIP = 0.0001
-MOST_TICKS = 50_000_000
+MOST_TICKS = 15_000_000
 
 _POINTS_PER_PIP = 10
 _FIRST_PRICE = 110_000  # 1.1, in tenths of a pip
@@ -44,7 +44,7 @@ def simulate_ticks(market: TickMarket) -> pl.DataFrame:
     if market.days * market.ticks_per_day > MOST_TICKS:
         raise InputError(f"That is past the limit of {MOST_TICKS:,} ticks. Ask for fewer days.")
     if _points(market.delta) < 1:
-        raise InputError("--delta must be at least a tenth of a pip.")
+        raise InputError("`delta` must be at least a tenth of a pip.")
     random = np.random.default_rng(market.seed)
     days = np.busday_offset([market.first_day], np.arange(market.days), roll="forward")
     opens = NEW_YORK.instants((days.astype(np.int64) - 1) * DAY + ROLLOVER)

@@ -168,7 +168,7 @@ def _check_in_percent(prices: Prices) -> None:
     if daily_move > 0.5 and (len(values) >= 20 or np.abs(values).min() > HIGHEST_USUAL_YIELD):
         raise InputError(
             f"{prices.name}: as a yield in percent, {values[-1]:g} with moves of {move:.2g} is "
-            "unlikely. If it is in basis points, give --scale 100; if in percent, --scale 1."
+            "unlikely. If it is in basis points, give `scale=100`; if in percent, `scale=1`."
         )
 
 

@@ -69,7 +69,7 @@ def write_text(text: str, path: Path) -> None:
 
 def check_table_name(path: Path) -> None:
     if path.suffix.lower() not in (".parquet", ".csv") or path.is_dir():
-        raise InputError(f"--out must name a .parquet or .csv file, not {path}.")
+        raise InputError(f"`out` must name a .parquet or .csv file, not {path}.")
 
 
 def write_table(pieces: Iterable[pl.DataFrame], path: Path) -> int:

@@ -96,7 +96,7 @@ def from_moment(moment: datetime, zone: Zone | None) -> int:
     if offset is not None and zone is None:
         raise InputError(
             f"{moment.isoformat()} names a zone, but the data's zone is unknown. "
-            "Leave the offset out, or give the data's zone with --tz."
+            "Leave the offset out, or give the data's zone with `tz`."
         )
     wall = (moment.replace(tzinfo=None) - _EPOCH) // timedelta(microseconds=1) * 1000
     if offset is not None:

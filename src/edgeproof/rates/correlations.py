@@ -76,7 +76,7 @@ def given_correlations(days: Ints, path: Path) -> Correlations:
         if own.is_empty():
             raise InputError(
                 f"{path} has no correlation for long_tenor {long_tenor:g} and short_tenor "
-                f"{short_tenor:g}. Add it, or leave out --correlation to have them estimated."
+                f"{short_tenor:g}. Add it, or leave out `correlation` to have them estimated."
             )
         parts = own.partition_by("expiry")
         values = [
@@ -102,7 +102,7 @@ def _read(path: Path) -> pl.DataFrame:
         )
     except (OSError, pl.exceptions.PolarsError) as error:
         raise InputError(
-            f"--correlation: cannot read {path} ({str(error).splitlines()[0]}). "
+            f"`correlation`: cannot read {path} ({str(error).splitlines()[0]}). "
             f"Give a number, or a CSV file that has {layout} (as 2024-01-31)."
         ) from None
     wrong = pl.any_horizontal(pl.all().is_null()) | ~pl.col("correlation").is_between(-1, 1)

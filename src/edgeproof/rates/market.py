@@ -58,7 +58,7 @@ class MarketOptions(Options):
     @model_validator(mode="after")
     def _whole_smile(self) -> Self:
         if self.rho is not None and self.nu is None:
-            raise ValueError("--rho has no effect without --nu: give both")
+            raise ValueError("`rho` has no effect without `nu`: give both")
         return self
 
 
@@ -93,7 +93,7 @@ class SwaptionMarket:
         kind: Literal["par", "zero"] = "zero" if stated == "zero" else "par"
         market = cls(aligned(curves, vols, kind, options.vol_type, options.shift), options)
         rates = {"par": "par rates paid twice a year", "zero": "continuous zero rates"}[kind]
-        doubt = "" if stated else " If they are zero rates, give --curve-type zero."
+        doubt = "" if stated else " If they are zero rates, give `curve_type=zero`."
         market.notes.insert(0, f"One curve, read as {rates}, discounts and projects.{doubt}")
         if tenor_years(shortest := curves.tenors[0]) > _FUNDING_YEARS:
             market.notes.append(

@@ -51,7 +51,7 @@ def require_positive(forward: ArrayLike, strike: ArrayLike, model: str) -> None:
         lowest = np.nanmin(np.minimum(forward, strike))
         raise InputError(
             f"{model} needs forwards and strikes above zero, and one is {lowest:.2%} after any "
-            "shift. Give a larger --shift, or use normal vols with a beta of 0."
+            "shift. Give a larger `shift`, or use normal vols with a beta of 0."
         )
 
 

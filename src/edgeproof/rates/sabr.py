@@ -62,7 +62,7 @@ def alpha_for(
         alpha = alpha * ratio
         if not beta or not np.any(np.abs(ratio - 1) > 1e-13):
             return alpha
-    raise InputError("No SABR alpha gives the at-the-money vol. Lower --beta or --nu.")
+    raise InputError("No SABR alpha gives the at-the-money vol. Lower `beta` or `nu`.")
 
 
 def expansion(

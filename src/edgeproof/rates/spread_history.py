@@ -144,7 +144,7 @@ def _book(
     if len(unpriced := quoted[np.isnan(value)]):
         raise InputError(
             f"{trade.name} has no value on {spell_day(days[unpriced.min()])}, as its "
-            "rates have no correlation then. Check for a stale curve, or give --correlation."
+            "rates have no correlation then. Check for a stale curve, or give `correlation`."
         )
     before = np.where(opening, price[owner], np.roll(value, 1))
     since = np.where(opening, entries[owner], np.roll(quoted, 1))

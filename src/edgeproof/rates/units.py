@@ -60,8 +60,8 @@ class VolSizes:
         """The kind of the vols, and the dates on which their size suits it."""
         if in_file and asked and in_file != asked:
             raise InputError(
-                f"{self._name} labels its vols {in_file}, but --vol-type says {asked}. "
-                "Leave out --vol-type, or correct the file's column name."
+                f"{self._name} labels its vols {in_file}, but `vol_type` says {asked}. "
+                "Leave out `vol_type`, or correct the file's column name."
             )
         self._refuse_fractions(asked or in_file)
         kind = asked or next((each for each in _OTHER if each == in_file), None) or self._guess()
@@ -72,11 +72,11 @@ class VolSizes:
             f"in black_vol_pct, in {_UNITS['lognormal']}."
         )
         if not confirmed:
-            remedy += f" If they are {kind}, say so by both that name and --vol-type {kind}."
+            remedy += f" If they are {kind}, say so by both that name and `vol_type={kind}`."
         if self._many(odd):
             first = int(np.argmax(odd))
             cause = f"They look {_OTHER[kind]}, or" if self._suits(_OTHER[kind]) else "They"
-            shift = " Shifted lognormal vols need --shift." if kind == "lognormal" else ""
+            shift = " Shifted lognormal vols need `shift`." if kind == "lognormal" else ""
             raise InputError(
                 f"{self._name}: read as {kind}, the vols on {spell_day(self._days[first])} amount "
                 f"to {self._sizes[kind][first]:.3g} bp a year, which is not plausible. {cause} are "
@@ -102,7 +102,7 @@ class VolSizes:
         if len(suited) == 2:
             raise InputError(
                 f"{self._name} does not say whether its vols are normal or lognormal, and their "
-                "size would suit either. Give --vol-type normal or --vol-type lognormal."
+                "size would suit either. Give `vol_type=normal` or `vol_type=lognormal`."
             )
         return suited[0] if suited else "normal"
 

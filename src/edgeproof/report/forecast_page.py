@@ -1,5 +1,8 @@
 """The report of a forecast, of scenarios, or of filled gaps."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 
 from edgeproof.arrays import Floats, Ints
@@ -24,11 +27,18 @@ from edgeproof.study.forecasting.jobs import Future, Outcome
 _MOST_MARKS = 3000
 
 
-def forecast_page(outcome: Outcome) -> str:
+def is_forecast_page(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(
+            re.search(rb"<title>edgeproof (Forecast|Scenarios|Filled gaps)", file.read(999))
+        )
+
+
+def forecast_page(outcome: Outcome, *, simulated: bool) -> str:
     history, future, comparison = outcome.history, outcome.future, outcome.choice.comparison
     return render(
         "forecasts.html",
-        banner=SIMULATED if any(name.startswith("simulated") for name in history.names) else None,
+        banner=SIMULATED if simulated else None,
         title=outcome.title,
         headline=outcome.headline,
         series_charts=[

@@ -104,10 +104,10 @@ def _faults(one: Findings) -> Iterator[tuple[str, list[str]]]:
 
 def _next_step(one: Findings) -> tuple[str, list[str]]:
     if one["kind"] == "vols":
-        return "To use it", ["edgeproof swaptions takes years of these as --vols, with --curves."]
+        return "To use it", ["edgeproof swaptions takes years of these as `vols`, with `curves`."]
     if one["kind"] == "curve":
         pick = f" Pick one as {one['tenors'][-1]}=FILE." * (len(one["tenors"]) > 1)
-        return "To use it", [f"run trades each tenor's yield, given a --spread in bp.{pick}"]
+        return "To use it", [f"run trades each tenor's yield, given a `spread` in bp.{pick}"]
     return "A run needs", one["needs"]
 
 

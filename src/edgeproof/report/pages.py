@@ -2,7 +2,6 @@
 
 from functools import cache
 from importlib.resources import files
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -25,7 +24,7 @@ def _templates() -> Environment:
     )
 
 
-def render(template: str, **values: Any) -> str:
+def render(template: str, **values: object) -> str:
     plotly = (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8")
     page = _templates().get_template(template)
     return page.render(plotly=Markup(plotly), version=__version__, **values)

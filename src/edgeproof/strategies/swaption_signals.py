@@ -1,7 +1,6 @@
 """The swaption recommender's learners and baselines, and the signal that weights a forecast."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -54,7 +53,7 @@ class TunedLearner(_ForecastLearner):
         refit_every, retune_every = CADENCE[model]
         self._fits_per_tuning = max(retune_every // refit_every, 1)
         self._fits = 0
-        self._settings: dict[str, Any] | None = None
+        self._settings: dict[str, object] | None = None
 
     def fit(self, training: Training) -> None:
         rows = training.rows

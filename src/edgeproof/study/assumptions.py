@@ -123,7 +123,7 @@ def _carry(recording: Recording) -> str:
     if calendar.knows_rollover:
         return "No carry is counted, so an edge must hold without the gains around 17:00 New York."
     return (
-        "No carry is counted, and the hour of the rollover is unknown without --tz, so an edge "
+        "No carry is counted, and the hour of the rollover is unknown without `tz`, so an edge "
         "must hold without the gains of its best hour of the day."
     )
 

@@ -45,4 +45,6 @@ def _file_digest(path: Path, *version: int) -> str:
 @cache
 def program_digest() -> str:
     """Of the source itself, as an install from git can change without a new version number."""
-    return digest([digest_of(p) for p in sorted(Path(__file__).parents[1].rglob("*.py"))])
+    files = sorted(Path(__file__).parents[1].rglob("*.py"), key=Path.as_posix)
+    source = b"\0".join(file.read_bytes() for file in files)
+    return hashlib.sha256(source.replace(b"\r\n", b"\n")).hexdigest()

@@ -39,6 +39,8 @@ class Decision:
     """Those that should be resting at the broker from now on."""
     filled: str | None = None
     """If it reports a resting order's fill and not a decision: `entry`, or the `exit_reason`."""
+    number: int = 0
+    """It counts from 1, and goes on after a restart with the same state."""
 
 
 class LiveTrial:

@@ -28,6 +28,7 @@ from edgeproof.features.moves import EveryMove
 from edgeproof.market.clock_times import ClockTime
 from edgeproof.market.currencies import account_currency
 from edgeproof.market.instrument import Instrument
+from edgeproof.market.quality.feed_checks import hole_in, longest_pause
 from edgeproof.market.units import SECOND, Distance
 from edgeproof.market.zones import format_time, from_moment
 from edgeproof.strategies.specs import Scalar, Spec
@@ -256,6 +257,12 @@ class QuotedTrial(Trial):
         postings: dict[str, Holding],
     ) -> Findings:
         return quoted_findings(self, engine.allocator, market, start, targets, postings)
+
+    def hole_after(self, market: Market, name: str, time: int) -> str | None:
+        times, instrument = market[name].marks["time"], market[name].calendar.instrument
+        known = max(int(np.searchsorted(times, time, side="right")), 1)
+        longest = longest_pause(times[:known], instrument.bar_length or 0)
+        return hole_in(times[known - 1 :], longest, zoned=instrument.zoned)
 
     def standing(
         self, engine: Engine[Any], market: Market, name: str, later: Records

@@ -228,6 +228,7 @@ def _latest(
             yield replace(signal, position=0.0, note="It has made no decision yet.")
             continue
         last, notes = decisions[-1], [YIELD_SIDE] * bool(record.result.is_yield)
+        notes += filter(None, [trial.hole_after(market, name, record.span[1])])
         if name in pending and (coming := pending[name][-1])["position"] != last["position"]:
             notes.append(
                 f"A bar is in progress until {iso(coming['time'])[:16].replace('T', ' ')}. If "

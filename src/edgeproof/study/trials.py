@@ -91,6 +91,10 @@ class Trial(ABC):
     @abstractmethod
     def latest(self, market: Market, name: str) -> Latest: ...
 
+    def hole_after(self, market: Market, name: str, time: int) -> str | None:
+        """A sentence on any long hole in an instrument's data since that time."""
+        return None
+
     def standing(
         self, engine: Engine[Any], market: Market, name: str, later: Records
     ) -> tuple[float, list[RestingOrder]] | None:

@@ -9,7 +9,6 @@ from urllib3 import BaseHTTPResponse, Retry
 from urllib3.exceptions import HTTPError, ReadTimeoutError
 
 from edgeproof.errors import InputError
-from edgeproof.version import __version__
 
 RETRIES = 3
 BACK_OFF_SECONDS = 1.0
@@ -41,10 +40,12 @@ def back_off() -> Retry:
 
 
 def download(label: str, url: str, query: dict[str, str]) -> bytes:
-    """The reply's body. It is empty if the server has nothing of that name."""
+    """The reply's body. It is empty if the server has nothing of that name.
+
+    The user agent is left as the library's own, as FRED does not answer one that it does not know.
+    """
     try:
         with requests.Session() as session:
-            session.headers["User-Agent"] = f"edgeproof/{__version__}"
             session.hooks["response"].append(_skip_body_of_redirect)
             for scheme in ("http://", "https://"):
                 session.mount(scheme, HTTPAdapter(max_retries=back_off()))
@@ -84,7 +85,7 @@ def _body(reply: requests.Response) -> bytes:
             if len(body) > LARGEST_REPLY_BYTES or time.monotonic() > deadline:
                 raise InputError(
                     f"the reply is past the limit of {LARGEST_REPLY_BYTES / 10**6:g} MB or "
-                    f"{LONGEST_REPLY_SECONDS} seconds. Ask for fewer days, with --start and --end."
+                    f"{LONGEST_REPLY_SECONDS} seconds. Ask for fewer days, with `start` and `end`."
                 )
     except HTTPError as error:
         raise InputError("the reply was cut short. Try again.") from error

@@ -27,7 +27,7 @@ class Span(Options):
     @classmethod
     def _not_before_start(cls, end: date, others: ValidationInfo) -> date:
         if (start := others.data.get("start")) and start > end:
-            raise InputError(f"{end} is before --start {start}. Swap them.")
+            raise InputError(f"{end} is before `start={start}`. Swap them.")
         return end
 
     def holds(self, day: pl.Expr) -> pl.Expr:

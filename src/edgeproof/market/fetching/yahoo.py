@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 from importlib import import_module
+from itertools import pairwise
 from typing import Any
 
 import polars as pl
@@ -14,8 +15,9 @@ from edgeproof.market.fetching.spans import Span
 from edgeproof.market.reading.layouts import OHLC
 from edgeproof.market.units import format_duration, parse_duration
 
-DAYS_KEPT = {"1m": 8, "2m": 60, "5m": 60, "15m": 60, "30m": 60, "1h": 730, "1d": None}
+DAYS_KEPT = {"1m": 30, "2m": 60, "5m": 60, "15m": 60, "30m": 60, "1h": 730, "1d": None}
 
+_DAYS_IN_A_REQUEST = {"1m": 7}
 _ONE_DAY = timedelta(days=1)
 
 
@@ -25,22 +27,26 @@ def fetch_yahoo(names: Sequence[str], span: Span, bars: str) -> pl.DataFrame:
         raise InputError("Name the Yahoo symbols to fetch, such as EURUSD=X or TLT.")
     interval = format_duration(parse_duration(bars))
     if interval not in DAYS_KEPT:
-        raise InputError(f"--bars for Yahoo is one of {', '.join(DAYS_KEPT)}, not {bars!r}.")
+        raise InputError(f"`bars` for Yahoo is one of {', '.join(DAYS_KEPT)}, not {bars!r}.")
     # Taken before asking, so that a bar that closes during the download counts as unfinished.
     now = datetime.now(UTC)
-    window = _window(span, interval, now.date())
+    windows = _windows(span, interval, now.date())
     parts = []
     for symbol in symbols:
-        history = _history(symbol, interval, window)
-        rows = _finished_bars(history, span, interval, now) if len(history) else None
+        pages = [_history(symbol, interval, window) for window in windows]
+        found = [_finished_bars(page, span, interval, now) for page in pages if len(page)]
+        rows = pl.concat(found).unique("time", keep="last") if found else None
         if rows is None or not rows["close"].count():
             raise span.found_empty(f"Yahoo {symbol}, in finished bars of {interval},")
         parts.append(rows.with_columns(symbol=pl.lit(symbol)))
     return pl.concat(parts).sort("time", "symbol")
 
 
-def _window(span: Span, interval: str, today: date) -> dict[str, str]:
-    """The span as yfinance takes it, whose end is exclusive."""
+def _windows(span: Span, interval: str, today: date) -> list[dict[str, str]]:
+    """The span as yfinance takes it, whose end is exclusive, in as many requests as Yahoo needs.
+
+    They are of about the same length, so that none holds only a weekend.
+    """
     start = span.start
     if days := DAYS_KEPT[interval]:
         # East of Greenwich an exchange's day begins before UTC's, so the default keeps one spare.
@@ -49,13 +55,18 @@ def _window(span: Span, interval: str, today: date) -> dict[str, str]:
         if start < earliest or (span.end and span.end < start):
             raise InputError(
                 f"Yahoo keeps about {days} days of {interval} bars, back to {earliest}. "
-                "Give a --start and --end from then on, or longer --bars."
+                "Give a `start` and `end` from then on, or longer `bars`."
             )
     if start is None:
-        return {"period": "max"}
-    if span.end and span.end < today:
-        return {"start": str(start), "end": str(span.end + _ONE_DAY)}
-    return {"start": str(start)}
+        return [{"period": "max"}]
+    last = min(span.end or today, today)
+    days = max((last - start).days + 1, 1)
+    count = -(-days // _DAYS_IN_A_REQUEST.get(interval, days))
+    edges = [str(start + timedelta(days * page // count)) for page in range(count + 1)]
+    windows = [{"start": first, "end": end} for first, end in pairwise(edges)]
+    if last == today:
+        del windows[-1]["end"]
+    return windows
 
 
 def _history(symbol: str, interval: str, window: dict[str, str]) -> Any:
@@ -65,7 +76,7 @@ def _history(symbol: str, interval: str, window: dict[str, str]) -> Any:
         raise InputError(
             'Fetching from Yahoo needs yfinance. Install it with: pip install "edgeproof[yahoo]"'
         ) from error
-    retry = download.back_off()
+    retry, errors = download.back_off(), yfinance.exceptions
     while True:
         try:
             with warnings.catch_warnings():
@@ -79,11 +90,12 @@ def _history(symbol: str, interval: str, window: dict[str, str]) -> Any:
                     raise_errors=True,
                     **window,
                 )
-        except (yfinance.exceptions.YFRateLimitError, OSError) as error:
+        # An outage comes as a ticker that is "possibly delisted".
+        except (errors.YFRateLimitError, errors.YFTickerMissingError, OSError) as error:
             if not retry.total:
                 raise InputError(
                     f"Yahoo {symbol}: no data after {download.RETRIES + 1} tries ({error}). "
-                    "Check the connection, or try again later."
+                    "Check the symbol and the connection, or try again later."
                 ) from error
             retry = retry.increment()
             retry.sleep()

@@ -109,9 +109,9 @@ def _needs(prices: Prices) -> list[str]:
     if not (instrument.has_ask or instrument.has_spread):
         needs.append(f"A spread, such as {instrument.spread_example}.")
     if instrument.kind != "bars":
-        needs.append("A length such as --bars 5m, for strategies on bars.")
+        needs.append("A length such as `bars=5m`, for strategies on bars.")
     elif calendar.rolls_over and not (instrument.has_ask or calendar.knows_rollover):
-        needs.append("The zone, to find 17:00 New York. For most brokers that is --tz NY+7.")
+        needs.append("The zone, to find 17:00 New York. For most brokers that is `tz=NY+7`.")
     return needs
 
 

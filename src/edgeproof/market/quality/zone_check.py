@@ -55,7 +55,7 @@ def check_zone(instrument: Instrument, before: Ints, after: Ints) -> ZoneCheck |
     scores = {name: _misfit(Zone.parse(name), closes, opens) for name in _CANDIDATES}
     best = min(scores, key=scores.__getitem__)
     suggested = best if scores[best][0] <= _MOST_MISFITS * count else None
-    advice = f"The weekly open fits --tz {best}." if suggested else "No usual zone fits."
+    advice = f"The weekly open fits `tz={best}`." if suggested else "No usual zone fits."
     if suggested and (twins := [n for n in scores if n != best and scores[n] == scores[best]]):
         advice += f" These dates cannot tell that from {' or '.join(twins)}."
     if zone is None:

@@ -195,5 +195,5 @@ def _worksheet(path: Path, wanted: str | None) -> Sheet:
     if complaints and not sheets:
         raise complaints[0]
     raise InputError(
-        f"{path}: pick one of its sheets with --sheet: {', '.join(sheets or book.sheet_names)}."
+        f"{path}: pick one of its sheets with `sheet`: {', '.join(sheets or book.sheet_names)}."
     )

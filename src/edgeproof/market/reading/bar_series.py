@@ -125,7 +125,7 @@ def _with_sound_spreads(
     if 2 * (spread > _WIDEST_SPREAD * rows["close"].abs()).sum() > len(rows) and not is_yield:
         raise InputError(
             f"{label}: a spread of {spread.median()!s} beside a price of {rows['close'][0]:g} "
-            "must be in points or pips. Say what to divide it by, such as --scale 100000."
+            "must be in points or pips. Say what to divide it by, such as `scale=100000`."
         )
     tally.add("given the spread of the bar before, having none", spread.null_count(), label)
     return rows.with_columns(spread.forward_fill().backward_fill())

@@ -136,7 +136,7 @@ def _scale_of(file: _File) -> float:
     if scale is None:
         raise InputError(
             f"{file.path}: prices are whole numbers, and the scale of {file.symbol} is unknown. "
-            "Give it with --scale, such as --scale 1000 if 1211841 means 1211.841."
+            "Give it with `scale`, such as `scale=1000` if 1211841 means 1211.841."
         )
     return scale
 

@@ -57,9 +57,10 @@ def unmarked_splits(
         if jumps is None:
             raise InputError(
                 f"{place_of(int(row))}: the price goes from {closes[row - 1]:g} to "
-                f"{opens[row]:g}, a factor of {whole[row]:g}. If that is a split, give --jumps "
-                "splits, or name a column of ratios with --column split=NAME. If it is a real "
-                "move, give --jumps moves."
+                f"{opens[row]:g}, a factor of {whole[row]:g}. If that is a split, give "
+                "`jumps=splits`, or name a column of ratios with `column=split=NAME`. If it is "
+                "a real "
+                "move, give `jumps=moves`."
             )
         found[row] = factors[row]
     return found
@@ -89,6 +90,6 @@ def check_unused_columns(table: Table, rows: pl.DataFrame) -> None:
             name = table.sheet.names[int(at)] or str(int(at) + 1)
             raise InputError(
                 f"{table.label}, row {rows['row'][int(changed.argmax()) + 1]}: the price jumps "
-                f"where the column {name!r} changes. If that names the contract, give --column "
-                f"contract={int(at) + 1}. If the jumps are real moves, give --jumps moves."
+                f"where the column {name!r} changes. If that names the contract, give "
+                f"`column=contract={int(at) + 1}`. If the jumps are real moves, give `jumps=moves`."
             )

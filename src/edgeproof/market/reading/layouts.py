@@ -111,6 +111,8 @@ def _missing(sheet: Sheet, role: str) -> InputError:
     bare = sum(name.isdecimal() for name in sheet.names) > 1
     return InputError(
         f"{sheet.label} has no {role} column (found: {found}). Ticks need time,bid,ask; trades "
-        "time,price; and bars time,open,high,low,close. Name one with --column "
-        f"{role.split()[0]}=NAME." + " If the names are a curve's years, give --yields." * bare
+        "time,price; and bars time,open,high,low,close. Name one with "
+        f"`column={role.split()[0]}=NAME`."
+        + " If the names are a curve's years, give `yields`."
+        * bare
     )

@@ -30,7 +30,7 @@ class NumberReader:
                 if separator != ";":  # files have semicolons because their numbers have commas
                     raise InputError(
                         f"{label}: the comma in {with_comma[0]!r} may mark decimals or thousands. "
-                        "Say which is the decimal mark with --decimal comma or --decimal point."
+                        "Say which is the decimal mark with `decimal=comma` or `decimal=point`."
                     )
                 decimal = "comma"
         self.decimal_comma = decimal == "comma"

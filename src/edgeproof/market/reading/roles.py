@@ -241,7 +241,7 @@ def _gathered(sheet: Sheet, roles: list[str | None], columns: list[int]) -> dict
         if role in found and role not in (*_FIRST_OF_SEVERAL_WILL_DO, "contract"):
             raise InputError(
                 f"{sheet.label} has two columns for {role}: {sheet.names[int(found[role])]!r} and "
-                f"{sheet.names[index]!r}. Remove one, or pick one with --column {role}={index + 1}."
+                f"{sheet.names[index]!r}. Remove one, or pick one with `column={role}={index + 1}`."
             )
         if role:
             found.setdefault(role, str(index))
@@ -255,7 +255,7 @@ def _chosen(sheet: Sheet, choices: tuple[str, ...]) -> dict[str, str]:
         typed, _, name = (part.strip() for part in choice.partition("="))
         role = typed.lower() if typed.lower() in ROLES else tenor_in(typed)
         if role is None:
-            raise unknown("--column role", typed, ROLES)
+            raise unknown("role for `column`,", typed, ROLES)
         if name and name.lower() in names:
             at = str(names.index(name.lower()))
         elif name.isdecimal() and 1 <= int(name) <= len(names):
@@ -266,5 +266,5 @@ def _chosen(sheet: Sheet, choices: tuple[str, ...]) -> dict[str, str]:
                 f"column in {sheet.label},", name, [*filter(None, sheet.names)] or numbers
             )
         if chosen.setdefault(role, at) != at or [*chosen.values()].count(at) > 1:
-            raise InputError(f"--column {choice} clashes with another --column. Drop one.")
+            raise InputError(f"`column={choice}` clashes with another `column`. Drop one.")
     return chosen

@@ -138,5 +138,5 @@ def _check_not_below_zero(
         raise InputError(
             f"{table.label} has values below zero, as in row {negative['row'][0]}. Prices below "
             "zero, such as crude oil futures once had, are not supported: a return is a share of "
-            "the price. Give the rows before or after. If these are yields, give --yields."
+            "the price. Give the rows before or after. If these are yields, give `yields`."
         )

@@ -32,7 +32,7 @@ def divisors(
     elif spread and (unit := _SPREAD_UNIT.search(sheet.names[int(spread)])):
         raise InputError(
             f"{sheet.label}: the spread is in {unit[0]}. Say what to divide it by to get a "
-            "price, such as --scale 10000."
+            "price, such as `scale=10000`."
         )
     if scale and (not spread or (whole and not profile.spread_in_points)):
         by: float | None = scale

@@ -70,7 +70,7 @@ def price_roles(sheet: Sheet, times: list[int], decimal: str | None) -> dict[str
     if not names:
         raise InputError(
             f"{sheet.label} has no header, and its numbers are not plainly bars or quotes. Add a "
-            "header, or name the columns by number, as in --column bid=2 --column ask=3."
+            "header, or name the columns by number, as in `column=bid=2` `column=ask=3`."
         )
     return roles | {name: cells.name for name, cells in zip(names, after, strict=False) if name}
 

@@ -130,7 +130,7 @@ class _Order:
                 f"{format_time(latest[at], zoned=zoned)} to {format_time(time[at], zoned=zoned)}, "
                 "and too many rows are out of order to set them aside. Sort the rows by time, and "
                 "check that files under one name are one feed."
-                + ("" if zoned else " If clocks went back here, give --tz.")
+                + ("" if zoned else " If clocks went back here, give `tz`.")
             )
             if np.diff(np.flatnonzero(np.r_[True, ~stray, True])).max() > MOST_LATE_IN_A_ROW:
                 raise InputError(self._complaint)

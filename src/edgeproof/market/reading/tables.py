@@ -68,7 +68,7 @@ class Table:
         self.layout = layout
         if idle := [role for role in part.chosen if part.roles.get(role) not in layout.columns]:
             raise InputError(
-                f"--column {idle[0]} has no use in {self.label}, which holds {layout.kind}. "
+                f"`column={idle[0]}` has no use in {self.label}, which holds {layout.kind}. "
                 "Leave it out, or name the other columns too."
             )
         only_close_time = self._time_columns == (part.roles.get("close_time"),)

@@ -195,7 +195,7 @@ def _date_order(
     if not usual and _could_be_year_first(example, sample):
         raise AmbiguousDatesError(
             f"{label}: dates such as {example!r} may start with the year. "
-            "Say which with --date-order ymd, dmy or mdy."
+            "Say which with `date_order`: ymd, dmy or mdy."
         )
     for pieces in ([sample], every_row()):
         for cells in pieces:
@@ -212,7 +212,7 @@ def _date_order(
         return usual
     raise AmbiguousDatesError(
         f"{label}: every date, such as {example!r}, fits both day-first and month-first. "
-        "Say which with --date-order dmy or --date-order mdy."
+        "Say which with `date_order=dmy` or `date_order=mdy`."
     )
 
 

@@ -60,7 +60,7 @@ class Localiser:
             raise InputError(
                 f"{self._label}, row {piece['row'][row]}: clocks in {self._zone.name} skip "
                 f"{format_time(wall[row], zoned=False)}, so that is not this file's zone. "
-                "Check --tz."
+                "Check `tz`."
             )
         second = np.zeros(len(rows), dtype=bool)
         for index, time in enumerate(wall[rows].tolist()):

@@ -131,7 +131,7 @@ def _closes(table: Table, tally: Tally) -> list[Column]:
     if role is None:
         raise InputError(
             f"{table.label} holds {layout.kind}, and these jobs need one value for each time. "
-            "Make bars with edgeproof convert --bars 1h, or pick one with --column close=NAME."
+            "Make bars with edgeproof convert `bars=1h`, or pick one with `column=close=NAME`."
         )
     kept = {name: at for name, at in layout.numbers.items() if name in ("open", "adjusted_close")}
     table.layout = replace(layout, numbers=kept | {"close": layout.numbers[role]}, required=())

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from pathlib import Path
 
 import jax
 from platformdirs import user_cache_path
@@ -18,5 +19,21 @@ def configure() -> None:
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
         if os.access(folder, os.W_OK):
+            drop_cut_entries(folder)
             jax.config.update("jax_compilation_cache_dir", str(folder))  # type: ignore[no-untyped-call]
             jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)  # type: ignore[no-untyped-call]
+
+
+def drop_cut_entries(folder: Path) -> None:
+    """JAX writes its cache in place, and never replaces an entry that a kill has cut short."""
+    with suppress(OSError, ImportError):
+        from jax._src.compilation_cache import decompress_executable
+
+        checked = folder / "checked"
+        since = checked.stat().st_mtime if checked.exists() else 0
+        checked.touch()
+        for entry in (one for one in folder.glob("*-cache") if one.stat().st_mtime >= since):
+            try:
+                decompress_executable(entry.read_bytes())
+            except Exception:  # each compressor has errors of its own
+                entry.unlink()

@@ -26,12 +26,12 @@ def check_size(panel: Panel) -> None:
     if len(panel.names) > MOST_SERIES:
         raise InputError(
             f"There are {len(panel.names)} series, and the limit is {MOST_SERIES}. "
-            "Pick some with --series."
+            "Pick some with `series`."
         )
     if len(panel.times) > MOST_ROWS:
         raise InputError(
             f"There are {len(panel.times):,} rows, and the limit is {MOST_ROWS:,}. Give a shorter "
-            "history, or make longer bars with edgeproof convert --bars."
+            "history, or make longer bars with edgeproof convert `bars`."
         )
 
 
@@ -41,7 +41,7 @@ def history_to_continue(panel: Panel) -> Panel:
     if not len(whole):
         raise InputError(
             f"{', '.join(panel.names)} never all have a value at the same time. "
-            "Check their dates and zones, or pick others with --series."
+            "Check their dates and zones, or pick others with `series`."
         )
     after = np.arange(len(panel.times)) > whole[-1]
     shared, current = panel.listed.all(axis=1), after.sum() <= LONGEST_CARRY
@@ -69,7 +69,7 @@ def history_to_continue(panel: Panel) -> Panel:
     if changes < FEWEST_CHANGES:
         raise InputError(
             f"The history has {counted(changes, 'step')} with every value at both ends, and a "
-            f"forecast needs {FEWEST_CHANGES}. Give more rows, or fewer series with --series."
+            f"forecast needs {FEWEST_CHANGES}. Give more rows, or fewer series with `series`."
         )
     return replace(history, values=values)
 

@@ -95,7 +95,7 @@ def scenarios(panel: Panel, request: Request, progress: Progress) -> Outcome:
     steps, count = request.steps, request.paths
     if (size := count * steps * len(panel.names)) > MOST_VALUES:
         raise InputError(
-            f"--paths times --steps times the series is {size:,}, and the limit is "
+            f"`paths` times `steps` times the series is {size:,}, and the limit is "
             f"{MOST_VALUES:,}. Ask for fewer."
         )
     history, levels = histories.evenly_spaced(histories.history_to_continue(panel))
@@ -226,7 +226,7 @@ def _as_values(history: Panel, levels: Floats) -> Floats:
     with np.errstate(over="ignore"):
         values = history.to_values(levels)
     if np.isinf(values).any():
-        raise InputError("The model's values overflow. Ask for fewer steps, or another --model.")
+        raise InputError("The model's values overflow. Ask for fewer steps, or another `model`.")
     return np.where(histories.constant(history), np.nanmax(history.values, axis=0), values)
 
 

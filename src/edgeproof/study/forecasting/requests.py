@@ -42,7 +42,7 @@ class Candidate:
     """Makes fresh models of one kind, and keeps the latest so that its training can be shown."""
 
     kind: type[Any]
-    parameters: dict[str, Any]
+    parameters: Mapping[str, object]
     latest: Any = field(default=None, init=False)
 
     def __call__(self) -> Any:
@@ -61,19 +61,19 @@ def candidates(
     if name not in kinds:
         raise unknown("model for this job,", name, kinds)
     if request.circuit and name != "qgen":
-        raise InputError(f"--qasm writes the circuit of qgen, and {name} has none. Drop one.")
+        raise InputError(f"`qasm` writes the circuit of qgen, and {name} has none. Drop one.")
     simplest = next(iter(kinds))
     named = Candidate(kinds[name], _parameters(name, kinds[name], rest) | seeded)
     return {simplest: Candidate(kinds[simplest], seeded)} | {name: named}, name
 
 
-def _parameters(name: str, kind: type[Any], text: str) -> dict[str, Any]:
+def _parameters(name: str, kind: type[Any], text: str) -> dict[str, object]:
     """`layers=3,shots=1000`, as the types that the model's constructor declares."""
     pairs = [pair.partition("=") for pair in text.split(",") if pair.strip()]
     if not all(sign for _, sign, _ in pairs):
         raise InputError(f"Write each parameter of {name} as key=value, not {text!r}.")
     types = get_type_hints(kind.__init__)
-    fields: dict[str, Any] = {
+    fields: Any = {
         key: (types[key], parameter.default)
         for key, parameter in inspect.signature(kind).parameters.items()
         if key != "random_state"

@@ -30,7 +30,7 @@ def read_desk_table(named: Sequence[Named]) -> tuple[pl.DataFrame, list[str], li
         )
     ]
     if len(sheets) != 1:
-        raise InputError(f"--table must be one table, and {len(sheets)} were given. Join them.")
+        raise InputError(f"`table` must be one table, and {len(sheets)} were given. Join them.")
     sheet, options = sheets[0], named[0].options
     label, names = sheet.label, [name.strip().lower() for name in sheet.names]
     if missing := [name for name in _NEEDED if name not in names]:

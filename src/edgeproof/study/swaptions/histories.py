@@ -129,7 +129,7 @@ def _priced(inputs: SwaptionData, progress: Progress) -> Histories:
     if set_aside:
         shortfall += (
             f" {set_aside:,} packages had no positive value and were set aside, as happens when "
-            "--correlation is too low."
+            "`correlation` is too low."
         )
     start = _start(trades, _WEEKS_A_YEAR, settings, as_of, notes, shortfall)
     return Histories(trades, [*FEATURES], _WEEKS_A_YEAR, start, as_of, notes, market)
@@ -156,7 +156,7 @@ def _read(inputs: SwaptionData, option: str, kind: type[Kind]) -> Kind:
 def _up_to(frame: pl.DataFrame, day: pl.Expr, as_of: date, name: str) -> pl.DataFrame:
     if (cut := frame.filter(day <= as_of)).is_empty():
         first = frame.select(day.min()).item()
-        raise InputError(f"--as-of {as_of} is before {name} begins, on {first}. Give a later date.")
+        raise InputError(f"`as_of={as_of}` is before {name} begins, on {first}. Give a later date.")
     return cut
 
 
@@ -219,12 +219,12 @@ def _start(
         raise InputError(
             f"The history is too short. A first fit needs {needed} dates with every feature and "
             f"a known return, and no trade has more than {most}. {shortfall} Give a longer "
-            "history, or a shorter --holding."
+            "history, or a shorter `holding`."
         )
     first = EPOCH + timedelta(min(firsts) // DAY)
     if settings.start and settings.start > as_of:
         raise InputError(
-            f"--start {settings.start} is after the last date, {as_of}. Give an earlier start."
+            f"`start={settings.start}` is after the last date, {as_of}. Give an earlier start."
         )
     if settings.start and settings.start < first:
         notes.append(f"No model can be fitted by {settings.start}, so the start is {first}.")

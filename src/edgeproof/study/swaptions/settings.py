@@ -109,7 +109,7 @@ class SwaptionData:
     def check(cls, given: Mapping[str, object]) -> Self:
         data = {key: given[key] for key in SOURCES if given.get(key) is not None}
         if set(data) not in ({"vols", "curves"}, {"table"}):
-            raise InputError("Give both --vols and --curves, or else --table alone.")
+            raise InputError("Give both `vols` and `curves`, or else `table` alone.")
         asked = {key: value for key, value in given.items() if key not in SOURCES}
         settings = SwaptionSettings.check(asked)
         if settings.trades:
@@ -117,14 +117,14 @@ class SwaptionData:
             names = sorted(settings.trades) if "table" in data else _canonical(settings.trades)
             settings = SwaptionSettings.check(asked | ({"trades": names} if names else {}))
         if settings.holding < WEEK or settings.holding % DAY:
-            raise InputError("--holding must be whole days and at least a week, such as 6mo or 1y.")
+            raise InputError("`holding` must be whole days and at least a week, such as 6mo or 1y.")
         if "table" in data and (
             unused := {*settings.typed_values()} & {*MarketOptions.model_fields}
         ):
             option = min(unused).replace("_", "-")
-            raise InputError(f"--{option} is for pricing, and --table is already priced. Drop it.")
+            raise InputError(f"`{option}` is for pricing, and `table` is already priced. Drop it.")
         if isinstance(file := settings.correlation, Path) and not file.expanduser().is_file():
-            raise InputError(f"--correlation {file} is neither a number nor a file. Check it.")
+            raise InputError(f"`correlation={file}` is neither a number nor a file. Check it.")
         options = settings.read_options()
         return cls({key: [*named_origins(item, options)] for key, item in data.items()}, settings)
 

@@ -1,0 +1,82 @@
+"""What a series' last rows say about which live rows to believe."""
+
+import numpy as np
+import polars as pl
+
+from edgeproof.arrays import Flags, Floats, Ints
+from edgeproof.errors import InputError
+from edgeproof.market.instrument import Instrument
+from edgeproof.market.units import DAY, HOUR, WEEK, format_duration
+from edgeproof.market.zones import format_time
+
+_LEAST_WILD_SHARE, _LEAST_WILD_YIELD = 0.05, 0.5
+_CLOCK_SLACK = 2 * HOUR
+_LONGEST_CLOSURE = 4 * DAY
+
+
+def longest_pause(history: Ints, length: int) -> int:
+    """The longest time between two rows that is no hole."""
+    return int(max(_LONGEST_CLOSURE + 2 * length, min(1.5 * np.diff(history).max(initial=0), WEEK)))
+
+
+def hole_in(times: Ints, longest: int, *, zoned: bool) -> str | None:
+    """A sentence on the longest pause among some times, if it is a hole."""
+    pauses = np.diff(times)
+    if not len(pauses) or pauses[at := int(pauses.argmax())] <= longest:
+        return None
+    first, last = (format_time(time, zoned=zoned) for time in times[at : at + 2])
+    return (
+        f"There is no data for {pauses[at] / DAY:.0f} days, from {first} to {last}. The strategy "
+        "takes that for one step, so give the missing rows."
+    )
+
+
+class FeedChecks:
+    def __init__(self, instrument: Instrument, tail: pl.DataFrame, price: str) -> None:
+        self._instrument, self._length = instrument, instrument.bar_length or 0
+        times, prices = tail["time"].to_physical().to_numpy(), tail[price].to_numpy()
+        steps = np.diff(times)
+        self._brief = max(3 * self._length + DAY * (self._length == DAY), HOUR)
+        self._pauses = times[:-1][steps > self._brief], steps[steps > self._brief]
+        self.longest_pause = longest_pause(times, self._length)
+        self._largest_move = float(np.abs(np.diff(prices)).max(initial=0))
+        self._regular = len(steps) > 0 and np.mean(steps < 1.5 * self._length) > 0.6
+        self._stamps = np.empty(0, np.int64)
+
+    def leaps(self, before: Ints, after: Ints) -> Flags:
+        """Which pauses are unlike any that began at that time of the day, or of the week."""
+        pauses, (starts, lengths) = after - before, self._pauses
+        odd = pauses > self._brief
+        for at in np.flatnonzero(odd):
+            cycle = np.where(lengths < DAY, DAY, WEEK)
+            apart = np.abs((before[at] - starts + cycle // 2) % cycle - cycle // 2)
+            alike = (apart <= _CLOCK_SLACK) & (np.abs(pauses[at] - lengths) <= _CLOCK_SLACK)
+            odd[at] = not alike.any()
+        return odd
+
+    def wild(self, before: Floats, prices: Floats) -> Flags:
+        """Which rows of prices are far beyond any move so far from the price before them."""
+        if self._instrument.kind == "trades":  # prints have a filter of their own
+            return np.zeros(len(prices), dtype=bool)
+        least = _LEAST_WILD_YIELD if self._instrument.is_yield else _LEAST_WILD_SHARE * before
+        moves = np.abs(prices - before[:, None]).max(axis=1)
+        return np.asarray(moves > np.maximum(least, 2 * self._largest_move))
+
+    def check_bar_length(self, times: Ints) -> None:
+        """From the feed's first few bars."""
+        if not self._length or len(self._stamps) > 8:
+            return
+        self._stamps = np.unique(np.append(self._stamps, times[:12]))
+        steps = np.diff(self._stamps)
+        short = (steps < self._length * 3 // 4).sum() >= max(2, 0.6 * len(steps))
+        long = (
+            self._regular
+            and len(steps) >= 3
+            and steps.min() >= 2 * self._length - HOUR * (self._length >= DAY)
+        )
+        if short or (long and 2 * (steps == steps.min()).sum() > len(steps)):
+            raise InputError(
+                f"The feed's bars are {format_duration(int(np.median(steps)))} apart, but those of "
+                f"{self._instrument.name} are of {format_duration(self._length)}. Feed bars of "
+                "that length."
+            )
