@@ -6,10 +6,16 @@ import sys
 from importlib import import_module
 
 BENCHMARKS = (
+    "sweeps",
+    "jobs",
     "ticks",
     "noise",
     "calibration",
     "doubts",
+    "stops",
+    "books",
+    "accounts",
+    "soak",
     "anfis",
     "fills",
     "reading",
@@ -28,7 +34,7 @@ BENCHMARKS = (
 
 
 def main(names: list[str]) -> int:
-    if strangers := set(names) - set(BENCHMARKS):
+    if strangers := set(names) - {*BENCHMARKS, "nautilus"}:  # which needs its own environment
         sys.exit(f"Unknown benchmark {strangers.pop()}. Choose from: {', '.join(BENCHMARKS)}.")
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     missed = 0

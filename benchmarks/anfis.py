@@ -25,7 +25,7 @@ def measure() -> Iterator[Result]:
             rounds=3,
         )
     detail = f"{1e3 * ours:.1f} ms against {theirs:.2f} s"
-    yield Result("80-epoch fit, times faster than anfis-toolbox", theirs / ours, detail, 100)
+    yield Result("80-epoch fit, times faster than anfis-toolbox", theirs / ours, detail, 250)
     yield Result("ten times the rows, time", longer / ours, f"{1e3 * longer:.0f} ms", at_most=12)
 
     X, y = _problem(1_000_000)

@@ -144,6 +144,7 @@ def measure() -> Iterator[Result]:
             rates.append(np.mean(pool(delayed(says_edge)(kind, days, s) for s in range(MARKETS))))
             yield Result(f"false edges, {kind}, {days} days", rates[-1], at_most=most)
         yield Result("false edges, all markets", float(np.mean(rates)), at_most=LEVEL)
-        for heavy, what, least in ((False, "fixed-size moves", 0.9), (True, "heavy tails", 0.75)):
+        for heavy, what, power in ((False, "fixed-size moves", 0.99), (True, "heavy tails", 0.85)):
+            least = power - 2 * math.sqrt(power * (1 - power) / MARKETS)
             found = np.mean(pool(delayed(finds_edge)(heavy, seed) for seed in range(MARKETS)))
             yield Result(f"true edges found, {what}", found, at_least=least)

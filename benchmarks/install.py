@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+import tomllib
 import venv
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -21,10 +22,17 @@ _GIT_URL = f"git+{_CHECKOUT.as_uri()}"
 _OBEYING_MODES = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
 
 
-def _installed(source: object, folder: Path) -> Path:
+def _installed(source: object, folder: Path, *pins: str) -> Path:
     venv.create(folder, with_pip=True)
-    run_quietly([folder / "bin" / "python", "-m", "pip", "install", source])
+    run_quietly([folder / "bin" / "python", "-m", "pip", "install", source, *pins])
     return folder
+
+
+def _lower_bounds() -> list[str]:
+    project = tomllib.loads((_CHECKOUT / "pyproject.toml").read_text("utf-8"))["project"]
+    extras = project["optional-dependencies"]
+    needs = [*project["dependencies"], *extras["cluster"], *extras["yahoo"]]
+    return [need.replace(">=", "==") for need in needs]
 
 
 @contextmanager
@@ -76,3 +84,5 @@ def measure() -> Iterator[Result]:
             yield Result("seconds for --help", seconds, at_most=0.5)
         yield _demo("from a wheel", wheel, home)
         yield _demo("from a git URL", _installed(_GIT_URL, scratch / "git"), home)
+        lowest = _installed(next(scratch.glob("*.whl")), scratch / "lowest", *_lower_bounds())
+        yield _demo("with every dependency at its lower bound", lowest, home)

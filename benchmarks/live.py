@@ -46,6 +46,7 @@ def measure() -> Iterator[Result]:
 def _stream(live: subprocess.Popen[bytes], ticks: pl.DataFrame) -> float:
     """Ends with a jump, whose decision shows that every tick before it has been taken."""
     jump = ticks[-1:].with_columns(bid=9.0, ask=9.0)
+    jump = pl.concat([jump, jump])  # the second bears out the first
     text = (
         pl.concat([ticks, jump])
         .write_csv(include_header=False, datetime_format="%FT%T%.3fZ")

@@ -44,7 +44,9 @@ def _speed() -> Iterator[Result]:
 
     fast, slow = fastest(ours, theirs)
     detail = f"{1e3 * fast:.1f} ms against {1e3 * slow:.0f} ms"
-    yield Result("SABR with Bachelier, times faster than QuantLib", slow / fast, detail, at_least=6)
+    yield Result(
+        "SABR with Bachelier, times faster than QuantLib", slow / fast, detail, at_least=20
+    )
     yield Result("largest difference in value", np.abs(ours() - theirs()).max(), at_most=1e-8)
 
 

@@ -40,7 +40,7 @@ def measure() -> Iterator[Result]:
         ]
         ours, theirs = fastest(lambda: run_quietly(study(files)), lambda: run_quietly(peer))
         detail = f"{ours:.2f} s against {theirs:.2f} s"
-        yield Result("study over a Polars read, time", ours / theirs, detail, at_most=6)
+        yield Result("study over a Polars read, time", ours / theirs, detail, at_most=3)
         seconds, memory = time_and_memory(study(files))
         yield Result("study, peak MB", memory, at_most=1000)
         longer, more = time_and_memory(study(_ten_times(files, Path(scratch))))

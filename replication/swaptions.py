@@ -70,7 +70,7 @@ def scored(calls: pl.DataFrame, rows: Samples, costs: pl.Series) -> dict[str, An
 
 def _walked(model: str, rows: Samples, features: list[str], **schedule: int) -> pl.DataFrame:
     with threadpool_limits(1):
-        return trade_signals(model, rows, features, **schedule).table
+        return trade_signals(model, rows, features, rule="paper", **schedule).table
 
 
 def their_scores(

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from edgeproof.api.fetch import fetch
     from edgeproof.api.forecasts import forecast, impute, scenarios
     from edgeproof.api.inspection import inspect
+    from edgeproof.api.judging import judge
     from edgeproof.api.live import Paper, signal
+    from edgeproof.api.pricing import price
     from edgeproof.api.studies import load, run
     from edgeproof.api.study_result import StudyResult
     from edgeproof.api.swaptions import swaptions
@@ -37,9 +39,11 @@ _HOMES = {
     "TrialResult": "study.results",
     "impute": "api.forecasts",
     "inspect": "api.inspection",
+    "judge": "api.judging",
     "load": "api.studies",
     "Paper": "api.live",
     "signal": "api.live",
+    "price": "api.pricing",
     "read": "api.data",
     "run": "api.studies",
     "scenarios": "api.forecasts",
@@ -62,9 +66,11 @@ __all__ = [
     "grid",
     "impute",
     "inspect",
+    "judge",
     "load",
     "models",
     "portfolio",
+    "price",
     "read",
     "run",
     "scenarios",

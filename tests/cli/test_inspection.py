@@ -45,7 +45,7 @@ def test_a_stray_bar_in_each_weekend_hides_neither_the_zone_nor_the_rollover():
     data = {"EURUSD": pl.concat([clean, strays[1:]]).sort("time")}
     found = inspect(data)
     assert found["zone_check"]["suggested"] == "NY+7"
-    assert ["--spread 1pip" in need for need in found["needs"]] == [True]
+    assert ["`spread=1pip`" in need for need in found["needs"]] == [True]
     times = clean["time"].dt.epoch("ns").to_numpy()
     waits = edgeproof.read(data).calendar.in_rollover_window(times)
     assert set(clean["time"].filter(waits).dt.hour()) == {0, 1}
@@ -68,7 +68,7 @@ def test_a_study_warns_of_a_wrong_zone(tmp_path):
     for zone, warned in (("UTC", True), ("NY+7", False)):
         edgeproof.run(data, ["buy-and-hold"], tz=zone, spread="1pip", out=tmp_path / zone)
         (row,) = json.loads((tmp_path / zone / "summary.json").read_text())["trials"]
-        assert any("--tz NY+7" in line for line in row["set_aside"]) == warned
+        assert any("`tz=NY+7`" in line for line in row["set_aside"]) == warned
 
 
 def test_holes_are_told_from_weekends_and_the_daily_close():

@@ -36,7 +36,7 @@ def test_a_bars_own_spread_or_ask_is_used():
     )
     (trade,) = account_of(passed(quoted, None), [1, 1, 1]).trades
     assert (trade["entry_price"], trade["exit_price"]) == (101, 100)
-    with pytest.raises(InputError, match="--spread"):
+    with pytest.raises(InputError, match="`spread"):
         passed(bars([100, 100], spread=[0.0, 0.0]), None)
 
 
@@ -84,7 +84,7 @@ def test_yields_are_traded_for_basis_points_even_below_zero(column, options):
 
 
 def test_negative_prices_ask_whether_they_are_yields():
-    with pytest.raises(InputError, match="--yields"):
+    with pytest.raises(InputError, match="`yields"):
         edgeproof.read(bars(np.linspace(1, -1, 40)))
 
 

@@ -98,12 +98,12 @@ def test_the_customers_cost_is_suggested_when_the_spread_is_missing():
     )
     assert customer_cost(edgeproof.read(prints)).spread_bp == pytest.approx(20)
     assert edgeproof.inspect(prints)["customer_cost_bp"] == pytest.approx(20)
-    with pytest.raises(InputError, match="suggest --spread 20bp"):
+    with pytest.raises(InputError, match="suggest `spread 20bp"):
         edgeproof.run(prints, "last-move", bars="1m")
 
 
 def test_a_negative_estimate_is_no_estimate(real_data):
-    with pytest.raises(InputError, match=r"--spread.*negative on 4 of 5 days"):
+    with pytest.raises(InputError, match=r"`spread.*negative on 4 of 5 days"):
         edgeproof.run(real_data / "bonds" / "ust10y_trades.parquet", "last-move", bars="1m")
 
 

@@ -12,7 +12,7 @@ from edgeproof.evaluation import paths
 from edgeproof.evaluation.matching import EXIT_REASONS
 from edgeproof.study.planning import Planner, QuotedPlan
 from edgeproof.study.progress import silent
-from tests.markets import MONDAY, live, ticks
+from markets import MONDAY, live, ticks
 
 PIP = 1e-4
 
@@ -76,6 +76,8 @@ def walk(quotes, wishes, stop, target, trail):
             if why:
                 close(price, why)
                 side, blocked = 0, side * (wanted == side)
+                if wanted is None:
+                    continue
             else:
                 peak, worst = max(peak, gain), min(worst, gain)
         if side:
@@ -345,7 +347,7 @@ def test_signal_and_paper_give_the_orders_to_rest(tmp_path, command):
     edgeproof.run(tmp_path / "gold.csv", f"{rule}:above", spread=0, take_profit="500bp", out=study)
     (before,) = json.loads(command("signal", study, "--json").out)
     assert before["position"] == 0
-    assert [tuple(order.values()) for order in before["orders"]] == [
+    assert [tuple(order.values())[:5] for order in before["orders"]] == [
         ("buy_stop", "buy", 1, 101, None),
         ("stop_loss", None, 1, None, 2),
         ("take_profit", None, 1, None, 5),

@@ -65,7 +65,7 @@ def test_a_column_that_only_shares_a_name_with_an_event_is_none():
 
 def test_an_unknown_column_that_changes_with_the_jumps_is_asked_about():
     frame = stepped(ROLLED, leg=THIRDS)
-    with pytest.raises(InputError, match=r"row 17.*'leg' changes.*--column contract=6"):
+    with pytest.raises(InputError, match=r"row 17.*'leg' changes.*`column=contract=6"):
         edgeproof.read(frame)
     assert held(frame, column="contract=leg") == FLAT_ENOUGH
     assert held(frame, jumps="moves") == pytest.approx(0.1, abs=0.005)
@@ -133,7 +133,7 @@ def test_ticks_that_change_unit_are_refused():
 @pytest.mark.parametrize("factor", [2, 1 / 3, 10])
 def test_an_unmarked_split_may_be_a_crash_so_it_is_asked_about(factor):
     frame = stepped(np.where(LATER, 90 / factor, 90))
-    with pytest.raises(InputError, match=r"row 31.*--jumps splits.*--jumps moves"):
+    with pytest.raises(InputError, match=r"row 31.*`jumps=splits.*`jumps=moves"):
         edgeproof.read(frame)
     assert held(frame, jumps="splits") == FLAT_ENOUGH
     assert held(frame, jumps="moves") == pytest.approx(1 / factor - 1, abs=0.01)

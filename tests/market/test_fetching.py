@@ -74,6 +74,10 @@ def server(monkeypatch):
         http.shutdown()
 
 
+class Missing(Exception):
+    pass
+
+
 class RateLimited(Exception):
     pass
 
@@ -91,7 +95,7 @@ def yfinance(monkeypatch):
         return answer
 
     state.Ticker = lambda symbol: SimpleNamespace(history=history)
-    state.exceptions = SimpleNamespace(YFRateLimitError=RateLimited)
+    state.exceptions = SimpleNamespace(YFRateLimitError=RateLimited, YFTickerMissingError=Missing)
     monkeypatch.setitem(sys.modules, "yfinance", state)
     monkeypatch.setattr(yahoo, "datetime", SimpleNamespace(now=lambda zone: NOW))
     return state
@@ -255,7 +259,7 @@ def test_silent_and_slow_servers_time_out(server, monkeypatch):
         ("fred DGS10 DEXUSEU", "its own file"),
         ("yahoo", "Name the Yahoo symbols"),
         ("yahoo TLT --bars 4h", "one of 1m"),
-        ("yahoo TLT --bars 1m --start 2024-02-29", "8 days of 1m bars, back to 2024-03-01"),
+        ("yahoo TLT --bars 1m --start 2024-02-07", "30 days of 1m bars, back to 2024-02-08"),
         ("yahoo TLT --bars 5m --end 2023-12-01", "60 days"),
         ("yahoo TLT --bars 60m --start 2022-01-01", "730 days"),
     ],
@@ -297,6 +301,21 @@ def test_hourly_bars_are_finished_in_utc_and_keep_their_gaps(yfinance, tmp_path,
     assert euro["close"].to_list() == [10, 11, None, 13, 14]
     assert euro["volume"].count() == 0
     assert edgeproof.read(tmp_path / name)["EURUSD"].instrument.pip == 0.0001
+
+
+def test_one_minute_bars_come_a_week_at_a_time(yfinance):
+    yfinance.replies = [bars(f"2024-02-{day} 10:00", 5, "min") for day in (12, 19, 26)]
+    assert len(fetch("yahoo", "TLT", bars="1m", start="2024-02-10", end="2024-02-29")) == 15
+    assert [(one["start"][5:], one["end"][5:]) for one in yfinance.asked] == [
+        ("02-10", "02-16"),
+        ("02-16", "02-23"),
+        ("02-23", "03-01"),
+    ]
+
+
+def test_an_outage_that_reads_as_a_delisting_is_tried_again(yfinance, waits):
+    yfinance.replies = [Missing("possibly delisted"), bars("2024-03-04", 3)]
+    assert len(fetch("yahoo", "TLT")) == 3
 
 
 def test_yahoo_backs_off_when_rate_limited(yfinance, waits):

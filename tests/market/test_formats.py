@@ -80,7 +80,7 @@ def test_a_spread_in_points_needs_its_scale(read):
         text.replace("spread", "tick_volume,spread").replace(",1", ",7,1").replace(",7,150", ",150")
     )
     assert read(vendors).frame["spread"].to_list() == [0.012, 0.015]
-    with pytest.raises(InputError, match="--scale"):
+    with pytest.raises(InputError, match="`scale"):
         read(text)
     assert read(text, scale=1000).frame["spread"].to_list() == [0.012, 0.015]
 
@@ -101,7 +101,7 @@ def test_a_dukascopy_tree(tmp_path):
         (utc(2019, 2, 5, 2), 1212.5, 1213),
     ]
     renamed = (tmp_path / "XAUUSD").rename(tmp_path / "BUNDTREUR")
-    with pytest.raises(InputError, match="--scale"):
+    with pytest.raises(InputError, match="`scale"):
         edgeproof.read(renamed)
     assert edgeproof.read(renamed, scale=10_000).frame["bid"][0] == 121.1841
     broken = renamed / "2019" / "01" / "05_ticks.bi5"
@@ -136,7 +136,7 @@ def test_ways_to_write_a_price(read, written, prices):
 
 def test_a_comma_that_may_mark_thousands_is_asked_about(read):
     text = "date\tclose\n2024-01-15\t1,234\n2024-01-16\t1,235\n"
-    with pytest.raises(InputError, match="--decimal"):
+    with pytest.raises(InputError, match="`decimal"):
         read(text)
     assert read(text, decimal="comma").frame["close"][0] == 1.234
     assert read(text, decimal="point").frame["close"][0] == 1234
@@ -150,7 +150,7 @@ def test_epoch_stamps_in_any_unit(read, zeros):
 
 def test_day_or_month_first_is_settled_by_any_row_or_by_the_option(read):
     text = "date,close\n01/02/2024,1\n02/02/2024,2\n"
-    with pytest.raises(InputError, match=r"fits both day-first and month-first.*--date-order"):
+    with pytest.raises(InputError, match=r"fits both day-first and month-first.*`date_order"):
         read(text)
     assert read(text, date_order="mdy").frame["time"][0] == datetime(2024, 1, 2)
     early = "".join(f"01/02/2024 10:{i // 60:02}:{i % 60:02},1\n" for i in range(3000))
@@ -216,7 +216,7 @@ def test_yfinance_with_several_tickers(tmp_path):
 
 def test_options_name_a_column_and_the_stamps_side(read):
     text = "when,Settle,Prior\n2024-01-15 06:15,2,1\n2024-01-15 06:30,3,2\n"
-    with pytest.raises(InputError, match="--column"):
+    with pytest.raises(InputError, match="`column"):
         read(text)
     frame = read(text, column={"close": "settle"}, stamp="close").frame
     assert frame.row(0) == (datetime(2024, 1, 15, 6), 2)
@@ -249,7 +249,7 @@ def test_a_session_keeps_its_hours_through_daylight_saving():
     assert "110 rows set aside: outside the session" in prices.tally.lines()[0]
     overnight = edgeproof.read(ticks([1] * 24, np.arange(24) * 3600), session="22-2")
     assert overnight.frame["time"].dt.hour().to_list() == [22, 23, 0, 1]
-    with pytest.raises(InputError, match="--tz"):
+    with pytest.raises(InputError, match="`tz"):
         edgeproof.read(
             frame.with_columns(pl.col("time").dt.replace_time_zone(None)), session="8-9 UTC"
         )

@@ -117,7 +117,7 @@ def test_a_bad_row_is_set_aside_and_counted(read, row, reason):
         (CLEAN.replace("01-16 00", "01-61 00"), "row 4: cannot read .* as its time"),
         (
             CLEAN.replace("2024-01-15", "01/02/2024").replace("2024-01-16", "02/02/2024"),
-            "--date-order",
+            "`date_order",
         ),
     ],
 )

@@ -53,7 +53,7 @@ def test_a_pip_comes_from_the_pair_and_is_never_guessed():
     assert [pip_of(pair) for pair in ("EURUSD", "GBPJPY", "XAUUSD")] == [0.0001, 0.01, None]
     unnamed = Instrument("prices", "ticks", None)
     assert unnamed.gap(Distance.parse("5bp")).at(np.array([200.0])) == pytest.approx(0.1)
-    with pytest.raises(InputError, match="--pip"):
+    with pytest.raises(InputError, match="`pip"):
         unnamed.gap(Distance.parse("25pip"))
 
 

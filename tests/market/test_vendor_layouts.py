@@ -54,7 +54,7 @@ def test_dukascopy_scales_each_pair_in_its_own_way(tmp_path, pair, bid):
     if bid:
         assert edgeproof.read(path).frame["bid"][0] == bid
     else:
-        with pytest.raises(InputError, match="--scale"):
+        with pytest.raises(InputError, match="`scale"):
             edgeproof.read(path)
 
 
@@ -65,12 +65,12 @@ def test_metatraders_point_is_the_finest_in_the_file_and_its_spread_only_a_floor
     edgeproof.convert(path, tmp_path / "weekly.csv", bars="1w")
     for data in (path, tmp_path / "weekly.csv"):
         assert edgeproof.read(data).frame["spread"][-1] == 0.00012
-        with pytest.raises(InputError, match=r"least spread.*--spread"):
+        with pytest.raises(InputError, match=r"least spread.*`spread"):
             edgeproof.run(data, "buy-and-hold")
 
 
 def test_a_spread_in_pips_is_not_taken_for_a_price(read_lines):
-    with pytest.raises(InputError, match=r"in pips.*--scale"):
+    with pytest.raises(InputError, match=r"in pips.*`scale"):
         read_lines(lines("date,close,Spread (pips)", "150.1,1.2", "150.2,1.1"))
 
 
@@ -82,7 +82,7 @@ def test_basis_points_in_a_header_become_percent(read_lines, name):
 
 def test_yields_that_may_be_in_basis_points_are_asked_about(read_lines):
     text = lines("date,yield", 142.5, 139)
-    with pytest.raises(InputError, match=r"basis points.*--scale 100"):
+    with pytest.raises(InputError, match=r"basis points.*`scale=100"):
         read_lines(text)
     assert read_lines(text, scale=100).frame["close"][0] == 1.425
     assert read_lines(text, scale=1).frame["close"][0] == 142.5
@@ -262,7 +262,7 @@ def test_other_names_for_a_bars_columns(read_lines, header):
 
 
 def test_a_bar_in_an_unknown_language_is_not_four_instruments(read_lines):
-    with pytest.raises(InputError, match="--column"):
+    with pytest.raises(InputError, match="`column"):
         read_lines(lines("Pvm,Avaus,Ylin,Alin,Loppu", "12,14,11,13", "13,15,12,14", "14,15,11,12"))
 
 
@@ -292,7 +292,7 @@ def test_a_curves_header_may_wrap_or_be_bare_years(read_lines):
     rows = ["4,3.5,3"] * 2
     assert read_lines(lines('date,2y,"7y\n(%)",30y', *rows)).tenors == ["2y", "7y", "30y"]
     assert read_lines(lines("date,0.5,7,30", *rows), yields=True).tenors == ["6m", "7y", "30y"]
-    with pytest.raises(InputError, match="--yields"):
+    with pytest.raises(InputError, match="`yields"):
         read_lines(lines("date,2,7,30", *rows))
     with pytest.raises(InputError, match="months or years"):
         read_lines(lines("date,3,6,12", *rows), yields=True)

@@ -73,10 +73,13 @@ def test_lognormal_quotes_keep_their_value(build):
     assert market.atm_vol(0, 1, 5) == pytest.approx(value * np.sqrt(2 * np.pi), rel=1e-10)
 
 
-def test_correlations_are_those_of_the_last_year(build):
+def test_correlations_are_those_of_the_last_year_smoothed_across_expiries(build):
     market = build()
     year = ROWS[(market.days >= market.days[380] - 365) & (ROWS <= 380)]
-    longhand = np.corrcoef(np.diff(market.forward(year, 2, [[10], [1]])))[0, 1]
+    expiries = np.append(np.arange(0, 5, 0.25), np.arange(5, 21))
+    raw = [np.corrcoef(np.diff(market.forward(year, one, [[10], [1]])))[0, 1] for one in expiries]
+    near = np.exp(-(((expiries - 2) / 2.5) ** 2) / 4)
+    longhand = 1 - np.exp(np.polyfit(expiries - 2, np.log(1 - np.array(raw)), 1, w=near)[1])
     found = market.correlation(ROWS, 2, 10, 1)
     assert found[380] == pytest.approx(longhand, rel=1e-10)
     assert (np.isnan(found) == (market.days < market.days[0] + 91)).all()
@@ -138,7 +141,7 @@ SPRING = TIME.is_between(DATES[50], DATES[100])
         ({"vols": VOLS.with_columns(TIME.dt.offset_by("5y"))}, "no dates in common"),
         ({"vols": CUBE.filter(pl.col("strike_offset_bp") != 0)}, "no at-the-money"),
         ({"correlation": 90}, "from -1 to 1"),
-        ({"rho": 0.2}, "without --nu"),
+        ({"rho": 0.2}, "without `nu`"),
     ],
 )
 def test_bad_input_names_its_cause(build, given, cause):

@@ -3,14 +3,18 @@ however the data is cut into pieces."""
 
 from datetime import UTC, datetime
 from functools import cache
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
 import pytest
 
 import edgeproof
+from edgeproof.evaluation.samples import Samples
 from edgeproof.evaluation.strategy import LearningStrategy
-from edgeproof.strategies.registry import STRATEGIES, strategy_named
+from edgeproof.market.units import WEEK
+from edgeproof.strategies.registry import STRATEGIES, SWAPTION_MODELS, strategy_named
+from edgeproof.strategies.swaption_signals import Recommender, SwaptionParameters, package_events
 from markets import live, nanoseconds, quick
 
 SETTINGS = {"start": "2020-01-21", "refit": "3d", "bars": "15m"}
@@ -18,7 +22,9 @@ CUT = datetime(2020, 1, 27, 13, 7, tzinfo=UTC)
 VARIANTS = [
     "anfis:epochs=5,rule=trigger,dead_band=true,inputs=levels",
     "anfis-isom:epochs=5,events=bar-move",
+    "smbr:delta=4pip,exits=delta",
 ]
+WITH_OTHERS = ["a portfolio", "combined", "an outside series"]
 
 
 @cache
@@ -26,7 +32,38 @@ def market():
     return edgeproof.simulate(seed=11, days=20, ticks_per_day=500, edge=0.7, delta="4pip")
 
 
+@edgeproof.portfolio
+def laggard(bars):
+    change = pl.col("close").pct_change().over("symbol")
+    return bars.with_columns(change=change).select(
+        (pl.col("change").mean().over("time") - pl.col("change")).round(9).sign()
+    )
+
+
+def follower(bars):
+    return bars["other"].diff().round(9).sign()
+
+
 def decide(name, frame, sizes=(10**9,)):
+    # The other market is made from this one, so its future is cut off or changed as well.
+    other = frame.select(
+        "time", bid=(2.4 - pl.col("bid").shift(7)).abs().round(5) + 0.1
+    ).drop_nulls()
+    other = pl.concat([frame[:7].select("time", bid=other["bid"][0]), other]).with_columns(
+        ask=pl.col("bid") + 1e-4
+    )
+    pairs = {"EURUSD": frame, "GBPUSD": other}
+    if name == "a portfolio":
+        return live(pairs, laggard, sizes, **SETTINGS)
+    if name == "combined":
+        return live(pairs, "last-move", sizes, combine=True, **SETTINGS)
+    if name == "an outside series":
+        with TemporaryDirectory() as folder:
+            series = other.select("time", value="bid").unique("time", keep="first").sort("time")
+            series.write_parquet(path := f"{folder}/other.parquet")
+            return live(
+                frame, follower, sizes, with_={"other": path}, with_lag="other=1m", **SETTINGS
+            )
     return live(frame, name if ":" in name else quick(name), sizes, **SETTINGS)
 
 
@@ -48,7 +85,7 @@ def until_the_cut(decisions):
     return decisions[decisions["time"] <= nanoseconds(CUT)]
 
 
-@pytest.mark.parametrize("name", [*STRATEGIES, *VARIANTS])
+@pytest.mark.parametrize("name", [*STRATEGIES, *VARIANTS, *WITH_OTHERS])
 class TestEveryStrategy:
     def test_cutting_off_the_future_changes_nothing(self, name):
         found, _ = decide(name, market().filter(pl.col("time") <= CUT))
@@ -66,7 +103,32 @@ class TestEveryStrategy:
         np.testing.assert_array_equal(fills, undisturbed(name)[1])
 
     def test_positions_are_within_bounds(self, name):
-        assert (np.abs(undisturbed(name)[0]["position"]) <= 1).all()
+        most = 2 if name == "combined" else 1
+        assert (np.abs(undisturbed(name)[0]["position"]) <= most).all()
+
+
+@pytest.mark.parametrize("model", SWAPTION_MODELS)
+def test_a_swaption_model_reads_no_outcome_early_and_takes_pieces_of_any_size(model):
+    random, rows, cut = np.random.default_rng(0), 62, 52
+    time, features = np.arange(rows) * WEEK, random.normal(size=(rows, 2))
+    labels = features[:, 0] + 0.3 * random.normal(size=rows)
+    events = package_events(Samples(time, features, labels, time + 3 * WEEK, time))
+
+    def calls(*pieces):
+        names = "breakeven_width", "carry_at_expiry"
+        parameters = SwaptionParameters(model=model, features=names, rows_per_year=12)
+        recommender = Recommender(parameters, 0, 0)
+        found = np.concatenate([recommender.feed(piece) for piece in pieces])[:cut]
+        return np.column_stack([found["forecast"], found["position"]])
+
+    changed = events.copy()
+    changed["features"][cut:] *= -5
+    changed["label"][cut - 3 :] = 99
+    expected = calls(events[:cut])
+    assert np.isfinite(expected[-20:]).all()
+    np.testing.assert_allclose(
+        calls(changed[:30], changed[30:31], changed[31:]), expected, atol=1e-6
+    )
 
 
 def test_the_suite_catches_a_feature_that_reads_the_next_point(monkeypatch):

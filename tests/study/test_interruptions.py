@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psutil
@@ -64,6 +64,12 @@ def wait_for_text(path):
     return path.read_text()
 
 
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 def run_words(grid, out):
     return "edgeproof", "run", grid[0], "-s", grid[1], "--spread", "0", "--out", out
 
@@ -74,13 +80,18 @@ def assert_undisturbed(out, grid):
     assert_frame_equal(found.trades, expected.trades)
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
 def test_a_killed_run_resumes(grid, tmp_path, start, how):
     (tmp_path / "hold").touch()
     run = start(*run_words(grid, tmp_path / "study"), "--jobs", "1")
     wait_for_text(tmp_path / "pid")
+    workers = psutil.Process(run.pid).children(recursive=True)
     run.send_signal(how)
     assert run.wait() != 0
+    deadline = time.monotonic() + 20
+    while any(map(is_alive, workers)):
+        assert time.monotonic() < deadline, "a worker outlived its run"
+        time.sleep(0.05)
     (tmp_path / "hold").unlink()
     assert edgeproof.run(*grid, spread=0, out=tmp_path / "study").notices == ["Reused 3 trials."]
     assert_undisturbed(tmp_path / "study", grid)
@@ -143,3 +154,47 @@ def test_an_unreachable_scheduler_is_a_clear_error(grid, monkeypatch):
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="No Dask scheduler answers"):
             edgeproof.run(*grid, spread=0, scheduler=f"tcp://127.0.0.1:{unused.getsockname()[1]}")
+
+
+@pytest.fixture
+def local_cluster():
+    from distributed import LocalCluster
+
+    options = {"processes": False, "protocol": "tcp://", "dashboard_address": None}
+    with LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", **options) as found:
+        yield found
+
+
+def test_a_trial_that_exits_on_a_cluster_fails_no_other(grid, tmp_path, local_cluster):
+    (tmp_path / "rules.py").write_text(
+        RULE.replace('span == 4 and (here / "hold").exists()', "span == 2 and os._exit(1)")
+    )
+    study = edgeproof.run(*grid, spread=0, scheduler=local_cluster.scheduler_address)
+    assert [one.verdict == "failed" for one in study.results] == [False, True, *[False] * 4]
+
+
+def test_a_cluster_that_loses_every_worker_ends_the_run(grid, local_cluster, monkeypatch):
+    def lose_them(doing, *_):
+        if doing.startswith("Running") and local_cluster.workers:
+            local_cluster.scale(0)
+
+    monkeypatch.setattr(cluster, "_SECONDS_FOR_A_WORKER", 1)
+    with pytest.raises(InputError, match="has had no workers"):
+        edgeproof.run(
+            *grid, spread=0, scheduler=local_cluster.scheduler_address, progress=lose_them
+        )
+
+
+def test_another_version_of_dask_is_named(grid, local_cluster, monkeypatch):
+    from distributed import Client
+
+    real = Client.get_versions
+
+    def older(client):
+        found = real(client)
+        found["scheduler"]["packages"]["distributed"] = "2024.1.0"
+        return found
+
+    monkeypatch.setattr(Client, "get_versions", older)
+    with pytest.raises(InputError, match=r"2024\.1\.0 on the scheduler"):
+        edgeproof.run(*grid, spread=0, scheduler=local_cluster.scheduler_address)

@@ -37,7 +37,8 @@ def folder(study, tmp_path):
 def test_cutting_the_data_changes_no_earlier_forecast_or_signal(market, study, day):
     cut = edgeproof.swaptions(*(f.filter(pl.col("time") <= day) for f in market), **OPTIONS)
     earlier = study.decisions.filter(pl.col("time") <= day)
-    assert earlier.filter(strategy="lasso")["position"].abs().sum() > 0
+    assert earlier.filter(strategy="lasso")["forecast"].abs().sum() > 0
+    assert earlier["position"].abs().sum() > 0
     assert_frame_equal(cut.decisions, earlier, rel_tol=1e-9, abs_tol=1e-12)
     as_of = edgeproof.swaptions(*market, as_of=day, **OPTIONS)
     assert_frame_equal(as_of.recommendations, cut.recommendations)

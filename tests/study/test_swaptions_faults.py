@@ -65,7 +65,7 @@ def test_lesser_jumps_are_counted_and_kept():
 
 
 def test_a_value_far_from_its_recent_ones_is_flagged_everywhere():
-    assert recommend(VOLS).recommendations["note"].to_list() == [None]
+    assert "far from" not in str(recommend(VOLS).recommendations["note"][0])
     study = recommend(scaled(VOLS, VOL, POINT & LAST, 1.5))
     for shown in (study.recommendations["note"][0], study.report, repr(study)):
         assert "far from its recent" in shown

@@ -77,24 +77,32 @@ def test_z_score_rules_match_longhand(study, model, feature):
 
 
 @pytest.mark.parametrize("model", ["lasso", "naive"])
-def test_the_signal_and_the_scores_match_longhand(study, model):
+@pytest.mark.parametrize("rule", ["record", "paper"])
+def test_the_signal_and_the_scores_match_longhand(study, model, rule):
+    study = recommend(signal_rule=rule) if rule == "paper" else study
     forecasts, outcomes = calls(study, model)["forecast"].to_numpy(), A["return"].to_numpy()[FIRST:]
     weighted, signals = [], []
     for week, forecast in enumerate(forecasts):
         known = week - HELD + 1
         rho = np.corrcoef(forecasts[:known], outcomes[:known])[0, 1] if known >= 13 else 0
-        weighted.append(forecast * rho)
-        signals.append(weighted[-1] and weighted[-1] / max(map(abs, weighted[-HELD - 1 :])))
+        weighted.append(forecast * rho if rule == "paper" else forecast)
+        size = weighted[-1] and weighted[-1] / max(map(abs, weighted[-HELD - 1 :]))
+        signals.append(size if rule == "paper" else size * max(rho, 0))
     assert calls(study, model)["position"].to_list() == pytest.approx(signals)
+    trades = study.trades.filter(strategy=model, instrument="a")
+    assert trades["net_return"].sum() == pytest.approx(
+        (signals * outcomes - 0.01 * np.abs(signals))[:-HELD].sum()
+    )
+    outcomes = np.clip(outcomes, *np.nanquantile(A["return"].to_numpy(), [0.05, 0.95]))
     net = (signals * outcomes - 0.01 * np.abs(signals))[:-HELD]
     score = study.scores.filter(model=model, trade="a").row(0, named=True)
     assert score["mean_return"] == pytest.approx(net.mean())
-    assert score["information_ratio"] == pytest.approx(net.mean() / net.std())
+    assert score["information_ratio"] == (
+        pytest.approx(net.mean() / net.std()) if net.any() else None
+    )
     assert score["correlation"] == pytest.approx(
         np.corrcoef(forecasts[:-HELD], outcomes[:-HELD])[0, 1]
     )
-    trades = study.trades.filter(strategy=model, instrument="a")
-    assert trades["net_return"].sum() == pytest.approx(net.sum())
 
 
 def test_inner_folds_learn_from_a_year_of_labels_known_before_them(monkeypatch):
@@ -163,11 +171,11 @@ def test_a_rule_without_its_feature_is_left_out_unless_named():
         (A, {"models": "laso"}, "Did you mean 'lasso'"),
         (A, {"trades": "c"}, "Unknown trade"),
         (A, {"as_of": "2001-01-01"}, "before the table begins"),
-        (A, {"as_of": "soon"}, "--as-of: cannot read"),
+        (A, {"as_of": "soon"}, "`as_of`: cannot read"),
         (A, {"start": "2040-01-01"}, "after the last date"),
         (A, {"holding": "5m"}, "at least a week"),
         (A, {"nu": 0.3}, "already priced"),
-        (A, {"vols": A}, "or else --table alone"),
+        (A, {"vols": A}, "or else `table` alone"),
         (A, {"jobs": 0}, "at least 1"),
     ],
 )

@@ -146,6 +146,11 @@ def _do(
     reading = ReadOptions.check(dict(options))
     paths = _outputs(out, qasm)
     spare_inputs(paths, data, reading)
+    if (page := paths.get("The report")) and page.is_file() and not is_forecast_page(page):
+        raise InputError(
+            f"The report would go to {page}, which holds something else. Give `out` another "
+            "name, or move that file."
+        )
     wanted = series.split(",") if isinstance(series, str) else series
     panel = read_panel(data, reading, [name.strip() for name in wanted if name.strip()])
     check_size(panel)
@@ -167,11 +172,6 @@ def _outputs(out: PathLike | None, qasm: PathLike | None) -> dict[str, Path]:
         table = Path(out).expanduser()
         check_table_name(table)
         paths = {"`out`": table, "The report": table.with_suffix(".html")}
-        if paths["The report"].is_file() and not is_forecast_page(paths["The report"]):
-            raise InputError(
-                f"The report would go to {paths['The report']}, which holds something else. Give "
-                "`out` another name, or move that file."
-            )
     if qasm is not None:
         circuit = Path(qasm).expanduser()
         if circuit.resolve() in map(Path.resolve, paths.values()):

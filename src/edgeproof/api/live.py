@@ -8,7 +8,9 @@ from dataclasses import replace
 from datetime import datetime
 from io import BufferedIOBase
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
+
+import polars as pl
 
 from edgeproof.errors import InputError, unknown
 from edgeproof.evaluation.resting import RestingOrder
@@ -16,6 +18,7 @@ from edgeproof.evaluation.verdict import Verdict
 from edgeproof.market.feed_lines import whole_lines
 from edgeproof.market.keywords import Data, PathLike
 from edgeproof.market.portfolio_feed import PortfolioFeed, Rows
+from edgeproof.market.zones import from_moment
 from edgeproof.spelling import spelt
 from edgeproof.strategies.specs import file_named, parse_specs
 from edgeproof.study.computing import on_one_thread
@@ -30,6 +33,7 @@ from edgeproof.study.records import TrialRecord
 from edgeproof.study.reopening import reopen
 from edgeproof.study.settings import listed
 from edgeproof.study.signals import Signal, finished_records, signals, why_unusable
+from edgeproof.study.sizing import Account, AccountKeywords
 from edgeproof.study.user_state import allow_to_run
 
 if TYPE_CHECKING:
@@ -39,7 +43,12 @@ _LINES_REMEMBERED = 100_000
 
 
 def signal(
-    study: PathLike, data: Data = (), *, trust: bool = False, progress: Progress = silent
+    study: PathLike,
+    data: Data = (),
+    *,
+    trust: bool = False,
+    progress: Progress = silent,
+    **account: Unpack[AccountKeywords],
 ) -> list[Signal]:
     """For each trial in a study folder, and each of its instruments, the position to hold now.
 
@@ -48,11 +57,14 @@ def signal(
         data: Any newer data, which may overlap the study's.
         trust: Run the Python files that the study names, though you never have.
         progress: Called with what is being done, how much is done, and the total if known.
+        account: To size orders: `capital=100_000`, `currency="USD"`, `target_vol="10%"` and so on.
 
     Example:
         >>> [(one.strategy, one.position) for one in edgeproof.signal("study", "today.csv")]
     """
-    return signals(StudyFolder(Path(study)), listed(data), progress, trust=trust)
+    return signals(
+        StudyFolder(Path(study)), listed(data), Account.check(account), progress, trust=trust
+    )
 
 
 def _to_stderr(message: str) -> None:
@@ -106,6 +118,7 @@ class Paper:
         ]
         self._complain: Callable[[str], None] = lambda _: None
         self._feed = PortfolioFeed(series, lambda message: self._complain(message))
+        self._zone = trial.instruments[0].zone
         self._journal: Journal | None = None
         self._made, self._owed = 0, list[Decision]()
         self._recent, self._repeats = deque[str](maxlen=_LINES_REMEMBERED), Counter[str]()
@@ -142,9 +155,21 @@ class Paper:
         """Take one row in plain columns, such as `bid` and `ask`. Gives any new decisions."""
         cells = {"time": time, **columns}
         self._take(("row", {key: None if one is None else str(one) for key, one in cells.items()}))
-        decisions = self._owed
-        self._given()
-        return decisions
+        return self._given()
+
+    def quotes(self, rows: pl.DataFrame) -> list[Decision]:
+        """As `quote`, for many rows at once, which is far quicker."""
+        self._take(("begin", 0))
+        self._take(("lines", rows.write_csv().splitlines()))
+        return self._given()
+
+    def at(self, time: datetime) -> list[Decision]:
+        """Tell it the time, so that it decides on a bar at its close and not at the next quote.
+
+        Every quote before that time must have been given.
+        """
+        self._take(("time", from_moment(time, self._zone)))
+        return self._given()
 
     def follow(self, stream: BufferedIOBase) -> Iterator[Decision]:
         """Read CSV, header first, until it ends. Whatever has arrived is decided on at once."""
@@ -188,19 +213,23 @@ class Paper:
             rows = self._feed.row(entry[1])
         elif entry[0] == "finish":
             rows = self._feed.finish()
-        else:
+        elif entry[0] == "begin":
             self._feed.begin()
         with on_one_thread() if rows else nullcontext():
             decisions = self._live.feed(rows) if rows else []
+        if entry[0] == "time":
+            with on_one_thread():
+                decisions = self._live.at_the_close(entry[1])
         if self._journal:
             self._journal.add(entry)
         self._owed += [replace(one, number=self._made + at) for at, one in enumerate(decisions, 1)]
         self._made += len(decisions)
 
-    def _given(self) -> None:
+    def _given(self) -> list[Decision]:
         if self._journal and self._owed:
             self._journal.add(("given", self._made))
-        self._owed = []
+        given, self._owed = self._owed, []
+        return given
 
 
 def _pick(records: list[TrialRecord], strategy: object, instrument: str | None) -> TrialRecord:

@@ -4,15 +4,40 @@ import io
 import sys
 from collections.abc import Sequence
 
-from edgeproof.cli import data, demo, fetch, forecasts, inspection, live, studies, swaptions
+from edgeproof.cli import (
+    data,
+    demo,
+    fetch,
+    forecasts,
+    inspection,
+    judging,
+    live,
+    studies,
+    swaptions,
+)
 from edgeproof.cli.app import add_settings, app, flag, state
 from edgeproof.errors import InputError
 from edgeproof.spelling import SPELLING
 
 # In the order in which a new user needs them.
 COMMANDS = (
-    *(demo.demo, inspection.inspect, studies.run, live.signal, studies.strategies, studies.audit),
-    *(live.paper, swaptions.swaptions, forecasts.forecast, forecasts.scenarios, forecasts.impute),
+    *(
+        demo.demo,
+        inspection.inspect,
+        studies.run,
+        live.signal,
+        judging.judge,
+        studies.strategies,
+        studies.audit,
+    ),
+    *(
+        live.paper,
+        swaptions.swaptions,
+        swaptions.price,
+        forecasts.forecast,
+        forecasts.scenarios,
+        forecasts.impute,
+    ),
     *(data.convert, data.simulate, fetch.fetch),
 )
 for command in COMMANDS:

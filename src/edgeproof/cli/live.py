@@ -9,17 +9,20 @@ from typing import Annotated, cast
 
 import typer
 
-from edgeproof.cli.app import Trust, argument, option
+from edgeproof.cli.app import Trust, argument, given, option, takes
 from edgeproof.spelling import spelt
 
 Study = Annotated[Path, argument("DIR")]
 
 
+@takes("study.sizing:Account")
 def signal(
+    context: typer.Context,
     study: Study,
     data: Annotated[list[str] | None, argument("DATA")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Write JSON.")] = False,
     trust: Trust = False,
+    **options: object,
 ) -> None:
     """Give each trial's position to hold now.
 
@@ -31,7 +34,9 @@ def signal(
     from edgeproof.study.folder import StudyFolder, result_of
 
     with showing_progress() as progress:
-        found = find_signals(study, data or [], trust=trust, progress=progress)
+        found = find_signals(
+            study, data or [], progress=progress, **given(context, "study", "data", "as_json")
+        )
     if as_json:
         typer.echo(
             json.dumps(

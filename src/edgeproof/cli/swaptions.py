@@ -1,11 +1,13 @@
-"""The subcommand that ranks swaption trades."""
+"""The subcommands that rank and price swaption trades."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from edgeproof.cli.app import Jobs, Scheduler, given, option, state, takes
+from edgeproof.cli.app import Jobs, Scheduler, argument, given, option, state, takes
+from edgeproof.spelling import spelt
 
 
 @takes("study.swaptions.settings:SwaptionSettings")
@@ -45,3 +47,30 @@ def swaptions(
         result = recommend(progress=progress, debug=state.debug, **given(context))
     show_study(result)
     raise typer.Exit(0 if result.ok else 1)
+
+
+@takes("study.swaptions.settings:PricingSettings")
+def price(
+    context: typer.Context,
+    trades: Annotated[list[str], argument("TRADE")],
+    vols: Annotated[str, option("FILE", "Swaption vols by date.")],
+    curves: Annotated[str, option("FILE", "Par or zero curves by date.")],
+    notional: Annotated[str | None, option("AMOUNT", "Such as 25m. [default: 1m]")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Write JSON.")] = False,
+    **options: object,
+) -> None:
+    """Value swaptions and calendar spreads, with their risks.
+
+    TRADE is 1y2y3y for a calendar spread, 1y5y:payer for a swaption, or 1y2y3y:payer for a
+    mid-curve. The kind may also be receiver or straddle. A strike may follow, as @4.25% or
+    @atm+25bp.
+    """
+    from edgeproof.api.pricing import price as value
+    from edgeproof.cli.output import console
+    from edgeproof.report.prices import prices_view
+
+    prices = value(**given(context, "as_json"))
+    if as_json:
+        typer.echo(spelt(json.dumps(prices, default=vars, indent=1)))
+    else:
+        console().print(prices_view(prices))

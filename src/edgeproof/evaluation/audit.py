@@ -142,7 +142,8 @@ class _Rerun:
         return np.unique([self._with_equals(self._first + cut) - self._first for cut in cuts])
 
     def briefly(self) -> list[Finding]:
-        """Cut at its best early call and at an early change, and alter all but the first rows."""
+        """Cut at its best early call and at an early change, and alter what follows the first
+        rows."""
         points, early = self._points[self._first :], self.values[:_EARLY_ROWS]
         changes = np.flatnonzero(
             (np.nan_to_num(early[1:]) != np.nan_to_num(early[:-1])).any(axis=1)
@@ -257,7 +258,10 @@ _ALTERED: list[tuple[Records, int, Records]] = []
 def _shared_altered(points: Records, cut: int) -> Records:
     """The trials of a grid are all given the same one."""
     if not (_ALTERED and _ALTERED[0][0] is points and _ALTERED[0][1] == cut):
-        _ALTERED[:] = [(points, cut, _altered(points, cut, rising=True))]
+        near = points[
+            : bisect_right(points["time"], points["time"][min(cut + _EARLY_ROWS, len(points) - 1)])
+        ]
+        _ALTERED[:] = [(points, cut, _altered(near, cut, rising=True))]
     return _ALTERED[0][2]
 
 

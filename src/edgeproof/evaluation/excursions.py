@@ -5,9 +5,8 @@ import numpy as np
 from edgeproof.arrays import Floats, Ints, Records, run_starts
 from edgeproof.market.quotes import Quotes
 
-RANGE = np.dtype(
-    [("row", "i8")] + [(name, "f8") for name in ("high_bid", "high_ask", "low_bid", "low_ask")]
-)
+_EXTREMES = ("high_bid", "high_ask", "low_bid", "low_ask")
+RANGE = np.dtype([("row", "i8")] + [(name, "f8") for name in _EXTREMES])
 """The extremes from a row up to the next range's, without the jumps at rolls."""
 
 
@@ -24,14 +23,22 @@ def ranges_from(quotes: Quotes, rows: Ints) -> Records:
         extremes = bars.extremes or (high_bid, high_ask, low_bid, low_ask)
     ranges = np.empty(len(starts), RANGE)
     ranges["row"] = starts + quotes.first_row
-    for name, prices in zip(RANGE.names[1:], extremes, strict=True):  # type: ignore[index]
+    for name, prices in zip(_EXTREMES, extremes, strict=True):
         adjusted = prices + quotes.adjustment if quotes.adjustment.strides[0] else prices
         ranges[name] = (np.maximum if "high" in name else np.minimum).reduceat(adjusted, starts)
     return ranges
 
 
+class Ranges:
+    """`RANGE`s, laid out once for any number of trials."""
+
+    def __init__(self, ranges: Records) -> None:
+        self.rows: Ints = ranges["row"].copy()
+        self.extremes = {name: np.append(ranges[name], 0.0) for name in _EXTREMES}
+
+
 def excursions(
-    ranges: Records, entries: Records, exits: Records, sides: Ints
+    ranges: Ranges, entries: Records, exits: Records, sides: Ints
 ) -> tuple[Floats, Floats]:
     """The worst and the best gain in price, of trades in order that were dealt at those `QUOTE`s.
 
@@ -39,13 +46,13 @@ def excursions(
     """
     rows = [entries["sequence"] // 2, exits["sequence"] // 2]
     # The last trade may end at a bar's close, and then takes in that bar.
-    firsts, lasts = (np.searchsorted(ranges["row"], one) for one in rows)
-    lasts = np.where(exits["sequence"] % 2 > entries["sequence"] % 2, len(ranges), lasts)
+    firsts, lasts = (np.searchsorted(ranges.rows, one) for one in rows)
+    lasts = np.where(exits["sequence"] % 2 > entries["sequence"] % 2, len(ranges.rows), lasts)
     edges, long = np.column_stack([firsts, lasts]).ravel(), sides > 0
 
     def extreme(name: str) -> Floats:
         pick = np.maximum if "high" in name else np.minimum
-        return np.asarray(pick.reduceat(np.append(ranges[name], 0.0), edges)[::2])
+        return np.asarray(pick.reduceat(ranges.extremes[name], edges)[::2])
 
     entry = np.where(long, entries["ask"], entries["bid"]) + entries["adjustment"]
     closed = sides * (np.where(long, exits["bid"], exits["ask"]) + exits["adjustment"] - entry)

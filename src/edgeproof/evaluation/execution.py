@@ -91,7 +91,7 @@ class Holding:
         if self.matched:
             return np.asarray(self.matched.notes[trades["closed"]])
         assert valuation.recording.hindsight is not None
-        notes = np.zeros(len(trades), NOTE)
+        notes = np.zeros(len(trades), [(name, NOTE[name]) for name in ("reason", "worst", "best")])
         notes["reason"][-1:] = END if self.ended else SIGNAL
         entries, exits = (
             valuation.without_interest(self.quotes[trades[end]]) for end in ("opened", "closed")

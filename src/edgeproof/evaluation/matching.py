@@ -257,6 +257,9 @@ def _at_quote(
         else:
             _deal(broker, fills[0], at, price, 0.0, reason)
             made = 1
+            # An entry order goes to the market only once a stop or a target is known to have
+            # filled.
+            may_enter &= reason == SIGNAL or isnan(broker["size"])
     position = wanted = broker["position"]
     if isnan(broker["size"]):
         wanted = broker["wanted"] if may_enter and not broker["blocked"] else 0.0

@@ -6,12 +6,13 @@ import numpy as np
 import polars as pl
 
 from edgeproof.evaluation.intraday import intraday_variance, timing_returns
-from edgeproof.evaluation.returns import Returns
+from edgeproof.evaluation.returns import Doubt, Returns
 from edgeproof.evaluation.targets import Market, Targets
 from edgeproof.market.units import DAY
 
 RETURNS = pl.col("gross_return", "net_return")
 SIGNAL = pl.col("signal")
+_DOUBTED = "gain if "
 
 
 @dataclass(frozen=True)
@@ -61,13 +62,20 @@ class ModelExecution:
 
     def _marked(self, calls: pl.DataFrame, marks: pl.DataFrame) -> pl.DataFrame:
         gain, cost = self._size * pl.col("gain"), self._size * pl.col("cost")
-        return marks.join(
-            calls.select("instrument", "date", "signal"), "date", maintain_order="left"
-        ).with_columns(
-            gross_return=SIGNAL * gain,
-            net_return=SIGNAL * gain - SIGNAL.abs() * cost,
-            market_return=gain,
-            hold_return=gain - cost,
+        return (
+            marks.join(calls.select("instrument", "date", "signal"), "date", maintain_order="left")
+            .with_columns(
+                gross_return=SIGNAL * gain,
+                net_return=SIGNAL * gain - SIGNAL.abs() * cost,
+                market_return=gain,
+                hold_return=gain - cost,
+            )
+            .with_columns(
+                (weight * (gain - self._size * pl.col(name))).alias(f"{part} {name}_return")
+                for name in marks.columns
+                if name.startswith(_DOUBTED)
+                for part, weight in (("own", SIGNAL), ("market", 1))
+            )
         )
 
 
@@ -99,6 +107,11 @@ def book_returns(flows: pl.DataFrame) -> Returns:
         weekly[f"{kind}_return"].to_numpy() for kind in ("gross", "net", "market", "hold")
     )
     exposure = (weekly["signal"] / weekly["held"]).to_numpy()
+    doubts = []
+    for name in (name for name in flows.columns if name.startswith(_DOUBTED)):
+        own, of_market = (weekly[f"{part} {name}_return"].to_numpy() for part in ("own", "market"))
+        timing = timing_returns(own, of_market, exposure)
+        doubts += [Doubt(name.removeprefix(_DOUBTED), own, of_market, timing)] * int(own.sum() > 0)
     return Returns(
         weekly["mark_date"].to_physical().to_numpy().astype(np.int64),
         gross,
@@ -107,4 +120,5 @@ def book_returns(flows: pl.DataFrame) -> Returns:
         hold=hold,
         timing=timing_returns(gross, market, exposure),
         variance=intraday_variance(gross, market),
+        doubts=tuple(doubts),
     )

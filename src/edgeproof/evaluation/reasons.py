@@ -17,6 +17,18 @@ REASONS = {
     "Give the data with those rows left out.",
     "fills_within_bars": "The profit rests on orders filled within bars, at prices that may never "
     "have been on offer. Give ticks or finer bars, and decide on these with `bars`.",
+    "stale_vols": "The profit rests on vols that were frozen, or about to be. Give vols that are "
+    "updated each day, or leave the frozen ones out.",
+    "vol_spikes": "The profit rests on jumps in vols that reverse within a week, which may be bad "
+    "quotes. Give vols with those removed, or from a second source.",
+    "open_losses": "Closed trades hide open losses, and an account that sits out its losers wins "
+    "for months before it loses everything. Give prices with `quotes`, or its daily equity.",
+    "raised_stakes": "The profit rests on raising the stake after a loss, as a martingale does "
+    "until one run of losses ends it. Only a record at an even size would settle it.",
+    "fills_off_quotes": "The profit rests on fills at prices outside the quotes. Check the test's "
+    "fills, and that the quotes are of the same market and clock.",
+    "deposits": "The profit rests on one-sided jumps in equity, which may be deposits. Add a "
+    "column named deposit, or give the returns.",
     "outside_data": "Its code reads data that the audit can't cut, and which may hold the future. "
     "Give series with `with_` and calendars with `events`.",
     "earlier_version": "An earlier edgeproof computed it, without today's checks on the data. Name "
@@ -36,6 +48,12 @@ CHECKS = {
     "unmarked_rolls": "It holds without the jumps that may be futures rolls.",
     "filled_prices": "It holds without the prices that look filled in.",
     "fills_within_bars": "It holds if orders that filled within a bar are dealt at its close.",
+    "stale_vols": "It holds with frozen vols drawn straight to their next change.",
+    "vol_spikes": "It holds without the jumps in vols that reverse.",
+    "open_losses": "It holds with the losses that its closed trades could hide.",
+    "raised_stakes": "It holds with every trade at the same size.",
+    "fills_off_quotes": "It holds with its fills moved inside the quotes.",
+    "deposits": "It holds without the jumps that may be deposits.",
     "outside_data": "It reads no data that the audit can't cut.",
     "earlier_version": "It has been through today's checks on the data.",
     "all": "It holds under all those doubts at once.",

@@ -8,7 +8,7 @@ import numpy as np
 
 from edgeproof.arrays import Floats, Ints, Records, run_starts
 from edgeproof.errors import InputError
-from edgeproof.evaluation.excursions import ranges_from
+from edgeproof.evaluation.excursions import Ranges, ranges_from
 from edgeproof.evaluation.paths import PricePath
 from edgeproof.evaluation.strategy import ClockSetting, Reads
 from edgeproof.market.calendar import Calendar
@@ -124,8 +124,8 @@ class Hindsight:
     opens: Floats
     closes: Floats
     """Of every bar, as mids without the jumps at rolls. Empty unless the data is bars."""
-    ranges: Records
-    """The `RANGE`s between the quotes that an order could meet."""
+    ranges: Ranges
+    """Between the quotes that an order could meet."""
     warnings: list[str]
     """Prints that were never used, and doubts about the zone."""
 
@@ -257,7 +257,7 @@ class Recorder:
                 np.concatenate(spiked),
                 np.concatenate(opens),
                 np.concatenate(closes),
-                np.concatenate(ranges),
+                Ranges(np.concatenate(ranges)),
                 self._warnings(marks),
             ),
             path if self.keeps_path else None,
@@ -282,12 +282,13 @@ class Recorder:
         slack = 0 if self._calendar.instrument.bar_length else _QUIET_BEFORE_THE_CLOSE
         return self._has_long_bars and -int(self._latest["time"][0]) % MARK_EVERY <= slack
 
-    def unfinished(self, *, only_if_over: bool) -> Recording:
-        """The bars in progress, as if they ended now.
+    def unfinished(self, now: float | None) -> Recording:
+        """The bars in progress that are due to close by `now`.
 
-        A bar is over if, by the hours that the series has kept, its next row falls in a later one.
+        Without that time, those for which the next row falls in a later bar, by the hours that the
+        series has kept.
         """
-        found, reopens = self.nothing(), self._reopens() if only_if_over else np.inf
+        found, reopens = self.nothing(), self._reopens() if now is None else now
         for setting, clock in self._clocks.items():
             if len(bar := clock.unfinished) and bar["time"][0] <= reopens:
                 found.clocks[setting] = bar

@@ -42,6 +42,8 @@ class RestingOrder:
     """None for the exit of a trade that has not been filled yet."""
     distance: float | None = None
     """In price: from the fill for such an exit, and from the best price for a trailing stop."""
+    units: float | None = None
+    """`size` for the capital that `signal` was given."""
 
 
 def _steps(quotes: Quotes, calendar: Calendar) -> Steps:
@@ -158,13 +160,13 @@ def to_hold(brokers: Records, times: Ints) -> Floats:
 
 
 def resting_orders(
-    brokers: Records, time: int, mid: float, adjustment: float
+    brokers: Records, time: int, mid: float, adjustment: float, calendar: Calendar
 ) -> tuple[float, list[RestingOrder]]:
     """The position that one `BROKER` should hold, and its orders, in the market's own prices."""
     broker, position = brokers[0], float(to_hold(brokers, np.array([time]))[0])
 
     def rounded(price: float) -> float:
-        return float(on_grid(np.array(price)))
+        return float(on_grid(np.array(price / calendar.instrument.split_factor)))
 
     sides: dict[float, Literal["buy", "sell"]] = {1: "buy", -1: "sell"}
     side, size, orders = float(np.sign(position)), abs(position), []

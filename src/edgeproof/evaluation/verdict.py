@@ -17,6 +17,7 @@ from edgeproof.evaluation.reasons import REASONS, TOGETHER
 from edgeproof.evaluation.returns import Doubt, Returns
 
 POWER = 0.8
+_PROMISING_T, _MOST_TRIES_TOLD = 1.0, 1_000_000
 FEWEST_BETS = 30
 FEWEST_DAYS = 30
 FEWEST_ACTIVE_DAYS = 20
@@ -77,8 +78,7 @@ class Judgement:
         _EVIDENCE,
     )
     p_without_rollover: float | None = figure(
-        "`p_mean` without the gains around 17:00 New York, for FX with no interest given. Only "
-        "for intraday data.",
+        "`p_mean` without the gains around 17:00 New York, for intraday FX with no interest given.",
         "p, without the rollover",
         "p",
         _EVIDENCE,
@@ -89,6 +89,26 @@ class Judgement:
     p_gross: float | None = figure("`p_value` before costs.", "p, before costs", "p", _EVIDENCE)
     skipped_tests: list[str] | None = figure("The tests that its returns hold too little for.")
     corrected_for: int | None = figure("How many tries the p-values allow for.")
+    survives_tries: int | None = figure(
+        "About how many independent tries its test would still pass after, up to a million.",
+        "Tries that it would survive",
+        ",",
+        _EVIDENCE,
+    )
+    more_years_needed: float | None = figure(
+        "For a promising `no-edge`, the further history that would settle it four times in five, "
+        "if it went on as it has.",
+        "More years to settle it",
+        ".1f",
+        _EVIDENCE,
+    )
+    overfit_probability: float | None = figure(
+        "For a grid or a table of tries, how often the best on half the days is below their median "
+        "on the other half. It decides no verdict.",
+        "Probability of overfitting",
+        ".0%",
+        _EVIDENCE,
+    )
     deflated_sharpe: float | None = figure(
         "The chance that its true Sharpe ratio beats the best expected by luck.",
         "Deflated Sharpe ratio",
@@ -185,9 +205,21 @@ class _Study:
             reason = _reason(under or {})
             absent = {"p_without_market": own.market, "p_timing": own.timing}
             skipped = [name for name, series in absent.items() if series is None]
+            verdict = _verdict(own, net[i], gross[i], doubted=bool(reason))
+            weakest = float(np.min([np.nan_to_num(test.t[i]) for test in tests]))
+            survives = _tries_survived(weakest, len(own))
+            more = (
+                ((needed_t / weakest) ** 2 - 1) * len(own) / periods[i]
+                if weakest >= _PROMISING_T
+                else 0
+            )
             judgements.append(
                 Judgement(
-                    verdict=_verdict(own, net[i], gross[i], doubted=bool(reason)),
+                    verdict=verdict,
+                    survives_tries=max(survives, self._tries)
+                    if net[i] <= LEVEL
+                    else min(survives, self._tries - 1),
+                    more_years_needed=more if verdict == "no-edge" and more > 0 else None,
                     reason=reason,
                     p_value=_defined(net[i]),
                     p_mean=_defined(each[0][i]),
@@ -205,6 +237,13 @@ class _Study:
                 )
             )
         return judgements
+
+
+def _tries_survived(t: float, days: int) -> int:
+    """By Sidak's correction of Student's t, in Wallace's normal approximation."""
+    z = t * (1 - 1 / (4 * days)) / math.sqrt(1 + t * t / (2 * days))
+    chance = min(max(math.erfc(z / math.sqrt(2)) / 2, 1e-12), 0.5)
+    return min(int(math.log1p(-LEVEL) / math.log1p(-chance)), _MOST_TRIES_TOLD)
 
 
 def _verdict(returns: Returns, p_net: float, p_gross: float, *, doubted: bool) -> Verdict:

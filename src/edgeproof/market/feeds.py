@@ -270,6 +270,7 @@ class Feed:
         times = np.append(self._latest, rows["time"].to_numpy())
         if hole := hole_in(times, self._checks.longest_pause, zoned=self._instrument.zoned):
             self._complain(f"{self._instrument.name}: {hole}")
+        self._checks.note_moves(np.append(self._level, rows[self._price].to_numpy()))
         self._latest, self._level = rows["time"][-1], rows[self._price][-1]
         for name, last in self._lasting.items():
             given = rows[name] if name in rows else pl.Series([None] * len(rows), dtype=pl.Float64)

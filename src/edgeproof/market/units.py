@@ -125,3 +125,13 @@ class PriceGap:
 
     def at(self, prices: Floats) -> Floats:
         return self.fixed + self.share * np.abs(prices)
+
+
+def parse_amount(text: str) -> float:
+    """Money above zero: `100000`, `100,000`, `1e5`, `100k` or `2.5m`."""
+    plain = re.sub(r"[,_ ](?=\d{3}(?!\d))", "", text.strip().lower())
+    match = re.fullmatch(rf"{_AMOUNT} ?(k|m|mm|bn?|)", plain)
+    scale = {"": 1, "k": 1e3, "m": 1e6, "b": 1e9}
+    if not match or not 0 < (amount := float(match[1]) * scale[match[2][:1]]) < 1e15:
+        raise InputError(f"{text!r} is not an amount above zero, such as 100000 or 2.5m.")
+    return amount

@@ -67,7 +67,7 @@ def sound_vols(quotes: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
             f"which are used as quoted: {latest(jumps)}"
         )
     vols[at[gross]] = np.exp(stand_ins[gross])
-    return quotes.with_columns(vol=vols)
+    return quotes.with_columns(vol=vols, as_quoted=quotes["vol"])
 
 
 def _median_around(values: Floats, axes: list[tuple[Ints, Floats]]) -> Floats:

@@ -1,6 +1,7 @@
 """The correlation of two swap rates that start together: estimated, or from the user's table."""
 
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from edgeproof.rates.surfaces import Surfaces
 
 _WINDOW_DAYS = 365
 _WARM_UP_DAYS = 91
+_BANDWIDTH_YEARS, _LEAST_GAP = 2.0, 1e-9
 _EXPIRIES: Floats = np.concatenate([np.arange(0, 5, 0.25), np.arange(5.0, 31)])
 _KEY = ("long_tenor", "short_tenor", "expiry", "date")
 
@@ -47,7 +49,10 @@ class Correlations:
 
 
 def trailing_correlations(days: Ints, curves: DiscountCurves) -> Correlations:
-    """Of the last year's changes from each date to the next. NaN in the first three months."""
+    """Of the last year's changes from each date to the next, smoothed across expiries.
+
+    NaN in the first three months.
+    """
     rows = np.arange(len(days))
     first = days.searchsorted(days - _WINDOW_DAYS)
 
@@ -62,9 +67,30 @@ def trailing_correlations(days: Ints, curves: DiscountCurves) -> Correlations:
         covariance = mean(long * short) - mean(long) * mean(short)
         variances = (mean(long**2) - mean(long) ** 2) * (mean(short**2) - mean(short) ** 2)
         known = (days - days[0] >= _WARM_UP_DAYS) & (variances > 1e-32)
-        return _EXPIRIES, np.clip(covariance / np.sqrt(np.where(known, variances, np.nan)), -1, 1)
+        found = np.clip(covariance / np.sqrt(np.where(known, variances, np.nan)), -1, 1)
+        gaps = np.log(np.maximum(1 - found, _LEAST_GAP))
+        for reach in np.unique(curves.reach):
+            dates = curves.reach == reach
+            used = max(int((long_tenor + _EXPIRIES <= reach + 1e-6).sum()), 1)
+            gaps[:, dates] = _smoother(used) @ gaps[:used, dates]
+        return _EXPIRIES, np.maximum(1 - np.exp(gaps), -1)
 
     return Correlations(of_pair)
+
+
+@cache
+def _smoother(used: int) -> Floats:
+    """Takes values at the first `used` expiries to a local straight line at each of them all.
+
+    A curve is interpolated between its tenors, so the estimates zigzag. log(1 - correlation) is
+    close to linear in the expiry. It is held flat past the last expiry that the curve reaches.
+    """
+    known, rows = _EXPIRIES[:used], []
+    for expiry in np.minimum(_EXPIRIES, known[-1]):
+        near = np.exp(-(((known - expiry) / (_BANDWIDTH_YEARS + expiry / 4)) ** 2) / 4)
+        line = np.column_stack([near, near * (known - expiry)])
+        rows.append(np.linalg.pinv(line)[0] * near)
+    return np.array(rows)
 
 
 def given_correlations(days: Ints, path: Path) -> Correlations:

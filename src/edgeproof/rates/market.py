@@ -1,5 +1,7 @@
 """A history of curves, vols and correlations: all that a swaption's value depends on."""
 
+from copy import copy
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -17,12 +19,14 @@ from edgeproof.market.term_structures import Curves, Vols
 from edgeproof.rates import sabr
 from edgeproof.rates.correlations import Correlations, given_correlations, trailing_correlations
 from edgeproof.rates.dates import dates_note, spell_years
+from edgeproof.rates.doubtful_vols import stale, thawed, without_spikes
 from edgeproof.rates.quotes import Quotes, aligned
 from edgeproof.rates.smiles import Smiles
 from edgeproof.rates.surfaces import Surfaces
 from edgeproof.rates.units import VolType
 
 _FUNDING_YEARS = 0.25
+_MOST_STALE = 0.1
 
 
 class MarketOptions(Options):
@@ -73,8 +77,13 @@ class SwaptionMarket:
         self.days, self.notes = quotes.days, list(quotes.notes)
         self._curves, self._options = quotes.curves, options
         atm = quotes.vols.filter(offset=0)
-        columns = (atm[name].to_numpy() for name in ("row", "expiry", "tenor", "vol"))
-        self._atm = Surfaces(len(self.days), *columns)
+        self._quotes = atm
+        self._atm = self._surfaces(atm["vol"].to_numpy())
+        point = atm.select(pl.struct("expiry", "tenor").rank("dense") - 1).to_series().to_numpy()
+        self._cells = atm["row"].to_numpy(), point
+        # A converted lognormal vol moves even when its quote does not.
+        self._is_stale = stale(self._as_grid("typed"))[self._cells]
+        self._staleness = self._surfaces(self._is_stale.astype(float))
         self._lines = (
             atm.group_by("row", "expiry")
             .agg(shortest=pl.col("tenor").min(), longest=pl.col("tenor").max())
@@ -100,6 +109,53 @@ class SwaptionMarket:
                 f"The curve starts at {shortest}, so the 3-month funding rate is extrapolated."
             )
         return market
+
+    def _surfaces(self, values: Floats) -> Surfaces:
+        """From a value for each at-the-money quote."""
+        row, expiry, tenor = (self._quotes[name].to_numpy() for name in ("row", "expiry", "tenor"))
+        return Surfaces(len(self.days), row, expiry, tenor, values)
+
+    def _as_grid(self, column: str) -> Floats:
+        grid = np.full((len(self.days), self._cells[1].max() + 1), np.nan)
+        grid[self._cells] = self._quotes[column].to_numpy()
+        return grid
+
+    @cached_property
+    def in_hindsight(self) -> dict[str, Self]:
+        """For each doubt about its vols, the market as it would be if that were true."""
+        vols, typed, found = self._as_grid("vol"), self._as_grid("typed"), {}
+        doubted = {"stale_vols": vols * thawed(typed) / typed, "vol_spikes": without_spikes(vols)}
+        for name, grid in doubted.items():
+            if not np.allclose(grid, vols, rtol=1e-12, atol=0, equal_nan=True):
+                found[name] = copy(self)
+                found[name]._atm = self._surfaces(grid[self._cells])
+        return found
+
+    def is_stale(self, row: ArrayLike, expiry: ArrayLike, tenor: ArrayLike) -> Flags:
+        """Whether a frozen quote gives more than a tenth of this vol."""
+        return np.asarray(self._staleness.at(row, expiry, tenor) > _MOST_STALE)
+
+    def vol_source(self, row: int, expiry: float, tenor: float) -> str:
+        """`quoted`, `interpolated`, `held flat`, `estimated` or `stale`."""
+        if self.is_stale(row, expiry, tenor):
+            return "stale"
+        quotes = self._quotes.filter(row=row)
+        stood_in = self._surfaces(
+            (self._quotes["vol"] != self._quotes["as_quoted"]).to_numpy() * 1.0
+        )
+        if stood_in.at(row, expiry, tenor) > 0:
+            return "estimated"
+        at = quotes.select(pl.col("expiry") - expiry, pl.col("tenor") - tenor).to_numpy()
+        if (np.abs(at) < 1e-6).all(axis=1).any():
+            return "quoted"
+        return "held flat" if (at > 1e-6).all(axis=0).any() else "interpolated"
+
+    @property
+    def smile_source(self) -> str:
+        """Of the last date's smiles: `fitted`, `stale`, `given` or `flat`."""
+        if (source := self._smiles.source[-1]) >= 0:
+            return "fitted" if source == len(self.days) - 1 else "stale"
+        return "given" if self._options.nu else "flat"
 
     def annuity(self, row: ArrayLike, start: ArrayLike, length: ArrayLike) -> Floats:
         return self._curves.annuity(row, start, length)
@@ -181,6 +237,8 @@ class SwaptionMarket:
             f"Vols are held flat below the shortest expiry, {spell_years(self._atm.expiries[0])}, "
             f"and the shortest tenor, {spell_years(self._atm.tenors[0])}."
         )
+        if frozen := int(self._is_stale.sum()):
+            self.notes.append(f"{frozen:,} vols are stale, and nothing is dealt or struck on them.")
         if self._atm.holes:
             self.notes.append(
                 f"{self._atm.holes:,} missing at-the-money vols are filled from their neighbours."
@@ -211,7 +269,7 @@ class SwaptionMarket:
         if given is None:
             self.notes.append(
                 "Correlations between swap rates are estimated from the last year of the curve's "
-                "changes, once there are three months of them."
+                "changes, once there are three months of them, and smoothed across expiries."
             )
             return trailing_correlations(self.days, self._curves)
         if isinstance(given, Path):

@@ -27,7 +27,9 @@ class Quotes:
     days: Ints
     curves: DiscountCurves
     vols: pl.DataFrame
-    """`row`, `expiry`, `tenor`, `offset`, `forward` and a normal `vol`, sorted in that order."""
+    """`row`, `expiry`, `tenor`, `offset`, `forward` and a normal `vol`, sorted in that order.
+    `as_quoted` differs from `vol` where that stands in for a gross quote, and `typed` is the
+    number in the file."""
     notes: list[str]
 
 
@@ -98,6 +100,7 @@ def _vols_by_day(vols: Vols) -> pl.DataFrame:
         raise InputError(f"{vols.name} has no dates. Give a history of vols, with a date column.")
     quotes = vols.frame.select(
         "vol",
+        typed="vol",
         day=days_of(vols),
         expiry=pl.col("expiry_months") / 12,
         tenor="tenor_years",

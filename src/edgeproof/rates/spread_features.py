@@ -57,7 +57,7 @@ def metrics(market: SwaptionMarket, trade: CalendarSpread, row: Ints) -> dict[st
     in_notional = {
         "value": value,
         "carry_at_expiry": package(market, trade, row, trade.expiry, strike).value - value,
-        "breakeven_width": _Payoff(market, trade, row, now).breakeven_width(),
+        "breakeven_width": (Payoff(market, trade, row, now).breakevens() * [[-1], [1]]).sum(axis=0),
         "aged_carry": aged.value - value,
         "theta": (now.long.theta - now.short.theta) / DAYS_PER_YEAR,
         "implied_vol": now.long.vol,
@@ -81,7 +81,7 @@ def payoff_profile(market: SwaptionMarket, trade: CalendarSpread, day: int) -> p
     trade.check_quoted(market)
     row = row_of(market, day)
     now = package(market, trade, row)
-    payoff = _Payoff(market, trade, row, now)
+    payoff = Payoff(market, trade, row, now)
     moves = payoff.deviation * _PROFILE_DEVIATIONS
     shifts = {"value": 0.0, "vol_up": VOL_SCENARIO, "vol_down": -VOL_SCENARIO}
     profits = {name: payoff.profit(moves, shift) / BASIS_POINT for name, shift in shifts.items()}
@@ -103,7 +103,7 @@ def _taking(now: Package, aged: Package, *fields: str) -> Package:
     )
 
 
-class _Payoff:
+class Payoff:
     """A new package at its first expiry, if the vols and the annuity are then as quoted today."""
 
     def __init__(
@@ -121,11 +121,11 @@ class _Payoff:
         long = Straddle(self.annuity, self.strike + move, self.strike, np.maximum(vol, 0.0), left)
         return np.asarray(long.value - self.annuity * np.abs(move) - self.price)
 
-    def breakeven_width(self) -> Floats:
-        """Profit peaks at the strike and falls on both sides, so each side is bisected."""
+    def breakevens(self) -> Floats:
+        """Shape (2, rows): the moves down and up that leave no profit. It peaks at the strike."""
         step = _FARTHEST_BREAKEVEN * self.deviation * np.array([[-1.0], [1.0]])
         inside = np.zeros_like(step)
         for _ in range(_HALVINGS):
             step = step / 2
             inside = np.where(self.profit(inside + step) > 0, inside + step, inside)
-        return np.asarray(inside[1] - inside[0])
+        return np.asarray(inside)

@@ -10,7 +10,13 @@ from edgeproof.errors import InputError
 from edgeproof.rates.dates import spell_day
 from edgeproof.rates.market import SwaptionMarket
 from edgeproof.rates.spread_features import LAGS, metrics, row_of
-from edgeproof.rates.spreads import BASIS_POINT, DAYS_PER_YEAR, CalendarSpread, package
+from edgeproof.rates.spreads import (
+    BASIS_POINT,
+    CORRELATION_BUMP,
+    DAYS_PER_YEAR,
+    CalendarSpread,
+    package,
+)
 
 COST_IN_VEGAS = 0.75
 """Paid on entry and again on unwind, in basis points of normal vol."""
@@ -30,7 +36,8 @@ class SpreadHistory:
     of 1, in basis points of normal vol. `fills` gives its prices in basis points of notional.
 
     `set_aside` counts the packages with no positive value. Nothing is struck, filled, marked or
-    unwound at the quotes of a date that does not cover the trade.
+    unwound at the quotes of a date that does not cover the trade, and nothing is dealt at stale
+    ones. For each doubt about the vols, `marks` also has the `gain if` that is true.
     """
 
     table: pl.DataFrame
@@ -57,7 +64,7 @@ def spread_history(
         )
     trade.check_quoted(market)
     weekly = weekly_rows(market.days)
-    struck = weekly[trade.covered(market)[weekly]]
+    struck = weekly[trade.covered(market)[weekly] & ~trade.is_stale(market, weekly)]
     value = package(market, trade, struck).value
     rows = struck[value > 0]
     growth = _funding_growth(market)
@@ -97,7 +104,7 @@ def _outcomes(
     """The paper's eq. 1, from the trade date's quotes to the first ones after the holding."""
     days = market.days
     due = days[rows] + holding_days
-    exits = _first_covered(market, trade, due)
+    exits = _first_dealable(market, trade, due, days[rows])
     reached, exits = exits < len(days), np.minimum(exits, len(days) - 1)
     known = reached & (days[exits] <= due + _LATEST_UNWIND)
     start = package(market, trade, rows)
@@ -126,7 +133,9 @@ def _book(
     days = market.days
     entries = _first_covered(market, trade, days[rows] + 1)
     rows, entries = rows[entries < len(days)], entries[entries < len(days)]
-    exits = _first_covered(market, trade, days[entries] + holding_days)
+    fresh = ~trade.is_stale(market, entries)  # an order that meets a stale quote is dropped
+    rows, entries = rows[fresh], entries[fresh]
+    exits = _first_dealable(market, trade, days[entries] + holding_days, days[entries])
     last_covered = np.maximum.accumulate(trade.covered(market) * np.arange(len(days)))
     start = package(market, trade, entries)
     strike, price, size = start.long.strike, start.value, start.gross_vega * BASIS_POINT
@@ -146,15 +155,27 @@ def _book(
             f"{trade.name} has no value on {spell_day(days[unpriced.min()])}, as its "
             "rates have no correlation then. Check for a stale curve, or give `correlation`."
         )
-    before = np.where(opening, price[owner], np.roll(value, 1))
     since = np.where(opening, entries[owner], np.roll(quoted, 1))
+
+    def gains(price: Floats, value: Floats) -> Floats:
+        before = np.where(opening, price[owner], np.roll(value, 1))
+        return np.asarray((value - before * growth[quoted] / growth[since]) / size[owner])
+
+    doubted = {
+        f"gain if {name}": gains(
+            package(other, trade, entries).value,
+            package(other, trade, quoted, age, strike[owner]).value,
+        )
+        for name, other in market.in_hindsight.items()
+    }
     traded = opening * start.gross_vega[owner] + (quoted == exits[owner]) * held.gross_vega
     marks = pl.DataFrame(
         {
             "date": _dates(days[rows][owner]),
             "mark_date": _dates(days[marked]),
-            "gain": (value - before * growth[quoted] / growth[since]) / size[owner],
+            "gain": gains(price, value),
             "cost": _cost(traded) / size[owner],
+            **doubted,
         }
     )
 
@@ -177,6 +198,35 @@ def _first_covered(market: SwaptionMarket, trade: CalendarSpread, due: Ints) -> 
     """The first row from each day on that covers the trade, or one past the last row."""
     rows = np.flatnonzero(trade.covered(market))
     return np.append(rows, len(market.days))[np.searchsorted(market.days[rows], due)]
+
+
+def _first_dealable(market: SwaptionMarket, trade: CalendarSpread, due: Ints, struck: Ints) -> Ints:
+    """As `_first_covered`, past any rows that are stale for a package struck on those days."""
+    days, found = market.days, _first_covered(market, trade, due)
+    waiting = np.flatnonzero(found < len(days))
+    while len(waiting):
+        rows = found[waiting]
+        waiting = waiting[
+            trade.is_stale(market, rows, (days[rows] - struck[waiting]) / DAYS_PER_YEAR)
+        ]
+        found[waiting] = _first_covered(market, trade, days[found[waiting]] + 1)
+        waiting = waiting[found[waiting] < len(days)]
+    return found
+
+
+def dealing_terms(
+    market: SwaptionMarket, trade: CalendarSpread, holding_days: int
+) -> tuple[float, float]:
+    """For a package struck on the last date: its cost, and what `CORRELATION_BUMP` does to it.
+
+    The cost is of entry and unwind at that date's quotes, as a share of the value. The change in
+    value is in basis points of notional.
+    """
+    row = np.array([len(market.days) - 1])
+    now, bumped = (package(market, trade, row, correlation_bump=b) for b in (0, CORRELATION_BUMP))
+    aged = package(market, trade, row, holding_days / DAYS_PER_YEAR, now.long.strike)
+    cost = _cost(now.gross_vega + aged.gross_vega) / now.value
+    return float(cost[0]), float((bumped.value - now.value)[0] / BASIS_POINT)
 
 
 def _funding_growth(market: SwaptionMarket) -> Floats:

@@ -1,7 +1,8 @@
 """The mid-curve calendar spread: its two legs, and its value at any age."""
 
+import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -14,6 +15,8 @@ from edgeproof.rates.options import bachelier
 
 BASIS_POINT = 1e-4
 DAYS_PER_YEAR = 365
+CORRELATION_BUMP = -0.02
+"""Downwards, as most correlations are too near 1 to rise by as much."""
 
 _PERIOD = r"(\d{1,3})([my])"
 
@@ -59,6 +62,15 @@ class CalendarSpread:
             & market.covers(self.forward, self.swap)
         )
 
+    def is_stale(self, market: SwaptionMarket, row: Ints, age: Floats | float = 0.0) -> Flags:
+        """Whether a frozen quote enters its price, `age` years after it was struck."""
+        first = np.maximum(self.expiry - age, 0.0)
+        second = np.maximum(self.expiry + self.forward - age, 0.0)
+        whole, front = (
+            market.is_stale(row, first, t) for t in (self.forward + self.swap, self.forward)
+        )
+        return np.asarray(market.is_stale(row, second, self.swap) | ((whole | front) & (first > 0)))
+
 
 DEFAULT_TRADES = tuple(
     CalendarSpread(float(expiry), float(forward), float(swap))
@@ -84,6 +96,11 @@ class Straddle:
     def value(self) -> Floats:
         payer = bachelier(self.rate, self.strike, self.vol, self.expiry, 1)
         return np.asarray(self.annuity * (2 * payer - (self.rate - self.strike)))
+
+    @property
+    def delta(self) -> Floats:
+        score = (self.rate - self.strike) / (self.vol * np.sqrt(2 * self.expiry))
+        return np.asarray(self.annuity * np.vectorize(math.erf)(score))
 
     @property
     def gamma(self) -> Floats:
@@ -123,12 +140,18 @@ class Package:
 
 
 def mid_curve_vol(
-    market: SwaptionMarket, trade: CalendarSpread, row: Ints, expiry: Floats, offset: Floats
+    market: SwaptionMarket,
+    trade: CalendarSpread,
+    row: Ints,
+    expiry: Floats,
+    offset: Floats,
+    bump: float = 0.0,
 ) -> Floats:
     """The normal vol, up to `expiry`, of the swap rate that starts `trade.forward` after it.
 
     That rate is w1 R1 - w2 R2: R1 and R2 are the swaps from `expiry` to its end and to its start,
     and each w is that swap's annuity over its own. Both smiles are read at the strike's `offset`.
+    `bump` is added to their correlation.
     """
     whole, front = trade.forward + trade.swap, trade.forward
     annuity = market.annuity(row, expiry + front, trade.swap)
@@ -136,8 +159,18 @@ def mid_curve_vol(
         market.annuity(row, expiry, tenor) / annuity * market.vol(row, expiry, tenor, offset)
         for tenor in (whole, front)
     )
-    correlation = market.correlation(row, expiry, whole, front)
+    correlation = market.correlation(row, expiry, whole, front) + bump
     return np.asarray(np.sqrt((first - second) ** 2 + 2 * (1 - correlation) * first * second))
+
+
+def swaption(
+    market: SwaptionMarket, row: Ints, expiry: Floats, swap: float, strike: Floats | None
+) -> Straddle:
+    """On the swap that starts at its expiry. With no `strike` it is at the money."""
+    rate = market.forward(row, expiry, swap)
+    strike = rate if strike is None else strike
+    vol = market.vol(row, expiry, swap, strike - rate)
+    return Straddle(market.annuity(row, expiry, swap), rate, strike, vol, expiry)
 
 
 def package(
@@ -146,6 +179,7 @@ def package(
     row: Ints,
     age: Floats | float = 0.0,
     strike: Floats | None = None,
+    correlation_bump: float = 0.0,
 ) -> Package:
     """The trade at the quotes of `row`, `age` years after it was struck (by default, at the money).
 
@@ -154,11 +188,6 @@ def package(
     age = np.broadcast_to(age, np.broadcast_shapes(np.shape(row), np.shape(age)))
     first = np.maximum(trade.expiry - age, 0.0)
     second = np.maximum(trade.expiry + trade.forward - age, 0.0)
-    annuity = market.annuity(row, second, trade.swap)
-    rate = market.forward(row, second, trade.swap)
-    strike = rate if strike is None else strike
-    offset = strike - rate
-    return Package(
-        Straddle(annuity, rate, strike, market.vol(row, second, trade.swap, offset), second),
-        Straddle(annuity, rate, strike, mid_curve_vol(market, trade, row, first, offset), first),
-    )
+    long = swaption(market, row, second, trade.swap, strike)
+    vol = mid_curve_vol(market, trade, row, first, long.strike - long.rate, correlation_bump)
+    return Package(long, replace(long, vol=vol, expiry=first))

@@ -38,6 +38,8 @@ def p_value(value: float | None) -> str:
 
 def amount(result: TrialResult, value: float | None, sign: str = "+") -> str:
     """A return, in the trial's own unit."""
+    if value is not None and result.unit == "money":
+        return f"{value:{sign},.2f}"
     if value is None or result.unit not in ("yield", "vol"):
         return percent(value, sign)
     return (
@@ -140,5 +142,9 @@ def overview_legend(results: Sequence[TrialResult]) -> str:
         f"Out of sample {'from' if alike else 'on spans within'} {min(starts)} to {max(ends)}. "
         f"Returns are totals{money}, and Sharpe is yearly. Net and Sharpe are after costs."
     )
+    if all(one.imported for one in results):
+        words = (
+            f"From {min(starts)} to {max(ends)}. Returns are totals{money}, and Sharpe is yearly."
+        )
     units = {one.unit for one in results}
     return " ".join([words, *(legend for unit, legend in _LEGENDS.items() if unit in units)])

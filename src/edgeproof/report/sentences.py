@@ -11,7 +11,7 @@ from edgeproof.study.judging import best_first
 from edgeproof.study.results import TrialResult
 from edgeproof.study.wording import counted
 
-_MUCH_OF_A_PROFIT = 0.25
+_MUCH_OF_A_PROFIT, _MOST_GRIDS_TOLD = 0.25, 3
 _MOST_TOLD = {
     "edge": 8,
     "unproven": 4,
@@ -24,7 +24,48 @@ _MOST_TOLD = {
 
 def verdict_sentence(result: TrialResult) -> str:
     outdated = " This is from earlier data or an earlier edgeproof: run it again."
-    return _sentence(result) + _owed_to_spikes(result) + outdated * result.outdated
+    return (
+        _sentence(result)
+        + _owed_to_spikes(result)
+        + _of_an_import(result)
+        + outdated * result.outdated
+    )
+
+
+def _of_an_import(result: TrialResult) -> str:
+    said = ""
+    if result.net_profit is not None:
+        money = f"{result.net_profit:+,.2f} {result.currency or ''}".strip()
+        said = f" Its {counted(result.trades or 0, 'closed trade')} made {money}."
+    if result.open_trades:
+        said += f" {result.open_trades:,} more are still open, at {result.open_profit:+,.2f}."
+    if result.imported and result.corrected_for:
+        survives = f"about {result.survives_tries:,}" if result.survives_tries else "none"
+        tries = "1 try" if result.corrected_for == 1 else f"{result.corrected_for:,} tries"
+        said += f" The test allows for {tries}, and it would survive {survives}."
+    return said
+
+
+def study_remarks(results: Sequence[TrialResult]) -> list[str]:
+    """What holds for several trials at once."""
+    grids = {
+        f"{one.instrument}"
+        if one.imported
+        else f"{one.family} on {one.instrument}": one.overfit_probability
+        for one in results
+        if one.overfit_probability is not None
+    }
+    lines = [
+        f"The probability of backtest overfitting for {name} is {chance:.0%}: that often, the best "
+        "try on half the days is below the median on the other half."
+        for name, chance in list(grids.items())[:_MOST_GRIDS_TOLD]
+    ]
+    unchecked = (
+        "For results made elsewhere, edgeproof can't check for look-ahead, whether the fills and "
+        "costs could have been had, or how many other tries were made. Give their number with "
+        "`tries`."
+    )
+    return lines + [unchecked] * any(one.imported for one in results)
 
 
 def _sentence(result: TrialResult) -> str:
@@ -35,9 +76,20 @@ def _sentence(result: TrialResult) -> str:
         return f"It looks ahead, so it has no result. {result.error}"
     if result.no_verdict or result.days is None:
         return f"It has no verdict. {result.no_verdict or ''}".strip()
-    costs = "after costs" + " and before carry" * bool(result.before_carry)
+    costs = (
+        "as given"
+        if result.imported
+        else "after costs" + " and before carry" * bool(result.before_carry)
+    )
     made = amount(result, result.net_return) + f" in {result.currency}" * bool(result.currency)
-    span = counted(result.days, "week" if result.unit == "vol" else "trading day")
+    span = counted(
+        result.days,
+        "week"
+        if result.unit == "vol"
+        else "trading day"
+        if (result.periods_per_year or 365) > 100
+        else "period",
+    )
     outcome = f"returned {made} {costs}, over {span}" + ", at model prices" * (result.unit == "vol")
     if verdict is None:
         return f"A benchmark, shown and not tested: it {outcome}."
@@ -145,6 +197,11 @@ def _reach(result: TrialResult) -> str:
     return (
         f" This much data could have shown an edge from a Sharpe ratio of about {sharpe:.1f}, "
         f"or {amount(result, sharpe * volatility, '')} a year."
+    ) + (
+        f" If it went on as it has, about {result.more_years_needed:.2g} more years would settle "
+        "it."
+        if result.more_years_needed and result.more_years_needed < 99
+        else ""
     )
 
 

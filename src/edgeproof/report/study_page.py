@@ -20,7 +20,13 @@ from edgeproof.report.figures import (
 )
 from edgeproof.report.graphs import ring_graph
 from edgeproof.report.pages import SIMULATED, render
-from edgeproof.report.sentences import checks, set_aside_lines, verdict_sentence, worth_telling
+from edgeproof.report.sentences import (
+    checks,
+    set_aside_lines,
+    study_remarks,
+    verdict_sentence,
+    worth_telling,
+)
 from edgeproof.report.trial_charts import trial_charts
 from edgeproof.study.judging import JudgedTrial, best_first
 from edgeproof.study.records import TrialRecord
@@ -85,6 +91,8 @@ def study_page(trials: Sequence[JudgedTrial], trades: Callable[[TrialRecord], pl
         columns=list(OVERVIEW),
         legend=overview_legend(results),
         set_aside=set_aside_lines(results),
+        remarks=study_remarks(results),
+        imported=all(result.imported for result in results),
         most_charted=MOST_CHARTED,
         comparisons=comparisons(trials),
         paper_tables=_paper_tables(trials, names),
@@ -119,7 +127,15 @@ def _section(trial: JudgedTrial, trades: Callable[[TrialRecord], pl.DataFrame]) 
         return None
     paper = details.paper
     exhibits = [*details.exhibits, *(paper.exhibits if paper else [])]
-    charts = trial_charts(trial, returns, trades(trial.record)) if len(returns) else []
+    charts = (
+        trial_charts(
+            trial,
+            returns,
+            trades(trial.record) if "trades" in trial.record.tables else pl.DataFrame(),
+        )
+        if len(returns)
+        else []
+    )
     return _Section(
         checks(result),
         charts

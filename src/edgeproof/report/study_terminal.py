@@ -5,7 +5,12 @@ from collections.abc import Sequence
 from rich.console import Group, RenderableType
 
 from edgeproof.report.figures import OVERVIEW, overview_legend, strategy_names, verdict_name
-from edgeproof.report.sentences import set_aside_lines, verdict_sentence, worth_telling
+from edgeproof.report.sentences import (
+    set_aside_lines,
+    study_remarks,
+    verdict_sentence,
+    worth_telling,
+)
 from edgeproof.report.swaption_words import (
     RECOMMENDATION_COLUMNS,
     caution,
@@ -45,6 +50,7 @@ def study_view(results: Sequence[TrialResult], width: int) -> RenderableType:
         + text(verdict_sentence(results[i]), "not bold")
         for i in told
     ]
+    parts += [text(f"\n{line}") for line in study_remarks(results)]
     if len(told) < len(results):
         parts.append(text("\nThe report explains every verdict.", "dim"))
     if set_aside := set_aside_lines(results):
@@ -53,7 +59,8 @@ def study_view(results: Sequence[TrialResult], width: int) -> RenderableType:
 
 
 def ranking_view(lead: TrialResult, trades: Sequence[Recommendation], width: int) -> RenderableType:
-    hidden = ["Note", *["Main drivers"] * (width < 150), *["Strike, %"] * (width < 110)]
+    hidden = ["Note", "Vega, bp", "Theta, bp", "Correlation -0.02, bp"]
+    hidden += ["Main drivers"] * (width < 160) + ["Strike, %", "Value, bp"] * (width < 110)
     shown, best = (
         [name for name in RECOMMENDATION_COLUMNS if name not in hidden],
         trades[:_MOST_TRADES],

@@ -32,7 +32,7 @@ from edgeproof.report.swaption_words import (
     ranking_legend,
     ranking_rows,
 )
-from edgeproof.report.trial_charts import dates_of
+from edgeproof.report.trial_charts import dates_of, histogram
 from edgeproof.study.swaptions.recommendations import Recommender, as_of, ranked_trades
 
 _SCORES = {
@@ -69,7 +69,7 @@ def swaption_sections(study: Recommender) -> Sections:
         _ranking(study),
         [*_book_charts(study), *heatmaps],
         [*rank_tables(models, ratios.T, "information ratio", "trades"), _score_table(study)],
-        [*_t_charts(study), *_side_charts(study), *_payoff_charts(study)],
+        [*_t_charts(study), *_histograms(study), *_side_charts(study), *_payoff_charts(study)],
         study.lead.result.set_aside,
     )
 
@@ -176,6 +176,17 @@ def _bars(name: str, x: Sequence[str], y: pl.Series, colour: str) -> Json:
         "y": rounded(100 * y.cast(pl.Float64).to_numpy()),
         "marker": {"color": colour},
     }
+
+
+def _histograms(study: Recommender) -> list[Chart]:
+    ranking, model = study.lead.record.details.ranking, study.lead.result.strategy
+    if not (ranking and ranking.returns):
+        return []
+    returns, rates = 100 * np.array(ranking.returns), 100 * np.array(ranking.success_rates)
+    return [
+        histogram(f"Returns of {model}'s calls, after costs", returns, "% of the value", "calls"),
+        histogram("Trades by their success rate", rates, "calls that gained, %", "trades"),
+    ]
 
 
 def _side_charts(study: Recommender) -> list[Chart]:

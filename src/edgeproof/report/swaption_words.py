@@ -18,8 +18,8 @@ def ranking_legend(trades: Sequence[Recommendation]) -> str:
     return (
         "1y2y3y is an expiry of 1y, on a 3y swap that starts 2y later. Long buys the later "
         "straddle and sells the mid-curve one. The record is the correlation of past forecasts "
-        "with their outcomes. The signal is the forecast times the record, as a share of that "
-        "trade's largest in the last holding period."
+        "with their outcomes. The signal grows with the forecast and the record. The ranking is "
+        "by what the forecast leaves after costs."
     ) + against * any(map(_against_forecast, trades))
 
 
@@ -28,9 +28,14 @@ RECOMMENDATION_COLUMNS: dict[str, Callable[[Recommendation], str]] = {
     "Side": lambda one: one.side + "*" * _against_forecast(one),
     "Signal": lambda one: written(one.signal, "+.2f"),
     "Forecast if long": lambda one: written(one.expected_return, "+.1%"),
+    "Cost": lambda one: written(one.cost, ".1%"),
+    "Left": lambda one: written(one.net_expected_return, "+.1%"),
     "Record": lambda one: written(one.track_record, "+.2f"),
     "Value, bp": lambda one: written(one.value, ",.1f"),
     "Strike, %": lambda one: written(one.strike, ".2f"),
+    "Vega, bp": lambda one: written(one.vega, "+.2f"),
+    "Theta, bp": lambda one: written(one.theta, "+.3f"),
+    "Correlation -0.02, bp": lambda one: written(one.correlation_risk, "+.1f"),
     "Main drivers": lambda one: one.drivers or "",
     "Note": lambda one: one.note or "",
 }

@@ -27,7 +27,7 @@ from edgeproof.report.charts import (
 from edgeproof.study.judging import JudgedTrial
 from edgeproof.study.results import Share, TrialResult
 
-_UNITS = {"yield": (1e4, "bp of yield"), "vol": (1e4, "bp of vol")}
+_UNITS = {"yield": (1e4, "bp of yield"), "vol": (1e4, "bp of vol"), "money": (1, "money")}
 _MOST_TRADES_MARKED = 300
 
 

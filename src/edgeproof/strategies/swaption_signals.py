@@ -1,6 +1,7 @@
 """The swaption recommender's learners and baselines, and the signal that weights a forecast."""
 
 from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -26,6 +27,8 @@ FEWEST_OUTCOMES = 13
 _Z_WINDOW = 365 * DAY
 _MOST_DRIVERS = 3
 _AVERAGE = "average return"
+
+SignalRule: TypeAlias = Literal["record", "paper"]
 
 
 class _ForecastLearner:
@@ -53,7 +56,7 @@ class TunedLearner(_ForecastLearner):
         refit_every, retune_every = CADENCE[model]
         self._fits_per_tuning = max(retune_every // refit_every, 1)
         self._fits = 0
-        self._settings: dict[str, object] | None = None
+        self._settings: dict[str, float] | None = None
 
     def fit(self, training: Training) -> None:
         rows = training.rows
@@ -132,9 +135,21 @@ def track_records(rows: Samples, forecasts: Floats, since: int = 0) -> Floats:
     return records
 
 
-def weighted_signals(times: Ints, forecasts: Floats, records: Floats, holding: int) -> Floats:
-    """The paper's S: forecast times rho, over the largest size of that in a holding period."""
-    weighted = np.nan_to_num(forecasts * records)
+def weighted_signals(
+    times: Ints, forecasts: Floats, records: Floats, holding: int, rule: SignalRule = "record"
+) -> Floats:
+    """The forecast over its largest size in a holding period, times rho where that is above zero.
+
+    The paper's S is forecast times rho, over the largest size of that product. So it trades against
+    a negative record, and at full size on a weak one.
+    """
+    if rule == "paper":
+        return _over_recent_peak(times, np.nan_to_num(forecasts * records), holding)
+    sizes = _over_recent_peak(times, np.nan_to_num(forecasts), holding)
+    return np.asarray(sizes * np.maximum(np.nan_to_num(records), 0) + 0.0)
+
+
+def _over_recent_peak(times: Ints, weighted: Floats, holding: int) -> Floats:
     firsts = np.searchsorted(times, times - holding)
     largest = np.array(
         [np.abs(weighted[first : row + 1]).max() for row, first in enumerate(firsts)]
@@ -162,6 +177,7 @@ class SwaptionParameters(Options):
     features: tuple[str, ...] = ()
     holding: int = 365 * DAY
     rows_per_year: int = 52
+    rule: SignalRule = "record"
 
 
 def package_events(samples: Samples) -> Records:
@@ -225,7 +241,11 @@ class Recommender:
         calls["track_record"][old:] = track_records(rows, forecasts, old)[old:]
         if model not in Z_RULES:
             weighted = weighted_signals(
-                rows.time, forecasts, calls["track_record"], self._parameters.holding
+                rows.time,
+                forecasts,
+                calls["track_record"],
+                self._parameters.holding,
+                self._parameters.rule,
             )
             calls["position"][old:] = weighted[old:]
         return calls[old:].copy()
@@ -259,7 +279,13 @@ class Recommender:
 
 
 def trade_signals(
-    model: str, samples: Samples, features: list[str], *, start: int, seed: int, **parameters: int
+    model: str,
+    samples: Samples,
+    features: list[str],
+    *,
+    start: int,
+    seed: int,
+    **parameters: int | str,
 ) -> Signals:
     """One model on one trade's rows, outside any study. `parameters` are `SwaptionParameters`."""
     given = {"model": model, "features": features, **parameters}

@@ -153,9 +153,10 @@ def _unwrapped(sealed: _Sealed) -> _Sealed:
 
 
 def _portable(market: Market) -> Market:
-    return {
-        name: one.portable() if isinstance(one, Recording) else one for name, one in market.items()
+    recordings = {
+        name: one.portable() for name, one in market.items() if isinstance(one, Recording)
     }
+    return recordings or market
 
 
 def _checked(task: _Sealed, market: _Sealed, program: str) -> Outcome:

@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from edgeproof.evaluation.overfitting import overfit_probability
 from edgeproof.evaluation.returns import Returns
 from edgeproof.evaluation.verdict import Evidence, Judgement, judge
 from edgeproof.study.folder import StudyFolder
 from edgeproof.study.records import TrialRecord
 from edgeproof.study.reopening import DAMAGED
 from edgeproof.study.results import TrialResult, merged
+from edgeproof.study.settings import OPTIONS
 
 _ORDER = (
     "edge",
@@ -22,6 +24,7 @@ _ORDER = (
     "looks-ahead",
     "failed",
 )
+_CHOICES = {"flat_at", *(name for name, one in OPTIONS.items() if one.selectable)}
 _ONLY_BRIEFLY_AUDITED = (
     "Its code has had only a short audit. Name it in a run to give it the full one."
 )
@@ -59,13 +62,37 @@ def judged(
         ]
         evidence = [Evidence(trials[at].returns, trials[at].record.result.bets) for at in tested]  # type: ignore[arg-type]
         lost = sum(trial.record.result.error == DAMAGED for trial in trials)
-        tries = lost and lost + sum(one.had_a_chance for one in evidence)
-        for at, judgement in zip(tested, judge(evidence, tries=tries), strict=True):
+        chances = [
+            trials[at].result for at, one in zip(tested, evidence, strict=True) if one.had_a_chance
+        ]
+        stated = max((int(str(one.record.entry.get("tries", 0))) for one in trials), default=0)
+        unseen = max(stated - sum(bool(one.imported) for one in chances), 0)
+        overfit = _overfit([trials[at] for at in tested])
+        for at, found in zip(
+            tested, judge(evidence, tries=lost + unseen + len(chances)), strict=True
+        ):
+            judgement = replace(found, overfit_probability=overfit[_grid(trials[at])])
             trials[at] = replace(trials[at], judgement=judgement)
     return [
         replace(trial, result=_result(trial, outdated=trial.record.id in outdated))
         for trial in trials
     ]
+
+
+def _grid(trial: JudgedTrial) -> tuple[object, ...]:
+    """Trials that differ in their costs or their start are no alternatives to choose among."""
+    result = trial.record.result
+    fixed = sorted(
+        (key, str(value)) for key, value in result.settings.items() if key not in _CHOICES
+    )
+    return result.instrument, result.family, *fixed
+
+
+def _overfit(trials: Sequence[JudgedTrial]) -> dict[tuple[object, ...], float | None]:
+    grids: dict[tuple[object, ...], list[Returns]] = {}
+    for trial in trials:
+        grids.setdefault(_grid(trial), []).extend(filter(None, [trial.returns]))
+    return {grid: overfit_probability(tries) if tries else None for grid, tries in grids.items()}
 
 
 def _loaded(folder: StudyFolder, record: TrialRecord) -> JudgedTrial:

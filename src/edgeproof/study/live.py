@@ -35,8 +35,8 @@ class Decision:
     total_profit: float
     """The same since the study's start."""
     instrument: str
-    orders: tuple[RestingOrder, ...] = ()
-    """Those that should be resting at the broker from now on."""
+    orders: tuple[RestingOrder, ...] | None = None
+    """For a trial that rests orders, those that should be at the broker from now on."""
     filled: str | None = None
     """If it reports a resting order's fill and not a decision: `entry`, or the `exit_reason`."""
     number: int = 0
@@ -69,7 +69,7 @@ class LiveTrial:
         for name, decisions in targets.decisions.items():
             self.positions[name] = float(decisions["position"][-1]) if len(decisions) else 0.0
         self._stand(market)
-        self._at_the_close()
+        self.at_the_close()
 
     def _stand(self, market: Market) -> None:
         """Take in what the resting orders have done."""
@@ -94,12 +94,12 @@ class LiveTrial:
         fills = [fill for name in standing for fill in self._fills(name, holdings[name])]
         decisions = fills + self._decisions(targets, market, standing)
         self._stand(market)
-        decisions += self._at_the_close()
+        decisions += self.at_the_close()
         return sorted(decisions, key=lambda decision: decision.time)
 
-    def _at_the_close(self) -> list[Decision]:
+    def at_the_close(self, now: int | None = None) -> list[Decision]:
         """A day's bar is decided on when the market shuts, and not when the next row proves it."""
-        closing = self._batch.unfinished(self._trial, only_if_over=True)
+        closing = self._batch.unfinished(self._trial, now)
         if closing is None:
             return []
         targets = self._engine.peek(closing)
@@ -125,7 +125,9 @@ class LiveTrial:
         for at in np.flatnonzero(notes["rested"]):
             quote, deal, left = quotes[at], holding.deals[at], notes["left"][at : at + 1]
             mid = round(float(quote["bid"] + quote["ask"]) / 2, 9)
-            _, orders = resting_orders(left, quote["time"], mid, quote["adjustment"])
+            _, orders = resting_orders(
+                left, quote["time"], mid, quote["adjustment"], holding.valuation.calendar
+            )
             why = "entry" if deal["position"] else EXIT_REASONS[notes["reason"][at]]
             fill = Decision("", float(deal["position"]), None, mid, 0, 0, name, tuple(orders), why)
             yield self._told(name, int(quote["time"]), float(deal["cash"]), fill)
@@ -145,13 +147,16 @@ class LiveTrial:
                 (time, forecast, position), orders = decisions[at].item()[:3], list[RestingOrder]()
                 if name in standing:
                     left, shift = standing[name][at : at + 1], events["adjustment"][at]
-                    position, orders = resting_orders(left, time + 1, price, shift)
+                    position, orders = resting_orders(
+                        left, time + 1, price, shift, market[name].calendar
+                    )
                 forecast = None if np.isnan(forecast) else forecast
-                made = Decision("", position, forecast, price, 0, 0, name, tuple(orders))
+                made = Decision("", position, forecast, price, 0, 0, name)
+                made = replace(made, orders=tuple(orders)) if name in standing else made
                 if not on_bars or self._foretold.get(name) != (time, position, orders):
                     found.append(self._told(name, time, total, made))
                 self._foretold[name] = time, position, orders
-                self.positions[name], self.orders[name] = position, made.orders
+                self.positions[name], self.orders[name] = position, tuple(orders)
         return found
 
     def _events(self, recording: Recording, decisions: Records) -> Records:

@@ -16,7 +16,6 @@ from edgeproof.market.zones import as_moment
 from edgeproof.strategies.specs import file_named
 from edgeproof.strategies.user.code import SourceFile, with_imports
 from edgeproof.study.digests import digest
-from edgeproof.study.records import Entry
 from edgeproof.study.results import TrialResult
 from edgeproof.study.settings import Settings
 from edgeproof.study.trials import part_id, settings_in_key
@@ -89,7 +88,7 @@ def from_format_1(old: dict[str, Any], size_of: Callable[[str], int]) -> dict[st
     }
 
 
-def _todays_identity(identity: str, entry: Entry) -> str:
+def _todays_identity(identity: str, entry: dict[str, str]) -> str:
     """A user's file was known by its text, and now is by its code. It is read, and never run."""
     path = "folder" in entry and file_named(entry["strategy"], Path(entry["folder"]))
     try:

@@ -12,7 +12,7 @@ from edgeproof.market.writing import naming
 Entry: TypeAlias = (
     tuple[Literal["lines"], list[str]]
     | tuple[Literal["row"], dict[str, str | None]]
-    | tuple[Literal["begin", "finish", "given"], int]
+    | tuple[Literal["begin", "finish", "time", "given"], int]
 )
 """`given` is how many decisions have been handed over in all."""
 

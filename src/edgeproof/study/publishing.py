@@ -1,5 +1,6 @@
 """Writing the files that users read."""
 
+import io
 import json
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -11,6 +12,7 @@ import tomli_w
 
 from edgeproof.evaluation.orders import ORDER_COLUMNS
 from edgeproof.market.writing import replacing, write_table
+from edgeproof.study.digests import as_parquet
 from edgeproof.study.folder import StudyFolder, as_json
 from edgeproof.study.judging import JudgedTrial
 from edgeproof.study.records import FORMAT, TrialRecord
@@ -30,7 +32,8 @@ TABLES: dict[str, dict[str, pl.DataType]] = {
         | {"exit_reason": pl.String()}
         | dict.fromkeys(["worst_excursion", "best_excursion", "worst_pips", "best_pips"], _FLOAT)
     ),
-    "returns": {"date": pl.Date(), "gross_return": _FLOAT, "net_return": _FLOAT},
+    "returns": {"date": pl.Date(), "gross_return": _FLOAT, "net_return": _FLOAT}
+    | {"intraday_variance": _FLOAT, "bets": pl.Int64()},
 }
 
 
@@ -63,9 +66,16 @@ def publish(folder: StudyFolder, trials: Sequence[JudgedTrial], report: str) -> 
         study = {"format": FORMAT, "trials": [record.entry for record in records]}
         scratch("study.toml").write_text(tomli_w.dumps(study), "utf-8")
         for name, schema in TABLES.items():
-            _joined(folder, records, name, schema).sink_parquet(scratch(f"{name}.parquet"))
+            _write(_joined(folder, records, name, schema), scratch(f"{name}.parquet"))
         if trials[0].result.book:
             write_table([recommendation_table(trials[0])], scratch("recommendations.csv"))
+
+
+def _write(table: pl.LazyFrame, path: Path) -> None:
+    """Names are written from their codes, which is several times as fast, and read back as text."""
+    as_text = pl.DataFrame(schema=dict(table.collect_schema()) | _KEYS)
+    declared = pl.read_parquet_metadata(io.BytesIO(as_parquet(as_text)))
+    table.sink_parquet(path, compression="lz4", statistics=False, metadata=declared)
 
 
 def _joined(
@@ -74,23 +84,33 @@ def _joined(
     """A column has one type, so if any trial's zone is unknown, no time is written with one."""
     if any(record.result.zone is None for record in records):
         schema = {name: pl.Datetime("ns") if t == _TIME else t for name, t in schema.items()}
-    parts = []
+    results = [one for record in records for one in (record.result, *record.parts)]
+    names = {key: {getattr(one, key) for one in results} for key in _KEYS}
+    names["instrument"].update(name for record in records for name in record.instruments)
+    codes, parts = {key: pl.Enum(sorted(some)) for key, some in names.items()}, []
     for record in records:
         own = next((name for name in (table, "daily") if name in record.tables), None)
         if own is None:
             continue
         result = record.result
-        keys = {key: pl.lit(getattr(result, key)) for key in _KEYS}
+        keys = {key: pl.lit(getattr(result, key), codes[key]) for key in _KEYS}
         if own != "daily" and (len(record.instruments) > 1 or record.parts):
-            keys["instrument"] = pl.col("instrument")
+            keys["instrument"] = pl.col("instrument").cast(codes["instrument"])
         if own != "daily" and record.parts:
             ids = {one.instrument: one.trial for one in (result, *record.parts)}
-            keys["trial"] = pl.col("instrument").replace_strict(ids, return_dtype=pl.String)
+            keys["trial"] = pl.col("instrument").replace_strict(ids, return_dtype=codes["trial"])
         rows = pl.scan_parquet(folder.table_path(record, own), glob=False)
+        if table == "returns":  # with these two, the file alone gives the test of the mean again
+            whole = pl.col("instrument") == result.instrument if own != "daily" else pl.lit(True)
+            rows = rows.with_columns(
+                bets=pl.when(whole).then(
+                    pl.lit(result.bets if result.bets is not None else result.active_days, pl.Int64)
+                )
+            )
         present = rows.collect_schema()
         kinds = schema | {name: _FLOAT for name in ORDER_COLUMNS if name in present}
         columns = (
             pl.col(name).to_physical().cast(t) for name, t in kinds.items() if name in present
         )
         parts.append(rows.select(*(value.alias(key) for key, value in keys.items()), *columns))
-    return pl.concat([pl.LazyFrame(schema=_KEYS | schema), *parts], how="diagonal")
+    return pl.concat([pl.LazyFrame(schema=codes | schema), *parts], how="diagonal")

@@ -229,12 +229,9 @@ class QuotedBatch(Batch):
         """Those of the trial that has just been loaded."""
         return {key[0]: self._passes[key] for key in self._keys(trial)}
 
-    def unfinished(self, trial: Trial, *, only_if_over: bool) -> Market | None:
+    def unfinished(self, trial: Trial, now: float | None = None) -> Market | None:
         assert isinstance(trial, QuotedTrial)
-        market = {
-            name: one.recorder.unfinished(only_if_over=only_if_over)
-            for name, one in self.passes(trial).items()
-        }
+        market = {name: one.recorder.unfinished(now) for name, one in self.passes(trial).items()}
         waiting = (
             one.clocks[clock] for name, one in market.items() for clock, _ in trial.wanted(name)
         )

@@ -33,6 +33,8 @@ from edgeproof.study.trials import Findings
 if TYPE_CHECKING:
     from edgeproof.study.quoted_trials import QuotedTrial
 
+_REASONS = pl.Series(EXIT_REASONS)
+
 
 def quoted_findings(
     trial: "QuotedTrial",
@@ -248,7 +250,7 @@ def _trade_table(holding: Holding, instrument: Instrument) -> pl.DataFrame:
             "net_return": trades["net_return"].copy(),
             "gross_pips": np.round(trades["gross_points"] / pip, 6),
             "net_pips": np.round(trades["net_points"] / pip, 6),
-            "exit_reason": pl.Series(EXIT_REASONS).gather(exits["reason"].copy()),
+            "exit_reason": _REASONS.gather(exits["reason"].copy()),
             "worst_excursion": on_grid(exits["worst"]) / worth,
             "best_excursion": on_grid(exits["best"]) / worth,
             "worst_pips": np.round(exits["worst"] / pip, 6),

@@ -11,6 +11,7 @@ import numpy as np
 
 from edgeproof.arrays import Records, on_grid
 from edgeproof.errors import InputError
+from edgeproof.evaluation.accounts import plain_returns
 from edgeproof.evaluation.engine import Engine
 from edgeproof.evaluation.equal_risk import EqualRisk
 from edgeproof.evaluation.execution import Dealing, Holding, QuoteExecution
@@ -19,6 +20,7 @@ from edgeproof.evaluation.order_checks import check_exit
 from edgeproof.evaluation.orders import EXITS, WithExits
 from edgeproof.evaluation.recording import Recording, mids
 from edgeproof.evaluation.resting import RestingOrder, resting_orders
+from edgeproof.evaluation.returns import Returns
 from edgeproof.evaluation.schedule import Schedule
 from edgeproof.evaluation.selection import Selection
 from edgeproof.evaluation.strategy import ClockSetting, Context, LearningStrategy, Reads, Strategy
@@ -36,7 +38,7 @@ from edgeproof.study.digests import digest, seed_of
 from edgeproof.study.quoted_findings import quoted_findings
 from edgeproof.study.results import TrialResult
 from edgeproof.study.settings import OPTIONS, Given, Settings, with_paths
-from edgeproof.study.trials import Findings, Latest, Trial, settings_in_key
+from edgeproof.study.trials import Findings, Latest, Quote, Trial, settings_in_key
 
 _LONGEST_NAME = 40
 
@@ -258,6 +260,13 @@ class QuotedTrial(Trial):
     ) -> Findings:
         return quoted_findings(self, engine.allocator, market, start, targets, postings)
 
+    def quotes(self, market: Market) -> dict[str, Quote]:
+        lasts = {one: self.latest(market, one.name) for one in self.instruments}
+        return {one.name: Quote(one, last.time, last.price or 0.0) for one, last in lasts.items()}
+
+    def returns(self, postings: dict[str, Holding]) -> Returns:
+        return plain_returns(postings)
+
     def hole_after(self, market: Market, name: str, time: int) -> str | None:
         times, instrument = market[name].marks["time"], market[name].calendar.instrument
         known = max(int(np.searchsorted(times, time, side="right")), 1)
@@ -273,7 +282,7 @@ class QuotedTrial(Trial):
         last, calendar = market[name].marks[-1:], market[name].calendar
         time = max(int(last["time"][0]), int(later["time"].max(initial=0)))
         return resting_orders(
-            broker.after(later, calendar), time + 1, mids(last)[0], last["adjustment"][0]
+            broker.after(later, calendar), time + 1, mids(last)[0], last["adjustment"][0], calendar
         )
 
     def read(self, market: Mapping[str, Recording]) -> dict[str, Records]:
@@ -298,10 +307,13 @@ class QuotedTrial(Trial):
     def latest(self, market: Mapping[str, Recording], name: str) -> Latest:
         recording, clock = market[name], self.clocks[name]
         last = recording.marks[-1:]
-        latest = Latest(int(last["time"][0]), float(on_grid(mids(last))[0]))
+        factor = recording.calendar.instrument.split_factor
+        latest = Latest(int(last["time"][0]), float(on_grid(mids(last) / factor)[0]))
         if self.members or not isinstance(clock, EveryMove) or not len(recording.clocks[clock]):
             return latest
         anchor = recording.clocks[clock]["price"][-1:]
         size = recording.calendar.instrument.gap(clock.size).at(anchor)
-        up, down = on_grid(anchor - last["adjustment"] + np.array([1, -1]) * size).tolist()
+        up, down = on_grid(
+            (anchor - last["adjustment"] + np.array([1, -1]) * size) / factor
+        ).tolist()
         return replace(latest, next_moves=(up, down))

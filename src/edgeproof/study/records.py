@@ -22,6 +22,7 @@ class Inputs:
 
     data: str
     program: str
+    options: str = ""
 
 
 @dataclass(frozen=True)

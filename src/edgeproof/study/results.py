@@ -31,9 +31,9 @@ class MarketFigures:
     currency: str | None = figure(
         "That of the returns. None where the data does not say, and none was given."
     )
-    unit: Literal["price", "yield", "vol"] | None = figure(
+    unit: Literal["price", "yield", "vol", "money"] | None = figure(
         "What a return is a change in: of price as a share, or of a yield or a normal vol as a "
-        "fraction."
+        "fraction; or `money`."
     )
     is_yield: bool | None = figure("Whether `unit` is `yield`.")
     before_carry: bool | None = figure("Whether it trades FX with no interest given.")
@@ -105,6 +105,24 @@ class SwaptionFigures:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ImportFigures:
+    imported: bool | None = figure("True for a result that was made elsewhere.")
+    net_profit: float | None = figure(
+        "Of a statement's closed trades, in its currency.", "Net profit, in money", ",.2f", "Return"
+    )
+    capital: float | None = figure("What its returns are a share of.", "Capital", ",.2f", "Return")
+    open_trades: int | None = figure(
+        "Those that it lists as still open.", "Trades still open", ",", "Trading"
+    )
+    open_profit: float | None = figure(
+        "Their profit, as it gives it.", "Their profit, in money", ",.2f", "Trading"
+    )
+    fills_off_quotes: int | None = figure(
+        "Its fills that lie outside the quotes given.", "Fills outside the quotes", ",", "Trading"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class _Names:
     trial: str
     instrument: str
@@ -113,6 +131,7 @@ class _Names:
 
 @dataclass(frozen=True, kw_only=True)
 class TrialResult(
+    ImportFigures,
     SwaptionFigures,
     BondFigures,
     MarketFigures,
@@ -156,6 +175,14 @@ class Recommendation:
     strike: float | None
     drivers: str | None
     note: str | None
+    cost: float | None = None
+    """Of entry and unwind, as a share of the value."""
+    net_expected_return: float | None = None
+    """After that cost, on the side that is taken; or if it is flat, on that of its forecast."""
+    vega: float | None = None
+    theta: float | None = None
+    correlation_risk: float | None = None
+    """The change in `value` if the correlation is 0.02 lower."""
 
 
 @dataclass(frozen=True)
@@ -167,6 +194,10 @@ class Ranking:
     """By trade and feature, from the latest fit of a linear model."""
     payoffs: dict[str, dict[str, list[float | None]]]
     """By trade and column, for the top few."""
+    returns: list[float] = field(default_factory=list)
+    """Of each closed call, as in the paper's scores."""
+    success_rates: list[float] = field(default_factory=list)
+    """For each trade, the share of those above zero."""
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,10 @@ class Run:
         return trials
 
     def _job(self, batch: Batch, trial: Trial) -> _Job:
-        return _Job(batch, trial, self._digests.inputs(batch.origins(trial)), next(self._numbers))
+        inputs = self._digests.inputs(batch.origins(trial))
+        return _Job(
+            batch, trial, replace(inputs, options=str(batch.options() or "")), next(self._numbers)
+        )
 
     def _with_key(self, key: str) -> list[TrialRecord]:
         return [self.records[one] for one in self._by_key.get(key, ())]
@@ -109,6 +112,8 @@ class Run:
             return "this is another version of edgeproof"
         if inputs.data != old.inputs.data:
             return "the data changed"
+        if trial and inputs.options != old.inputs.options:
+            return "it was read with other options"
         if trial and old.result.verdict == "failed":
             return "the last attempt gave no result"
         return "the start moved" if trial and trial.start(old.span) != old.start else None
@@ -197,6 +202,8 @@ class Run:
             return True
         if old.format > 1 and old.settings_read != outcome.settings_read:
             return False
+        if old.decided == outcome.decided:
+            return True
         refitted = old.start != outcome.start and (
             issubclass(family, LearningStrategy) or job.trial.is_path_dependent
         )

@@ -78,6 +78,9 @@ def _currency(text: str) -> str:
     return code
 
 
+CurrencyOption: TypeAlias = Annotated[str, typed(_currency)]
+
+
 def _lag(text: str) -> str:
     return str(ClockTime.parse(text)) if ":" in text else format_duration(parse_duration(text))
 
@@ -150,7 +153,7 @@ class CostOptions(Options):
     rates: Annotated[Path, typed(_file)] | None = option(
         "FILE", "Short rates in percent, a column for each currency: every pair's carry.", path=True
     )
-    currency: Annotated[str, typed(_currency)] | None = option(
+    currency: CurrencyOption | None = option(
         "CODE", "The account's currency. By default a pair's second, or the one that all share."
     )
     conversion: Annotated[tuple[str, ...], _named(_file)] = option(

@@ -1,5 +1,7 @@
 """The position that each of a study's trials holds now."""
 
+import math
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,10 +13,14 @@ from edgeproof.arrays import Records
 from edgeproof.errors import InputError, unknown
 from edgeproof.evaluation.engine import Engine
 from edgeproof.evaluation.resting import RestingOrder
+from edgeproof.evaluation.returns import Returns
 from edgeproof.evaluation.targets import Advance, Market, Targets
 from edgeproof.evaluation.verdict import Verdict
+from edgeproof.market.instrument import find_pair
 from edgeproof.market.options import ReadOptions
-from edgeproof.market.sources import instruments_in
+from edgeproof.market.quotes import Quoter, columns_of
+from edgeproof.market.sources import gather, instruments_in
+from edgeproof.market.units import Distance
 from edgeproof.market.zones import as_moment
 from edgeproof.strategies.user.watching import watched
 from edgeproof.study.computing import failure_text, on_one_thread, reading_of
@@ -23,13 +29,14 @@ from edgeproof.study.planning import Planner
 from edgeproof.study.progress import Progress
 from edgeproof.study.records import FORMAT, Prefixes, TrialRecord
 from edgeproof.study.reopening import ChangedError, reopen, same_decisions
-from edgeproof.study.trials import Batch, Trial
+from edgeproof.study.sizing import Account, Size, Sizer
+from edgeproof.study.trials import Batch, Quote, Trial
 
 YIELD_SIDE = "A position of +1 gains if the yield rises: short the bond."
 
 
 @dataclass(frozen=True)
-class Signal:
+class Signal(Size):
     """One instrument of one trial. Times are in ISO 8601. With no `position`, `note` says why."""
 
     trial: str
@@ -48,8 +55,16 @@ class Signal:
     note: str | None = None
     reason: str | None = None
     """For `unproven`, as in summary.json."""
-    orders: tuple[RestingOrder, ...] = ()
-    """Those that should be resting at the broker now."""
+    orders: tuple[RestingOrder, ...] | None = None
+    """For a trial that rests orders, those that should be at the broker now."""
+    price: float | None = None
+    """The last mid."""
+    days_since: int | None = None
+    """Trading days of data after the study's end."""
+    return_since: float | None = None
+    """The trial's net return over them."""
+    in_line: bool | None = None
+    """Whether that is within the range that the backtest gives such a stretch 19 times in 20."""
 
 
 def finished_records(folder: StudyFolder) -> list[TrialRecord]:
@@ -70,6 +85,8 @@ def finished_records(folder: StudyFolder) -> list[TrialRecord]:
 def why_unusable(record: TrialRecord) -> str | None:
     if not record.has_result:
         return f"Its verdict is {record.result.verdict}."
+    if record.result.imported:
+        return "It was made elsewhere, so only its results are here."
     if record.entry.get("from_python"):
         return "It was an object in Python, which the folder cannot hold."
     return None
@@ -112,11 +129,26 @@ def replayed(
 
 
 def signals(
-    folder: StudyFolder, newer: Sequence[object], progress: Progress, *, trust: bool
+    folder: StudyFolder,
+    newer: Sequence[object],
+    account: Account,
+    progress: Progress,
+    *,
+    trust: bool,
 ) -> list[Signal]:
     """A trial that gives no position is left out if a later version of it is there."""
-    records, planner = finished_records(folder), Planner()
-    extra = _newer_by_instrument(records, newer)
+    records, planner = (
+        [one for one in finished_records(folder) if not one.result.imported],
+        Planner(),
+    )
+    if not records:
+        raise InputError(
+            f"{folder.path} holds only results made elsewhere, which give no position."
+        )
+    if account.capital is None and (unused := account.typed_values()):
+        raise InputError(f"`{min(unused)}` sizes the positions, so it needs `capital` too.")
+    extra, others = _newer_by_instrument(records, newer, converts=account.capital is not None)
+    quotes: dict[tuple[str, str], Quote] = {}
     found: dict[str, list[Signal]] = {}
     batches: dict[Batch, dict[Trial, list[TrialRecord]]] = {}
     for record in records:
@@ -134,6 +166,7 @@ def signals(
         for trial, market in batch.load(list(trials), progress):
             for record in trials[trial]:
                 progress("Deciding", len(found), len(records))
+                quotes |= {(record.id, name): one for name, one in trial.quotes(market).items()}
                 try:
                     found[record.id] = list(_latest(folder, record, batch, trial, market))
                 except Exception as error:
@@ -143,6 +176,13 @@ def signals(
                         else f"It failed: {failure_text(error)}"
                     )
                     found[record.id] = [replace(_bare(record, note), verdict=None, reason=None)]
+    if account.capital:
+        sizer = Sizer(account, [*quotes.values(), *others])
+        for record in records:
+            found[record.id] = [
+                _sized(one, record, sizer, quotes.get((record.id, one.instrument)))
+                for one in found[record.id]
+            ]
     versions = [
         (one.result.instrument, one.result.strategy, str(one.result.settings | {"start": 0}))
         for one in records
@@ -161,6 +201,39 @@ def signals(
     ]
 
 
+def _sized(signal: Signal, record: TrialRecord, sizer: Sizer, quote: Quote | None) -> Signal:
+    if signal.position is None or quote is None:
+        return signal
+    size = sizer.size(record.result, quote, signal.position)
+    orders = signal.orders and tuple(
+        replace(one, units=abs(sizer.size(record.result, quote, one.size).units or 0.0))
+        for one in signal.orders
+    )
+    return replace(signal, orders=orders, **vars(size))
+
+
+def _since(signal: Signal, record: TrialRecord, returns: Returns | None) -> Signal:
+    """With how the days after the study's end compare with those in it."""
+    result, days = record.result, record.result.days or 0
+    if (
+        returns is None
+        or len(returns) <= days
+        or not (result.annual_volatility and result.periods_per_year)
+    ):
+        return signal
+    count, made = len(returns) - days, float(returns.net[days:].sum())
+    deviation = result.annual_volatility * math.sqrt(
+        count * (1 + count / days) / result.periods_per_year
+    )
+    expected = count * (result.net_return or 0.0) / days
+    return replace(
+        signal,
+        days_since=count,
+        return_since=made,
+        in_line=abs(made - expected) <= 1.96 * deviation,
+    )
+
+
 def _bare(record: TrialRecord, note: str | None) -> Signal:
     result = record.result
     return Signal(
@@ -174,11 +247,14 @@ def _bare(record: TrialRecord, note: str | None) -> Signal:
 
 
 def _newer_by_instrument(
-    records: Sequence[TrialRecord], newer: Sequence[object]
-) -> dict[str, list[object]]:
-    """A file that does not name its instrument belongs to the study's only one."""
+    records: Sequence[TrialRecord], newer: Sequence[object], *, converts: bool
+) -> tuple[dict[str, list[object]], list[Quote]]:
+    """A file that does not name its instrument belongs to the study's only one.
+
+    If there is money to convert, other pairs give their last quotes.
+    """
     if not newer:
-        return {}
+        return {}, []
     names = list(dict.fromkeys(name for record in records for name in record.instruments))
     options = ReadOptions.check(
         {k: v for k, v in records[0].entry.items() if k in ReadOptions.model_fields}
@@ -189,17 +265,27 @@ def _newer_by_instrument(
         if name in names or (len(names) == 1 and not is_named):
             extra.setdefault(name if name in names else names[0], []).extend(origins)
     used = {str(origin) for origins in extra.values() for origin in origins}
+    others = []
     for name, (_, origins) in offered.items():
-        if not used.issuperset(map(str, origins)):
+        if used.issuperset(map(str, origins)):
+            continue
+        if not (converts and find_pair(name)):
             raise InputError(f"{unknown('instrument', name, names)} Say which with NAME=PATH.")
-    return extra
+        (prices,) = gather({name: origins}, options)
+        last = Quoter(prices.instrument, Distance(0)).feed(
+            columns_of(deque(prices.pieces(), 1)[0][-1:])
+        )
+        others.append(
+            Quote(prices.instrument, int(last.time[0]), float(last.bid[0] + last.ask[0]) / 2)
+        )
+    return extra, others
 
 
 def latest_decisions(
-    engine: Engine[Any], batch: Batch, trial: Trial, *, only_if_over: bool
+    engine: Engine[Any], batch: Batch, trial: Trial, now: float | None = None
 ) -> Mapping[str, Records]:
     """Those on the bars that the data ends in. A backtest makes them once the market reopens."""
-    if (closing := batch.unfinished(trial, only_if_over=only_if_over)) is None:
+    if (closing := batch.unfinished(trial, now)) is None:
         return {}
     with on_one_thread():
         return {name: own for name, own in engine.peek(closing).decisions.items() if len(own)}
@@ -211,15 +297,17 @@ def _latest(
     def iso(time: int) -> str:
         return as_moment(time, zoned=record.result.zone is not None).isoformat()
 
-    engine, targets, _ = replayed(folder, record, trial, market)
-    closed = latest_decisions(engine, batch, trial, only_if_over=True)
-    pending = {} if closed else latest_decisions(engine, batch, trial, only_if_over=False)
+    engine, targets, postings = replayed(folder, record, trial, market)
+    since = _since(_bare(record, None), record, trial.returns(postings))
+    closed = latest_decisions(engine, batch, trial)
+    pending = {} if closed else latest_decisions(engine, batch, trial, np.inf)
     for name, decisions in (targets.decisions | dict(closed)).items():
         latest = trial.latest(market, name)
         up, down = latest.next_moves or (None, None)
         signal = replace(
-            _bare(record, None),
+            since,
             instrument=name,
+            price=latest.price,
             time=iso(latest.time),
             next_move_up=up,
             next_move_down=down,
@@ -238,11 +326,11 @@ def _latest(
         if record.format < FORMAT and record.result.verdict == "edge":
             notes.append("An earlier edgeproof gave this verdict. Run it again for today's checks.")
         later = closed.get(name, decisions[:0])
-        position, orders = trial.standing(engine, market, name, later) or (last["position"], [])
+        position, orders = trial.standing(engine, market, name, later) or (last["position"], None)
         yield replace(
             signal,
             position=float(position),
-            orders=tuple(orders),
+            orders=None if orders is None else tuple(orders),
             decided_at=iso(last["time"]),
             forecast=None if np.isnan(last["forecast"]) else float(last["forecast"]),
             note=" ".join(notes) or None,

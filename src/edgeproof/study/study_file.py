@@ -94,6 +94,10 @@ def plan_of(entry: Entry, home: StudyFolder, overrides: Given, *, trust: bool) -
         from edgeproof.study.swaptions.books import SwaptionPlan
 
         return SwaptionPlan.of_entry(entry, home, overrides)
+    if "results" in entry:
+        from edgeproof.study.imported.trials import ImportPlan
+
+        return ImportPlan.of_entry(entry, home)
     _check_keys(entry)
     if not (named := entry.get("data")):
         raise InputError('data is missing. Add a line such as data = "EURUSD.csv".')

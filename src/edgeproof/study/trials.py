@@ -13,6 +13,7 @@ from edgeproof.evaluation.engine import Engine
 from edgeproof.evaluation.resting import RestingOrder
 from edgeproof.evaluation.returns import Returns
 from edgeproof.evaluation.targets import Market, Targets
+from edgeproof.market.instrument import Instrument
 from edgeproof.strategies.specs import Spec
 from edgeproof.study.digests import digest, digest_of, program_digest
 from edgeproof.study.progress import Progress
@@ -47,6 +48,15 @@ class Latest:
     time: int
     price: float | None = None
     next_moves: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Quote:
+    """An instrument's last mid, as it is traded."""
+
+    instrument: Instrument
+    time: int
+    price: float
 
 
 class Trial(ABC):
@@ -91,6 +101,14 @@ class Trial(ABC):
     @abstractmethod
     def latest(self, market: Market, name: str) -> Latest: ...
 
+    def quotes(self, market: Market) -> dict[str, Quote]:
+        """For the instruments that can be ordered in units."""
+        return {}
+
+    def returns(self, postings: Any) -> Returns | None:
+        """Of a replay, if its days are those of the backtest and then any later ones."""
+        return None
+
     def hole_after(self, market: Market, name: str, time: int) -> str | None:
         """A sentence on any long hole in an instrument's data since that time."""
         return None
@@ -108,6 +126,10 @@ class Batch(ABC):
     def __init__(self) -> None:
         self.notices: list[str] = []
         self._places: dict[int, str] = {}
+
+    def options(self) -> object:
+        """Those that change a result, and yet make no new try."""
+        return None
 
     def place(self, origin: Origin, folder: "StudyFolder") -> str:
         """Where one of its origins is, from the folder."""
@@ -132,8 +154,9 @@ class Batch(ABC):
     def set_aside(self, trial: Trial, market: Market) -> list[str]:
         """What was dropped or repaired on the way to `market`."""
 
-    def unfinished(self, trial: Trial, *, only_if_over: bool) -> Market | None:
-        """The bars that were in progress where the data ended, as if they ended there."""
+    def unfinished(self, trial: Trial, now: float | None = None) -> Market | None:
+        """The bars in progress where the data ends, if they are over: by `now`, if that is
+        given."""
         return None
 
 

@@ -10,6 +10,7 @@ from edgeproof.market.units import DAY, HOUR, WEEK, format_duration
 from edgeproof.market.zones import format_time
 
 _LEAST_WILD_SHARE, _LEAST_WILD_YIELD = 0.05, 0.5
+_FIRST_TICKS_LEEWAY = 8
 _CLOCK_SLACK = 2 * HOUR
 _LONGEST_CLOSURE = 4 * DAY
 
@@ -41,12 +42,14 @@ class FeedChecks:
         self.longest_pause = longest_pause(times, self._length)
         self._largest_move = float(np.abs(np.diff(prices)).max(initial=0))
         self._regular = len(steps) > 0 and np.mean(steps < 1.5 * self._length) > 0.6
-        self._stamps = np.empty(0, np.int64)
+        self._stamps, self._history_ends, self._first = np.empty(0, np.int64), times[-1], True
 
     def leaps(self, before: Ints, after: Ints) -> Flags:
         """Which pauses are unlike any that began at that time of the day, or of the week."""
         pauses, (starts, lengths) = after - before, self._pauses
         odd = pauses > self._brief
+        if not self._length:  # a feed of ticks seldom starts where the history ends
+            odd &= (before != self._history_ends) | (pauses > WEEK)
         for at in np.flatnonzero(odd):
             cycle = np.where(lengths < DAY, DAY, WEEK)
             apart = np.abs((before[at] - starts + cycle // 2) % cycle - cycle // 2)
@@ -59,8 +62,15 @@ class FeedChecks:
         if self._instrument.kind == "trades":  # prints have a filter of their own
             return np.zeros(len(prices), dtype=bool)
         least = _LEAST_WILD_YIELD if self._instrument.is_yield else _LEAST_WILD_SHARE * before
+        if self._first and not self._length:
+            least = np.where(np.arange(len(before)), least, _FIRST_TICKS_LEEWAY * least)
         moves = np.abs(prices - before[:, None]).max(axis=1)
         return np.asarray(moves > np.maximum(least, 2 * self._largest_move))
+
+    def note_moves(self, prices: Floats) -> None:
+        """Of rows that were believed, after the one before them."""
+        self._largest_move = max(self._largest_move, float(np.abs(np.diff(prices)).max()))
+        self._first = False
 
     def check_bar_length(self, times: Ints) -> None:
         """From the feed's first few bars."""

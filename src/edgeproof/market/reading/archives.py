@@ -1,6 +1,7 @@
 """Compressed files, zip archives and workbooks, within limits on what they may expand to."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -142,15 +143,10 @@ def _members(path: Path) -> list[Sheet]:
     ]
 
 
-def _check_workbook(path: Path) -> None:
+def _check_workbook(path: Path, content: bytes) -> None:
     """A sheet is loaded as a full rectangle, so one far-flung cell could claim all the memory."""
-    with zipfile.ZipFile(path) as archive:
-        members = _checked(archive, path)
-        if sum(member.file_size for member in members) > MOST_WORKBOOK_BYTES:
-            raise InputError(
-                f"{path} expands past the limit of 1 GB for a workbook. Save it as CSV."
-            )
-        for member in members:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        for member in archive.infolist():
             rows, columns, tail = 1, 26, b""
             with archive.open(member) as stream:
                 while chunk := stream.read(2**23):
@@ -169,21 +165,43 @@ def _check_workbook(path: Path) -> None:
                 )
 
 
-def _worksheet(path: Path, wanted: str | None) -> Sheet:
+def workbook_cells(path: Path) -> dict[str, pl.DataFrame]:
+    """Each sheet's cells, as text."""
     import fastexcel
 
-    _check_workbook(path)
+    content = _in_utf_8(path)
+    _check_workbook(path, content)
     try:
-        book = fastexcel.read_excel(path)
-        names = [
-            name for name in book.sheet_names if wanted is None or name.lower() == wanted.lower()
-        ]
-        grids = {
-            n: book.load_sheet(n, header_row=None, skip_rows=0, dtypes="string").to_polars()
-            for n in names
+        book = fastexcel.read_excel(content)
+        return {
+            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            for name in book.sheet_names
         }
     except fastexcel.FastExcelError as error:
         raise OSError(str(error)) from None
+
+
+def _in_utf_8(path: Path) -> bytes:
+    """MetaTrader 5 writes the XML of a workbook in UTF-16, which fastexcel does not read."""
+    with zipfile.ZipFile(path) as archive:
+        members = _checked(archive, path)
+        if sum(member.file_size for member in members) > MOST_WORKBOOK_BYTES:
+            raise InputError(
+                f"{path} expands past the limit of 1 GB for a workbook. Save it as CSV."
+            )
+        if not any(archive.open(member).read(2) == codecs.BOM_UTF16_LE for member in members):
+            return path.read_bytes()
+        with zipfile.ZipFile(copy := io.BytesIO(), "w") as plain:
+            for member in members:
+                if (part := archive.read(member)).startswith(codecs.BOM_UTF16_LE):
+                    part = re.sub(r"<\?xml.*?\?>", "", part.decode("utf-16"), count=1).encode()
+                plain.writestr(member.filename, part)
+    return copy.getvalue()
+
+
+def _worksheet(path: Path, wanted: str | None) -> Sheet:
+    every = workbook_cells(path)
+    grids = {name: grid for name, grid in every.items() if (wanted or name).lower() == name.lower()}
     sheets, complaints = {}, []
     for name, grid in grids.items():
         try:
@@ -194,6 +212,4 @@ def _worksheet(path: Path, wanted: str | None) -> Sheet:
         return cast(Sheet, sheets.popitem()[1])
     if complaints and not sheets:
         raise complaints[0]
-    raise InputError(
-        f"{path}: pick one of its sheets with `sheet`: {', '.join(sheets or book.sheet_names)}."
-    )
+    raise InputError(f"{path}: pick one of its sheets with `sheet`: {', '.join(sheets or every)}.")

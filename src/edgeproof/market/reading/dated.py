@@ -72,25 +72,50 @@ class DatedTable:
         """The time that each row is about."""
         first, *clock = (self.cells[at] for at in self._time_columns)
         if not clock:
-            return self._stamps(first)
+            return self.stamps(first)
         hours = clock[0].cast(pl.String)
         timed = hours.str.contains(r"\d:\d").fill_null(False)
-        return self._stamps((first.cast(pl.String) + " " + hours).set(~timed, None))
+        return self.stamps((first.cast(pl.String) + " " + hours).set(~timed, None))
 
     @cached_property
     def known(self) -> Stamps | None:
         """When each row was published, if the table says."""
-        return None if self._known_column is None else self._stamps(self.cells[self._known_column])
+        return None if self._known_column is None else self.stamps(self.cells[self._known_column])
 
-    def _stamps(self, cells: pl.Series) -> Stamps:
+    def stamps(self, cells: pl.Series) -> Stamps:
         if cells.is_null().all():
             raise InputError(f"{self.label} has no rows with a time.")
         reader = TimeReader(self.label, cells, self._options.date_order, lambda: iter([cells]))
         values = reader.read(cells)
-        if (unread := values.is_null() & cells.cast(pl.String).str.contains(r"\d")).any():
+        # A line of prose under a table is no row.
+        if (
+            unread := values.is_null() & cells.cast(pl.String).str.contains(r"^\W*\w{0,4}\W*\d")
+        ).any():
             row = self.cells["row"].filter(unread)[0]
             raise InputError(f"{self.label}, row {row}: cannot read its time. Mend or remove it.")
         return Stamps(values, reader.zoned, reader.date_only)
+
+    def with_first_column_dated(self) -> "DatedTable":
+        """A table of returns often has its dates under no name, or under that of an index."""
+        first = self.sheet.sample["0"] if self.sheet.names else pl.Series()
+        dated = (
+            first.dtype.is_temporal()
+            or first.cast(pl.String).str.contains(r"^\s*(\d{6}|\d+[-/.]\w+[-/.]\d)").any()
+        )
+        if dated and not any(role_of(name) in ("date", "time") for name in self.names.values()):
+            self.names = {"0": "date"} | {at: name for at, name in self.names.items() if at != "0"}
+            self._plain = {name: at for name, at in self._plain.items() if at != "0"} | {
+                "date": "0"
+            }
+        return self
+
+    def column(self, at: str) -> Floats:
+        """One that must hold numbers, with NaN for a blank."""
+        if is_missing(self.cells[at]).all():
+            return np.full(len(self.cells), np.nan)
+        if (found := numbers_in(self.sheet, self.cells, at, self._options)) is None:
+            raise InputError(f"{self.label}: its column {self.names[at]!r} must hold numbers.")
+        return found
 
     def numbers(self) -> dict[str, Floats]:
         """Every column of numbers, with NaN for a blank."""

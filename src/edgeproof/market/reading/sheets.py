@@ -184,6 +184,10 @@ class TextSheet:
         return cells.select(wanted).collect().slice(1)
 
 
+def decoded(label: str, content: bytes) -> str:
+    return content.decode(_encoding(label, content[:_SAMPLE_BYTES]), "replace")
+
+
 def _encoding(label: str, start: bytes) -> str:
     whole_characters = re.sub(rb"(?<=\n)[^\n\x00]+$", b"", start)
     guesses = from_bytes(whole_characters, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"])

@@ -43,7 +43,7 @@ class AnfisIsom(AnfisStrategy[IsomParameters]):
         if parameters.zone and not instrument.zoned:
             raise InputError(
                 f"anfis-isom: bins in {parameters.zone.name} need the zone of {instrument.name}. "
-                "Give it with --tz."
+                "Give it with `tz`."
             )
         if not parameters.threshold.amount:
             raise InputError("anfis-isom: threshold must be above zero.")

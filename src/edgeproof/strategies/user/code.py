@@ -20,7 +20,7 @@ import polars as pl
 from edgeproof.errors import InputError, StrategyError, unknown
 from edgeproof.strategies.user.frames import as_pandas, in_order_of
 from edgeproof.strategies.user.reach import is_users_module
-from edgeproof.strategies.user.watching import following, note_tables_of
+from edgeproof.strategies.user.watching import following, note_tables_of, restore_profiler
 
 Function = TypeVar("Function", bound=Callable[..., object])
 Blamed = TypeVar("Blamed", bound=Exception)
@@ -106,21 +106,24 @@ def with_imports(path: Path) -> list[Path]:
 
 
 @contextmanager
-def _as_user(file: SourceFile | None, seed: int) -> Iterator[None]:
+def _as_user(file: SourceFile | None, seed: int, rows: int = 0) -> Iterator[None]:
     """Their folder is importable, the global generators are seeded, and prints go to stderr.
 
     Their modules, in any folder, are imported afresh and forgotten afterwards.
     """
     beside = file.beside if file else frozenset()
     names = [name for name in sys.modules if name.partition(".")[0] in beside] if beside else []
-    hidden, known = {name: sys.modules.pop(name) for name in names}, set(sys.modules)
+    hidden, known = (
+        {name: sys.modules.pop(name) for name in names},
+        set(sys.modules if file else ()),
+    )
     path, writes = list(sys.path), sys.dont_write_bytecode
     states = random.getstate(), np.random.get_state()  # noqa: NPY002
     sys.path[:0], sys.dont_write_bytecode = [str(file.path.parent)] if beside and file else [], True
     random.seed(seed)
     np.random.seed(seed % 2**32)  # noqa: NPY002
     try:
-        with redirect_stdout(sys.stderr), following():
+        with redirect_stdout(sys.stderr), following(rows):
             yield
     finally:
         _forget((sys.modules.keys() - known) if file else set(), beside)
@@ -198,7 +201,7 @@ class UserFunction:
 
     def call(self, bars: pl.DataFrame, seed: int, convert: Callable[[Any], Any]) -> Any:
         """The result after `convert`, which raises a ValueError to say what is wrong with it."""
-        with _as_user(self.file, seed):
+        with _as_user(self.file, seed, len(bars)):
             function = self._load()
             if self.file:
                 note_tables_of(function)
@@ -254,5 +257,5 @@ def _returning_line(invoke: Callable[[], Any], code: CodeType | None) -> int | N
     try:
         invoke()
     finally:
-        sys.setprofile(before)
+        restore_profiler(before)
     return lines[-1] if lines else None

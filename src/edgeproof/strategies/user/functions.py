@@ -1,5 +1,6 @@
 """A user's function from bars to positions, on one instrument or on a whole portfolio."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -29,8 +30,13 @@ class OwnFunction(Strategy[FunctionParameters]):
     def may_rest_orders(self) -> bool:
         return True
 
+    @cached_property
+    def _longest(self) -> list[tuple[Records, Floats]]:
+        """The call with the most bars so far. An audit makes the very call that the run needs."""
+        return []
+
     def start(self, schedule: Schedule) -> "_Called":
-        return _Called(self.parameters.function, schedule, self.context)
+        return _Called(self.parameters.function, schedule, self.context, self._longest)
 
     def probes(self, schedule: Schedule) -> list[Probe]:
         others = [f"its {name}" for name in ORDER_COLUMNS]
@@ -45,8 +51,14 @@ class OwnPortfolio(OwnFunction):
 class _Called:
     """Calls the function on the whole history each time there are new bars."""
 
-    def __init__(self, function: UserFunction, schedule: Schedule, context: Context) -> None:
-        self._function, self._schedule = function, schedule
+    def __init__(
+        self,
+        function: UserFunction,
+        schedule: Schedule,
+        context: Context,
+        longest: list[tuple[Records, Floats]],
+    ) -> None:
+        self._function, self._schedule, self._longest = function, schedule, longest
         self._instruments = context.portfolio or (context.instrument,)
         self._history: Records | None = None
         self._gaps, self._width = 0, 1
@@ -65,6 +77,8 @@ class _Called:
 
     def wishes(self, bars: Records) -> Floats:
         wishes = self._call(bars)
+        if not self._longest or len(bars) > len(self._longest[0][0]):
+            self._longest[:] = [(bars, wishes.copy())]
         wishes[:, 0] = _flat_where_missing(wishes[:, 0])
         return wishes
 
@@ -74,7 +88,8 @@ class _Called:
         times = points["time"][np.searchsorted(points["time"], start) :]
         wishes = np.full((len(bars), self._width), np.nan)
         if len(times):
-            wishes = self._call(bars)
+            seen, wishes = self._longest.pop() if self._longest else (None, wishes)
+            wishes = wishes if seen is bars else self._call(bars)
             missing, self._width = np.isnan(wishes[:, 0]), wishes.shape[1]
             counted = max(int(missing.argmin()), int(np.searchsorted(bars["time"], start)))
             self._gaps = 0 if missing.all() else int(missing[counted:].sum())

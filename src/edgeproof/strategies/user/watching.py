@@ -12,11 +12,11 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from types import CodeType, FrameType
+from typing import Any
 
 from edgeproof.strategies.user.reach import in_a_library
 from edgeproof.strategies.user.tables import HeldTable, table_in_file, tables_held
 
-_CALLS_FOLLOWED = 2
 _READERS = re.compile(r"read|scan|load|open|from_|connect|dataset|sql|query|execute|^__init__$")
 _QUOTED = re.compile(r"""['"]([^'"]+)['"]""")
 _CODE_SUFFIXES = (".py", ".pyc", ".pyi", ".so", ".pyd", ".dll", ".dylib", ".nbi", ".nbc")
@@ -31,6 +31,8 @@ class Watch:
     written: set[str] = field(default_factory=set)
     tables: list[HeldTable] = field(default_factory=list)
     calls: int = 0
+    rows: int = -1
+    """The most that a call has been given."""
 
     def _files(self) -> dict[Path, str]:
         paths = sorted(path for path in self.read if Path(path).is_file())
@@ -93,14 +95,18 @@ def note_tables_of(function: object) -> None:
 
 
 @contextmanager
-def following() -> Iterator[None]:
-    """Around users' code. Libraries that open files themselves show only by their arguments."""
+def following(rows: int = 0) -> Iterator[None]:
+    """Around users' code. Libraries that open files themselves show only by their arguments.
+
+    Looking at those is slow, so it is done for each call with more `rows` than any before.
+    """
     if (watch := _WATCH.get()) is None:
         yield
         return
     _install_hook()
     watch.calls += 1
-    profiler, follows = sys.getprofile(), watch.calls <= _CALLS_FOLLOWED
+    profiler, follows = sys.getprofile(), rows > watch.rows or (not rows and watch.calls <= 2)
+    watch.rows = max(watch.rows, rows)
     _IN_USERS_CODE.append(watch)
     if follows:
         sys.setprofile(_on_call)
@@ -108,8 +114,15 @@ def following() -> Iterator[None]:
         yield
     finally:
         if follows:
-            sys.setprofile(profiler)
+            restore_profiler(profiler)
         _IN_USERS_CODE.pop()
+
+
+def restore_profiler(profiler: Any) -> None:
+    """That of cProfile is an object, which only its own method puts back."""
+    sys.setprofile(profiler if callable(profiler) else None)
+    if hasattr(profiler, "enable"):
+        profiler.enable()
 
 
 @cache
@@ -121,7 +134,9 @@ def _may_read(code: CodeType) -> bool:
 
 
 def _on_call(frame: FrameType, event: str, called: object) -> None:
-    if event == "call" and _may_read(frame.f_code):
+    if event == "call":
+        if not _may_read(frame.f_code):
+            return
         caller = frame.f_back
         if frame.f_code.co_name != "__init__" or (
             caller and not in_a_library(caller.f_code.co_filename)

@@ -88,6 +88,7 @@ class Book(Trial):
             features=tuple(market.features),
             holding=settings.holding,
             rows_per_year=market.rows_per_year,
+            rule=settings.signal_rule,
         )
         runs = {
             name: (

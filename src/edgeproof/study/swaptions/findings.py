@@ -20,17 +20,16 @@ from edgeproof.evaluation.model_execution import (
     summed,
 )
 from edgeproof.evaluation.verdict import FEWEST_BETS
-from edgeproof.rates.spread_features import payoff_profile
-from edgeproof.rates.spreads import CalendarSpread
-from edgeproof.strategies.swaption_signals import Z_RULES, Signals, correlation
-from edgeproof.study.results import Details, MarketFigures, Ranking, Recommendation, SwaptionFigures
-from edgeproof.study.swaptions.histories import EPOCH, Histories
-from edgeproof.study.swaptions.trade_notes import trade_note
+from edgeproof.models.nested.scaling import QUANTILES
+from edgeproof.strategies.swaption_signals import Signals, correlation
+from edgeproof.study.results import Details, MarketFigures, Ranking, SwaptionFigures
+from edgeproof.study.swaptions.histories import Histories
+from edgeproof.study.swaptions.ranking import payoffs, ranked
 from edgeproof.study.trials import Findings
 
 FEWEST_HOLDING_PERIODS = 3
 NO_MARKS = "A verdict needs each package's weekly value, which a table of returns lacks."
-_PAYOFFS_SHOWN = 4
+_CLIPPED = ("excess_return", "cost", "paper_cost")
 
 
 def book_findings(
@@ -50,6 +49,7 @@ def book_findings(
     periods = (histories.as_of - histories.start).days / days
     # Packages that overlap are one bet, however many are dealt.
     bets = len(dealt) if periods >= FEWEST_HOLDING_PERIODS else min(len(dealt), FEWEST_BETS - 1)
+    bets = max(bets, 1)  # one that its record kept flat was a try all the same
     figures: list[object] = [
         _hits(called),
         TradeFigures(trades=len(dealt)),
@@ -64,23 +64,36 @@ def book_findings(
         "returns": by_trade,
     }
     if returns is not None:
-        whole = returns.frame().select(pl.lit("book").alias("instrument"), "date", RETURNS)
-        tables["returns"] = pl.concat([by_trade, whole])
+        whole = returns.frame().select(
+            pl.lit("book").alias("instrument"), "date", RETURNS, "intraday_variance"
+        )
+        tables["returns"] = pl.concat([by_trade, whole], how="diagonal")
         figures.append(return_figures(returns.days, returns.gross, returns.net))
+    scored = {name: _clipped(own.calls, histories[name].rows) for name, own in holdings.items()}
     parts = {
         name: [
             _hits(own.calls),
             TradeFigures(trades=len(own.deals)),
             _return_figures(by_trade.filter(instrument=name), marked=returns is not None),
-            paper_scores(own.calls),
+            paper_scores(scored[name]),
         ]
         for name, own in holdings.items()
     }
-    trades = ranked(model, histories, signals)
+    trades = ranked(model, histories, signals, days)
     t_statistics = {
         name: dict[str, float | None](one.t_statistics) for name, one in signals.items()
     }
-    ranking = Ranking(trades, t_statistics, _payoffs(histories, trades))
+    closed = [
+        one.filter(SIGNAL != 0).select(after("cost")).to_series().drop_nulls()
+        for one in scored.values()
+    ]
+    ranking = Ranking(
+        trades,
+        t_statistics,
+        payoffs(histories, trades),
+        pl.concat(closed).round(4).to_list(),
+        [int((one > 0).sum()) / len(one) for one in closed if len(one)],
+    )
     return Findings(figures, returns, Details(ranking=ranking), tables, parts)
 
 
@@ -121,6 +134,15 @@ def _mean(values: pl.Series) -> float | None:
     return float(values.sum()) / values.count() if values.count() else None
 
 
+def _clipped(calls: pl.DataFrame, history: pl.DataFrame) -> pl.DataFrame:
+    """As the paper does, since a tiny premium gives a wild return. It gives a wild cost too."""
+    low, high = (history.select(pl.col(*_CLIPPED).quantile(q, "linear")) for q in QUANTILES)
+    return calls.with_columns(
+        pl.col(name).clip(low[name][0] if name == "excess_return" else None, high[name][0])
+        for name in _CLIPPED
+    )
+
+
 def paper_scores(calls: pl.DataFrame) -> SwaptionFigures:
     """Eqs. 5 to 8, over the dates with a forecast and a known outcome. A flat date earns 0."""
     known = calls.drop_nulls(["forecast", "excess_return"])
@@ -139,42 +161,3 @@ def paper_scores(calls: pl.DataFrame) -> SwaptionFigures:
         longs=len(longs),
         shorts=len(shorts),
     )
-
-
-def ranked(model: str, histories: Histories, signals: dict[str, Signals]) -> list[Recommendation]:
-    """Every trade on the as-of date, by its signal's size. One that can't be scored is flat."""
-    rows = []
-    for name, history in histories.items():
-        call = next(signals[name].table.filter(date=histories.as_of).iter_rows(named=True), {})
-        quote = next(history.rows.filter(date=histories.as_of).iter_rows(named=True), {})
-        signal = call.get("signal", 0.0)
-        rows.append(
-            Recommendation(
-                trade=name,
-                side="long" if signal > 0 else "short" if signal < 0 else "flat",
-                signal=signal,
-                expected_return=None if model in Z_RULES else call.get("forecast"),
-                track_record=call.get("track_record"),
-                value=quote.get("value"),
-                strike=quote.get("strike"),
-                drivers=", ".join(signals[name].drivers) or None if call else None,
-                note=trade_note(model, histories, name, quote, call),
-            )
-        )
-
-    def strength(row: Recommendation) -> tuple[float, float, float]:
-        expected = abs(row.expected_return or 0)
-        return abs(row.signal), expected * abs(row.track_record or 0), expected
-
-    return sorted(rows, key=strength, reverse=True)
-
-
-def _payoffs(
-    histories: Histories, ranking: list[Recommendation]
-) -> dict[str, dict[str, list[float | None]]]:
-    if (market := histories.market) is None:
-        return {}
-    best = [row.trade for row in ranking if row.value is not None][:_PAYOFFS_SHOWN]
-    day = (histories.as_of - EPOCH).days
-    profiles = (payoff_profile(market, CalendarSpread.parse(name), day) for name in best)
-    return {name: one.to_dict(as_series=False) for name, one in zip(best, profiles, strict=True)}

@@ -1,12 +1,9 @@
 """Every trade's history of features and returns, priced here or taken from a desk's table."""
 
 from collections.abc import Iterator, Mapping
-from copy import copy
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
-from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -14,24 +11,21 @@ import polars as pl
 from edgeproof.arrays import Records
 from edgeproof.errors import InputError, unknown
 from edgeproof.evaluation.samples import NOT_YET, Samples
-from edgeproof.market.sources import read_series
-from edgeproof.market.term_structures import Curves, Vols
 from edgeproof.market.units import DAY, DAYS_PER_YEAR
-from edgeproof.rates.dates import dates_note, days_of
-from edgeproof.rates.market import MarketOptions, SwaptionMarket
+from edgeproof.rates.dates import dates_note
+from edgeproof.rates.market import SwaptionMarket
 from edgeproof.rates.spread_features import FEATURES
 from edgeproof.rates.spread_history import latest_row, spread_history
 from edgeproof.rates.spreads import DEFAULT_TRADES, CalendarSpread
 from edgeproof.strategies.swaption_signals import WARM_UP_YEARS, package_events
 from edgeproof.study.progress import Progress
 from edgeproof.study.swaptions.desk_table import read_desk_table
+from edgeproof.study.swaptions.markets import load_market, up_to
 from edgeproof.study.swaptions.settings import SwaptionData, SwaptionSettings
 
 EPOCH = date(1970, 1, 1)
 _WEEKS_A_YEAR = 52
 _FEWEST_ROWS_A_YEAR = 12
-
-Kind = TypeVar("Kind", Curves, Vols)
 
 
 @dataclass(frozen=True)
@@ -42,6 +36,8 @@ class TradeHistory:
     features: list[str]
     marks: pl.DataFrame | None = None
     fills: pl.DataFrame | None = None
+    stale: pl.DataFrame | None = None
+    """The last date's row, if stale quotes keep it out of `rows`."""
 
     def events(self, clock: object = None, reads: object = None) -> Records:
         """One for each row, whatever the clock."""
@@ -97,11 +93,7 @@ def _priced(inputs: SwaptionData, progress: Progress) -> Histories:
         spread.name: spread for spread in DEFAULT_TRADES
     }
     progress("Building curves and vol surfaces", 0, None)
-    curves, vols = _read(inputs, "curves", Curves), _read(inputs, "vols", Vols)
-    options = MarketOptions.check(
-        {key: getattr(settings, key) for key in MarketOptions.model_fields}
-    )
-    market = SwaptionMarket.build(curves, vols, options)
+    market, notes = load_market(inputs.sources, settings)
     last_day = int(market.days[-1])
     as_of = EPOCH + timedelta(last_day)
     trades, set_aside = {}, 0
@@ -109,12 +101,13 @@ def _priced(inputs: SwaptionData, progress: Progress) -> Histories:
         progress("Pricing trades", done, len(spreads))
         history = spread_history(market, spread, settings.holding_days)
         rows = history.table.with_columns(dealt=True)
+        stale = None
         if as_of not in rows["date"]:
             latest = latest_row(market, spread, history, last_day).with_columns(dealt=False)
-            rows = pl.concat([rows, latest], how="diagonal_relaxed")
-        trades[name] = TradeHistory(rows, [*FEATURES], history.marks, history.fills)
+            stale = latest if spread.is_stale(market, np.array([-1])).any() else None
+            rows = pl.concat([rows, latest], how="diagonal_relaxed") if stale is None else rows
+        trades[name] = TradeHistory(rows, [*FEATURES], history.marks, history.fills, stale)
         set_aside += history.set_aside
-    notes = [f"{one.name}: {line}" for one in (vols, curves) for line in one.tally.lines()]
     notes += market.notes
     uncovered = ~np.array([spread.covered(market) for spread in spreads.values()])
     lacking = f"{uncovered.any(axis=1).sum():,} of the trades went unpriced for lack of quotes"
@@ -135,31 +128,6 @@ def _priced(inputs: SwaptionData, progress: Progress) -> Histories:
     return Histories(trades, [*FEATURES], _WEEKS_A_YEAR, start, as_of, notes, market)
 
 
-def _read(inputs: SwaptionData, option: str, kind: type[Kind]) -> Kind:
-    """The data of one option, cut at the as-of date."""
-    origins = [origin for item in inputs.sources[option] for origin in item.origins]
-    name = inputs.sources[option][0].name or (
-        origins[0].stem if isinstance(origins[0], Path) else option
-    )
-    found = read_series({name: origins}, inputs.settings.read_options())
-    if len(found) != 1 or not isinstance(found[0], kind):
-        held = " and ".join(sorted({one.kind for one in found}))
-        raise InputError(f"--{option} must hold {option} alone, and {name} holds {held} data.")
-    series = copy(found[0])
-    if (as_of := inputs.settings.as_of) and series.frame["time"].count():
-        series.frame = _up_to(
-            series.frame, pl.lit(pl.Series(days_of(series))).cast(pl.Date), as_of, name
-        )
-    return series
-
-
-def _up_to(frame: pl.DataFrame, day: pl.Expr, as_of: date, name: str) -> pl.DataFrame:
-    if (cut := frame.filter(day <= as_of)).is_empty():
-        first = frame.select(day.min()).item()
-        raise InputError(f"`as_of={as_of}` is before {name} begins, on {first}. Give a later date.")
-    return cut
-
-
 def _from_table(inputs: SwaptionData) -> Histories:
     settings = inputs.settings
     table, features, notes = read_desk_table(inputs.sources["table"])
@@ -170,7 +138,7 @@ def _from_table(inputs: SwaptionData) -> Histories:
     table = table.filter(pl.col("trade").is_in(settings.trades or names))
     unwind = pl.col("date") + timedelta(settings.holding_days)
     if settings.as_of:
-        table = _up_to(table, pl.col("date"), settings.as_of, "the table")
+        table = up_to(table, pl.col("date"), settings.as_of, "the table")
         table = table.with_columns(pl.when(unwind <= settings.as_of).then("excess_return"))
     table = table.with_columns(
         known_on=pl.when(pl.col("excess_return").is_not_null()).then(unwind),

@@ -16,6 +16,7 @@ _RANKING = (
     {"trade": _TEXT, "side": _TEXT}
     | dict.fromkeys(["signal", "expected_return", "track_record", "value", "strike"], _NUMBER)
     | {"drivers": _TEXT, "note": _TEXT}
+    | dict.fromkeys(["cost", "net_expected_return", "vega", "theta", "correlation_risk"], _NUMBER)
 )
 _SCORES = (
     {"model": _TEXT, "trade": _TEXT}
@@ -37,7 +38,10 @@ def as_of(book: JudgedTrial) -> date:
 def recommendation_table(book: JudgedTrial) -> pl.DataFrame:
     ranking = pl.DataFrame([vars(one) for one in ranked_trades(book)], _RANKING)
     return ranking.with_row_index("rank", 1).with_columns(
-        pl.col("rank").cast(pl.Int64), model=pl.lit(book.result.strategy), date=pl.lit(as_of(book))
+        pl.col("rank").cast(pl.Int64),
+        model=pl.lit(book.result.strategy),
+        date=pl.lit(as_of(book)),
+        verdict=pl.lit(book.result.verdict, _TEXT),
     )
 
 

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 
 from edgeproof.errors import InputError
 from edgeproof.market.keywords import option
-from edgeproof.market.options import DurationOption, ReadOptions, SpellingOptions, typed
+from edgeproof.market.options import LOWER_CASE, DurationOption, ReadOptions, SpellingOptions, typed
 from edgeproof.market.origins import Named, named_origins
 from edgeproof.market.units import DAY, WEEK
 from edgeproof.rates.market import MarketOptions
@@ -61,6 +61,7 @@ class SwaptionKeywords(PricingKeywords, total=False):
     trades: str | Sequence[str] | None
     holding: str | timedelta | None
     start: str | date | None
+    signal_rule: Literal["record", "paper"] | None
     seed: int | None
     timeout: str | timedelta | None
     simulated: bool
@@ -85,6 +86,11 @@ class SwaptionSettings(PricingSettings):
     holding: DurationOption = option("TIME", "How long a trade is held.", 365 * DAY)
     start: Annotated[date, typed(_day)] | None = option(
         "DATE", "The first out-of-sample date. By default the first fit."
+    )
+    signal_rule: Annotated[Literal["record", "paper"], LOWER_CASE] = option(
+        "record|paper",
+        "record sizes a signal by its track record. paper also trades against a negative one.",
+        "record",
     )
     seed: Annotated[int, Field(ge=0)] = option("N", "Seeds every random choice.", 0)
     timeout: Annotated[DurationOption, Field(gt=0)] | None = option(
@@ -121,7 +127,7 @@ class SwaptionData:
         if "table" in data and (
             unused := {*settings.typed_values()} & {*MarketOptions.model_fields}
         ):
-            option = min(unused).replace("_", "-")
+            option = min(unused)
             raise InputError(f"`{option}` is for pricing, and `table` is already priced. Drop it.")
         if isinstance(file := settings.correlation, Path) and not file.expanduser().is_file():
             raise InputError(f"`correlation={file}` is neither a number nor a file. Check it.")

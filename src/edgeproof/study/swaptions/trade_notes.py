@@ -23,6 +23,8 @@ def trade_note(
     """`quote` and `call` are the trade's row and the model's on the as-of date, or empty."""
     if not quote:
         return _unpriced(histories, name)
+    if histories[name].stale is not None:
+        return "Not dealt: a vol that prices it is stale."
     sentences = (_unscored(model, histories.features, quote, call), _far(histories, name, quote))
     return " ".join(filter(None, sentences)) or None
 
@@ -47,6 +49,8 @@ def _unscored(
         return "Not scored: too few of its returns are known for a first fit."
     if model not in Z_RULES and call["track_record"] is None:
         return f"No signal: a track record needs {FEWEST_OUTCOMES} outcomes of forecasts that vary."
+    if model not in Z_RULES and not call["signal"] and (call["track_record"] or 0) <= 0:
+        return "No signal: its track record is not above zero."
     return None
 
 

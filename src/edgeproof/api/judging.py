@@ -1,0 +1,35 @@
+"""A verdict on results that were made elsewhere."""
+
+from typing import Unpack
+
+from edgeproof.api.studies import run_into
+from edgeproof.api.study_result import StudyResult
+from edgeproof.market.keywords import Data, PathLike
+from edgeproof.study.imported.trials import ImportKeywords, ImportPlan
+from edgeproof.study.progress import Progress, silent
+from edgeproof.study.workers import Workers
+
+
+def judge(
+    returns: Data,
+    *,
+    quotes: Data | None = None,
+    out: PathLike | None = None,
+    progress: Progress = silent,
+    **settings: Unpack[ImportKeywords],
+) -> StudyResult:
+    """Say whether a backtest or an account's record is more than luck.
+
+    Args:
+        returns: Files or frames. Each is a date with a column of returns or equity for each try, a
+            list of trades, or a report of MetaTrader 4, MetaTrader 5 or TradingView.
+        quotes: Prices for the trades' symbols, to mark them while they were open.
+        out: The study folder, which may hold earlier trials. Without it nothing is kept.
+        progress: Called with what is being done, how much is done, and the total if known.
+        settings: The command's options, such as `tries=50` or `values="percent"`.
+
+    Example:
+        >>> edgeproof.judge("statement.html", tries=50).results[0].verdict
+    """
+    plan = ImportPlan(returns, quotes, settings)
+    return run_into(out, lambda _: [plan], Workers(1, None, progress))

@@ -1,0 +1,1 @@
+"""Results made elsewhere: reports, lists of trades, and tables of returns."""

@@ -1,0 +1,1 @@
+"""Trials that were run elsewhere, and join the engine at their returns."""

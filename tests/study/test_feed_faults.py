@@ -1,0 +1,122 @@
+"""Paper trading believes its feed no more than a run believes a file, and survives a restart."""
+
+import io
+import shutil
+from datetime import timedelta
+
+import polars as pl
+import pytest
+
+import edgeproof
+from edgeproof import InputError
+from markets import echoing
+
+BARS = echoing(700, 0.2).with_columns(pl.col(pl.Float64).round(3))
+NEW = BARS[500:]
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("feed")
+    BARS[:500].write_csv(folder / "bond.csv")
+    return edgeproof.run(folder / "bond.csv", "last-move", spread=0, out=folder / "study").path
+
+
+class Trickle(io.BytesIO):
+    def read1(self, size):
+        return self.readline()
+
+
+def follow(study, rows, kind=io.BytesIO, **options):
+    told = []
+    text = rows if isinstance(rows, str) else rows.write_csv(float_precision=3)
+    paper = edgeproof.Paper(study, "last-move", complain=told.append, **options)
+    return list(paper.follow(kind(text.encode()))), " ".join(told)
+
+
+def changed(row, **columns):
+    here = pl.int_range(pl.len()) == row
+    return NEW.with_columns(**{k: pl.when(here).then(v).otherwise(k) for k, v in columns.items()})
+
+
+@pytest.mark.parametrize("kind", [io.BytesIO, Trickle])
+@pytest.mark.parametrize(
+    ("row", "columns", "message"),
+    [
+        (20, dict.fromkeys(["open", "high", "low", "close"], 1.0), "far from the last"),
+        (20, {"close": 1.0, "low": 1.0}, "far from the last"),
+        (20, {"high": 990.0}, "far from the last"),
+        (39, {"close": 9.9, "low": 9.9}, "far from the last"),
+        (20, {"time": pl.col("time") + timedelta(days=6)}, "out of order"),
+        (0, {"time": pl.col("time") + timedelta(days=1)}, "out of order"),
+    ],
+)
+def test_one_wild_line_is_skipped_and_spoils_no_other(study, kind, row, columns, message):
+    decisions, told = follow(study, changed(row, **columns)[:40], kind)
+    assert decisions == follow(study, pl.concat([NEW[:row], NEW[row + 1 : 40]]))[0]
+    assert (told.count("Skipped"), message in told) == (1, True)
+
+
+def test_a_jump_that_holds_is_believed(study):
+    jumped = NEW.with_columns(pl.col(pl.Float64) * (1 - 0.2 * (pl.int_range(pl.len()) > 9)))[:20]
+    decisions, told = follow(study, jumped, Trickle)
+    assert (len(decisions), told) == (20, "")
+
+
+def test_a_last_line_is_used_only_if_it_is_whole(study):
+    text = NEW[:10].write_csv(float_precision=3)
+    assert [len(follow(study, text[:-cut])[0]) for cut in (1, 2, 5)] == [10, 9, 9]
+    assert "cut short" in follow(study, text[:-5])[1]
+
+
+@pytest.mark.parametrize("kind", [io.BytesIO, Trickle])
+@pytest.mark.parametrize(("minutes", "spelt"), [(5, "5m"), (240, "4h")])
+def test_bars_of_another_length_are_refused(study, kind, minutes, spelt):
+    times = NEW["time"][0] + pl.int_range(pl.len()) * timedelta(minutes=minutes)
+    with pytest.raises(InputError, match=f"{spelt} apart, but those of bond are of 1h"):
+        follow(study, NEW.with_columns(time=times), kind)
+
+
+def test_a_hole_after_the_studys_data_is_told_of(study):
+    later = NEW.with_columns(pl.col("time") + timedelta(weeks=3))
+    assert "no data for 21 days" in follow(study, later)[1]
+    assert "no data for 21 days" in edgeproof.signal(study, later)[0].note
+    assert edgeproof.signal(study, NEW)[0].note is None
+
+
+@pytest.mark.parametrize("resent_from", [0, 25, 30])
+def test_a_restart_loses_no_decision_and_gives_none_twice(study, tmp_path, resent_from):
+    expected, state = follow(study, NEW[:60])[0], tmp_path / "state"
+    stream = edgeproof.Paper(study, "last-move", state=state).follow(
+        Trickle(NEW.write_csv(float_precision=3).encode())
+    )
+    # It is killed as its thirtieth decision is on the way out, with a line half written.
+    given = [next(stream) for _ in range(30)][:-1]
+    killed = shutil.copy(state, tmp_path / "killed")
+    with killed.open("ab") as file:
+        file.write(b'["lines", ["2024-')
+    rest, told = follow(study, NEW[resent_from:60], state=killed)
+    assert (given + rest, told) == (expected, "")
+    assert follow(study, NEW[:60], state=killed)[0] == []
+
+
+def test_a_state_file_of_something_else_is_left_alone(study, tmp_path):
+    (notes := tmp_path / "notes.txt").write_text("mine\n")
+    with pytest.raises(InputError, match="holds something else"):
+        edgeproof.Paper(study, "last-move", state=notes)
+    assert notes.read_text() == "mine\n"
+
+
+def test_a_bar_is_decided_at_its_close_when_paper_is_told_the_time(tmp_path):
+    ticks = edgeproof.simulate(days=3, ticks_per_day=2000)
+    edgeproof.run({"EURUSD": ticks[:4000]}, "last-move", bars="1h", out=tmp_path)
+    close = ticks["time"].dt.truncate("1h")[4500]
+    before, after = (
+        ticks[4000:5000].filter(keep) for keep in (pl.col("time") < close, pl.col("time") >= close)
+    )
+    patient, told = (edgeproof.Paper(tmp_path, "last-move") for _ in range(2))
+    expected = patient.quotes(ticks[4000:5000])
+    early = told.quotes(before) + told.at(close - timedelta(seconds=1))
+    (on_time,) = told.at(close)
+    assert on_time.time == close.isoformat()
+    assert [*early, on_time, *told.quotes(after)] == expected

@@ -1,0 +1,184 @@
+"""Results made elsewhere: the reports' own totals, planted edges, and accounts that hide losses."""
+
+import json
+from datetime import date, datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import edgeproof
+from benchmarks.accounts import ACCOUNTS, account, verdict_on
+from edgeproof import InputError
+from edgeproof.evaluation.overfitting import overfit_probability
+from edgeproof.evaluation.returns import Returns
+from edgeproof.market.statements import cells
+from markets import echoing
+
+DATES = [day for n in range(700) if (day := date(2020, 1, 6) + timedelta(n)).weekday() < 5]
+
+
+def table(**columns):
+    return pl.DataFrame({"date": DATES} | columns)
+
+
+def noise(seed, mean=0.0):
+    return mean + 0.01 * np.random.default_rng(seed).standard_normal(len(DATES))
+
+
+def only(*given, **options):
+    (result,) = edgeproof.judge(*given, **options).results
+    return result
+
+
+@pytest.mark.parametrize(
+    ("names", "trades", "profit", "still_open"),
+    [
+        ("mt4_tester_eurusd_2017_fr.htm", 36, -797.76, 0),
+        ("mt4_statement_2017.htm", 130, 24.17, 0),
+        ("mt5_tester_eurusd.html", 868, 363.00, 0),
+        ("mt5_tester_pl.xlsx", 331, 1_118_656.71, 0),
+        ("mt5_history.html", 658, -50.84, 85),
+        ("mt5_history.xlsx", 9, -49.67, 1),
+        ("tradingview_trades_2024.csv tradingview_summary_2024.csv", 453, 329_964.17, 1),
+        ("tradingview_trades_2026_eurusd.csv", 88, 6.61, 0),
+        ("tradingview_trades_2026_renamed.csv", 101, 2749.48, 1),
+        ("tradingview_report.xlsx", 155, 1503.78, 1),
+    ],
+)
+def test_real_reports_give_their_own_totals(real_data, names, trades, profit, still_open):
+    found = only([real_data / "results" / name for name in names.split()])
+    assert (found.trades, found.open_trades) == (trades, still_open)
+    assert found.net_profit == pytest.approx(profit, abs=0.005)
+    assert found.net_return * (found.capital or 1) == pytest.approx(profit, abs=0.005)
+
+
+def test_real_fills_lie_in_the_quotes_and_open_trades_are_marked(real_data):
+    report = real_data / "results" / "mt4_tester_eurusd_2017_fr.htm"
+    quotes = real_data / "fx" / "eurusd_m1_2017.parquet"
+    closed, marked = only(report), only(report, quotes=quotes)
+    assert marked.fills_off_quotes == 0 < only(report, quotes=quotes, tz="UTC").fills_off_quotes
+    assert marked.net_return == pytest.approx(closed.net_return)
+    # The report's own worst fall in equity, by the tick, is 2,195.70.
+    assert 1e4 * closed.max_drawdown == pytest.approx(1334.42)
+    assert 1400 < 1e4 * marked.max_drawdown < 2195.70
+
+
+def test_the_momentum_factor_is_an_edge(real_data):
+    found = edgeproof.judge(real_data / "factors").results
+    assert [one.verdict for one in found] == ["edge", "edge"]
+    assert all(0.05 < one.annual_return < 0.12 for one in found)
+
+
+STATEMENT = """<table><tr><td>Currency: EUR
+<tr><td>1<td>2024.01.02 09:00:00<td>balance<td>Deposit<td>1 000.00
+<tr><td>2<td>2024.01.03 09:00:00<td>buy<td>0.1<td>&lt;b&gt;x<td>1.1<td>0<td>0<td>2024.01.04 09:00:00
+<td>1.11<td>-1.00<td>0<td>-0.50<td>100.00
+<tr><td>3<td>2024.01.05 09:00:00<td>balance<td>Deposit<td>5 000.00
+<tr><td>Closed P/L:<td>{total}</table>"""
+
+
+def test_deposits_are_no_profit_and_a_total_that_differs_stops_it(tmp_path, monkeypatch):
+    (page := tmp_path / "<i>mine.htm").write_text(STATEMENT.format(total="98.50"))
+    study = edgeproof.judge(page)
+    assert [(one.net_return, one.currency) for one in study.results] == [
+        (pytest.approx(0.0985), "EUR")
+    ]
+    assert "<i>mine" not in study.report
+    page.write_text(STATEMENT.format(total="198.50"))
+    with pytest.raises(InputError, match=r"add up to 98\.50, but its own total is 198\.50"):
+        edgeproof.judge(page)
+    monkeypatch.setattr(cells, "LARGEST_REPORT_BYTES", 100)
+    with pytest.raises(InputError, match="past the limit"):
+        edgeproof.judge(page)
+
+
+def test_a_studys_own_returns_give_its_p_mean(tmp_path):
+    def rule(bars, lag):
+        return bars["close"].diff(lag).sign()
+
+    specs = [edgeproof.grid(rule, lag=[1, 2, 3, 900]), "buy-and-hold"]
+    study = edgeproof.run({"x": echoing(3000, 0.06)}, specs, spread=0, out=tmp_path)
+    again = edgeproof.judge(tmp_path / "returns.parquet").results
+    for one in study.results:
+        (same,) = (other for other in again if one.trial in other.strategy)
+        assert same.p_mean == one.p_mean
+    assert 0.001 < study.results[0].p_mean < 0.9
+
+
+def test_the_best_of_200_noise_columns_is_no_edge_and_is_overfitted():
+    found = edgeproof.judge(table(**{f"n{seed}": noise(seed) for seed in range(200)})).results
+    best = max(found, key=lambda one: one.sharpe)
+    assert (best.verdict, best.corrected_for) == ("no-edge", 200)
+    assert 0.3 < best.overfit_probability < 0.8
+    assert best.more_years_needed > 0.5
+    assert only(table(best=noise(int(best.strategy[1:])))).verdict == "edge"
+
+
+def test_it_survives_about_as_many_tries_as_it_says():
+    returns = table(mine=noise(3, 0.0012))
+    survives = only(returns).survives_tries
+    assert 4 < survives < 10**5
+    verdicts = [only(returns, tries=tries).verdict for tries in (survives // 2, survives * 2)]
+    assert verdicts == ["edge", "no-edge"]
+
+
+def test_overfitting_is_nil_where_one_try_is_always_best_and_sure_where_luck_reverses():
+    days = np.arange(len(DATES))
+    tries = [Returns(days, one, one) for one in (noise(seed) for seed in range(20))]
+    assert overfit_probability([*tries, Returns(days, noise(0, 0.01), noise(0, 0.01))]) == 0
+    assert (
+        overfit_probability([Returns(days, one.net, one.net - one.net.mean()) for one in tries])
+        > 0.95
+    )
+
+
+def test_percent_fractions_and_equity_give_one_result():
+    returns = noise(1, 0.001)
+    deposits = 5000.0 * (np.arange(len(DATES)) == 200)
+    equity = [10_000.0]
+    for change, paid in zip(returns[1:], deposits[1:], strict=True):
+        equity.append(equity[-1] * (1 + change) + paid)
+    frames = (
+        table(r=returns)[1:],
+        table(r=100 * returns)[1:],
+        table(equity=equity, deposit=deposits),
+    )
+    assert [only(one).net_return for one in frames] == pytest.approx([returns[1:].sum()] * 3)
+    with pytest.raises(InputError, match="may be a deposit"):
+        edgeproof.judge(frames[2].drop("deposit"))
+    with pytest.raises(InputError, match="`values=percent`"):
+        edgeproof.judge(table(r=6 * returns))
+    assert only(table(r=6 * returns), values="percent").net_return == pytest.approx(
+        0.06 * returns.sum()
+    )
+
+
+@pytest.mark.parametrize("kind", ACCOUNTS)
+def test_accounts_that_hide_losses_seldom_get_an_edge(kind):
+    assert sum(verdict_on(account(kind, seed)) == "edge" for seed in range(30)) <= 3
+
+
+def test_a_list_with_a_real_edge_gets_one_through_the_command(command):
+    account("informed", 0).write_csv("trades.csv", separator=";")
+    done = command("judge trades.csv --tries 5 --capital 10k --out judged")
+    assert all(
+        words in " ".join(done.out.split()) for words in ("allows for 5 tries", "look-ahead")
+    )
+    assert edgeproof.load("judged").results[0].verdict == "edge"
+    assert "Reused" in command("run judged/study.toml").out
+    assert "give no position" in command("signal judged").err
+    command("judge trades.csv --tries 5 --capital 20k --out judged")
+    with open("judged/summary.json") as file:  # noqa: PTH123
+        assert [one["capital"] for one in json.load(file)["trials"]] == [20_000]
+
+
+def test_marking_shows_the_dip_that_a_closed_trade_hides():
+    opened = datetime(2024, 1, 8, 12)
+    quotes = pl.DataFrame(
+        {"time": [opened + timedelta(n) for n in range(5)], "bid": [100.0, 97, 90, 96, 101]}
+    )
+    trade = {"side": "buy", "size": 2, "entry_time": opened, "exit_time": opened + timedelta(4)}
+    trades = pl.DataFrame([trade | {"entry_price": 100.0, "exit_price": 101.0}])
+    study = edgeproof.judge(trades, quotes=quotes.with_columns(ask="bid"))
+    assert study.returns["net_return"].to_list() == pytest.approx([0, -6, -14, 12, 10])

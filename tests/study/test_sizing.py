@@ -1,0 +1,101 @@
+"""Sizes and orders, against sums done by hand."""
+
+import json
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import edgeproof
+from edgeproof import InputError
+from markets import echoing
+
+
+def ending_at(price, seed=0, **columns):
+    frame = echoing(300, seed=seed, every=timedelta(days=1), **columns)
+    return frame.with_columns(pl.col("open", "high", "low", "close") * price / frame["close"][-1])
+
+
+def sized(tmp_path, data, newer=(), run=None, **account):
+    edgeproof.run(data, "buy-and-hold", spread=0, out=tmp_path / "study", **(run or {}))
+    found = edgeproof.signal(tmp_path / "study", newer, capital=250_000, **account)
+    return {one.instrument: one for one in found}
+
+
+def test_pairs_and_a_cross(tmp_path):
+    pairs = {"EURUSD": ending_at(1.08), "USDJPY": ending_at(150), "GBPJPY": ending_at(190)}
+    found = sized(tmp_path, pairs, currency="USD")
+    # 250,000 / 1.08 = 231,481; and a pound is worth 190 / 150 dollars, so 197,368.
+    assert {name: (one.units, one.lots, one.unit) for name, one in found.items()} == {
+        "EURUSD": (231_000, 2.31, "EUR"),
+        "USDJPY": (250_000, 2.5, "USD"),
+        "GBPJPY": (197_000, 1.97, "GBP"),
+    }
+    assert found["EURUSD"].leverage == pytest.approx(231_000 * 1.08 / 250_000)
+
+
+def test_a_missing_rate_is_asked_for(tmp_path):
+    cross = {"EURGBP": ending_at(0.85)}
+    with pytest.raises(InputError, match="`conversion=EURUSD=PRICE`"):
+        sized(tmp_path, cross, currency="USD")
+    given = sized(tmp_path, cross, currency="USD", conversion="GBPUSD=1.25")
+    from_file = sized(tmp_path, cross, {"GBPUSD": ending_at(1.25)}, currency="USD")
+    assert given["EURGBP"].units == from_file["EURGBP"].units == 235_000
+
+
+def test_a_future_and_a_yield(tmp_path):
+    future = {"BUND": ending_at(131.0, contract=["H"] * 300)}
+    with pytest.raises(InputError, match="multiplier=BUND"):
+        sized(tmp_path / "a", future)
+    euros = sized(tmp_path / "a", future, multiplier=100)["BUND"]
+    dollars = sized(
+        tmp_path / "a",
+        future,
+        multiplier="bund=100EUR",
+        currency="USD",
+        conversion={"EURUSD": 1.25},
+    )
+    assert (euros.units, dollars["BUND"].units, euros.unit) == (19, 15, "contracts")
+    rate = sized(tmp_path / "b", {"ten": ending_at(4.0)}, run={"yields": True})["ten"]
+    assert (rate.dv01, rate.unit) == (25, "DV01")
+
+
+def test_a_target_volatility_scales_by_the_trials_own(tmp_path):
+    (found,) = sized(tmp_path, {"EURUSD": ending_at(1.08)}, target_vol="10%").values()
+    study = edgeproof.load(tmp_path / "study")
+    net, result = study.returns["net_return"].to_numpy(), study.results[0]
+    scale = 0.1 / (net.std(ddof=1) * result.periods_per_year**0.5)
+    equity = np.append(0, np.cumsum(net))
+    assert found.units == round(scale * 250_000 / 1.08, -3)
+    assert found.worst_drawdown == pytest.approx(
+        scale * 250_000 * (np.maximum.accumulate(equity) - equity).max()
+    )
+
+
+def test_what_is_held_gives_the_order(tmp_path, command):
+    sized(
+        tmp_path, {"EURUSD": ending_at(1.08), "USDJPY": ending_at(150), "GBPUSD": ending_at(1.25)}
+    )
+    held = tmp_path / "held.csv"
+    held.write_text("Instrument;Units\neur/usd;-50000\nUSDJPY;249600\nAUDNZD;7\n")
+    words = "signal study --capital 250,000 --currency usd --held held.csv"
+    assert [one["order"] for one in json.loads(command(words, "--json").out)] == [
+        281_000,
+        200_000,
+        0,
+    ]
+    assert "281,000" in command(words).out
+    held.write_text("instrument,units\nJPYUSD,5\n")
+    assert "Give it as USDJPY" in command(words).err
+    assert "needs --capital" in command("signal study --held held.csv").err
+
+
+def test_results_since_the_study_are_compared_with_it(tmp_path):
+    bars = echoing(4000, 0.4)
+    edgeproof.run({"x": bars[:3000]}, "last-move", spread=0, out=tmp_path)
+    turned = echoing(4000, -0.4)[3000:]
+    turned = turned.with_columns(pl.col(pl.Float64) * bars["close"][2999] / turned["open"][0])
+    same, other = (edgeproof.signal(tmp_path, {"x": newer})[0] for newer in (bars[3000:], turned))
+    assert (same.in_line, other.in_line, same.days_since) == (True, False, 42)
+    assert edgeproof.signal(tmp_path)[0].in_line is None
