@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench replication
+.PHONY: demo test lint docs bench replication
 
 demo: .venv/.runtime
 	$(BIN)/edgeproof demo
@@ -15,6 +15,10 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/.dev
+	$(BIN)/python -m reference
+	$(BIN)/mkdocs build --strict --quiet
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ONLY)

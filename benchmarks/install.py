@@ -64,7 +64,7 @@ def _demo(what: str, environment: Path, home: Path) -> Result:
         edges = {trial["instrument"] for trial in trials if trial["verdict"] == "edge"}
         reports = len(list(out.rglob("*.html")))
     detail = f"{reports} reports; an edge on {', '.join(edges) or 'nothing'}"
-    right = edges == {PLANTED} and reports == 3
+    right = edges == {PLANTED} and reports == 4
     return Result(
         f"seconds for the demo, {what}", seconds if right else math.nan, detail, at_most=60
     )

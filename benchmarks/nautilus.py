@@ -27,7 +27,8 @@ from edgeproof.study.progress import silent
 from examples.nautilus_follower import Follower
 
 BARS, UNITS = timedelta(minutes=15), 100_000
-EXITS = {"stop_loss": "6pip", "take_profit": "9pip"}
+EXITS = {"stop_loss": "12pip", "take_profit": "15pip"}
+"""Wider than the spread at the weekly open: brokers differ on a stop that is placed inside it."""
 PAIR = TestInstrumentProvider.default_fx_ccy("GBP/JPY")
 
 
@@ -35,9 +36,11 @@ def trend(bars):
     return bars["close"].diff(2).round(6).sign()
 
 
-def straddle(bars):
-    close = pl.col("close").round(2)
-    return bars.select(buy_stop=close + 0.06, sell_stop=close - 0.06)
+def breakout(bars):
+    close, rising = pl.col("close").round(2), pl.col("close").diff() > 0
+    return bars.select(
+        buy_stop=pl.when(rising).then(close + 0.04), sell_stop=pl.when(~rising).then(close - 0.04)
+    )
 
 
 def fade(bars):
@@ -125,7 +128,7 @@ def measure() -> Iterator[Result]:
     start = ticks["time"].dt.truncate(BARS)[5000] + timedelta(seconds=1)
     history = ticks.filter(pl.col("time") < start + timedelta(minutes=1))
     rest, settings = ticks[len(history) :], {"bars": BARS, "start": start} | EXITS
-    for rule in (trend, straddle, fade):
+    for rule in (trend, breakout, fade):
         with TemporaryDirectory() as folder:
             edgeproof.run({"GBPJPY": history}, rule, out=folder, **settings)
             paper = _Replay(edgeproof.Paper(folder, rule))

@@ -1,7 +1,8 @@
 """A NautilusTrader strategy that holds what `edgeproof.Paper` holds, and rests its orders.
 
 It has run only in Nautilus's BacktestEngine, and has met no real broker. It needs an environment
-with both packages: see docs/guides/going-live.md.
+with both packages: see docs/guides/going-live.md. One wide quote can fill two entry orders at
+once; it then closes the extra one at the market.
 """
 
 from datetime import timedelta
@@ -23,7 +24,7 @@ class Follower(Strategy):
     def __init__(self, paper, instrument, units, bars: timedelta | None = None):
         super().__init__()
         self.paper, self.instrument, self.units, self.bars = paper, instrument, units, bars
-        self.ticks, self.resting, self.sent = [], {}, 0.0
+        self.ticks, self.resting, self.sent, self.seen = [], {}, 0.0, 0
         self.filled = self.waiting = False
 
     def on_start(self):
@@ -31,6 +32,7 @@ class Follower(Strategy):
 
     def on_quote_tick(self, tick):
         self.ticks.append((tick.ts_event, float(tick.bid_price), float(tick.ask_price)))
+        self.seen = tick.ts_event
         if self.bars and not self.waiting:  # a bar with no tick has no close
             close, self.waiting = self.clock.utc_now().floor(self.bars) + self.bars, True
             self.clock.set_time_alert(str(close), close, self.on_bar_close)
@@ -42,11 +44,11 @@ class Follower(Strategy):
         self.follow(self.clock.utc_now())
 
     def on_order_filled(self, event):
-        if event.order_type == OrderType.MARKET:
-            self.follow()  # its stop and target now have a price
-        else:
+        if event.order_type != OrderType.MARKET:
             self.sent += float(event.last_qty) * (1 if event.is_buy else -1)
-            self.filled = True
+        self.filled = True
+        if event.ts_event <= self.seen:  # otherwise the tick that filled it is still to come
+            self.follow()
 
     def follow(self, now=None):
         if self.ticks:

@@ -1,4 +1,7 @@
-"""Write docs/replication.md. Given the names of some papers, print their sections instead."""
+"""Write the replication page.
+
+Given the names of some papers, print their sections instead.
+"""
 
 import os
 import sys
@@ -11,7 +14,7 @@ from replication.page import Section, page
 from replication.workspace import Workspace
 
 PAPERS = ("state_models", "anfis", "bonds", "swaptions", "generative")
-PAGE = Path(__file__).parents[1] / "docs" / "replication.md"
+PAGE = Path(__file__).parents[1] / "docs/evidence/replication.md"
 
 
 def main(names: list[str]) -> None:

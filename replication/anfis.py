@@ -159,7 +159,8 @@ def _section(
             "close just seen, and free. The coin flips are the same bars with the sign of each "
             "change drawn at random. These three columns hold the winning rate, the profit factor "
             "and the Sharpe ratio, which we take for one bar, as the paper names no period.",
-            "**Our rules** give the last two: [the defaults](anfis.md) on the later half of each "
+            "**Our rules** give the last two: [the defaults](../papers/anfis.md) on the later "
+            "half of each "
             "series, at a spread of 1 pip. They hold the verdict, and the gross and net return.",
             table(["", "Paper", "Its protocol", "On coin flips", "`anfis`", "`anfis-isom`"], rows),
             f"By the paper's protocol, the forecasts' root mean square error is {errors} times "

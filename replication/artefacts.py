@@ -26,7 +26,8 @@ _COLUMNS = {
     "Undisturbed": "The hit rate without decisions on an unchanged price, beside a futures roll, "
     "or in the FX rollover from 16:45 to 18:15 New York",
     "Costs covered": "The gross return over the costs",
-    "Without spikes": "The same, less the gain from dealing on [spikes](data-quality.md#spikes)",
+    "Without spikes": "The same, less the gain from dealing on "
+    "[spikes](../concepts/data-quality.md#spikes)",
     "A bar late": "The same, with every fill one bar later",
 }
 KEY = [

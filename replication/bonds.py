@@ -143,7 +143,8 @@ def _section(study: edgeproof.StudyResult) -> Section:
             "months of three funds and of 15-minute futures, and a week of trades in one Treasury "
             "note.",
             "**Its protocol.** One fit on the first half of the rows, and deals at each close. "
-            "The models are [ours](bond-forecasters.md), which take no side on drift alone. "
+            "The models are [ours](../papers/bond-forecasters.md), which take no side on drift "
+            "alone. "
             "Eq. 25 adjusts the sign ratio by a MACD signal that it leaves undefined. Ours is 1 "
             "while the MACD of 12 and 26 bars (the paper has days) is positive, and otherwise 0. "
             "That can only raise the ratio, though the text speaks of lowering it. The paper "
@@ -157,7 +158,7 @@ def _section(study: edgeproof.StudyResult) -> Section:
             f"for plain ratios of {needed}. The highest of any one of our {len(theirs)} trials is "
             f"{percent(max(trial['sign_ratio'] or 0 for trial in theirs))}.",
             "**Our rules** judge the same fits at real fills, with bars of 1 and 5 minutes too "
-            "where the data allows: [`examples/bonds.toml`](../examples/bonds.toml), with its "
+            "where the data allows: `examples/bonds.toml`, with its "
             f"spreads and this split. The verdicts are {verdicts(study.trials)}.",
             *explanations(study),
         ],

@@ -253,9 +253,10 @@ def _section(scores: Scores, jobs: dict[str, SeriesResult], plan: Plan) -> Secti
             "ten steps and no scaling by volatility. Each step is measured "
             "once, from the last known state, and a bin stands for its training mean. The paper "
             "states neither those two details nor its loss. The rivals give their central path, "
-            "with [our settings](forecast-models.md). Cells hold the mean over "
+            "with [our settings](../methods/forecast-models.md). Cells hold the mean over "
             f"{len(plan.seeds)} seeds, and in brackets their deviation. Less is better throughout. "
-            "Our median path and our fill are [what `qgen` gives](qgen.md) at its own defaults.",
+            "Our median path and our fill are [what `qgen` gives](../papers/qgen.md) at its own "
+            "defaults.",
             "### Forecasts: mean squared error of the price",
             _by_year(scores, errors, plan.years, ".2f"),
             f"The circuit's draws beat no change in {wins('error qgen', 'error no change')} "
@@ -279,7 +280,8 @@ def _section(scores: Scores, jobs: dict[str, SeriesResult], plan: Plan) -> Secti
             _lines(scores, plan.years),
             "### By our rules",
             "Nothing is traded, so there is no verdict. Each job tries its models on all the "
-            "years, and takes [the simplest within noise of the best](forecast-models.md). "
+            "years, and takes [the simplest within noise of the "
+            "best](../methods/forecast-models.md). "
             f"{_comparison(jobs)}",
         ],
     )

@@ -35,7 +35,8 @@ def page(sections: Sequence[Section], closing: Sequence[str]) -> str:
         "`make replication` writes this page from the real data in `EDGEPROOF_TEST_DATA`, which is "
         "not part of the project. `python -m replication NAME...` prints single sections. A "
         "paper's protocol is followed as far as its text and our data allow. Our rules are an "
-        "ordinary study, whose [verdict](verdict.md) is corrected for that section's trials. A "
+        "ordinary study, whose [verdict](../concepts/verdict.md) is corrected for that "
+        "section's trials. A "
         "result on other data does not show that a paper is wrong about its own."
     )
     parts = [summary, _wrapped(making), *map(str, sections), *map(_wrapped, closing)]

@@ -239,7 +239,8 @@ def _section(
             "settings, and with those that score most hits over misses in the test period. The "
             f"same pick on {plan.shuffles} shuffles of the directions gives the range of the "
             "middle 90%.",
-            "**Our rules** give the last three columns: [the defaults](state-models.md), filled at "
+            "**Our rules** give the last three columns: [the "
+            "defaults](../papers/state-models.md), filled at "
             "the quoted bid and ask, or for AUD/NZD at a spread of 2 pips.",
             figures,
             f"Picked on the test, the ratio is above zero in {gaining} of {len(rows)} cases, and "

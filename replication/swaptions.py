@@ -192,7 +192,8 @@ def _section(
             f"mean return and the information ratio, each averaged over {len(histories.trades)} "
             f"trades. We run {len(models) - len(BASELINES)} of its models, so our ranks are out "
             f"of {len(models)}.",
-            "**Our rules** give the last two columns: [each model's book](swaptions.md), dealt a "
+            "**Our rules** give the last two columns: [each model's "
+            "book](../papers/swaptions.md), dealt a "
             f"day later with costs on both legs, and marked weekly from {histories.start} to "
             f"{histories.as_of}.",
             table([*header, "Book's Sharpe", "Verdict"], rows),

@@ -31,6 +31,7 @@ def test_the_demo_finds_the_planted_edge_and_rejects_the_other(command):
         ("simulated EURUSD with an edge", "edge"),
         ("simulated EURUSD with no edge", "no-edge"),
     }
+    assert edgeproof.load("shown/portfolio").summary["verdict"].to_list() == ["edge", "unproven"]
 
 
 def test_strategies_lists_parameters_and_defaults(command):

@@ -98,7 +98,7 @@ def test_the_customers_cost_is_suggested_when_the_spread_is_missing():
     )
     assert customer_cost(edgeproof.read(prints)).spread_bp == pytest.approx(20)
     assert edgeproof.inspect(prints)["customer_cost_bp"] == pytest.approx(20)
-    with pytest.raises(InputError, match="suggest `spread 20bp"):
+    with pytest.raises(InputError, match="suggest `spread=20bp"):
         edgeproof.run(prints, "last-move", bars="1m")
 
 

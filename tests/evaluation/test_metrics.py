@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import stats
+from statsmodels.stats.multitest import multipletests
 
 from edgeproof.evaluation.metrics import (
     deflated_sharpe,
@@ -16,16 +17,16 @@ def weekdays(count):
     return np.busday_offset("2020-01-06", np.arange(count)).astype(np.int64)
 
 
-def test_figures_agree_with_longhand():
+def test_figures_of_a_worked_example():
+    # Monday to the next Tuesday is 6 steps in 8 days, so a year has 273.94 and its root is 16.551.
+    # In percent: the mean is 0.5714, the deviation 2.3705, and the root mean square loss 1.1339.
     net = np.array([-0.01, 0.03, -0.02, -0.02, 0.01, 0.04, 0.01])
     figures = return_figures(weekdays(7), net + 0.001, net)
-    periods = 6 / 8 * 365.25
-    assert figures.periods_per_year == periods
-    assert figures.sharpe == pytest.approx(net.mean() / net.std(ddof=1) * periods**0.5)
-    assert figures.sortino == pytest.approx(net.mean() / (0.0009 / 7) ** 0.5 * periods**0.5)
+    expected = {"periods_per_year": 273.94, "annual_return": 1.5654, "annual_volatility": 0.39234}
+    expected |= {"sharpe": 3.990, "sortino": 8.341, "calmar": 39.134}
+    assert {key: getattr(figures, key) for key in expected} == pytest.approx(expected, rel=1e-4)
     assert figures.max_drawdown == pytest.approx(0.04)
     assert figures.max_drawdown_days == 6  # from Tuesday's peak to the next Monday
-    assert figures.calmar == pytest.approx(net.mean() * periods / 0.04)
     assert figures.gross_return == pytest.approx(0.047)
 
 
@@ -54,16 +55,18 @@ def test_the_sharpe_interval_covers_the_truth_95_times_in_100():
     assert 930 < covered < 970
 
 
-def test_the_deflated_sharpe_ratio_uses_a_kurtosis_of_three_for_normal_returns():
-    returns = 0.5 + stats.norm.ppf((np.arange(2000) + 0.5) / 2000)
-    sharpe, gamma = returns.mean() / returns.std(ddof=1), 0.5772156649
-    luck = 0.3 * ((1 - gamma) * stats.norm.ppf(0.9) + gamma * stats.norm.ppf(1 - 0.1 / np.e))
-    right, wrong = (
-        stats.norm.cdf((sharpe - luck) * 1999**0.5 / (1 + (kurtosis - 1) / 4 * sharpe**2) ** 0.5)
-        for kurtosis in (3, 0)
-    )
-    assert deflated_sharpe(returns, 10, 0.09) == pytest.approx(right, abs=2e-4)
-    assert abs(right - wrong) > 0.01
+CRASHES = -1.0 * (np.arange(1250) < 105)  # a skew of -3 and a kurtosis of 10
+NORMAL = stats.norm.ppf((np.arange(1250) + 0.5) / 1250)
+
+
+@pytest.mark.parametrize(
+    ("shape", "trials", "expected"),
+    [(CRASHES, 100, 0.9004), (CRASHES, 46, 0.9505), (NORMAL, 88, 0.9505)],
+)
+def test_the_deflated_sharpe_ratio_of_bailey_and_lopez_de_prados_example(shape, trials, expected):
+    """A yearly Sharpe ratio of 2.5 over five years, among trials whose ratios' variance is 0.5."""
+    returns = stats.zscore(shape, ddof=1) + 2.5 / 250**0.5
+    assert deflated_sharpe(returns, trials, 0.5 / 250) == pytest.approx(expected, abs=1e-4)
 
 
 def test_hit_rate_counts_only_positions_with_a_known_change():
@@ -101,4 +104,6 @@ def test_friedman_and_holm():
         tuple(stats.friedmanchisquare(*scores.T))
     )
     assert comparison.mean_ranks.argmin() == 1
-    assert comparison.holm[[0, 2, 3]] == pytest.approx(comparison.p_values[[0, 2, 3]] * [3, 2, 1])
+    rivals = [0, 2, 3]
+    holm = multipletests(comparison.p_values[rivals], method="holm")[1]
+    assert comparison.holm[rivals] == pytest.approx(holm)

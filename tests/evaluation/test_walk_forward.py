@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from edgeproof.evaluation.samples import NOT_YET, Samples, next_returns
-from edgeproof.evaluation.schedule import Schedule, Stretch
+from edgeproof.evaluation.schedule import Schedule, Window
 from edgeproof.evaluation.splitting import inner_folds
 from edgeproof.evaluation.walk_forward import WalkForward
 from edgeproof.features.moves import MOVE
@@ -43,9 +43,7 @@ def daily(count, wait=3):
 
 def walk(samples, start, refit=None, window=None, witness=None, size=100):
     witness = witness or Witness()
-    engine = WalkForward(
-        witness, Schedule(int(start * DAY), refit or Stretch(), window or Stretch())
-    )
+    engine = WalkForward(witness, Schedule(int(start * DAY), refit or Window(), window or Window()))
     pieces = [engine.feed(samples[first : first + size]) for first in range(0, len(samples), size)]
     return witness, np.concatenate(pieces)
 
@@ -65,30 +63,30 @@ def test_an_unfinished_label_is_missing_and_not_zero():
 
 @pytest.mark.parametrize("size", [1, 4, 100])
 def test_refits_count_from_the_start(size):
-    witness, decisions = walk(daily(17), 9.5, Stretch(3 * DAY), Stretch(5 * DAY), size=size)
+    witness, decisions = walk(daily(17), 9.5, Window(3 * DAY), Window(5 * DAY), size=size)
     assert witness.fits == {9.5: [5, 6], 12.5: [8, 9], 15.5: [11, 12]}
     assert decisions["forecast"].tolist() == [9.5] * 3 + [12.5] * 3 + [15.5]
     assert witness.observed == [list(range(10)), [10, 11, 12], [13, 14, 15]]
     assert len(set(witness.seeds)) == 3
 
-    witness, _ = walk(daily(17), 9.5, Stretch(count=4), Stretch(count=3), size=size)
+    witness, _ = walk(daily(17), 9.5, Window(count=4), Window(count=3), size=size)
     assert witness.fits == {9.5: [4, 5, 6], 14: [9, 10, 11]}
 
 
 def test_a_window_of_rows_is_filled_from_those_that_the_learner_wants():
-    witness, _ = walk(daily(99), 90, None, Stretch(count=3), Witness(lambda days: days % 20 == 0))
+    witness, _ = walk(daily(99), 90, None, Window(count=3), Witness(lambda days: days % 20 == 0))
     assert witness.fits == {90: [40, 60, 80]}
 
 
 def test_with_nothing_to_learn_from_the_position_is_flat():
-    _, decisions = walk(daily(6), 0, Stretch(count=4))
+    _, decisions = walk(daily(6), 0, Window(count=4))
     assert decisions["position"].tolist() == [0, 0, 0, 0, 1, 1]
     assert np.isnan(decisions["forecast"][:4]).all()
 
 
 def test_a_label_that_arrives_with_a_later_piece_is_used():
     samples, witness = daily(4, wait=1), Witness()
-    engine = WalkForward(witness, Schedule(3 * DAY, Stretch(), Stretch()))
+    engine = WalkForward(witness, Schedule(3 * DAY, Window(), Window()))
     early = daily(3, wait=1)
     early.label[-1], early.label_known_at[-1] = np.nan, NOT_YET
     engine.feed(early)

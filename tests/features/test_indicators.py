@@ -21,11 +21,16 @@ def test_indicators_agree_with_pandas():
     assert found[3] == pytest.approx((returns**2).rolling(20).mean()[200:] ** 0.5)
 
 
-def test_a_later_value_does_not_change_the_scaled_history():
+def test_new_rows_are_scaled_and_clipped_by_the_training_rows_alone():
+    # The 0.2% tails of 1, 2, 3 end at 1.004 and 2.996, which leaves a deviation of 0.8132.
     scaling = Scaling.learn(np.array([[1.0], [2.0], [3.0]]))
-    calm, wild = (scaling.apply(np.array([[1.0], [2.0], [3.0], [last]])) for last in (4, 4000))
-    assert calm[:3].tolist() == wild[:3].tolist()
-    assert calm[:3, 0] == pytest.approx([-(1.5**0.5), 0, 1.5**0.5])
+    scaled = scaling.apply(np.array([[2.0], [2.5], [4000.0], [-7.0]]))
+    assert scaled[:, 0] == pytest.approx([0, 0.6148, 1.2247, -1.2247], abs=1e-4)
+
+
+def test_one_wild_training_row_does_not_set_the_scale():
+    rows = np.r_[np.tile([-1.0, 1.0], 500), 1e6][:, None]
+    assert Scaling.learn(rows).apply(rows[:2])[:, 0] == pytest.approx([-1, 1], abs=0.01)
 
 
 def test_a_constant_column_scales_to_zero():

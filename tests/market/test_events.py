@@ -116,8 +116,8 @@ def test_a_split_is_taken_out_only_where_the_price_jumps(name, cell, none, ratio
 def test_a_change_of_unit_is_taken_out_and_told_of(factor, rows):
     prices = edgeproof.read(stepped(np.where(rows, 2.5 * factor, 2.5)))
     assert prices.frame["close"].to_list() == pytest.approx(2.5 * FLAT)
-    assert f"factor of {max(factor, 1 / factor):g}" in prices.tally.lines()[0]
-    assert "row 31" in prices.tally.lines()[0]
+    assert f"factor of {max(factor, 1 / factor):g}" in prices.row_counts.lines()[0]
+    assert "row 31" in prices.row_counts.lines()[0]
 
 
 def test_a_row_in_two_units_is_put_in_one():

@@ -26,7 +26,7 @@ def test_only_the_quoted_cells_are_read(tmp_path, names, out):
     for name in names:
         for prices in (edgeproof.read({name: data}), edgeproof.read(data, column=f"close={name}")):
             assert prices.frame["close"].to_list() == quoted[name].dropna().tolist()
-            assert prices.tally.set_aside("its value was filled in, not quoted") == sum(
+            assert prices.row_counts.set_aside("its value was filled in, not quoted") == sum(
                 quoted[name].isna()
             )
 
@@ -37,7 +37,8 @@ def test_a_curve_loses_only_its_filled_cells(tmp_path):
     curve = edgeproof.read(tmp_path / "curve.csv")
     np.testing.assert_array_equal(curve.frame.drop("time").to_numpy(), quoted.to_numpy())
     assert (
-        f"{quoted.isna().any(axis=1).sum()} rows with a value set aside" in curve.tally.lines()[0]
+        f"{quoted.isna().any(axis=1).sum()} rows with a value set aside"
+        in curve.row_counts.lines()[0]
     )
     five = edgeproof.read(f"5y={tmp_path / 'curve.csv'}")
     assert five.frame["close"].to_list() == quoted["5y"].dropna().tolist()

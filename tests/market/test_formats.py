@@ -17,7 +17,7 @@ from polars.testing import assert_frame_equal
 
 import edgeproof
 from edgeproof import InputError
-from edgeproof.market.reading import archives, sheets
+from edgeproof.market.reading import archives, raw_tables
 from markets import bars, ticks
 
 PLAIN = "time,open,high,low,close\n2024-01-15 06:15,2,4,1,3\n2024-01-15 06:30,3,5,2,4\n"
@@ -63,7 +63,7 @@ def test_bars_through_the_repeated_hour_are_all_kept(read):
 
 @pytest.mark.parametrize("size", [1, 10**6])
 def test_metatrader_5_ticks_carry_an_unchanged_side_forward(read, monkeypatch, size):
-    monkeypatch.setattr(sheets, "PIECE_CHARACTERS", size)
+    monkeypatch.setattr(raw_tables, "PIECE_CHARACTERS", size)
     text = (
         "<DATE> <TIME> <BID> <ASK> <LAST> <VOLUME> <FLAGS>\r\n"
         "2024.01.15 06:15:00.100 1.1001 1.1004   6\r\n"
@@ -172,7 +172,7 @@ def test_missing_values_are_not_zero(read):
     fred = read("DATE,DGS3MO\n2024-01-15,.\n2024-01-16,5.4\n2024-01-17,\n")
     assert fred.frame["3m"].to_list() == [None, 5.4, None]
     yahoo = read(PLAIN + "2024-01-15 06:45,null,null,null,null\n")
-    assert (len(yahoo), yahoo.tally.counts) == (2, {"set aside: a price is missing": 1})
+    assert (len(yahoo), yahoo.row_counts.counts) == (2, {"set aside: a price is missing": 1})
 
 
 def test_a_curve_with_a_row_for_each_tenor(read):
@@ -237,7 +237,7 @@ def test_overlapping_downloads_keep_the_later_files_bar(read, tmp_path):
     read(PLAIN.replace("06:15,2,4,1,3", "06:45,4,6,3,5").replace("06:30", "07:00"), "a_eurusd.csv")
     prices = edgeproof.read(tmp_path)
     assert prices.frame["close"].to_list() == [3, 4, 5, 4]
-    assert "replaces it" in prices.tally.lines()[0]
+    assert "replaces it" in prices.row_counts.lines()[0]
     with pytest.raises(InputError, match="same time and other values"):
         edgeproof.read({"x": [bars(np.ones(50)), bars(np.full(50, 2))]})
 
@@ -246,7 +246,7 @@ def test_a_session_keeps_its_hours_through_daylight_saving():
     frame = bars(np.ones(24 * 5), start=utc(2024, 3, 8))
     prices = edgeproof.read(frame, session="08:00-10:30 America/New_York")
     assert prices.frame["time"].dt.hour().to_list() == [13, 14] * 2 + [12, 13] * 3
-    assert "110 rows set aside: outside the session" in prices.tally.lines()[0]
+    assert "110 rows set aside: outside the session" in prices.row_counts.lines()[0]
     overnight = edgeproof.read(ticks([1] * 24, np.arange(24) * 3600), session="22-2")
     assert overnight.frame["time"].dt.hour().to_list() == [22, 23, 0, 1]
     with pytest.raises(InputError, match="`tz"):

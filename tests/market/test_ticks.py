@@ -6,7 +6,7 @@ from polars.testing import assert_frame_equal
 
 import edgeproof
 from edgeproof import InputError
-from edgeproof.market.reading import sheets
+from edgeproof.market.reading import raw_tables
 from markets import ticks
 
 CLEAN = """time,bid,ask
@@ -77,8 +77,8 @@ def test_pieces_of_a_file_are_the_file(planted, tmp_path, monkeypatch):
     frame = planted.head(5000)
     frame.write_csv(tmp_path / "a.csv")
     frame.write_parquet(tmp_path / "b.parquet")
-    monkeypatch.setattr(sheets, "PIECE_ROWS", 777)
-    monkeypatch.setattr(sheets, "PIECE_CHARACTERS", 20_000)
+    monkeypatch.setattr(raw_tables, "PIECE_ROWS", 777)
+    monkeypatch.setattr(raw_tables, "PIECE_CHARACTERS", 20_000)
     for name in ("a.csv", "b.parquet"):
         pieces = list(edgeproof.read(tmp_path / name).pieces())
         assert len(pieces) > 5
@@ -99,7 +99,7 @@ def test_a_bad_row_is_set_aside_and_counted(read, row, reason):
     clean = read(CLEAN).frame
     prices = read(CLEAN + row)
     assert_frame_equal(prices.frame, clean)
-    (line,) = prices.tally.lines()
+    (line,) = prices.row_counts.lines()
     assert line.startswith("1 row set aside")
     assert reason in line
     assert "eurusd.csv, row 6" in line
@@ -130,7 +130,7 @@ def test_a_wild_stamp_does_not_cost_the_rest_of_the_file():
     seconds = [*range(100), 10**8, *range(100, 9000)]
     prices = edgeproof.read(ticks([1.1] * len(seconds), seconds))
     assert len(prices) == 9000
-    assert prices.tally.lines() == [
+    assert prices.row_counts.lines() == [
         "1 row set aside: time out of order (first at the frame, row 101)"
     ]
     seconds.insert(100, 10**8 - 1)
@@ -146,7 +146,7 @@ def test_files_of_one_instrument_are_one_series(planted, tmp_path):
     series = edgeproof.read(tmp_path)
     assert list(series) == ["EURUSD", "gold"]
     assert_frame_equal(series["EURUSD"].frame, planted[:6000])
-    assert series["EURUSD"].tally.counts == {"set aside: repeats an earlier row": 1100}
+    assert series["EURUSD"].row_counts.counts == {"set aside: repeats an earlier row": 1100}
     assert edgeproof.read(f"XAU={tmp_path}/g*.csv").name == "XAU"
 
 

@@ -159,13 +159,13 @@ def test_a_live_last_row_is_set_aside(every, length, late):
     times = pl.datetime_range(datetime(2024, 1, 1), datetime(2024, 10, 1), every, eager=True)[:10]
     prices = edgeproof.read(pl.DataFrame({"time": [*times, times[-1] + late], "close": 1.0}))
     assert (len(prices), prices.instrument.bar_length) == (10, length)
-    assert "live quote" in prices.tally.lines()[0]
+    assert "live quote" in prices.row_counts.lines()[0]
 
 
 def test_a_bar_that_is_not_complete_is_set_aside(read_lines):
     prices = read_lines(lines("time,complete,c", "True,1", "True,2", "False,3"))
     assert prices.frame["close"].to_list() == [1, 2]
-    assert prices.tally.set_aside("the bar is not complete") == 1
+    assert prices.row_counts.set_aside("the bar is not complete") == 1
 
 
 def test_closes_that_are_really_opens_tell_nothing_of_the_next_move():
@@ -175,13 +175,13 @@ def test_closes_that_are_really_opens_tell_nothing_of_the_next_move():
         high=pl.max_horizontal("high", days.max(axis=1)),
         low=pl.min_horizontal("low", days.min(axis=1)),
     )
-    assert not edgeproof.read(true).tally.lines()
+    assert not edgeproof.read(true).row_counts.lines()
     recent = pl.int_range(400) >= 150
     prices = edgeproof.read(
         true.with_columns(close=pl.when(recent).then("open").otherwise("close"))
     )
     assert_frame_equal(prices.frame, edgeproof.read(true).frame[:-1])
-    assert "closes are really opens" in prices.tally.lines()[0]
+    assert "closes are really opens" in prices.row_counts.lines()[0]
 
 
 @pytest.mark.parametrize(
@@ -319,14 +319,14 @@ def test_swaption_tickers(ticker, point):
 
 def test_a_column_of_numbers_that_is_left_out_is_named(read_lines):
     curve = read_lines(lines("observation_date,DGS5,T5YIE,note", "4,2,a", "4,2,b"))
-    assert curve.tally.lines()[0].startswith("Columns of numbers left out: T5YIE (in ")
+    assert curve.row_counts.lines()[0].startswith("Columns of numbers left out: T5YIE (in ")
 
 
 @pytest.mark.parametrize(
     "option", [{"column": "dividend=x"}, {"stamp": "close"}, {"sheet": "a"}, {"jumps": "moves"}]
 )
 def test_an_option_with_no_effect_is_an_error(read_lines, option):
-    with pytest.raises(InputError, match=rf"--{next(iter(option))}.* no (use|effect)"):
+    with pytest.raises(InputError, match=rf"`{next(iter(option))}.* no (use|effect)"):
         read_lines("time,bid,ask,x | 2024-01-15 06:15,1,2,3", **option)
 
 

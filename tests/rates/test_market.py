@@ -76,7 +76,7 @@ def test_lognormal_quotes_keep_their_value(build):
 def test_correlations_are_those_of_the_last_year_smoothed_across_expiries(build):
     market = build()
     year = ROWS[(market.days >= market.days[380] - 365) & (ROWS <= 380)]
-    expiries = np.append(np.arange(0, 5, 0.25), np.arange(5, 21))
+    expiries = np.append(np.arange(0, 5, 0.25), np.arange(5, 11))
     raw = [np.corrcoef(np.diff(market.forward(year, one, [[10], [1]])))[0, 1] for one in expiries]
     near = np.exp(-(((expiries - 2) / 2.5) ** 2) / 4)
     longhand = 1 - np.exp(np.polyfit(expiries - 2, np.log(1 - np.array(raw)), 1, w=near)[1])

@@ -40,6 +40,9 @@ def test_running_it_again_gives_the_frozen_outputs(kind):
     assert all([len(then.results), len(then.summary), repr(then), then.report])
     now = edgeproof.run(f"{kind}/study.toml", trust=True, jobs=1)
     assert now.notices[-1].endswith("this is another version of edgeproof.")
+    if kind == "swaptions":  # their correlations and signals have changed: see the changelog
+        assert_frame_equal(*(one.decisions["trial", "instrument", "time"] for one in (now, then)))
+        return
     for found, expected in zip(now.trials, then.trials, strict=True):
         assert_alike(found, expected, but=(*RESAMPLED, "set_aside"))
         assert found["p_value"] == pytest.approx(expected["p_value"], abs=0.06)

@@ -59,11 +59,12 @@ def test_a_full_archive_thins_its_crowded_cell_and_leads_from_the_others():
     assert np.isin(archive.leaders(1000, random), first[4:]).mean() < 0.1
 
 
-def test_eqs_41_to_43_by_hand():
-    location = 2.5 * np.exp(-5)
-    motion = 0.4 - location / 2 * np.log(5)
-    found = motion_and_displacement(np.array([0.4]))
-    assert_allclose(np.ravel(found), [motion, 2 * (motion - location)])
+def test_eqs_41_to_43_on_a_worked_example():
+    # At 0.4 the location is 0.016845, and at 1 it is 0.135335. Half of ln(1 / 0.2) is 0.804719.
+    # The second displacement is 1.511515, which the cube's side reflects.
+    motion, displacement = motion_and_displacement(np.array([0.4, 1.0]))
+    assert_allclose(motion, [0.386445, 0.891093], atol=2e-6)
+    assert_allclose(displacement, [0.739200, 0.488485], atol=2e-6)
 
 
 @pytest.mark.parametrize(

@@ -34,9 +34,9 @@ def test_it_finds_a_product_of_signs_that_logistic_misses():
 
 def test_it_shows_the_loss_of_each_epoch(monkeypatch):
     shown = []
-    exhibits = Qrnn.exhibits
-    monkeypatch.setattr(Qrnn, "exhibits", lambda self: shown.append(self) or exhibits(self))
+    diagnostics = Qrnn.diagnostics
+    monkeypatch.setattr(Qrnn, "diagnostics", lambda self: shown.append(self) or diagnostics(self))
     judged(echoing(1000), "qrnn:epochs=3")
-    (curve,) = exhibits(shown[-1])
+    (curve,) = diagnostics(shown[-1])
     assert curve.x == [1, 2, 3]
     assert curve.lines["Validation"] == pytest.approx([np.log(4) + 3] * 3, rel=0.1)

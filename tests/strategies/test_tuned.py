@@ -41,8 +41,10 @@ def test_svm_ga_finds_a_pattern_that_logistic_cannot_see():
 @pytest.mark.parametrize("name", ["adaboost-ga", "svm-ga", "anfis-qga"])
 def test_the_search_curve_is_shown_and_never_rises(name, monkeypatch):
     family, shown = strategy_named(name), []
-    exhibits = family.exhibits
-    monkeypatch.setattr(family, "exhibits", lambda self: shown.extend(exhibits(self)) or shown)
+    diagnostics = family.diagnostics
+    monkeypatch.setattr(
+        family, "diagnostics", lambda self: shown.extend(diagnostics(self)) or shown
+    )
     hit_rates(echoing(700, 0.45), f"{name}:generations=3,population=4,lags=2")
     (losses,) = shown[0].lines.values()
     assert len(losses) == 4

@@ -9,10 +9,10 @@ from typing import Unpack
 import polars as pl
 
 from edgeproof.errors import InputError, unknown
+from edgeproof.market.data_sources import spare_inputs
 from edgeproof.market.instrument import find_pair
 from edgeproof.market.keywords import Data, PathLike, ReadKeywords
 from edgeproof.market.options import ReadOptions
-from edgeproof.market.origins import spare_inputs
 from edgeproof.market.prices import Prices
 from edgeproof.market.sources import Series, gather, read_series
 from edgeproof.market.term_structures import Vols
@@ -83,7 +83,7 @@ def convert(
                 yield piece
 
     rows = write_table(pieces(), path)
-    notices = [f"{one.name}: {line}" for one in series for line in one.tally.lines()]
+    notices = [f"{one.name}: {line}" for one in series for line in one.row_counts.lines()]
     pair = series[0].instrument.pair if isinstance(series[0], Prices) else None
     if len(series) == 1 and pair and find_pair(path.name) != pair:
         notices.append(

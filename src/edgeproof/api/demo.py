@@ -1,12 +1,17 @@
-"""Studies on simulated markets: FX with a planted edge and with none, swaptions, forecasts."""
+"""Studies on simulated markets: FX with and without an edge, a portfolio, swaptions, forecasts."""
 
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+import polars as pl
+
 from edgeproof.api.data import simulate
 from edgeproof.api.studies import run
 from edgeproof.api.study_result import StudyResult
+from edgeproof.strategies.grids import grid
+from edgeproof.strategies.user.code import portfolio
 from edgeproof.study.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -25,6 +30,28 @@ def demo(out: str | os.PathLike[str] | None = None, progress: Progress = silent)
     }
     strategies = [f"{name}:delta=10pip" for name in ("smbr", "smbtr", "smbma")]
     return run(markets, strategies, out=out and Path(out), simulated=True, progress=progress)
+
+
+def portfolio_demo(
+    out: str | os.PathLike[str] | None = None, progress: Progress = silent
+) -> StudyResult:
+    """Two rules on a book of three pairs, with no interest rates given."""
+    random, days = np.random.default_rng(1), 3000
+    dates = np.busday_offset(np.datetime64("2012-01-02"), np.arange(days))
+    pairs = {}
+    for name in ("AUDUSD", "EURUSD", "GBPUSD"):
+        shocks = 0.005 * random.standard_normal(days + 1)
+        interest = np.repeat(random.choice([-1, 1], days // 250), 250) * 0.15 / 260
+        closes = np.exp(np.cumsum(shocks[1:] + 0.12 * shocks[:-1] + interest))
+        opens = np.append(1, closes[:-1]) * (1 + 1e-4 * random.standard_normal(days))
+        pairs[name] = pl.DataFrame({"date": dates, "open": opens, "close": closes})
+    rules = grid(portfolio(trend), days=[1, 60])
+    return run(pairs, rules, spread="1bp", start=0.1, out=out, simulated=True, progress=progress)
+
+
+def trend(bars: pl.DataFrame, days: int) -> pl.DataFrame:
+    """A third of the capital in each pair, on the side of its change over so many days."""
+    return bars.select(pl.col("close").diff(days).sign().over("symbol") / 3)
 
 
 def swaption_demo(

@@ -10,9 +10,9 @@ from rich.console import RenderableType
 
 from edgeproof.api.results import Result
 from edgeproof.errors import InputError
+from edgeproof.market.data_sources import spare_inputs
 from edgeproof.market.keywords import Data, PathLike, ReadKeywords
 from edgeproof.market.options import ReadOptions
-from edgeproof.market.origins import spare_inputs
 from edgeproof.market.panels import Panel, read_panel
 from edgeproof.market.writing import check_table_name, write_table, write_text
 from edgeproof.report.forecast_page import forecast_page, is_forecast_page
@@ -20,7 +20,7 @@ from edgeproof.report.forecast_terminal import forecast_view
 from edgeproof.study.forecasting import jobs
 from edgeproof.study.forecasting.histories import check_size
 from edgeproof.study.forecasting.jobs import Outcome
-from edgeproof.study.forecasting.requests import Request
+from edgeproof.study.forecasting.settings import Request
 from edgeproof.study.progress import Progress, silent
 
 

@@ -5,8 +5,8 @@ from datetime import date
 from typing import Unpack
 
 from edgeproof.errors import InputError
+from edgeproof.market.data_sources import named_sources
 from edgeproof.market.keywords import Data
-from edgeproof.market.origins import named_origins
 from edgeproof.market.units import parse_amount
 from edgeproof.rates.dates import spell_day
 from edgeproof.rates.pricing import Price, Trade, price_trade
@@ -45,7 +45,7 @@ def price(
     options, size = PricingSettings.check(settings), parse_amount(str(notional))
     sources = {"vols": vols, "curves": curves}
     market, notes = load_market(
-        {key: [*named_origins(data, options.read_options())] for key, data in sources.items()},
+        {key: [*named_sources(data, options.read_options())] for key, data in sources.items()},
         options,
     )
     last = spell_day(market.days[-1])

@@ -11,9 +11,9 @@ import polars as pl
 
 from edgeproof.api.study_result import StudyResult
 from edgeproof.errors import InputError
+from edgeproof.market.data_sources import named_sources
 from edgeproof.market.keywords import Data, PathLike
 from edgeproof.market.options import ReadOptions
-from edgeproof.market.origins import named_origins
 from edgeproof.report.study_page import study_page
 from edgeproof.strategies.grids import Grid
 from edgeproof.study.folder import StudyFolder
@@ -92,8 +92,8 @@ def saved(settings: Given, folder: StudyFolder) -> Given:
     def as_path(value: object) -> object:
         if isinstance(value, str | os.PathLike):
             return value
-        (named,) = named_origins(value, ReadOptions())
-        frame = getattr(value, "frame", named.origins[0])
+        (named,) = named_sources(value, ReadOptions())
+        frame = getattr(value, "frame", named.data_sources[0])
         return folder.path / folder.relative(frame) if isinstance(frame, pl.DataFrame) else frame
 
     return with_paths(settings, as_path)

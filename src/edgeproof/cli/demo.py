@@ -13,6 +13,11 @@ _FX = (
     "This data is simulated. In one market a move of 10 pips repeats the last one's direction "
     "60% of the time. The other is pure chance."
 )
+_PORTFOLIO = (
+    "Next, a portfolio of three simulated pairs. Each day's move carries on a little into the "
+    "next, which is a real edge. Each pair also drifts by the interest that a holder pays, which "
+    "only looks like one."
+)
 _SWAPTIONS = (
     "These curves and swaption vols are simulated too. The vols swing 30% above and below fair "
     "value in a cycle of two years."
@@ -26,16 +31,20 @@ _FORECAST = (
 def demo(out: Out = Path("edgeproof-demo")) -> None:
     """Run studies on simulated data.
 
-    FX with and without a planted edge, then swaptions, then a forecast.
+    FX with and without a planted edge, then a portfolio, swaptions and a forecast.
     """
     from edgeproof.api.demo import demo as fx_demo
-    from edgeproof.api.demo import forecast_demo, swaption_demo
+    from edgeproof.api.demo import forecast_demo, portfolio_demo, swaption_demo
     from edgeproof.cli.output import say, show_series, show_study, showing_progress
 
     say(f"{_FX}\n", "yellow")
     with showing_progress() as progress:
         result = fx_demo(out, progress)
     show_study(result)
+    say(f"\n{_PORTFOLIO}\n", "yellow")
+    with showing_progress() as progress:
+        book = portfolio_demo(out / "portfolio", progress)
+    show_study(book)
     say(f"\n{_SWAPTIONS}\n", "yellow")
     with showing_progress() as progress:
         ranked = swaption_demo(out / "swaptions", progress)
@@ -45,4 +54,4 @@ def demo(out: Out = Path("edgeproof-demo")) -> None:
         ahead = forecast_demo(out / "forecast" / "forecast.csv", progress)
     show_series(ahead)
     say("\nNext, on a file of your own: edgeproof inspect FILE")
-    raise typer.Exit(0 if result.ok and ranked.ok else 1)
+    raise typer.Exit(0 if result.ok and book.ok and ranked.ok else 1)

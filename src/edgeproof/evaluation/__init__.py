@@ -1,1 +1,1 @@
-"""From decision points to a verdict. Knows no particular model."""
+"""From decision events to a verdict. Knows no particular model."""

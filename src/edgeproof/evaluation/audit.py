@@ -23,13 +23,13 @@ _LENGTH_HINT = (
 
 @dataclass(frozen=True)
 class Probe:
-    """Something to compute again on other points. `run` gives a row for each of the last ones."""
+    """Something to compute again on other events. `run` gives a row for each of the last ones."""
 
     what: str
     run: Callable[[Records], Floats]
     cuts: int = 32
     reach: int | None = None
-    """Look only at this many out-of-sample points, where a rerun is dear."""
+    """Look only at this many out-of-sample events, where a rerun is dear."""
     relative: bool = False
     """The values are of any size, so compare each column by its own."""
     others: Sequence[str] = ()
@@ -71,14 +71,14 @@ def audit(
     *,
     quick: bool = False,
 ) -> Audit:
-    """Rerun with the points cut off, and with them altered, after each of many cuts.
+    """Rerun with the events cut off, and with them altered, after each of many cuts.
 
     A `quick` audit makes three reruns, which catch a leak that is there most of the time.
     """
     reruns, findings = 0, []
-    for number, (probe, points) in enumerate(probes):
-        first = int(np.searchsorted(points["time"], start))
-        seen = points if probe.reach is None else points[: first + probe.reach]
+    for number, (probe, events) in enumerate(probes):
+        first = int(np.searchsorted(events["time"], start))
+        seen = events if probe.reach is None else events[: first + probe.reach]
         if len(seen) - first < 2:
             continue
         rerun = _Rerun(probe, seen, first, quick=quick)
@@ -104,13 +104,13 @@ def audit(
 
 
 class _Rerun:
-    def __init__(self, probe: Probe, points: Records, first: int, *, quick: bool) -> None:
-        self._probe, self._points, self._first = probe, points, first
+    def __init__(self, probe: Probe, events: Records, first: int, *, quick: bool) -> None:
+        self._probe, self._events, self._first = probe, events, first
         # The shortest history goes first, so that a model cached by the first call knows no future.
         if not quick:
             with suppress(StrategyError):
-                self._run(points[: self._with_equals(first) + 1])
-        self.values = self._run(points)
+                self._run(events[: self._with_equals(first) + 1])
+        self.values = self._run(events)
         self._tolerance: Floats | float = _TOLERANCE
         if probe.relative:
             self._tolerance *= np.where(np.isfinite(self.values), np.abs(self.values), 0).mean(
@@ -122,7 +122,7 @@ class _Rerun:
             self._check_repeats()
 
     def _check_repeats(self) -> None:
-        if self._differences(self._run(self._points)).any():
+        if self._differences(self._run(self._events)).any():
             raise StrategyError(
                 "it gives different results on the same data, so it cannot be audited. "
                 "Seed its random numbers, and keep no state between calls."
@@ -130,51 +130,51 @@ class _Rerun:
 
     def _with_equals(self, row: int) -> int:
         """The last row of a portfolio that becomes known together with this one."""
-        if "instrument" not in (self._points.dtype.names or ()):
+        if "instrument" not in (self._events.dtype.names or ()):
             return row
-        return bisect_right(self._points["time"], self._points["time"][row]) - 1
+        return bisect_right(self._events["time"], self._events["time"][row]) - 1
 
     def cuts(self) -> Ints:
-        points = self._points[self._first :]
-        cuts = _cuts(self.values, self._probe.cuts, _earlier_rows(points))
+        events = self._events[self._first :]
+        cuts = _cuts(self.values, self._probe.cuts, _earlier_rows(events))
         if self._probe.reach is None:
-            cuts = np.union1d(cuts, _luckiest(_gains(self.values[:, 0], points), points["time"]))
+            cuts = np.union1d(cuts, _luckiest(_gains(self.values[:, 0], events), events["time"]))
         return np.unique([self._with_equals(self._first + cut) - self._first for cut in cuts])
 
     def briefly(self) -> list[Finding]:
         """Cut at its best early call and at an early change, and alter what follows the first
         rows."""
-        points, early = self._points[self._first :], self.values[:_EARLY_ROWS]
+        events, early = self._events[self._first :], self.values[:_EARLY_ROWS]
         changes = np.flatnonzero(
             (np.nan_to_num(early[1:]) != np.nan_to_num(early[:-1])).any(axis=1)
         )
-        best = int(np.argmax(_gains(early[:, 0], points[:_EARLY_ROWS])))
+        best = int(np.argmax(_gains(early[:, 0], events[:_EARLY_ROWS])))
         findings = []
         for row in {best, *(changes[-1:] + 1).tolist()}:
             cut = self._with_equals(self._first + row)
-            findings += self._compare(cut, "cut off", self._points[: cut + 1])
-        cut = self._with_equals(self._first + min(len(early) // 2, len(points) - 2))
-        findings += self._compare(cut, "altered", _shared_altered(self._points, cut))
+            findings += self._compare(cut, "cut off", self._events[: cut + 1])
+        cut = self._with_equals(self._first + min(len(early) // 2, len(events) - 2))
+        findings += self._compare(cut, "altered", _shared_altered(self._events, cut))
         if findings:
             self._check_repeats()
         return findings
 
     def after(self, cut: int, *, rising: bool) -> list[Finding]:
-        if cut + 1 == len(self._points):
+        if cut + 1 == len(self._events):
             return []
-        findings = self._compare(cut, "cut off", self._points[: cut + 1])
+        findings = self._compare(cut, "cut off", self._events[: cut + 1])
         # Unless that showed something, the next few thousand rows are future enough.
         reach = (
-            len(self._points)
+            len(self._events)
             if findings
-            else self._with_equals(min(cut + _EARLY_ROWS, len(self._points) - 1)) + 1
+            else self._with_equals(min(cut + _EARLY_ROWS, len(self._events) - 1)) + 1
         )
-        altered = self._compare(cut, "altered", _altered(self._points[:reach], cut, rising=rising))
+        altered = self._compare(cut, "altered", _altered(self._events[:reach], cut, rising=rising))
         return findings + altered
 
-    def _compare(self, cut: int, how: str, points: Records) -> list[Finding]:
+    def _compare(self, cut: int, how: str, events: Records) -> list[Finding]:
         try:
-            values = self._run(points)[: cut + 1 - self._first]
+            values = self._run(events)[: cut + 1 - self._first]
         except StrategyError as error:  # too short a history for it, perhaps
             self.errors.append(error)
             return []
@@ -182,13 +182,13 @@ class _Rerun:
         if not (differences := self._differences(values)).any():
             return []
         row, column = np.argwhere(differences)[0]
-        at, until = self._points["time"][[self._first + row, cut]].tolist()
+        at, until = self._events["time"][[self._first + row, cut]].tolist()
         what = (self._probe.what, *self._probe.others)[column if self._probe.others else 0]
         return [Finding(what, at, until, how, self.values[row, column], values[row, column])]
 
-    def _run(self, points: Records) -> Floats:
-        values = self._probe.run(points)
-        values = values[len(values) - (len(points) - self._first) :]
+    def _run(self, events: Records) -> Floats:
+        values = self._probe.run(events)
+        values = values[len(values) - (len(events) - self._first) :]
         return values.reshape(len(values), -1)
 
     def _differences(self, values: Floats) -> Flags:
@@ -201,21 +201,21 @@ class _Rerun:
         return np.asarray(~same)
 
 
-def _earlier_rows(points: Records) -> Ints:
+def _earlier_rows(events: Records) -> Ints:
     """For each row, the one before it of the same instrument; or itself, if it is the first."""
-    rows = np.arange(len(points))
-    if "instrument" not in (points.dtype.names or ()):
+    rows = np.arange(len(events))
+    if "instrument" not in (events.dtype.names or ()):
         return np.maximum(rows - 1, 0)
-    order = np.argsort(points["instrument"], kind="stable")
-    follows = np.flatnonzero(np.diff(points["instrument"][order]) == 0)
+    order = np.argsort(events["instrument"], kind="stable")
+    follows = np.flatnonzero(np.diff(events["instrument"][order]) == 0)
     rows[order[follows + 1]] = order[follows]
     return rows
 
 
-def _gains(values: Floats, points: Records) -> Floats:
+def _gains(values: Floats, events: Records) -> Floats:
     """What each row's value made of its instrument's next change."""
-    earlier, gains = _earlier_rows(points), np.zeros(len(points))
-    gains[earlier] = np.nan_to_num(values[earlier] * (points["price"] - points["price"][earlier]))
+    earlier, gains = _earlier_rows(events), np.zeros(len(events))
+    gains[earlier] = np.nan_to_num(values[earlier] * (events["price"] - events["price"][earlier]))
     return gains[:-1]
 
 
@@ -255,33 +255,33 @@ def _luckiest(gains: Floats, times: Ints) -> Ints:
 _ALTERED: list[tuple[Records, int, Records]] = []
 
 
-def _shared_altered(points: Records, cut: int) -> Records:
+def _shared_altered(events: Records, cut: int) -> Records:
     """The trials of a grid are all given the same one."""
-    if not (_ALTERED and _ALTERED[0][0] is points and _ALTERED[0][1] == cut):
-        near = points[
-            : bisect_right(points["time"], points["time"][min(cut + _EARLY_ROWS, len(points) - 1)])
+    if not (_ALTERED and _ALTERED[0][0] is events and _ALTERED[0][1] == cut):
+        near = events[
+            : bisect_right(events["time"], events["time"][min(cut + _EARLY_ROWS, len(events) - 1)])
         ]
-        _ALTERED[:] = [(points, cut, _altered(near, cut, rising=True))]
+        _ALTERED[:] = [(events, cut, _altered(near, cut, rising=True))]
     return _ALTERED[0][2]
 
 
-def _altered(points: Records, cut: int, *, rising: bool) -> Records:
+def _altered(events: Records, cut: int, *, rising: bool) -> Records:
     """Another future for every instrument, and for every series that it reads."""
-    altered = points.view(np.dtype((np.void, points.itemsize))).copy().view(points.dtype)
-    if "instrument" not in (points.dtype.names or ()):
+    altered = events.view(np.dtype((np.void, events.itemsize))).copy().view(events.dtype)
+    if "instrument" not in (events.dtype.names or ()):
         _alter(altered, cut, 1 if rising else -1)
         return altered
-    for place in np.unique(points["instrument"][cut + 1 :]):
-        rows = np.flatnonzero(points["instrument"] == place)
+    for place in np.unique(events["instrument"][cut + 1 :]):
+        rows = np.flatnonzero(events["instrument"] == place)
         own = altered[rows]
         _alter(own, int(np.searchsorted(rows, cut, "right")) - 1, 1 if rising == place % 2 else -1)
         altered[rows] = own
     return altered
 
 
-def _alter(points: Records, cut: int, side: int) -> None:
+def _alter(events: Records, cut: int, side: int) -> None:
     """A jump, then the same steps mirrored and larger, on other volumes."""
-    later, names = points[cut + 1 :], points.dtype.names or ()
+    later, names = events[cut + 1 :], events.dtype.names or ()
 
     def mover(values: Floats) -> Callable[[Floats], Floats]:
         low, last = np.fmin.reduce(values), np.nan_to_num(values[max(cut, 0)])
@@ -290,7 +290,7 @@ def _alter(points: Records, cut: int, side: int) -> None:
         room = min(span, 0.4 * last) if low > 0 and last else span
         return lambda some: np.asarray(last + room * (side - np.tanh(1.5 * (some - last) / room)))
 
-    moved = mover(points["price"].copy())
+    moved = mover(events["price"].copy())
     if "high" in names:
         later["high"], later["low"] = moved(later["low"]), moved(later["high"])
         later["open"] = moved(later["open"])
@@ -300,6 +300,6 @@ def _alter(points: Records, cut: int, side: int) -> None:
         later["duration"] = 3 * later["duration"][::-1]
     later["price"] = moved(later["price"])
     later["spread"] *= 3
-    for name in outside_fields(points):
-        if points.dtype[name].kind == "f":  # the times of events are known in advance
-            later[name] = mover(points[name].copy())(later[name])
+    for name in outside_fields(events):
+        if events.dtype[name].kind == "f":  # the times of events are known in advance
+            later[name] = mover(events[name].copy())(later[name])

@@ -54,8 +54,8 @@ class Bracketed:
     inner: Decider
     gap: PriceGap
 
-    def feed(self, points: Records) -> Records:
-        orders = with_orders(self.inner.feed(points))
+    def feed(self, events: Records) -> Records:
+        orders = with_orders(self.inner.feed(events))
         orders["enter"], orders["size"] = np.sign(orders["position"]), np.abs(orders["position"])
         set_exit(orders, "stop_loss", self.gap)
         set_exit(orders, "take_profit", self.gap)

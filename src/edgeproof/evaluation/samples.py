@@ -25,7 +25,7 @@ class Samples:
     label: Floats
     """What followed. NaN until it is known."""
     label_known_at: Ints
-    points: Records
+    events: Records
     """The clock's own record of each row."""
 
     def __len__(self) -> int:
@@ -63,6 +63,6 @@ class History:
         return self._store[: self.size]
 
 
-def next_returns(points: Records, instrument: Instrument) -> Floats:
-    """The return from each point to the next; NaN for the last point."""
-    return np.append(past_returns(points, instrument), np.nan)[1:]
+def next_returns(events: Records, instrument: Instrument) -> Floats:
+    """The return from each event to the next; NaN for the last point."""
+    return np.append(past_returns(events, instrument), np.nan)[1:]

@@ -8,7 +8,7 @@ from edgeproof.market.units import format_duration, parse_duration
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Window:
     """A length of history: a duration, a count of decisions, or, with neither, no end."""
 
     duration: int | None = None
@@ -36,8 +36,8 @@ class Stretch:
 class Schedule:
     start: int
     """The first out-of-sample time. Refits count from here."""
-    refit: Stretch
-    window: Stretch
+    refit: Window
+    window: Window
     seed: int = 0
 
     def describe(self) -> str:

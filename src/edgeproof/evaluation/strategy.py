@@ -10,9 +10,9 @@ import numpy as np
 
 from edgeproof.arrays import Flags, Floats, Records
 from edgeproof.evaluation.audit import Probe
-from edgeproof.evaluation.exhibits import Exhibit, PaperFigures
+from edgeproof.evaluation.diagnostics import Diagnostic, PaperFigures
 from edgeproof.evaluation.samples import NOT_YET, Samples, next_returns
-from edgeproof.evaluation.schedule import Schedule, Stretch
+from edgeproof.evaluation.schedule import Schedule, Window
 from edgeproof.evaluation.walk_forward import DECISION, Training, WalkForward
 from edgeproof.features.bars import EveryBar
 from edgeproof.market.calendar import Calendar
@@ -37,7 +37,7 @@ class Clock(Protocol):
     """The record in progress, if there is one."""
 
     def feed(self, quotes: Quotes) -> Records:
-        """The points completed in this piece: `time`, `price`, `adjustment`, `spread` and more."""
+        """The events completed in this piece: `time`, `price`, `adjustment`, `spread` and more."""
 
 
 class ClockSetting(Hashable, Protocol):
@@ -47,8 +47,8 @@ class ClockSetting(Hashable, Protocol):
 
 
 class Decider(Protocol):
-    def feed(self, points: Records) -> Records:
-        """A `DECISION` for each new point that is out of sample."""
+    def feed(self, events: Records) -> Records:
+        """A `DECISION` for each new event that is out of sample."""
 
     def remarks(self) -> list[str]:
         """Sentences for the report on how the decisions were made."""
@@ -66,11 +66,11 @@ class Context:
     portfolio: tuple[Instrument, ...] = ()
     """All the instruments, for a strategy that decides on them together."""
 
-    def round_trip(self, points: Records) -> Floats:
-        """The spread and two commissions at each point, in price."""
+    def round_trip(self, events: Records) -> Floats:
+        """The spread and two commissions at each event, in price."""
         commission = self.instrument.gap(self.commission)
         return np.asarray(
-            points["spread"] + 2 * commission.at(points["price"] - points["adjustment"])
+            events["spread"] + 2 * commission.at(events["price"] - events["adjustment"])
         )
 
 
@@ -79,8 +79,8 @@ class Strategy(ABC, Generic[P]):
 
     summary: ClassVar[str]
     Parameters: ClassVar[type[Options]] = Options
-    default_refit: ClassVar[Stretch] = Stretch()
-    default_window: ClassVar[Stretch] = Stretch()
+    default_refit: ClassVar[Window] = Window()
+    default_window: ClassVar[Window] = Window()
     is_benchmark: ClassVar[bool] = False
     """Shown, but not tested."""
     slow: ClassVar[bool] = False
@@ -109,19 +109,19 @@ class Strategy(ABC, Generic[P]):
     def probes(self, schedule: Schedule) -> list[Probe]:
         """What an audit computes again: the positions of a fresh run."""
 
-        def positions(points: Records) -> Floats:
+        def positions(events: Records) -> Floats:
             return (
-                type(self)(self.parameters, self.context).start(schedule).feed(points)["position"]
+                type(self)(self.parameters, self.context).start(schedule).feed(events)["position"]
             )
 
         return [Probe("the position", positions)]
 
-    def exhibits(self) -> list[Exhibit]:
+    def diagnostics(self) -> list[Diagnostic]:
         """Tables and charts of the latest fit."""
         return []
 
-    def paper_figures(self, points: Records, decisions: Records) -> PaperFigures | None:
-        """`points` are all the clock's; `decisions` belong to the last of them."""
+    def paper_figures(self, events: Records, decisions: Records) -> PaperFigures | None:
+        """`events` are all the clock's; `decisions` belong to the last of them."""
         return None
 
 
@@ -131,11 +131,11 @@ class LearningStrategy(Strategy[P]):
     @property
     @abstractmethod
     def lookback(self) -> int:
-        """How many earlier points a row's features may read."""
+        """How many earlier events a row's features may read."""
 
     @abstractmethod
-    def features(self, points: Records) -> Floats:
-        """Shape (points, features), with NaN where there are too few earlier points."""
+    def features(self, events: Records) -> Floats:
+        """Shape (events, features), with NaN where there are too few earlier events."""
 
     @abstractmethod
     def fit(self, training: Training) -> None: ...
@@ -147,13 +147,13 @@ class LearningStrategy(Strategy[P]):
     def fewest_rows(self) -> int:
         return 1
 
-    def observe(self, points: Records) -> None:
+    def observe(self, events: Records) -> None:
         return None
 
     def trains_on(self, rows: Samples) -> Flags:
         return np.ones(len(rows), dtype=bool)
 
-    def positions(self, points: Records, forecasts: Floats) -> Floats:
+    def positions(self, events: Records, forecasts: Floats) -> Floats:
         return np.sign(forecasts)
 
     def start(self, schedule: Schedule) -> Decider:
@@ -166,27 +166,27 @@ class LearningStrategy(Strategy[P]):
 
 
 class _Learning:
-    """Turns points into samples, labelled by the return to the next point, for the engine."""
+    """Turns events into samples, labelled by the return to the next event, for the engine."""
 
     def __init__(self, strategy: LearningStrategy[Any], schedule: Schedule) -> None:
         self._strategy, self._schedule = strategy, schedule
         self._engine = WalkForward(strategy, schedule)
         self._recent: Records | None = None
 
-    def feed(self, points: Records) -> Records:
-        if not len(points):
+    def feed(self, events: Records) -> Records:
+        if not len(events):
             return np.empty(0, DECISION)
         held = 0 if self._recent is None else len(self._recent)
         if self._recent is not None:
-            points = np.concatenate([self._recent, points])
-        self._recent = points[-(self._strategy.lookback + 1) :]
-        time = np.ascontiguousarray(points["time"])
+            events = np.concatenate([self._recent, events])
+        self._recent = events[-(self._strategy.lookback + 1) :]
+        time = np.ascontiguousarray(events["time"])
         samples = Samples(
             time,
-            self._strategy.features(points),
-            next_returns(points, self._strategy.context.instrument),
+            self._strategy.features(events),
+            next_returns(events, self._strategy.context.instrument),
             np.append(time, NOT_YET)[1:],
-            points,
+            events,
         )
         restated = min(held, 1)
         return self._engine.feed(samples[held - restated :], restated)

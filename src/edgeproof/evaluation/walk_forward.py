@@ -45,8 +45,8 @@ class Learner(Protocol):
     def fewest_rows(self) -> int:
         """Below this many training rows there is no fit, and no position."""
 
-    def observe(self, points: Records) -> None:
-        """Add to running summaries. Before each fit, given the points since the last call."""
+    def observe(self, events: Records) -> None:
+        """Add to running summaries. Before each fit, given the events since the last call."""
 
     def trains_on(self, rows: Samples) -> Flags:
         """Which rows belong in the coming fit."""
@@ -57,7 +57,7 @@ class Learner(Protocol):
     def forecast(self, features: Floats) -> Floats:
         """One number for each row. The features are all finite."""
 
-    def positions(self, points: Records, forecasts: Floats) -> Floats:
+    def positions(self, events: Records, forecasts: Floats) -> Floats:
         """From -1 to 1. Called once for each decision, in order; a forecast may be NaN."""
 
 
@@ -106,7 +106,7 @@ class WalkForward:
             self._period = period
             # Rows after `row` may share its time stamp, but had not yet arrived.
             known = min(int(np.searchsorted(rows.time, fit_time, side="right")), row + 1)
-            self._learner.observe(rows.points[self._observed : known])
+            self._learner.observe(rows.events[self._observed : known])
             self._observed = known
             self._fit(self._training_rows(rows[: min(known, row)], fit_time), fit_time)
         return end
@@ -142,5 +142,5 @@ class WalkForward:
             forecasts[ready] = self._learner.forecast(rows.features[ready])
             if not np.isfinite(forecasts[ready]).all():
                 raise ArithmeticError("the model gave a forecast that is not a finite number")
-        positions = self._learner.positions(rows.points, forecasts)
+        positions = self._learner.positions(rows.events, forecasts)
         return forecasts, np.where(np.isnan(forecasts), 0.0, positions) + 0.0

@@ -1,1 +1,1 @@
-"""Clocks, which reduce quotes to decision points, and the features made from those points."""
+"""Clocks, which reduce quotes to decision events, and the features made from those events."""

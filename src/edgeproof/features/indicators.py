@@ -15,14 +15,14 @@ _BLOCK = 16_384
 INDICATOR_LOOKBACK = _AVERAGE_MEMORY
 
 
-def past_returns(points: Records, instrument: Instrument) -> Floats:
-    """The return from the point before to each point, without rolls; NaN for the first.
+def past_returns(events: Records, instrument: Instrument) -> Floats:
+    """The return from the point before to each event, without rolls; NaN for the first.
 
     For a series of yields it is the change in yield, as a fraction.
     """
-    price = points["price"]
+    price = events["price"]
     returns = np.full(len(price), np.nan)
-    base = 100.0 if instrument.is_yield else on_grid(price - points["adjustment"])[:-1]
+    base = 100.0 if instrument.is_yield else on_grid(price - events["adjustment"])[:-1]
     returns[1:] = on_grid(np.diff(price)) / base
     return returns
 

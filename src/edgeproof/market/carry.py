@@ -13,11 +13,11 @@ from edgeproof.errors import InputError
 from edgeproof.market.currencies import is_currency
 from edgeproof.market.options import ReadOptions
 from edgeproof.market.panels import read_panel
-from edgeproof.market.reading.archives import open_sheets
+from edgeproof.market.reading.archives import open_tables
 from edgeproof.market.reading.numbers import is_missing
 from edgeproof.market.reading.rows import sound_rows
 from edgeproof.market.reading.tables import tables_in
-from edgeproof.market.tally import Tally
+from edgeproof.market.row_counts import RowCounts
 from edgeproof.market.tenors import tenor_years
 from edgeproof.market.term_structures import Curves
 from edgeproof.market.units import DAY, LARGEST_BARE_RATE, parse_rate
@@ -49,9 +49,9 @@ class Carry:
     def read(cls, path: Path, options: ReadOptions) -> Self:
         """A file of `date,rate`. Rates are fractions, unless they or their header say percent."""
         reading = ReadOptions.check({"date_order": options.date_order})
-        table = tables_in(open_sheets(path)[0], reading)[0]
-        tally = Tally()
-        pieces = list(sound_rows(table, None, tally)) if table.layout.kind == "rates" else []
+        table = tables_in(open_tables(path)[0], reading)[0]
+        row_counts = RowCounts()
+        pieces = list(sound_rows(table, None, row_counts)) if table.layout.kind == "rates" else []
         if not pieces:
             raise InputError(f"`carry`: {path} needs the columns date,rate.")
         rows = pl.concat(pieces).sort("time", maintain_order=True)
@@ -70,7 +70,7 @@ class Carry:
                 f"{np.abs(rates).max():.0%} a year. If its rates are percentages, name the "
                 "column rate_percent."
             )
-        label = "; ".join([f"the rates in {path.name}", *tally.lines()])
+        label = "; ".join([f"the rates in {path.name}", *row_counts.lines()])
         return cls(label, rows["time"].to_numpy() // DAY, rates)
 
     @classmethod

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from io import BufferedIOBase
 
-from edgeproof.market.reading.sheets import LONGEST_LINE
+from edgeproof.market.reading.raw_tables import LONGEST_LINE
 
 _BYTES_AT_ONCE = 2**20
 _LINES_COMPARED, _ENOUGH_DECIMALS = 20, 6

@@ -71,7 +71,7 @@ def _columns(value: Any) -> tuple[str, ...]:
     return tuple(sorted(part for choice in choices for part in re.split(r",(?=\w+=)", choice)))
 
 
-class SpellingOptions(Options):
+class FormatOptions(Options):
     date_order: Annotated[Literal["dmy", "mdy", "ymd"], LOWER_CASE] | None = option(
         "dmy|mdy|ymd", "For dates that fit several orders."
     )
@@ -80,7 +80,7 @@ class SpellingOptions(Options):
     )
 
 
-class ReadOptions(SpellingOptions):
+class ReadOptions(FormatOptions):
     """What a file cannot tell by itself."""
 
     tz: ZoneOption | None = option(

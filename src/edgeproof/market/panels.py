@@ -11,18 +11,18 @@ import polars as pl
 
 from edgeproof.arrays import Floats, Ints
 from edgeproof.errors import InputError, unknown
+from edgeproof.market.data_sources import named_sources
 from edgeproof.market.instrument import find_pair
 from edgeproof.market.options import ReadOptions
-from edgeproof.market.origins import named_origins
-from edgeproof.market.reading.archives import open_sheets
+from edgeproof.market.reading.archives import open_tables
 from edgeproof.market.reading.bars import bar_length
 from edgeproof.market.reading.events import with_events
 from edgeproof.market.reading.jumps import opens_of
 from edgeproof.market.reading.merging import merged
-from edgeproof.market.reading.sheets import FrameSheet, Sheet
+from edgeproof.market.reading.raw_tables import FrameTable, RawTable
 from edgeproof.market.reading.wide import Column, columns_in
+from edgeproof.market.row_counts import RowCounts
 from edgeproof.market.sessions import Session
-from edgeproof.market.tally import Tally
 from edgeproof.market.tenors import tenor_in
 from edgeproof.market.units import DAY
 from edgeproof.market.zones import Zone, as_datetimes, format_time
@@ -93,14 +93,14 @@ class Panel:
 
 def read_panel(data: Any, options: ReadOptions, wanted: Sequence[str] = ()) -> Panel:
     """The series in `data`, or the `wanted` ones, on every time that any of them has."""
-    tally, notes = Tally(), list[str]()
+    row_counts, notes = RowCounts(), list[str]()
     groups: dict[str, list[Column]] = {}
     for given, sheet, own_options in _sheets(data, options):
-        for column in _renamed(columns_in(sheet, own_options, tally, notes), given):
+        for column in _renamed(columns_in(sheet, own_options, row_counts, notes), given):
             groups.setdefault(column.name, []).append(column)
     if not groups:
         raise InputError("No data was given. Name a file, a folder or a glob.")
-    if place := tally.places.get("set aside: a cell cannot be read"):
+    if place := row_counts.places.get("set aside: a cell cannot be read"):
         raise InputError(f"{place}: a cell cannot be read. Mend it, or empty it to make a gap.")
     names = list(dict.fromkeys(_match(name, groups) for name in wanted)) or list(groups)
     empty = [name for name in names if not any(c.rows["close"].count() for c in groups[name])]
@@ -110,7 +110,7 @@ def read_panel(data: Any, options: ReadOptions, wanted: Sequence[str] = ()) -> P
     names = [name for name in names if name not in empty]
 
     series = [
-        merged([(c.table, c.rows.select("row", "time", "close")) for c in groups[name]], tally)
+        merged([(c.table, c.rows.select("row", "time", "close")) for c in groups[name]], row_counts)
         for name in names
     ]
     tables = [[column.table for column in groups[name]] for name in names]
@@ -127,7 +127,7 @@ def read_panel(data: Any, options: ReadOptions, wanted: Sequence[str] = ()) -> P
         steps[:, at, index] = _steps(groups[names[index]], rows, notes)
     rates = [groups[name][0].is_rate for name in names]
     how = dict.fromkeys(table.how for own in tables for table in own)
-    notes = [*how, *notes, *(f"{line}." for line in tally.lines())]
+    notes = [*how, *notes, *(f"{line}." for line in row_counts.lines())]
     panel = Panel(names, times, zone, values, listed, rates, notes, steps.cumsum(axis=1))
     return _in_session(panel, options.session) if options.session else panel
 
@@ -146,7 +146,7 @@ def _steps(columns: list[Column], rows: pl.DataFrame, notes: list[str]) -> Float
     priced = [(c.table, c.symbol, c.rows.drop_nulls("close")) for c in columns]
     name = columns[0].name
     bars = with_events(
-        [part for part in priced if len(part[2])], Tally(), is_fx=bool(find_pair(name))
+        [part for part in priced if len(part[2])], RowCounts(), is_fx=bool(find_pair(name))
     )
     closes = bars["close"].to_numpy()
     before = np.r_[closes[0], closes[:-1]]
@@ -167,15 +167,15 @@ def _steps(columns: list[Column], rows: pl.DataFrame, notes: list[str]) -> Float
     return steps
 
 
-def _sheets(data: Any, options: ReadOptions) -> Iterator[tuple[str | None, Sheet, ReadOptions]]:
-    for named in named_origins(data, options):
-        for origin in named.origins:
+def _sheets(data: Any, options: ReadOptions) -> Iterator[tuple[str | None, RawTable, ReadOptions]]:
+    for named in named_sources(data, options):
+        for origin in named.data_sources:
             if not isinstance(origin, Path):
-                yield named.name, FrameSheet("the frame", origin.lazy(), "data"), named.options
+                yield named.name, FrameTable("the frame", origin.lazy(), "data"), named.options
             elif origin.suffix.lower() == ".bi5":
                 raise InputError(f"Make bars of {origin} first, with edgeproof convert `bars=1h`.")
             else:
-                for sheet in open_sheets(origin, named.options.sheet):
+                for sheet in open_tables(origin, named.options.sheet):
                     yield named.name, sheet, named.options
 
 

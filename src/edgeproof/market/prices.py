@@ -15,10 +15,10 @@ from edgeproof.market.reading.bars import short_bars
 from edgeproof.market.reading.events import keeping
 from edgeproof.market.reading.other_columns import other_columns
 from edgeproof.market.reading.periods import placed_in_time
-from edgeproof.market.reading.sheets import PIECE_ROWS
+from edgeproof.market.reading.raw_tables import PIECE_ROWS
 from edgeproof.market.reading.streams import in_time_order
 from edgeproof.market.reading.tables import Table
-from edgeproof.market.tally import Tally
+from edgeproof.market.row_counts import RowCounts
 from edgeproof.market.term_structures import Curves
 from edgeproof.market.zones import format_time
 
@@ -28,7 +28,7 @@ _KINDS: dict[str, Kind] = {"ticks": "ticks", "trades": "trades", "bars": "bars",
 class Prices:
     """Ticks, trade prints or bars of one instrument, from one or more files.
 
-    Ticks and prints are not held in memory until `frame` is asked for. `tally` counts the rows
+    Ticks and prints are not held in memory until `frame` is asked for. `row_counts` counts the rows
     that the latest full reading set aside.
     """
 
@@ -37,11 +37,11 @@ class Prices:
         name: str,
         pair: str | None,
         tables: Sequence[tuple[Table, str | None]],
-        origins: Sequence[Path | pl.DataFrame],
+        data_sources: Sequence[Path | pl.DataFrame],
         options: ReadOptions,
     ) -> None:
-        self.origins, self.options = tuple(origins), options
-        self.tally = Tally()
+        self.data_sources, self.options = tuple(data_sources), options
+        self.row_counts = RowCounts()
         self._tables = list(tables)
         first = self._tables[0][0]
         kind = _one_kind(name, [table for table, _ in self._tables])
@@ -49,7 +49,7 @@ class Prices:
         length, dated_by_end, factor = None, False, 1.0
         pair = None if first.is_yield else pair
         if kind == "bars":
-            bars, factor = load_bars(self._tables, self.tally, is_fx=pair is not None)
+            bars, factor = load_bars(self._tables, self.row_counts, is_fx=pair is not None)
             self._bars, length, dated_by_end = placed_in_time(bars, first, options.stamp)
         columns = first.layout.numbers if self._bars is None else self._bars.columns
         floor = "spread" in columns and any(table.spread_is_floor for table, _ in self._tables)
@@ -75,7 +75,7 @@ class Prices:
         if session and session.zone and not self.instrument.zoned:
             raise InputError(f"`session={session}` needs the zone of {name}. Give it with `tz`.")
         if self._bars is not None:
-            self._bars = self._in_session(self._bars, self.tally)
+            self._bars = self._in_session(self._bars, self.row_counts)
             self._check_some_left(len(self._bars))
 
     @property
@@ -83,18 +83,18 @@ class Prices:
         """How each file was read."""
         return [table.how for table, _ in self._tables]
 
-    def _in_session(self, rows: pl.DataFrame, tally: Tally) -> pl.DataFrame:
+    def _in_session(self, rows: pl.DataFrame, row_counts: RowCounts) -> pl.DataFrame:
         session, instrument = self.options.session, self.instrument
         if session is None:
             return rows
         inside = session.holds(rows["time"].to_numpy(), instrument.bar_length or 0, instrument.zone)
         first = format_time(rows["time"][int(inside.argmin())], zoned=instrument.zoned)
-        tally.add(f"set aside: outside the session {session}", int((~inside).sum()), first)
+        row_counts.add(f"set aside: outside the session {session}", int((~inside).sum()), first)
         return keeping(rows, inside)
 
     def _check_some_left(self, rows: int) -> None:
         if not rows:
-            reasons = "; ".join(self.tally.lines()) or "it is empty"
+            reasons = "; ".join(self.row_counts.lines()) or "it is empty"
             raise InputError(f"{self._tables[0][0].label} has no usable rows: {reasons}.")
 
     @property
@@ -136,12 +136,12 @@ class Prices:
         return (piece.with_columns(time) for piece in pieces)
 
     def _stream(self) -> Iterable[pl.DataFrame]:
-        tally, rows = Tally(), 0
-        for piece in in_time_order(self._tables, tally):
-            if len(kept := self._in_session(piece, tally)):
+        row_counts, rows = RowCounts(), 0
+        for piece in in_time_order(self._tables, row_counts):
+            if len(kept := self._in_session(piece, row_counts)):
                 rows += len(kept)
                 yield kept.drop("row")
-        self.tally = tally
+        self.row_counts = row_counts
         self._check_some_left(rows)
 
     @cached_property

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from edgeproof.errors import InputError, unknown
+from edgeproof.market.data_sources import DataSource, named_sources
 from edgeproof.market.instrument import find_pair
 from edgeproof.market.options import ReadOptions
-from edgeproof.market.origins import Origin, named_origins
 from edgeproof.market.prices import Prices, holds_vols
 from edgeproof.market.rate_names import HIGHEST_USUAL_YIELD
-from edgeproof.market.reading.archives import is_workbook, open_sheets
+from edgeproof.market.reading.archives import is_workbook, open_tables
 from edgeproof.market.reading.dukascopy import bi5_sheets
-from edgeproof.market.reading.sheets import FrameSheet, Sheet, stem_of
+from edgeproof.market.reading.raw_tables import FrameTable, RawTable, stem_of
 from edgeproof.market.reading.tables import Table, tables_in
 from edgeproof.market.tenors import tenor_in, tenor_years
 from edgeproof.market.term_structures import Curves, Vols, is_vol_matrix
@@ -30,8 +30,8 @@ _Instrument = tuple[str, str | None, str | None]
 @dataclass(frozen=True)
 class _Source:
     given: str | None
-    sheet: Sheet
-    origins: list[Origin]
+    sheet: RawTable
+    data_sources: list[DataSource]
     options: ReadOptions
     whole: bool = False
 
@@ -45,7 +45,7 @@ class _Group:
     pair: str | None
     options: ReadOptions
     tables: list[tuple[Table, str | None]] = field(default_factory=list)
-    origins: dict[Any, Origin] = field(default_factory=dict)
+    data_sources: dict[Any, DataSource] = field(default_factory=dict)
 
 
 def gather(data: Any, options: ReadOptions) -> list[Prices]:
@@ -92,7 +92,9 @@ def _check_options_had_effect(
 ) -> None:
     """An option may be meant for only some of the files, but not for none."""
     kinds = {one.kind for one in series}
-    files = [origin for source in sources for origin in source.origins if isinstance(origin, Path)]
+    files = [
+        origin for source in sources for origin in source.data_sources if isinstance(origin, Path)
+    ]
     uses = {
         "sheet": ("workbooks", any(map(is_workbook, files))),
         "stamp": ("bars", "bars" in kinds),
@@ -112,15 +114,15 @@ def _check_options_had_effect(
 def _sources(data: Any, options: ReadOptions) -> Iterator[_Source]:
     seen: set[tuple[str | None, Path]] = set()
     trees: dict[tuple[str | None, ReadOptions], list[Path]] = {}
-    named = list(named_origins(data, options))
+    named = list(named_sources(data, options))
     if not named:
         raise InputError("No data was given. Name a file, a folder or a glob.")
     for item in named:
-        for origin in item.origins:
+        for origin in item.data_sources:
             if not isinstance(origin, Path):
                 yield _Source(
                     item.name,
-                    FrameSheet("the frame", origin.lazy(), "data"),
+                    FrameTable("the frame", origin.lazy(), "data"),
                     [origin],
                     item.options,
                     item.whole,
@@ -130,28 +132,28 @@ def _sources(data: Any, options: ReadOptions) -> Iterator[_Source]:
                 if origin.suffix.lower() == ".bi5":
                     trees.setdefault((item.name, item.options), []).append(origin)
                     continue
-                for sheet in open_sheets(origin, item.options.sheet):
+                for sheet in open_tables(origin, item.options.sheet):
                     yield _Source(item.name, sheet, [origin], item.options)
     for (name, own_options), paths in trees.items():
         for tree in bi5_sheets(paths, own_options.scale):
             yield _Source(name, tree, [*tree.paths], own_options)
 
 
-def instruments_in(data: Any, options: ReadOptions) -> dict[str, tuple[bool, list[Origin]]]:
+def instruments_in(data: Any, options: ReadOptions) -> dict[str, tuple[bool, list[DataSource]]]:
     """Without reading it through: whether each instrument is named by more than its file's stem,
     and where it is."""
     sources = list(_sources(data, options))
     stems = {source.stem for source in sources if source.given is None}
     groups = _groups([(source, tables_in(source.sheet, source.options)) for source in sources])
     return {
-        name: (bool(group.pair) or name not in stems, [*group.origins.values()])
+        name: (bool(group.pair) or name not in stems, [*group.data_sources.values()])
         for name, group in groups.items()
     }
 
 
 def _prices(found: list[tuple[_Source, list[Table]]]) -> list[Prices]:
     series = [
-        Prices(name, group.pair, group.tables, [*group.origins.values()], group.options)
+        Prices(name, group.pair, group.tables, [*group.data_sources.values()], group.options)
         for name, group in sorted(_groups(found).items(), key=lambda item: _place(item[0]))
     ]
     for prices in series:
@@ -182,7 +184,7 @@ def _groups(found: list[tuple[_Source, list[Table]]]) -> dict[str, _Group]:
     groups: dict[str, _Group] = {}
     offered: dict[str, list[tuple[_Source, Table, _Instrument]]] = {}
     for source, tables in found:
-        file = source.origins[0]
+        file = source.data_sources[0]
         key = f"{source.given} {file if isinstance(file, Path) else id(file)}"
         for table in tables:
             offered.setdefault(key, []).extend(
@@ -192,7 +194,9 @@ def _groups(found: list[tuple[_Source, list[Table]]]) -> dict[str, _Group]:
         for source, table, (name, pair, symbol) in _wanted(offers):
             group = groups.setdefault(name, _Group(pair, source.options))
             group.tables.append((table.of_symbol(symbol), symbol))
-            group.origins |= {o if isinstance(o, Path) else id(o): o for o in source.origins}
+            group.data_sources |= {
+                o if isinstance(o, Path) else id(o): o for o in source.data_sources
+            }
     return groups
 
 
@@ -206,7 +210,7 @@ def _offers(source: _Source, table: Table) -> list[_Instrument]:
         names = {symbol: symbol_name(symbol) for symbol in table.symbols}
         return [(name, find_pair(name), symbol) for symbol, name in names.items()]
     clues = [source.sheet.file_name]
-    if isinstance(file := source.origins[0], Path):
+    if isinstance(file := source.data_sources[0], Path):
         # A given name overrules the folders, which may be misleading.
         clues += [file.name, *([] if source.given else reversed(file.absolute().parent.parts))]
     pair = next(filter(None, map(find_pair, clues)), None)

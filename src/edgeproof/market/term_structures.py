@@ -9,10 +9,10 @@ from edgeproof.market.options import ReadOptions
 from edgeproof.market.reading.layouts import VOLS
 from edgeproof.market.reading.merging import merged, whole
 from edgeproof.market.reading.numbers import NumberReader, is_missing
+from edgeproof.market.reading.raw_tables import RawTable
 from edgeproof.market.reading.shapes import filled_cells
-from edgeproof.market.reading.sheets import Sheet
 from edgeproof.market.reading.tables import Table
-from edgeproof.market.tally import Tally
+from edgeproof.market.row_counts import RowCounts
 from edgeproof.market.tenors import spell_tenor, swaption_in, tenor_in, tenor_years
 from edgeproof.market.zones import Zone
 
@@ -21,14 +21,22 @@ _STYLES = {"normal_vol_bp": "normal", "black_vol_pct": "lognormal"}
 
 
 class TermStructure:
-    """`frame` holds it all. `tally` counts the rows set aside, and `how` says how it was read."""
+    """`frame` holds it all.
+
+    `row_counts` counts the rows set aside, and `how` says how it was read.
+    """
 
     kind: str
 
     def __init__(
-        self, name: str, rows: pl.DataFrame, zone: Zone | None, tally: Tally, how: list[str]
+        self,
+        name: str,
+        rows: pl.DataFrame,
+        zone: Zone | None,
+        row_counts: RowCounts,
+        how: list[str],
     ) -> None:
-        self.name, self.zone, self.tally, self.how = name, zone, tally, how
+        self.name, self.zone, self.row_counts, self.how = name, zone, row_counts, how
         self.frame = rows.with_columns(
             pl.col("time").cast(pl.Datetime("ns", "UTC" if zone else None))
         )
@@ -52,13 +60,15 @@ class Curves(TermStructure):
     kind = "curve"
 
     def __init__(self, name: str, tables: Sequence[Table]) -> None:
-        tally = Tally()
-        parts = [(table, whole(table, None, tally)) for table in tables]
+        row_counts = RowCounts()
+        parts = [(table, whole(table, None, row_counts)) for table in tables]
         by_tenors = dict.fromkeys(frozenset(table.symbols) for table in tables)
         tenors = sorted(frozenset().union(*by_tenors), key=tenor_years)
         side_by_side = sum(map(len, by_tenors)) == len(tenors)
         groups = [[p for p in parts if frozenset(p[0].symbols) == key] for key in by_tenors]
-        rows, *others = (merged(group, tally) for group in (groups if side_by_side else [parts]))
+        rows, *others = (
+            merged(group, row_counts) for group in (groups if side_by_side else [parts])
+        )
         for other in others:
             rows = rows.join(other, "time", "full", coalesce=True)
         rows = rows.sort("time").select(
@@ -66,7 +76,7 @@ class Curves(TermStructure):
         )
         if not sum(rows[tenor].count() for tenor in tenors):
             raise InputError(f"{tables[0].label} has dates but no rates.")
-        super().__init__(name, rows, tables[0].zone, tally, [table.how for table in tables])
+        super().__init__(name, rows, tables[0].zone, row_counts, [table.how for table in tables])
         self.tenors, self.compounding = tenors, tables[0].profile.compounding
 
 
@@ -82,20 +92,20 @@ class Vols(TermStructure):
 
     @classmethod
     def of_tables(cls, name: str, tables: Sequence[Table]) -> "Vols":
-        tally = Tally()
-        found = [_long(table, whole(table, None, tally), tally) for table in tables]
+        row_counts = RowCounts()
+        found = [_long(table, whole(table, None, row_counts), row_counts) for table in tables]
         styles = {style for _, own in found for style in own}
         if len(styles) > 1:
             raise InputError(f"{name} mixes normal and lognormal vols. Give one kind at a time.")
         rows = merged(
-            [(t, frame) for t, (frame, _) in zip(tables, found, strict=True)], tally, _GRID
+            [(t, frame) for t, (frame, _) in zip(tables, found, strict=True)], row_counts, _GRID
         )
-        vols = cls(name, rows, tables[0].zone, tally, [table.how for table in tables])
+        vols = cls(name, rows, tables[0].zone, row_counts, [table.how for table in tables])
         vols.style = next(iter(styles))
         return vols
 
     @classmethod
-    def of_matrix(cls, name: str, sheet: Sheet, options: ReadOptions) -> "Vols":
+    def of_matrix(cls, name: str, sheet: RawTable, options: ReadOptions) -> "Vols":
         """Expiries down one column, and tenors across the header."""
         tenors = {str(i): tenor_in(text) for i, text in enumerate(sheet.names) if tenor_in(text)}
         down = _expiry_column(sheet)
@@ -121,7 +131,7 @@ class Vols(TermStructure):
         how = [
             f"{sheet.label}, read as a matrix of vols with no date: expiries down, tenors across."
         ]
-        return cls(name, rows.drop("row").sort(_GRID), None, Tally(), how)
+        return cls(name, rows.drop("row").sort(_GRID), None, RowCounts(), how)
 
     def plain(self) -> pl.DataFrame:
         """For a file: with the vols' column named for their style, or as the matrix it was."""
@@ -136,11 +146,11 @@ class Vols(TermStructure):
         return self.frame.rename({"vol": named})
 
 
-def _expiry_column(sheet: Sheet) -> str:
+def _expiry_column(sheet: RawTable) -> str:
     return next((str(i) for i, name in enumerate(sheet.names) if not tenor_in(name)), "0")
 
 
-def is_vol_matrix(sheet: Sheet) -> bool:
+def is_vol_matrix(sheet: RawTable) -> bool:
     if sum(bool(tenor_in(name)) for name in sheet.names) < 2:
         return False
     labels = filled_cells(sheet.sample[_expiry_column(sheet)])
@@ -153,7 +163,9 @@ def _years(names: pl.Series) -> pl.Series:
     return names.replace_strict(years, default=None, return_dtype=pl.Float64)
 
 
-def _long(table: Table, rows: pl.DataFrame, tally: Tally) -> tuple[pl.DataFrame, set[str | None]]:
+def _long(
+    table: Table, rows: pl.DataFrame, row_counts: RowCounts
+) -> tuple[pl.DataFrame, set[str | None]]:
     """A row for each quote, and the styles of quote that the table names."""
     styles: set[str | None]
     if column := next((name for name in VOLS if name in rows), None):
@@ -175,11 +187,12 @@ def _long(table: Table, rows: pl.DataFrame, tally: Tally) -> tuple[pl.DataFrame,
     rows = rows.select("row", "time", pl.col(*_GRID[1:], "vol", *extras).cast(pl.Float64))
     rows = rows.filter(pl.col("vol").is_not_nan())
     unplaced = pl.any_horizontal(pl.col(_GRID[1:]).is_null(), pl.col(_GRID[1:3]) <= 0)
-    rows = tally.drop(rows, unplaced, "no expiry or tenor, such as 3m or 5y", table.label)
+    rows = row_counts.drop(rows, unplaced, "no expiry or tenor, such as 3m or 5y", table.label)
     unusable = (pl.col("vol") <= 0) | pl.col("vol").is_infinite()
-    rows = tally.drop(rows, unusable, "a vol is zero or negative", table.label)
+    rows = row_counts.drop(rows, unusable, "a vol is zero or negative", table.label)
     if rows.is_empty():
         raise InputError(
-            f"{table.label} has no usable vols: {'; '.join(tally.lines()) or 'all are missing'}."
+            f"{table.label} has no usable vols: "
+            f"{'; '.join(row_counts.lines()) or 'all are missing'}."
         )
     return rows.sort(_GRID, maintain_order=True), styles

@@ -74,6 +74,10 @@ class DecisionGroup:
 class AdaBoostGAClassifier(ClassifierMixin, BaseEstimator):
     """Boosts on the earlier rows, then evolves the groups' weights on the latest quarter.
 
+    `X` has shape (rows, inputs), in any units, and `y` (rows,).
+
+    Source: "High-Frequency Trading in Bond Returns", appendix 1.2, eqs. 50 to 59.
+
     It takes two classes, and rows in time order.
 
     n_groups
@@ -91,6 +95,12 @@ class AdaBoostGAClassifier(ClassifierMixin, BaseEstimator):
         Each group's alpha from boosting (eq. 55), and after the search (eq. 58).
     history_
         The least share of wrong answers on the later rows, as the search went on.
+
+    Example:
+        >>> X = np.random.default_rng(0).normal(size=(600, 3))
+        >>> model = AdaBoostGAClassifier(random_state=0).fit(X[:500], X[:500, 0] > 0)
+        >>> model.predict(X[500:]).shape
+        (100,)
     """
 
     classes_: NDArray[Any]

@@ -34,6 +34,10 @@ many candidates on noisy rows is otherwise one with inputs that it does not need
 class ANFISQGARegressor(RegressorMixin, BaseEstimator):
     """Evolves a cluster radius for each input, and then trains an ANFIS with those radii.
 
+    `X` has shape (rows, inputs) and `y` (rows,), in any units. Forecasts are in `y`'s.
+
+    Source: "High-Frequency Trading in Bond Returns", appendix 1.5, eqs. 67 to 77.
+
     Rows are in time order. The search reads the latest 10,000: a candidate is clustered and
     solved by least squares on their earlier half, and scored on the later, with a charge for
     each parameter. One with a single rule is a linear regression, and is charged the
@@ -54,6 +58,12 @@ class ANFISQGARegressor(RegressorMixin, BaseEstimator):
     history_
         The least mean squared error over the target's variance, with its charge, as the search
         went on.
+
+    Example:
+        >>> X = np.random.default_rng(0).normal(size=(600, 3))
+        >>> model = ANFISQGARegressor(random_state=0).fit(X[:500], X[:500, 0] * X[:500, 1])
+        >>> model.predict(X[500:]).shape
+        (100,)
     """
 
     anfis_: ANFISRegressor

@@ -27,6 +27,10 @@ _LATER_SHARE = 1 / 3
 class QFuzzyRegressor(RegressorMixin, BaseEstimator):
     """Learns which fuzzy set follows each combination of the fuzzy sets of past values.
 
+    `X` has shape (rows, lags) and `y` (rows,). They and the forecasts share one unit.
+
+    Source: "High-Frequency Trading in Bond Returns", appendix 1.1, which gives only the optimiser.
+
     The columns of X are past values of the series whose next value is y, and the rows are in time
     order. Intervals are judged on the latest third of the rows, by relations learned before it.
 
@@ -50,6 +54,12 @@ class QFuzzyRegressor(RegressorMixin, BaseEstimator):
     front_, history_
         The losses of the Pareto archive, and the least of each by generation. The first is the
         squared error over the target's variance, and the second the share of wrong directions.
+
+    Example:
+        >>> X = np.random.default_rng(0).normal(size=(600, 3))
+        >>> model = QFuzzyRegressor(random_state=0).fit(X[:500], np.abs(X[:500, -1]))
+        >>> model.predict(X[500:]).shape
+        (100,)
     """
 
     def __init__(

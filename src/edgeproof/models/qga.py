@@ -17,6 +17,10 @@ from edgeproof.search.limits import check_positive
 class QGARegressor(RegressorMixin, BaseEstimator):
     """Minimises the squared error of a weighted sum of the inputs.
 
+    `X` has shape (rows, inputs) and `y` (rows,), in any units. Forecasts are in `y`'s.
+
+    Source: "High-Frequency Trading in Bond Returns", section 2.1, which gives only the optimiser.
+
     bits
         Qubits for each weight.
     largest_weight
@@ -29,6 +33,12 @@ class QGARegressor(RegressorMixin, BaseEstimator):
     history_
         The least squared error by generation, as a share of the target's variance. The rule with
         no weights is in the first population, so it starts at 1 or less.
+
+    Example:
+        >>> X = np.random.default_rng(0).normal(size=(600, 3))
+        >>> model = QGARegressor(random_state=0).fit(X[:500], 0.5 * X[:500, 0])
+        >>> model.predict(X[500:]).shape
+        (100,)
     """
 
     def __init__(

@@ -85,6 +85,10 @@ class Fold(NamedTuple):
 class SVMGARegressor(RegressorMixin, BaseEstimator):
     """An SVR on the latest rows, tuned by its squared error on folds in time order.
 
+    `X` has shape (rows, inputs) and `y` (rows,), in any units. Forecasts are in `y`'s.
+
+    Source: "High-Frequency Trading in Bond Returns", appendix 1.3, eqs. 60 to 62.
+
     Inputs and target are standardised inside the fit. The cost does not grow with the history.
     A kernel weighs all its inputs alike, so the search also picks how many of the most relevant
     it reads.
@@ -106,6 +110,12 @@ class SVMGARegressor(RegressorMixin, BaseEstimator):
         intercept is akin to a median, which prices on a grid of ticks put far from the mean.
     history_
         The least mean squared error (eq. 62) with its charge for inputs, as the search went on.
+
+    Example:
+        >>> X = np.random.default_rng(0).normal(size=(600, 3))
+        >>> model = SVMGARegressor(random_state=0).fit(X[:500], X[:500, 0] * X[:500, 1])
+        >>> model.predict(X[500:]).shape
+        (100,)
     """
 
     machine_: SVR

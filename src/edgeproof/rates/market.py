@@ -30,6 +30,14 @@ _MOST_STALE = 0.1
 
 
 class MarketOptions(Options):
+    """How to read curves and vols, and what to assume where they are silent.
+
+    `shift` is a fraction, so 2% is 0.02. `correlation` is a number from -1 to 1, or a CSV file.
+
+    Example:
+        >>> options = MarketOptions(rho=-0.2, nu=0.4, correlation=0.95)
+    """
+
     curve_type: Literal["par", "zero"] | None = option(
         "TYPE", "par or zero, if the file does not say."
     )
@@ -67,10 +75,18 @@ class MarketOptions(Options):
 
 
 class SwaptionMarket:
-    """`days` are the dates with both a curve and vols, and `row` indexes them.
+    """The annuities, forward rates, vols and correlations of a history of quotes.
+
+    `days` are the dates with both a curve and vols. Each `row` indexes them, so -1 is the last.
 
     Arguments broadcast. Times are in years; rates and normal vols are fractions. No value on a date
     depends on a later quote. `notes` states each assumption and extrapolation.
+
+    Example:
+        >>> curves, vols = edgeproof.read("curves.csv"), edgeproof.read("vols.csv")
+        >>> market = SwaptionMarket.build(curves, vols, MarketOptions())
+        >>> rate = market.forward(-1, 2, 5)  # on the last date, a 5-year swap in 2 years
+        >>> payer = market.annuity(-1, 2, 5) * bachelier(rate, rate, market.atm_vol(-1, 2, 5), 2, 1)
     """
 
     def __init__(self, quotes: Quotes, options: MarketOptions) -> None:
@@ -98,6 +114,7 @@ class SwaptionMarket:
 
     @classmethod
     def build(cls, curves: Curves, vols: Vols, options: MarketOptions) -> Self:
+        """From what `edgeproof.read` gives. Quotes in the wrong unit raise an `InputError`."""
         stated = options.curve_type or curves.compounding
         kind: Literal["par", "zero"] = "zero" if stated == "zero" else "par"
         market = cls(aligned(curves, vols, kind, options.vol_type, options.shift), options)
@@ -158,9 +175,11 @@ class SwaptionMarket:
         return "given" if self._options.nu else "flat"
 
     def annuity(self, row: ArrayLike, start: ArrayLike, length: ArrayLike) -> Floats:
+        """The value of 1 a year, paid half-yearly for `length` years from `start` years ahead."""
         return self._curves.annuity(row, start, length)
 
     def forward(self, row: ArrayLike, start: ArrayLike, length: ArrayLike) -> Floats:
+        """The par rate, as a fraction, of a swap of `length` years from `start` years ahead."""
         return self._curves.forward(row, start, length)
 
     def funding(self, row: ArrayLike) -> Floats:
@@ -168,6 +187,7 @@ class SwaptionMarket:
         return self._curves.forward(row, 0, _FUNDING_YEARS)
 
     def atm_vol(self, row: ArrayLike, expiry: ArrayLike, tenor: ArrayLike) -> Floats:
+        """The yearly at-the-money normal vol, as a fraction: 80 bp is 0.008."""
         return self._atm.at(row, expiry, tenor)
 
     def vol(

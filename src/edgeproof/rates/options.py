@@ -20,14 +20,32 @@ _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 def bachelier(
     forward: ArrayLike, strike: ArrayLike, vol: ArrayLike, expiry: ArrayLike, sign: ArrayLike
 ) -> Floats:
-    """The value for each unit of annuity, from a normal vol. Intrinsic at expiry 0."""
+    """The value for each unit of annuity, from a normal vol. Intrinsic at expiry 0.
+
+    This is Bachelier's formula. Rates and the yearly vol are fractions, so 80 bp is 0.008. `expiry`
+    is in years, and `sign` is +1 for a payer or -1 for a receiver. Arguments broadcast. Multiply by
+    the annuity for a share of notional.
+
+    Example:
+        >>> round(float(bachelier(0.03, 0.03, 0.008, 1, 1)), 6)  # 0.008 / sqrt(2 pi)
+        0.003192
+    """
     return pointwise(partial(_values, False), forward, strike, vol, expiry, sign)
 
 
 def black(
     forward: ArrayLike, strike: ArrayLike, vol: ArrayLike, expiry: ArrayLike, sign: ArrayLike
 ) -> Floats:
-    """The value for each unit of annuity, from a lognormal vol. Intrinsic at expiry 0."""
+    """The value for each unit of annuity, from a lognormal vol. Intrinsic at expiry 0.
+
+    This is Black's formula. Rates and the yearly vol are fractions, so 20% is 0.2. `expiry` is in
+    years, and `sign` is +1 for a payer or -1 for a receiver. Arguments broadcast. Multiply by the
+    annuity for a share of notional.
+
+    Example:
+        >>> round(float(black(0.03, 0.03, 0.2, 1, 1)), 5)
+        0.00239
+    """
     require_positive(forward, strike, "Black's formula")
     return pointwise(partial(_values, True), forward, strike, vol, expiry, sign)
 

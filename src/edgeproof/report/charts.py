@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from edgeproof.arrays import Floats, Ints
-from edgeproof.evaluation.exhibits import BarsExhibit, LinesExhibit
+from edgeproof.evaluation.diagnostics import BarsDiagnostic, LinesDiagnostic
 
 BLUE, ORANGE, GREY, PALE = "#1f66b3", "#d9711c", "#8a8f98", "#9dc1e6"
 PALETTE = (BLUE, ORANGE, "#2a9d6f", "#9a57b5", "#c23b52", "#8c6d31", "#17a2b8", GREY)
@@ -138,27 +138,29 @@ def signed_bars(x: Sequence[Any], y: Floats) -> list[Json]:
     ]
 
 
-def exhibit_chart(exhibit: LinesExhibit | BarsExhibit) -> Chart:
+def diagnostic_chart(diagnostic: LinesDiagnostic | BarsDiagnostic) -> Chart:
     """A strategy's own chart."""
-    titles = exhibit.x_title, exhibit.y_title
-    if isinstance(exhibit, BarsExhibit):
-        shown = thinned(np.array(exhibit.heights, dtype=float), 1500)
+    titles = diagnostic.x_title, diagnostic.y_title
+    if isinstance(diagnostic, BarsDiagnostic):
+        shown = thinned(np.array(diagnostic.heights, dtype=float), 1500)
         bars = [
             {
                 "type": "bar",
                 "name": label(name),
-                "x": [label(exhibit.x[i]) for i in shown],
-                "y": [exhibit.heights[i] if exhibit.marked[i] == marked else None for i in shown],
+                "x": [label(diagnostic.x[i]) for i in shown],
+                "y": [
+                    diagnostic.heights[i] if diagnostic.marked[i] == marked else None for i in shown
+                ],
                 "marker": {"color": colour},
             }
             for name, marked, colour in zip(
-                exhibit.legend, (True, False), (BLUE, "#c5cad1"), strict=True
+                diagnostic.legend, (True, False), (BLUE, "#c5cad1"), strict=True
             )
         ]
         layout = axes(*titles, type="category", nticks=13) | {"barmode": "overlay", "bargap": 0.05}
-        return Chart(exhibit.title, bars, layout, exhibit.note, wide=True)
+        return Chart(diagnostic.title, bars, layout, diagnostic.note, wide=True)
     traces = [
-        line(name, exhibit.x, values, PALETTE[index % len(PALETTE)])
-        for index, (name, values) in enumerate(exhibit.lines.items())
+        line(name, diagnostic.x, values, PALETTE[index % len(PALETTE)])
+        for index, (name, values) in enumerate(diagnostic.lines.items())
     ]
-    return Chart(exhibit.title, traces, axes(*titles), exhibit.note)
+    return Chart(diagnostic.title, traces, axes(*titles), diagnostic.note)

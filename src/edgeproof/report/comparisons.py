@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from edgeproof.evaluation.bond_measures import BondFigures
-from edgeproof.evaluation.exhibits import TableExhibit
+from edgeproof.evaluation.diagnostics import TableDiagnostic
 from edgeproof.evaluation.figures import figures_of
 from edgeproof.evaluation.returns import mean_returns
 from edgeproof.evaluation.verdict import FEWEST_DAYS
@@ -32,7 +32,7 @@ _MOST_RANKED = 50
 @dataclass
 class Comparisons:
     charts: list[Chart] = field(default_factory=list)
-    tables: list[TableExhibit] = field(default_factory=list)
+    tables: list[TableDiagnostic] = field(default_factory=list)
 
 
 def comparisons(trials: Sequence[JudgedTrial]) -> Comparisons:

@@ -3,16 +3,16 @@
 import cmath
 import math
 
-from edgeproof.evaluation.exhibits import GraphExhibit
+from edgeproof.evaluation.diagnostics import GraphDiagnostic
 from edgeproof.report.charts import BLUE, GREY, ORANGE, Json
 
 _RING = 210
 _COLOURS = {1: BLUE, -1: ORANGE, 0: GREY}
 
 
-def ring_graph(exhibit: GraphExhibit) -> Json:
+def ring_graph(diagnostic: GraphDiagnostic) -> Json:
     """Nodes and arrows for an SVG whose origin is its centre."""
-    nodes = exhibit.nodes
+    nodes = diagnostic.nodes
     busiest = max(node["count"] for node in nodes)
     largest = min(20, 2.2 * _RING / len(nodes))
     placed: dict[str, Json] = {}
@@ -27,9 +27,9 @@ def ring_graph(exhibit: GraphExhibit) -> Json:
             "colour": _COLOURS[node["lean"]],
         }
     edges = [
-        dict(edge) | _arrow(placed[edge["from"]], placed[edge["to"]]) for edge in exhibit.edges
+        dict(edge) | _arrow(placed[edge["from"]], placed[edge["to"]]) for edge in diagnostic.edges
     ]
-    return vars(exhibit) | {"nodes": list(placed.values()), "edges": edges}
+    return vars(diagnostic) | {"nodes": list(placed.values()), "edges": edges}
 
 
 def _arrow(source: Json, target: Json) -> Json:

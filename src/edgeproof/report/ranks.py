@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from edgeproof.evaluation.exhibits import TableExhibit
+from edgeproof.evaluation.diagnostics import TableDiagnostic
 from edgeproof.report.figures import p_value
 from edgeproof.report.sentences import p_words
 
 
-def rank_tables(models: list[str], scores: Any, measure: str, cases: str) -> list[TableExhibit]:
+def rank_tables(models: list[str], scores: Any, measure: str, cases: str) -> list[TableDiagnostic]:
     """Mean ranks with Friedman and Holm, over the cases in which every model has a score."""
     whole = scores[~np.isnan(scores).any(axis=1)]
     if min(whole.shape) < 2:
@@ -33,5 +33,5 @@ def rank_tables(models: list[str], scores: Any, measure: str, cases: str) -> lis
         for i in np.argsort(ranks.mean_ranks, kind="stable")
     ]
     return [
-        TableExhibit("Mean ranks", note, ["Model", "Mean rank", "z", "p", "p after Holm"], rows)
+        TableDiagnostic("Mean ranks", note, ["Model", "Mean rank", "z", "p", "p after Holm"], rows)
     ]

@@ -6,8 +6,13 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from edgeproof.evaluation.exhibits import BarsExhibit, GraphExhibit, LinesExhibit, TableExhibit
-from edgeproof.report.charts import Chart, Json, exhibit_chart
+from edgeproof.evaluation.diagnostics import (
+    BarsDiagnostic,
+    GraphDiagnostic,
+    LinesDiagnostic,
+    TableDiagnostic,
+)
+from edgeproof.report.charts import Chart, Json, diagnostic_chart
 from edgeproof.report.comparisons import comparisons
 from edgeproof.report.figures import (
     OVERVIEW,
@@ -43,7 +48,7 @@ class _Section:
     groups: dict[str, dict[str, str]]
     paper: dict[str, str]
     paper_note: str
-    tables: list[TableExhibit]
+    tables: list[TableDiagnostic]
     graphs: list[Json]
     assumptions: list[str]
 
@@ -100,7 +105,7 @@ def study_page(trials: Sequence[JudgedTrial], trades: Callable[[TrialRecord], pl
     )
 
 
-def _paper_tables(trials: Sequence[JudgedTrial], names: list[str]) -> list[TableExhibit]:
+def _paper_tables(trials: Sequence[JudgedTrial], names: list[str]) -> list[TableDiagnostic]:
     """Trials that share a paper's accounting, side by side in the order in which they were run."""
     tables: dict[tuple[str, ...], list[list[str]]] = {}
     for trial, name in zip(trials, names, strict=True):
@@ -115,7 +120,7 @@ def _paper_tables(trials: Sequence[JudgedTrial], names: list[str]) -> list[Table
     )
     title = "By the paper's own accounting"
     return [
-        TableExhibit(title, note, [*columns], rows)
+        TableDiagnostic(title, note, [*columns], rows)
         for columns, rows in tables.items()
         if len(rows) > 1
     ]
@@ -126,7 +131,7 @@ def _section(trial: JudgedTrial, trades: Callable[[TrialRecord], pl.DataFrame]) 
     if returns is None:
         return None
     paper = details.paper
-    exhibits = [*details.exhibits, *(paper.exhibits if paper else [])]
+    diagnostics = [*details.diagnostics, *(paper.diagnostics if paper else [])]
     charts = (
         trial_charts(
             trial,
@@ -139,17 +144,21 @@ def _section(trial: JudgedTrial, trades: Callable[[TrialRecord], pl.DataFrame]) 
     return _Section(
         checks(result),
         charts
-        + [exhibit_chart(one) for one in exhibits if isinstance(one, LinesExhibit | BarsExhibit)],
+        + [
+            diagnostic_chart(one)
+            for one in diagnostics
+            if isinstance(one, LinesDiagnostic | BarsDiagnostic)
+        ],
         figure_groups(result),
         _paper_figures(paper.figures) if paper else {},
         paper.note if paper else "",
-        [*_share_tables(result), *(one for one in exhibits if isinstance(one, TableExhibit))],
-        [ring_graph(one) for one in exhibits if isinstance(one, GraphExhibit)],
+        [*_share_tables(result), *(one for one in diagnostics if isinstance(one, TableDiagnostic))],
+        [ring_graph(one) for one in diagnostics if isinstance(one, GraphDiagnostic)],
         details.assumptions,
     )
 
 
-def _share_tables(result: TrialResult) -> list[TableExhibit]:
+def _share_tables(result: TrialResult) -> list[TableDiagnostic]:
     rows = [
         [
             one.instrument,
@@ -169,7 +178,7 @@ def _share_tables(result: TrialResult) -> list[TableExhibit]:
         "Share of the net",
         "Share of the costs",
     ]
-    return [TableExhibit("By instrument", "", columns, rows)] * bool(rows)
+    return [TableDiagnostic("By instrument", "", columns, rows)] * bool(rows)
 
 
 def _paper_figures(figures: dict[str, float | None]) -> dict[str, str]:

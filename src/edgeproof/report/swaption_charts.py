@@ -9,7 +9,7 @@ import polars as pl
 
 from edgeproof.arrays import Floats
 from edgeproof.errors import InputError
-from edgeproof.evaluation.exhibits import TableExhibit
+from edgeproof.evaluation.diagnostics import TableDiagnostic
 from edgeproof.rates.spreads import CalendarSpread
 from edgeproof.report.charts import (
     BLUE,
@@ -47,9 +47,9 @@ class Sections:
     as_of: date
     caution: str
     signals: list[Chart]
-    ranking: TableExhibit
+    ranking: TableDiagnostic
     score_charts: list[Chart]
-    score_tables: list[TableExhibit]
+    score_tables: list[TableDiagnostic]
     driver_charts: list[Chart]
     notes: list[str]
 
@@ -74,10 +74,10 @@ def swaption_sections(study: Recommender) -> Sections:
     )
 
 
-def _ranking(study: Recommender) -> TableExhibit:
+def _ranking(study: Recommender) -> TableDiagnostic:
     trades = ranked_trades(study.lead)
     shown = [name for name, show in RECOMMENDATION_COLUMNS.items() if any(map(show, trades))]
-    return TableExhibit(
+    return TableDiagnostic(
         "Ranking",
         ranking_legend(trades),
         ["Rank", *shown],
@@ -136,7 +136,7 @@ def _book_charts(study: Recommender) -> list[Chart]:
     return [Chart("Every book, after costs", traces, layout, wide=True)] * (len(traces) > 1)
 
 
-def _score_table(study: Recommender) -> TableExhibit:
+def _score_table(study: Recommender) -> TableDiagnostic:
     styles = {
         "Correlation": ("correlation", "+.2f"),
         "Mean return": ("mean_return", "+.1%"),
@@ -145,7 +145,7 @@ def _score_table(study: Recommender) -> TableExhibit:
         "Mean return at the paper's cost": ("paper_mean_return", "+.1%"),
     }
     rows = study.scores.filter(model=study.lead.result.strategy).to_dicts()
-    return TableExhibit(
+    return TableDiagnostic(
         f"Each trade under {study.lead.result.strategy}",
         "The paper charges the package's net vega, a small part of what its legs cost. That "
         "figure ranks nothing.",

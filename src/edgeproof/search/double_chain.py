@@ -14,8 +14,20 @@ _OVERSHOOT = 2.0
 
 @dataclass(frozen=True)
 class DoubleChainQuantumGA(Search):
-    """A qubit for each dimension. A chromosome's cosines are one point and its sines another,
-    so each generation scores twice `population` points."""
+    """A quantum genetic algorithm with one qubit for each dimension.
+
+    A chromosome's cosines are one point and its sines another, so each generation scores twice
+    `population` points. `minimise` takes a loss from shape (size, dimensions) to (size,), and
+    bounds of shape (dimensions,).
+
+    Source: "High-Frequency Trading in Bond Returns", appendix 1.5, eqs. 68 to 77.
+
+    Example:
+        >>> search = DoubleChainQuantumGA(seed=0)
+        >>> found = search.minimise(lambda p: ((p - 3) ** 2).sum(axis=1), [-9, -9], [9, 9])
+        >>> found.best.round().tolist()
+        [3.0, 3.0]
+    """
 
     population: int = 10
     generations: int = 50

@@ -22,6 +22,11 @@ _BLEND_REACH = 0.4
 class GeneticAlgorithm(Search):
     """Each generation, a mating pool of half the population's size breeds a new population.
 
+    `minimise` takes a loss from shape (size, dimensions) to (size,), and bounds of shape
+    (dimensions,).
+
+    Source: "High-Frequency Trading in Bond Returns", appendix 1.3, eqs. 60 and 61.
+
     selection
         How the pool is chosen from the last pool and its children. "mixed" takes the other three
         in turn. The best is always kept.
@@ -33,6 +38,12 @@ class GeneticAlgorithm(Search):
         Lambda: the generations in which the chance's excess over Rend falls by a factor of e.
     crossover
         Pc: the chance that a child has two parents.
+
+    Example:
+        >>> search = GeneticAlgorithm(seed=0)
+        >>> found = search.minimise(lambda p: ((p - 3) ** 2).sum(axis=1), [-9, -9], [9, 9])
+        >>> found.best.round().tolist()
+        [3.0, 3.0]
     """
 
     population: int = 40

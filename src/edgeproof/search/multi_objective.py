@@ -20,6 +20,8 @@ _SCATTERED = 0.15
 
 @dataclass(frozen=True)
 class ParetoResult:
+    """The Pareto front that a search found. `points` has shape (points, dimensions)."""
+
     points: Floats
     """Those that no other in the archive dominates, in order of their first loss."""
     losses: Floats
@@ -31,7 +33,20 @@ class ParetoResult:
 
 @dataclass(frozen=True)
 class MultiObjectiveQuantum:
-    """Each quantum moves towards its own best place and towards a member of the archive."""
+    """Finds the Pareto front of several losses.
+
+    Each quantum moves towards its own best place and towards a member of the archive. `minimise`
+    takes losses from shape (size, dimensions) to (size, objectives), and bounds of shape
+    (dimensions,).
+
+    Source: "High-Frequency Trading in Bond Returns", appendix 1.1, eqs. 37 to 49.
+
+    Example:
+        >>> search = MultiObjectiveQuantum(seed=0)
+        >>> front = search.minimise(lambda p: np.hstack([p**2, (p - 1) ** 2]), [-5], [5])
+        >>> front.losses.shape[1]
+        2
+    """
 
     population: int = 40
     generations: int = 50

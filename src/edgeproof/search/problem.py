@@ -17,6 +17,8 @@ Objective: TypeAlias = Callable[[Floats], ArrayLike]
 
 @dataclass(frozen=True)
 class SearchResult:
+    """The best point that a search found, of shape (dimensions,), and its loss."""
+
     best: Floats
     loss: float
     history: Floats
@@ -109,7 +111,12 @@ class Search(ABC):
         upper: ArrayLike,
         initial: ArrayLike | None = None,
     ) -> SearchResult:
-        """The rows of `initial` join the first population."""
+        """Search between the bounds for the point with the least loss.
+
+        `objective` takes points of shape (size, dimensions), and gives losses of shape (size,).
+        `lower` and `upper` have shape (dimensions,). The rows of `initial` join the first
+        population.
+        """
         score = Scorer(objective)
         self._evolve(Box(lower, upper, initial), score, np.random.default_rng(self.seed))
         return score.result()

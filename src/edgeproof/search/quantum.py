@@ -24,7 +24,19 @@ _STALL = 10
 
 @dataclass(frozen=True)
 class QuantumGA(Search):
-    """Codes each dimension in `bits` qubits, and turns them towards the best string observed."""
+    """Codes each dimension in `bits` qubits, and turns them towards the best string observed.
+
+    `minimise` takes a loss from shape (size, dimensions) to (size,), and bounds of shape
+    (dimensions,).
+
+    Source: "High-Frequency Trading in Bond Returns", section 2.1, eqs. 1 to 12.
+
+    Example:
+        >>> search = QuantumGA(seed=0)
+        >>> found = search.minimise(lambda p: ((p - 3) ** 2).sum(axis=1), [-9, -9], [9, 9])
+        >>> found.best.round().tolist()
+        [3.0, 3.0]
+    """
 
     population: int = 40
     generations: int = 100

@@ -18,8 +18,8 @@ class FixedRule(Strategy[Options]):
     """Learns nothing, and reads at most the bar before."""
 
     @abstractmethod
-    def decide(self, points: Records) -> tuple[Floats, Floats]:
-        """A forecast and a position for each point."""
+    def decide(self, events: Records) -> tuple[Floats, Floats]:
+        """A forecast and a position for each event."""
 
     def start(self, schedule: Schedule) -> Decider:
         return _Ruled(self, schedule.start)
@@ -30,11 +30,11 @@ class _Ruled:
         self._rule, self._start = rule, start
         self._last: list[Records] = []
 
-    def feed(self, points: Records) -> Records:
-        joined = np.concatenate([*self._last, points])
+    def feed(self, events: Records) -> Records:
+        joined = np.concatenate([*self._last, events])
         self._last = [joined[-1:]]
-        forecasts, positions = (v[len(joined) - len(points) :] for v in self._rule.decide(joined))
-        return decisions_from(self._start, points["time"], forecasts, positions)
+        forecasts, positions = (v[len(joined) - len(events) :] for v in self._rule.decide(joined))
+        return decisions_from(self._start, events["time"], forecasts, positions)
 
     def remarks(self) -> list[str]:
         return []
@@ -47,13 +47,13 @@ class BuyAndHold(FixedRule):
     def clock(self) -> EveryBar:
         return EveryBar(self.context.bar_length or HOUR)
 
-    def decide(self, points: Records) -> tuple[Floats, Floats]:
-        return np.full(len(points), np.nan), np.ones(len(points))
+    def decide(self, events: Records) -> tuple[Floats, Floats]:
+        return np.full(len(events), np.nan), np.ones(len(events))
 
 
 class LastMove(FixedRule):
     summary = "Bets that the next bar repeats the last one's direction; flat after no change."
 
-    def decide(self, points: Records) -> tuple[Floats, Floats]:
-        returns = past_returns(points, self.context.instrument)
+    def decide(self, events: Records) -> tuple[Floats, Floats]:
+        returns = past_returns(events, self.context.instrument)
         return returns, np.sign(np.nan_to_num(returns))

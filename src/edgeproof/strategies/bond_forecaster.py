@@ -1,4 +1,4 @@
-"""What the ten bond forecasters share: their schedule, their settings and their exhibits."""
+"""What the ten bond forecasters share: their schedule, their settings and their diagnostics."""
 
 from abc import abstractmethod
 from typing import Any, TypeVar
@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from edgeproof.arrays import Floats
-from edgeproof.evaluation.exhibits import Exhibit
-from edgeproof.evaluation.schedule import Stretch
+from edgeproof.evaluation.diagnostics import Diagnostic
+from edgeproof.evaluation.schedule import Window
 from edgeproof.evaluation.walk_forward import Training
 from edgeproof.strategies.estimators import EstimatorStrategy, FeatureParameters
 
@@ -42,8 +42,8 @@ def tilt(forecasts: Floats, returns: Floats) -> float:
 class BondForecaster(EstimatorStrategy[P]):
     """Fitted once on all the history before the start, as in the paper."""
 
-    default_refit = Stretch()
-    default_window = Stretch()
+    default_refit = Window()
+    default_window = Window()
     fewest_rows = 200
     slow = True
 
@@ -60,9 +60,9 @@ class BondForecaster(EstimatorStrategy[P]):
     def forecast(self, features: Floats) -> Floats:
         return super().forecast(features) - self._tilt
 
-    def exhibits(self) -> list[Exhibit]:
-        return [] if self.model is None else self.model_exhibits()
+    def diagnostics(self) -> list[Diagnostic]:
+        return [] if self.model is None else self.model_diagnostics()
 
     @abstractmethod
-    def model_exhibits(self) -> list[Exhibit]:
+    def model_diagnostics(self) -> list[Diagnostic]:
         """Of `model`, which is fitted."""

@@ -8,7 +8,7 @@ from pydantic import Field
 from sklearn.base import BaseEstimator, is_classifier
 
 from edgeproof.arrays import Floats, Records
-from edgeproof.evaluation.schedule import Stretch
+from edgeproof.evaluation.schedule import Window
 from edgeproof.evaluation.strategy import LearningStrategy
 from edgeproof.evaluation.walk_forward import Training
 from edgeproof.features.indicators import INDICATOR_LOOKBACK, bar_features, past_returns
@@ -31,8 +31,8 @@ class EstimatorStrategy(LearningStrategy[P]):
     changed, and forecasts P(up) - P(down).
     """
 
-    default_refit = Stretch(count=1000)
-    default_window = Stretch(count=20_000)
+    default_refit = Window(count=1000)
+    default_window = Window(count=20_000)
     fewest_rows = 100
     model: Any = None
     """The latest fit; None while the answer is the same for every row."""
@@ -50,9 +50,9 @@ class EstimatorStrategy(LearningStrategy[P]):
     def lookback(self) -> int:
         return max(self.parameters.lags, INDICATOR_LOOKBACK)
 
-    def features(self, points: Records) -> Floats:
-        own = bar_features(past_returns(points, self.context.instrument), self.parameters.lags)
-        series = [points[name] for name in outside_fields(points) if points.dtype[name].kind == "f"]
+    def features(self, events: Records) -> Floats:
+        own = bar_features(past_returns(events, self.context.instrument), self.parameters.lags)
+        series = [events[name] for name in outside_fields(events) if events.dtype[name].kind == "f"]
         changes = [np.diff(values, prepend=np.nan) for values in series]
         return np.column_stack([own, *series, *changes]) if series else own
 

@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from edgeproof.arrays import Floats, Records, trailing
-from edgeproof.evaluation.exhibits import Exhibit, LinesExhibit
+from edgeproof.evaluation.diagnostics import Diagnostic, LinesDiagnostic
 from edgeproof.features.indicators import past_returns
 from edgeproof.models.qfuzzy import QFuzzyRegressor, check_group_count
 from edgeproof.models.qga import QGARegressor
@@ -27,7 +27,7 @@ class Qga(BondForecaster[QgaParameters]):
     def estimator(self) -> QGARegressor:
         return QGARegressor(**self.settings())
 
-    def model_exhibits(self) -> list[Exhibit]:
+    def model_diagnostics(self) -> list[Diagnostic]:
         note = "On the latest fit's training rows. Forecasting the mean scores 1."
         return [_search_curve("Squared error", note, self.model.history_)]
 
@@ -49,13 +49,13 @@ class Qfuzzy(BondForecaster[QfuzzyParameters]):
     summary = "A fuzzy time series on returns, with intervals placed by a quantum Pareto search."
     Parameters = QfuzzyParameters
 
-    def features(self, points: Records) -> Floats:
-        return trailing(past_returns(points, self.context.instrument), self.parameters.lags)
+    def features(self, events: Records) -> Floats:
+        return trailing(past_returns(events, self.context.instrument), self.parameters.lags)
 
     def estimator(self) -> QFuzzyRegressor:
         return QFuzzyRegressor(**self.settings())
 
-    def model_exhibits(self) -> list[Exhibit]:
+    def model_diagnostics(self) -> list[Diagnostic]:
         note = (
             "The least in the Pareto archive, on the latest third of the training rows. Those rows "
             "chose the intervals, so this flatters the model."
@@ -67,5 +67,5 @@ class Qfuzzy(BondForecaster[QfuzzyParameters]):
         ]
 
 
-def _search_curve(name: str, note: str, history: Floats) -> LinesExhibit:
+def _search_curve(name: str, note: str, history: Floats) -> LinesDiagnostic:
     return by_generation(f"{name} by generation", note, {name: history})

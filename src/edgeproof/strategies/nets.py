@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 
 from edgeproof import models
 from edgeproof.arrays import Floats, Records, trailing
-from edgeproof.evaluation.exhibits import Exhibit
+from edgeproof.evaluation.diagnostics import Diagnostic
 from edgeproof.features.indicators import INDICATOR_LOOKBACK, INDICATORS, indicators, past_returns
 from edgeproof.strategies.bond_forecaster import BondForecaster
 from edgeproof.strategies.estimators import FeatureParameters
@@ -44,16 +44,16 @@ class NetForecaster(BondForecaster[P]):
     def lookback(self) -> int:
         return INDICATOR_LOOKBACK + self.parameters.lags - 1
 
-    def features(self, points: Records) -> Floats:
-        returns = past_returns(points, self.context.instrument)
+    def features(self, events: Records) -> Floats:
+        returns = past_returns(events, self.context.instrument)
         lags, channels = self.parameters.lags, [returns, *indicators(returns).T]
         steps = np.stack([trailing(channel, lags) for channel in channels], axis=-1)
-        return steps.reshape(len(points), lags * len(channels))
+        return steps.reshape(len(events), lags * len(channels))
 
     def estimator(self) -> BaseEstimator:
         return getattr(models, self.regressor)(channels=1 + len(INDICATORS), **self.settings())
 
-    def model_exhibits(self) -> list[Exhibit]:
+    def model_diagnostics(self) -> list[Diagnostic]:
         curves = by_epoch(
             "Learning curves",
             "Of the latest fit. It keeps the epoch with the least loss on the latest fifth of the "
@@ -72,7 +72,7 @@ class DlnnGa(NetForecaster[DlnnGaParameters]):
     Parameters = DlnnGaParameters
     regressor = "DLNNGARegressor"
 
-    def model_exhibits(self) -> list[Exhibit]:
+    def model_diagnostics(self) -> list[Diagnostic]:
         history = self.model.search_.history
         evolution = by_generation(
             "Evolution of the last layer",
@@ -83,7 +83,7 @@ class DlnnGa(NetForecaster[DlnnGaParameters]):
             },
             "half the squared error",
         )
-        return [*super().model_exhibits(), evolution]
+        return [*super().model_diagnostics(), evolution]
 
 
 class Drcnn(NetForecaster[NetParameters]):

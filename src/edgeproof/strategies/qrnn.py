@@ -4,7 +4,7 @@ from pydantic import Field
 from sklearn.base import BaseEstimator
 
 from edgeproof.arrays import Floats, Records, trailing
-from edgeproof.evaluation.exhibits import Exhibit
+from edgeproof.evaluation.diagnostics import Diagnostic
 from edgeproof.features.indicators import past_returns
 from edgeproof.strategies.bond_forecaster import BondForecaster
 from edgeproof.strategies.estimators import FeatureParameters
@@ -28,15 +28,15 @@ class Qrnn(BondForecaster[QrnnParameters]):
     def lookback(self) -> int:
         return self.parameters.lags
 
-    def features(self, points: Records) -> Floats:
-        return trailing(past_returns(points, self.context.instrument), self.parameters.lags)
+    def features(self, events: Records) -> Floats:
+        return trailing(past_returns(events, self.context.instrument), self.parameters.lags)
 
     def estimator(self) -> BaseEstimator:
         from edgeproof.models.nets.qrnn import QRNNRegressor
 
         return QRNNRegressor(**self.settings())
 
-    def model_exhibits(self) -> list[Exhibit]:
+    def model_diagnostics(self) -> list[Diagnostic]:
         lines = {
             "Training": self.model.training_losses_,
             "Validation": self.model.validation_losses_,

@@ -8,9 +8,9 @@ from pydantic import Field
 
 from edgeproof.arrays import Floats, Records
 from edgeproof.errors import InputError
-from edgeproof.evaluation.exhibits import Exhibit, PaperFigures
+from edgeproof.evaluation.diagnostics import Diagnostic, PaperFigures
 from edgeproof.evaluation.orders import Bracketed
-from edgeproof.evaluation.schedule import Schedule, Stretch
+from edgeproof.evaluation.schedule import Schedule, Window
 from edgeproof.evaluation.strategy import Context, Decider, LearningStrategy
 from edgeproof.evaluation.walk_forward import Training
 from edgeproof.features.moves import EveryMove
@@ -25,7 +25,7 @@ from edgeproof.models.states import (
     break_even_probability,
     lagged_moves,
 )
-from edgeproof.strategies.state_exhibits import graph_exhibit, paper_balance, table_exhibit
+from edgeproof.strategies.state_diagnostics import graph_diagnostic, paper_balance, table_diagnostic
 
 _MOST_LAGGED_MOVES = 100_000_000
 
@@ -70,7 +70,7 @@ class StateStrategy(LearningStrategy[P]):
     The forecast is the expected direction: P(up) - P(down).
     """
 
-    default_refit = Stretch(duration=30 * DAY)
+    default_refit = Window(duration=30 * DAY)
 
     def __init__(self, parameters: P, context: Context) -> None:
         super().__init__(parameters, context)
@@ -98,45 +98,45 @@ class StateStrategy(LearningStrategy[P]):
     def lookback(self) -> int:
         return self._lags - 1
 
-    def features(self, points: Records) -> Floats:
-        if len(points) * self._lags > _MOST_LAGGED_MOVES:
+    def features(self, events: Records) -> Floats:
+        if len(events) * self._lags > _MOST_LAGGED_MOVES:
             raise InputError(
-                f"{len(points):,} moves, each with the last {self._lags}, are past the limit of "
+                f"{len(events):,} moves, each with the last {self._lags}, are past the limit of "
                 f"{_MOST_LAGGED_MOVES:,} in all. Use a larger delta or a smaller n."
             )
-        return lagged_moves(points["direction"], points["duration"], self._lags)
+        return lagged_moves(events["direction"], events["duration"], self._lags)
 
     def fit(self, training: Training) -> None:
         rows = training.rows
         self._model = self._fresh_model(training.cv).fit(rows.features, np.sign(rows.label))
         self._break_even = break_even_probability(
-            self._move_size.at(rows.points["price"]).mean(),
-            self.context.round_trip(rows.points).mean(),
+            self._move_size.at(rows.events["price"]).mean(),
+            self.context.round_trip(rows.events).mean(),
         )
 
     def forecast(self, features: Floats) -> Floats:
         return self._model.decision_function(features)
 
-    def positions(self, points: Records, forecasts: Floats) -> Floats:
+    def positions(self, events: Records, forecasts: Floats) -> Floats:
         if self.parameters.rule == "majority" or self._break_even is None:
             return np.sign(forecasts)
         pays = (1 + np.abs(forecasts)) / 2 > self._break_even + 1e-12
         return np.where(pays, np.sign(forecasts), 0.0)
 
-    def exhibits(self) -> list[Exhibit]:
+    def diagnostics(self) -> list[Diagnostic]:
         if self._break_even is None:
             return []
         table = self._model.prediction_table()
         return [
-            table_exhibit(table, self._break_even, self._legend()),
-            graph_exhibit(table, self._model.transitions()),
+            table_diagnostic(table, self._break_even, self._legend()),
+            graph_diagnostic(table, self._model.transitions()),
         ]
 
     def _legend(self) -> str:
         return ""
 
-    def paper_figures(self, points: Records, decisions: Records) -> PaperFigures | None:
-        decided = points[len(points) - len(decisions) :]
+    def paper_figures(self, events: Records, decisions: Records) -> PaperFigures | None:
+        decided = events[len(events) - len(decisions) :]
         return paper_balance(self.context, self._move_size, decided, decisions["position"])
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from edgeproof.arrays import Flags, Floats, Ints, Records
 from edgeproof.evaluation.metrics import varies
 from edgeproof.evaluation.samples import Samples
-from edgeproof.evaluation.schedule import Schedule, Stretch
+from edgeproof.evaluation.schedule import Schedule, Window
 from edgeproof.evaluation.splitting import inner_folds
 from edgeproof.evaluation.strategy import Strategy
 from edgeproof.evaluation.walk_forward import DECISION, Training, WalkForward
@@ -37,13 +37,13 @@ class _ForecastLearner:
     def __init__(self, rows_per_year: int) -> None:
         self.fewest_rows = WARM_UP_YEARS * rows_per_year
 
-    def observe(self, points: Records) -> None:
+    def observe(self, arrivals: Records) -> None:
         pass
 
     def trains_on(self, rows: Samples) -> Flags:
         return np.ones(len(rows), bool)
 
-    def positions(self, points: Records, forecasts: Floats) -> Floats:
+    def positions(self, arrivals: Records, forecasts: Floats) -> Floats:
         return np.sign(forecasts)
 
 
@@ -100,7 +100,7 @@ class ZScoreRule(_ForecastLearner):
     def forecast(self, features: Floats) -> Floats:
         return features[:, -1]
 
-    def positions(self, points: Records, forecasts: Floats) -> Floats:
+    def positions(self, arrivals: Records, forecasts: Floats) -> Floats:
         return np.where(np.abs(forecasts) < 1, 0.0, np.clip(forecasts / 3, -1, 1))
 
 
@@ -216,17 +216,17 @@ class Recommender:
             self._learner = PastOutcome(year, naive=model == "naive")
         else:
             self._learner, refit_every = TunedLearner(model, year), CADENCE[model][0]
-        schedule = Schedule(start, Stretch(count=refit_every), Stretch(), seed)
+        schedule = Schedule(start, Window(count=refit_every), Window(), seed)
         self._walk = WalkForward(self._learner, schedule)
         self._events: list[Records] = []
         self._calls = np.empty(0, CALL)
 
-    def feed(self, points: Records) -> Records:
+    def feed(self, arrivals: Records) -> Records:
         """A `CALL` for each new row that is out of sample."""
-        if not len(points):
+        if not len(arrivals):
             return np.empty(0, CALL)
-        self._events = [events := np.concatenate([*self._events, points])]
-        model, new = self._parameters.model, len(events) - len(points)
+        self._events = [events := np.concatenate([*self._events, arrivals])]
+        model, new = self._parameters.model, len(events) - len(arrivals)
         time, features, label, known = (events[name].copy() for name in events.dtype.names or ())
         samples = Samples(time, features, label, known, time.astype([("time", "i8")]))
         if model in Z_RULES:

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 from sklearn.base import BaseEstimator
 
-from edgeproof.evaluation.exhibits import Exhibit, LinesExhibit, TableExhibit
+from edgeproof.evaluation.diagnostics import Diagnostic, LinesDiagnostic, TableDiagnostic
 from edgeproof.features.indicators import INDICATORS, lag_names
 from edgeproof.models.adaboost_ga import MOST_GROUPS, AdaBoostGAClassifier
 from edgeproof.models.anfis_qga import ANFISQGARegressor
@@ -46,7 +46,7 @@ class AdaboostGa(BondForecaster[AdaboostGaParameters]):
         settings = self.parameters
         return AdaBoostGAClassifier(settings.groups, settings.population, settings.generations)
 
-    def model_exhibits(self) -> list[Exhibit]:
+    def model_diagnostics(self) -> list[Diagnostic]:
         if not len(self.model.history_):
             return []
         return [_search_curve(self.model, "share of wrong directions")]
@@ -60,12 +60,12 @@ class SvmGa(BondForecaster[SvmGaParameters]):
         settings = self.parameters
         return SVMGARegressor(settings.population, settings.generations, max_rows=settings.rows)
 
-    def model_exhibits(self) -> list[Exhibit]:
+    def model_diagnostics(self) -> list[Diagnostic]:
         best = self.model.best_params_
         own = {"linear": [], "rbf": ["gamma"], "poly": ["gamma", "degree", "coef0"]}
         constants = [[name, f"{best[name]:.3g}"] for name in ["C", "epsilon", *own[best["kernel"]]]]
         read = [_input_names(self.parameters)[column] for column in self.model.columns_]
-        winner = TableExhibit(
+        winner = TableDiagnostic(
             "The chosen machine",
             "At the latest fit, for inputs and returns in standard deviations.",
             ["Setting", "Value"],
@@ -81,9 +81,9 @@ class AnfisQga(BondForecaster[AnfisQgaParameters]):
     def estimator(self) -> BaseEstimator:
         return ANFISQGARegressor(**self.settings())
 
-    def model_exhibits(self) -> list[Exhibit]:
+    def model_diagnostics(self) -> list[Diagnostic]:
         named = zip(_input_names(self.parameters), self.model.radii_, strict=True)
-        radii = TableExhibit(
+        radii = TableDiagnostic(
             "The chosen radii",
             "In shares of each input's central range: the smaller, the more the rules differ along "
             f"it. Rules at the latest fit: {len(self.model.anfis_.consequents_)}.",
@@ -100,7 +100,7 @@ def _input_names(parameters: FeatureParameters) -> list[str]:
     return [*lag_names(parameters.lags), *INDICATORS]
 
 
-def _search_curve(model: Any, loss: str) -> LinesExhibit:
+def _search_curve(model: Any, loss: str) -> LinesDiagnostic:
     return by_generation(
         "The search",
         "The best candidate's loss on later training rows, at the latest fit. The search chose "

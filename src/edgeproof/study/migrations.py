@@ -53,6 +53,8 @@ def from_format_1(old: dict[str, Any], size_of: Callable[[str], int]) -> dict[st
         own | shared | {"trial": part_id(old["trial"], name), "instrument": name}
         for name, own in details.get("trades", {}).items()
     ]
+    for shown in filter(None, [details, details.get("paper")]):
+        shown["diagnostics"] = shown.pop("exhibits", [])
     if "ranking" in details:
         details["ranking"] = {"trades": details["ranking"]} | {
             k: details[k] for k in ("t_statistics", "payoffs")

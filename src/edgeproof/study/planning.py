@@ -39,7 +39,10 @@ class Planner:
     def add(self, batch: Batch, trial: Trial) -> tuple[Batch, Trial]:
         """Objects from Python that look alike may yet differ, so they are kept apart."""
         data = sorted(
-            {str(o.resolve()) if isinstance(o, Path) else str(id(o)) for o in batch.origins(trial)}
+            {
+                str(o.resolve()) if isinstance(o, Path) else str(id(o))
+                for o in batch.data_sources(trial)
+            }
         )
         key = trial.key, *data, trial.spec.from_python and trial.spec.source
         if key not in self._seen:

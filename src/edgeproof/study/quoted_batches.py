@@ -29,7 +29,7 @@ from edgeproof.study.progress import Progress
 from edgeproof.study.quoted_trials import QuotedTrial
 from edgeproof.study.records import Entry
 from edgeproof.study.settings import Settings, pairs_in, with_paths
-from edgeproof.study.trials import Batch, Origin, Trial
+from edgeproof.study.trials import Batch, DataSource, Trial
 
 _MOST_BYTES_KEPT = 300_000_000
 
@@ -127,21 +127,23 @@ class QuotedBatch(Batch):
             if one.instrument.pair in pairs - {None}
         ]
 
-    def origins(self, trial: Trial) -> list[Origin]:
+    def data_sources(self, trial: Trial) -> list[DataSource]:
         assert isinstance(trial, QuotedTrial)
         series = [
             *(self.dataset.instruments[one.name] for one in trial.instruments),
             *self._converters(trial),
         ]
-        origins: list[Origin] = [origin for prices in series for origin in prices.origins]
-        with_paths(trial.own_settings, lambda path: origins.append(Path(str(path))))
-        return origins
+        data_sources: list[DataSource] = [
+            origin for prices in series for origin in prices.data_sources
+        ]
+        with_paths(trial.own_settings, lambda path: data_sources.append(Path(str(path))))
+        return data_sources
 
     def entry(self, trial: Trial, folder: StudyFolder, start: int) -> Entry:
         assert isinstance(trial, QuotedTrial)
 
         def paths(prices: Prices) -> list[str]:
-            return [self.place(origin, folder) for origin in prices.origins]
+            return [self.place(origin, folder) for origin in prices.data_sources]
 
         series, spec = [self.dataset.instruments[one.name] for one in trial.instruments], trial.spec
         entry: Entry = {"instrument": trial.name, "data": paths(series[0])}
@@ -242,7 +244,11 @@ class QuotedBatch(Batch):
         lines = []
         for name, recording in market.items():
             prices = self.dataset.instruments[name]
-            lines += [*prices.tally.lines(), *recording.hindsight.warnings, *recording.terms.notes]
+            lines += [
+                *prices.row_counts.lines(),
+                *recording.hindsight.warnings,
+                *recording.terms.notes,
+            ]
             if prices.instrument.has_ask and trial.settings.spread is not None:
                 lines.append(
                     "Its own bid and ask give the cost of each fill, so `spread` is not used "

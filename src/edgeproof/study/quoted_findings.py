@@ -125,7 +125,7 @@ def quoted_findings(
         run = allocator.strategies[first.name]
         paper = run.paper_figures(events, decisions[first.name])
         details, own = (
-            replace(details, exhibits=run.exhibits(), paper=paper),
+            replace(details, diagnostics=run.diagnostics(), paper=paper),
             replace(own, paper=paper.figures if paper else None),
         )
     tables = {

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from edgeproof.evaluation.bond_measures import BondFigures
-from edgeproof.evaluation.exhibits import Exhibit, PaperFigures
+from edgeproof.evaluation.diagnostics import Diagnostic, PaperFigures
 from edgeproof.evaluation.figures import figure
 from edgeproof.evaluation.metrics import DirectionFigures, ReturnFigures, TradeFigures
 from edgeproof.evaluation.verdict import Judgement
@@ -207,7 +207,7 @@ class Details:
     assumptions: list[str] = field(default_factory=list)
     cpu_seconds: float = 0.0
     net_by_hour: list[float] | None = None
-    exhibits: list[Exhibit] = field(default_factory=list)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
     paper: PaperFigures | None = None
     ranking: Ranking | None = None
 

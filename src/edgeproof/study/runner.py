@@ -95,7 +95,7 @@ class Run:
         return trials
 
     def _job(self, batch: Batch, trial: Trial) -> _Job:
-        inputs = self._digests.inputs(batch.origins(trial))
+        inputs = self._digests.inputs(batch.data_sources(trial))
         return _Job(
             batch, trial, replace(inputs, options=str(batch.options() or "")), next(self._numbers)
         )
@@ -156,7 +156,8 @@ class Run:
     def _files(self, job: _Job) -> list[str]:
         return list(
             dict.fromkeys(
-                job.batch.place(origin, self._folder) for origin in job.batch.origins(job.trial)
+                job.batch.place(origin, self._folder)
+                for origin in job.batch.data_sources(job.trial)
             )
         )
 
@@ -239,7 +240,7 @@ class Run:
             else next(one for one in ids if one not in self.records)
         )
         own = old.id if old else new
-        lines = _without_folders(batch.set_aside(trial, market), batch.origins(trial))
+        lines = _without_folders(batch.set_aside(trial, market), batch.data_sources(trial))
         record = TrialRecord(
             result=replace(
                 outcome.result, trial=own, book=outcome.result.book and own, set_aside=lines
@@ -368,8 +369,8 @@ def _audit_depths(jobs: Sequence[_Job]) -> dict[_Job, AuditDepth]:
     return depths
 
 
-def _without_folders(lines: list[str], origins: Sequence[object]) -> list[str]:
+def _without_folders(lines: list[str], data_sources: Sequence[object]) -> list[str]:
     """A report gets passed around, so it names a file and not where its owner keeps it."""
-    for path in (origin for origin in origins if isinstance(origin, Path) and lines):
+    for path in (origin for origin in data_sources if isinstance(origin, Path) and lines):
         lines = [line.replace(str(path), path.name) for line in lines]
     return lines

@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeAlias
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
 from edgeproof.errors import InputError
-from edgeproof.evaluation.schedule import Stretch
+from edgeproof.evaluation.schedule import Window
 from edgeproof.market.clock_times import ClockTime
 from edgeproof.market.currencies import is_currency
 from edgeproof.market.keywords import Frame, PathLike, ReadKeywords, declared, option
@@ -105,8 +105,8 @@ def _named(parse: Callable[[str], object]) -> BeforeValidator:
     )
 
 
-def _stretch(endless: str) -> tuple[BeforeValidator, PlainSerializer]:
-    return typed(lambda text: Stretch.parse(text, endless)), PlainSerializer(
+def _window(endless: str) -> tuple[BeforeValidator, PlainSerializer]:
+    return typed(lambda text: Window.parse(text, endless)), PlainSerializer(
         lambda one: one.spell(endless)
     )
 
@@ -125,13 +125,13 @@ class ScheduleOptions(Options):
         repeats=True,
         selectable=True,
     )
-    refit: Annotated[Stretch, *_stretch("never")] | None = option(
+    refit: Annotated[Window, *_window("never")] | None = option(
         "EVERY",
         "How often to fit again: 30d, a count of decisions, or never.",
         grid=True,
         selectable=True,
     )
-    window: Annotated[Stretch, *_stretch("all")] | None = option(
+    window: Annotated[Window, *_window("all")] | None = option(
         "LENGTH", "What a fit sees: a duration, a count, or all.", grid=True, selectable=True
     )
     seed: Annotated[int, Field(ge=0, lt=2**63)] = option(

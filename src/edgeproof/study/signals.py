@@ -261,17 +261,17 @@ def _newer_by_instrument(
     )
     extra: dict[str, list[object]] = {}
     offered = instruments_in(list(newer), options)
-    for name, (is_named, origins) in offered.items():
+    for name, (is_named, data_sources) in offered.items():
         if name in names or (len(names) == 1 and not is_named):
-            extra.setdefault(name if name in names else names[0], []).extend(origins)
-    used = {str(origin) for origins in extra.values() for origin in origins}
+            extra.setdefault(name if name in names else names[0], []).extend(data_sources)
+    used = {str(origin) for data_sources in extra.values() for origin in data_sources}
     others = []
-    for name, (_, origins) in offered.items():
-        if used.issuperset(map(str, origins)):
+    for name, (_, data_sources) in offered.items():
+        if used.issuperset(map(str, data_sources)):
             continue
         if not (converts and find_pair(name)):
             raise InputError(f"{unknown('instrument', name, names)} Say which with NAME=PATH.")
-        (prices,) = gather({name: origins}, options)
+        (prices,) = gather({name: data_sources}, options)
         last = Quoter(prices.instrument, Distance(0)).feed(
             columns_of(deque(prices.pieces(), 1)[0][-1:])
         )

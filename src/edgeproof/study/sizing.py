@@ -17,7 +17,7 @@ from edgeproof.market.currencies import is_currency
 from edgeproof.market.instrument import find_pair
 from edgeproof.market.keywords import PathLike, option
 from edgeproof.market.options import Options, ReadOptions, typed
-from edgeproof.market.reading.archives import open_sheets
+from edgeproof.market.reading.archives import open_tables
 from edgeproof.market.reading.dated import DatedTable
 from edgeproof.market.units import DAY, parse_amount, parse_rate
 from edgeproof.study.results import TrialResult
@@ -202,7 +202,7 @@ def _read_held(path: Path, names: Sequence[str]) -> dict[str, float]:
         rb"\W*instrument\W+units\W*", path.expanduser().read_bytes()[:99], re.IGNORECASE
     ):
         return {}
-    table = DatedTable(open_sheets(path.expanduser())[0], ReadOptions())
+    table = DatedTable(open_tables(path.expanduser())[0], ReadOptions())
     places = {name.lower(): at for at, name in table.names.items()}
     if not {"instrument", "units"} <= places.keys():
         raise InputError(f"`held`: {path} needs the columns instrument and units.")

@@ -24,7 +24,7 @@ from edgeproof.study.settings import DEFAULT_SHARE, OPTIONS, Given, pairs_in
 if TYPE_CHECKING:
     from edgeproof.study.folder import StudyFolder
 
-Origin = Path | pl.DataFrame
+DataSource = Path | pl.DataFrame
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ class Batch(ABC):
         """Those that change a result, and yet make no new try."""
         return None
 
-    def place(self, origin: Origin, folder: "StudyFolder") -> str:
+    def place(self, origin: DataSource, folder: "StudyFolder") -> str:
         """Where one of its origins is, from the folder."""
         if isinstance(origin, Path):
             return folder.relative(origin)
@@ -139,7 +139,7 @@ class Batch(ABC):
         return self._places[id(origin)]
 
     @abstractmethod
-    def origins(self, trial: Trial) -> Sequence[Origin]:
+    def data_sources(self, trial: Trial) -> Sequence[DataSource]:
         """Every file or frame that the trial's result rests on."""
 
     @abstractmethod
@@ -164,16 +164,16 @@ class Digests:
     """Each file's is taken once in a run, before it is read, in case it changes meanwhile."""
 
     def __init__(self) -> None:
-        self._known: dict[object, tuple[Origin, str]] = {}
+        self._known: dict[object, tuple[DataSource, str]] = {}
 
-    def of(self, origin: Origin) -> str:
+    def of(self, origin: DataSource) -> str:
         key = origin if isinstance(origin, Path) else id(origin)
         if key not in self._known:
             self._known[key] = origin, digest_of(origin)
         return self._known[key][1]
 
-    def inputs(self, origins: Sequence[Origin]) -> Inputs:
-        return Inputs(digest(sorted(set(map(self.of, origins)))), program_digest())
+    def inputs(self, data_sources: Sequence[DataSource]) -> Inputs:
+        return Inputs(digest(sorted(set(map(self.of, data_sources)))), program_digest())
 
 
 def settings_in_key(values: Mapping[str, object]) -> Given:

@@ -5,6 +5,7 @@ import polars as pl
 
 from edgeproof.arrays import Flags, Floats, Ints
 from edgeproof.errors import InputError
+from edgeproof.market.calendar import FRIDAY, SUNDAY, weekday
 from edgeproof.market.instrument import Instrument
 from edgeproof.market.units import DAY, HOUR, WEEK, format_duration
 from edgeproof.market.zones import format_time
@@ -50,6 +51,8 @@ class FeedChecks:
         odd = pauses > self._brief
         if not self._length:  # a feed of ticks seldom starts where the history ends
             odd &= (before != self._history_ends) | (pauses > WEEK)
+        over_a_weekend = (weekday(before // DAY) == FRIDAY) & (pauses < 3 * DAY)
+        odd &= ~(over_a_weekend & np.isin(weekday(after // DAY), (SUNDAY, 0)))
         for at in np.flatnonzero(odd):
             cycle = np.where(lengths < DAY, DAY, WEEK)
             apart = np.abs((before[at] - starts + cycle // 2) % cycle - cycle // 2)

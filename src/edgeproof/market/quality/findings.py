@@ -17,7 +17,7 @@ from edgeproof.market.quality.stale import RUN, StaleFinder
 from edgeproof.market.quality.zone_check import check_zone
 from edgeproof.market.quotes import Columns, columns_of
 from edgeproof.market.reading.bars import bar_length
-from edgeproof.market.tally import CROSSED, REPEATED, REPLACED
+from edgeproof.market.row_counts import CROSSED, REPEATED, REPLACED
 from edgeproof.market.tenors import spell_tenor
 from edgeproof.market.term_structures import Curves, Vols
 from edgeproof.market.units import DAY, SECOND, format_duration
@@ -46,8 +46,8 @@ def examine(series: Prices | Curves | Vols) -> Findings:
         "end": gaps and _iso(gaps.last, zone),
         "zone": zone.name if zone else None,
         "how": list(series.how),
-        "set_aside": series.tally.lines(),
-        "duplicates": series.tally.set_aside(REPEATED, REPLACED),
+        "set_aside": series.row_counts.lines(),
+        "duplicates": series.row_counts.set_aside(REPEATED, REPLACED),
         "gaps": gaps and _gaps(gaps, zone),
         **found,
     }
@@ -85,7 +85,7 @@ def _in_prices(prices: Prices) -> tuple[int, GapFinder | None, Findings]:
         "needs": _needs(prices),
         "zone_check": check and asdict(check),
         "shared_stamps": shared,
-        "crossed_quotes": prices.tally.set_aside(CROSSED) if instrument.has_ask else None,
+        "crossed_quotes": prices.row_counts.set_aside(CROSSED) if instrument.has_ask else None,
         "inconsistent_bars": None,
         "stale_runs": _stale_runs({None: stale.runs()}, zone),
         "spikes": _spikes({None: np.concatenate(spiked)}, zone),

@@ -5,11 +5,11 @@ import numpy as np
 from edgeproof.arrays import Floats, Ints, Records, compiled
 from edgeproof.market.instrument import Instrument
 from edgeproof.market.quotes import Adjuster, Columns
-from edgeproof.market.tally import Tally
+from edgeproof.market.row_counts import RowCounts
 from edgeproof.market.units import DAY
 from edgeproof.market.zones import format_time
 
-# Distances are shares of the price. docs/data-quality.md explains the rule.
+# Distances are shares of the price. docs/concepts/data-quality.md explains the rule.
 _LEAST_ROOM, _FIRST_ROOM = 0.001, 0.1
 _SCATTERS = 8.0
 _FIRST_SCATTER = 0.004
@@ -76,12 +76,12 @@ class PrintFilter:
 
     def lines(self) -> list[str]:
         """The count of unconfirmed prints, for a report."""
-        tally = Tally()
+        row_counts = RowCounts()
         if self.unconfirmed:
             first = int(self._held["time"][0]) if self._first_lost is None else self._first_lost
             place = format_time(first, zoned=self._instrument.zoned)
-            tally.add("set aside: wild print, never confirmed", self.unconfirmed, place)
-        return tally.lines()
+            row_counts.add("set aside: wild print, never confirmed", self.unconfirmed, place)
+        return row_counts.lines()
 
 
 @compiled

@@ -15,8 +15,14 @@ from typing import IO, Any, cast
 import polars as pl
 
 from edgeproof.errors import InputError
-from edgeproof.market.reading.json_sheets import json_sheet
-from edgeproof.market.reading.sheets import ByteSource, FrameSheet, Sheet, TextSheet, readable
+from edgeproof.market.reading.json_tables import json_table
+from edgeproof.market.reading.raw_tables import (
+    ByteSource,
+    FrameTable,
+    RawTable,
+    TextTable,
+    readable,
+)
 
 MOST_EXPANSION = 100
 """Real market data packs at best to about a twentieth."""
@@ -35,14 +41,14 @@ _ARROW, _JSON = (".feather", ".arrow", ".ipc"), (".json", ".jsonl")
 DATA_SUFFIXES = (*_TEXT, *_PARQUET, *_ARROW, *_JSON, *_WORKBOOKS, *_UNPACKERS, ".zip", ".bi5")
 
 
-def open_sheets(path: Path, sheet: str | None = None) -> list[Sheet]:
+def open_tables(path: Path, sheet: str | None = None) -> list[RawTable]:
     """The tables in a file. `sheet` picks one from a workbook."""
     suffix, label = path.suffix.lower(), str(path)
     if suffix in _PARQUET:
-        return [FrameSheet(label, pl.scan_parquet(path, glob=False), path.name)]
+        return [FrameTable(label, pl.scan_parquet(path, glob=False), path.name)]
     with readable(label):
         if suffix in _ARROW:
-            return [FrameSheet(label, pl.read_ipc(path.read_bytes()).lazy(), path.name)]
+            return [FrameTable(label, pl.read_ipc(path.read_bytes()).lazy(), path.name)]
         if suffix in _WORKBOOKS:
             return [_worksheet(path, sheet)]
         if suffix == ".zip":
@@ -54,7 +60,7 @@ def open_sheets(path: Path, sheet: str | None = None) -> list[Sheet]:
     source = ByteSource(label, path.name, lambda: path.open("rb"))
     if suffix in _UNPACKERS:
         source = ByteSource(label, path.stem, partial(_Unpacked.open, path))
-    return [json_sheet(source) if source.file_name.lower().endswith(_JSON) else TextSheet(source)]
+    return [json_table(source) if source.file_name.lower().endswith(_JSON) else TextTable(source)]
 
 
 def is_workbook(path: Path) -> bool:
@@ -124,7 +130,7 @@ def _open_member(path: Path, name: str) -> IO[bytes]:
         return archive.open(name)  # which keeps the file open for itself
 
 
-def _members(path: Path) -> list[Sheet]:
+def _members(path: Path) -> list[RawTable]:
     with zipfile.ZipFile(path) as archive:
         names = {
             PurePosixPath(member.filename): member.filename for member in _checked(archive, path)
@@ -136,7 +142,7 @@ def _members(path: Path) -> list[Sheet]:
             f"{path} holds no {', '.join(_TEXT)} files. Unpack it, and name the folder."
         )
     return [
-        TextSheet(
+        TextTable(
             ByteSource(f"{path} ({name})", name.name, partial(_open_member, path, names[name]))
         )
         for name in texts
@@ -199,17 +205,17 @@ def _in_utf_8(path: Path) -> bytes:
     return copy.getvalue()
 
 
-def _worksheet(path: Path, wanted: str | None) -> Sheet:
+def _worksheet(path: Path, wanted: str | None) -> RawTable:
     every = workbook_cells(path)
     grids = {name: grid for name, grid in every.items() if (wanted or name).lower() == name.lower()}
     sheets, complaints = {}, []
     for name, grid in grids.items():
         try:
-            sheets[name] = FrameSheet.of_cells(f"{path} ({name})", grid, path.name)
+            sheets[name] = FrameTable.of_cells(f"{path} ({name})", grid, path.name)
         except InputError as error:  # a cover page or a chart
             complaints.append(error)
     if len(sheets) == 1:
-        return cast(Sheet, sheets.popitem()[1])
+        return cast(RawTable, sheets.popitem()[1])
     if complaints and not sheets:
         raise complaints[0]
     raise InputError(f"{path}: pick one of its sheets with `sheet`: {', '.join(sheets or every)}.")

@@ -12,7 +12,7 @@ from edgeproof.market.reading.jumps import change_of_unit
 from edgeproof.market.reading.layouts import ASK_OHLC, OHLC
 from edgeproof.market.reading.merging import whole
 from edgeproof.market.reading.tables import Table
-from edgeproof.market.tally import Tally
+from edgeproof.market.row_counts import RowCounts
 from edgeproof.market.units import DAY, format_duration
 from edgeproof.market.zones import format_time
 
@@ -22,36 +22,36 @@ _WIDEST_SPREAD = 0.03
 
 
 def load_bars(
-    tables: Sequence[tuple[Table, str | None]], tally: Tally, *, is_fx: bool
+    tables: Sequence[tuple[Table, str | None]], row_counts: RowCounts, *, is_fx: bool
 ) -> tuple[pl.DataFrame, float]:
     """The plain columns, with `time` as it is stamped, and what the last prices were multiplied by.
 
     Prices after a split are put in terms of the shares before, so that none tells of a later one.
     """
     parts = [
-        (table, symbol, _finished(table, whole(table, symbol, tally), tally))
+        (table, symbol, _finished(table, whole(table, symbol, row_counts), row_counts))
         for table, symbol in tables
     ]
     _check_alike(parts)
     first = parts[0][0]
-    rows = with_events(parts, tally, is_fx=is_fx)
+    rows = with_events(parts, row_counts, is_fx=is_fx)
     if "spread" in rows:
-        rows = _with_sound_spreads(rows, first.label, tally, is_yield=first.is_yield)
+        rows = _with_sound_spreads(rows, first.label, row_counts, is_yield=first.is_yield)
     factors = rows["split"].cum_prod()
     if (factors != 1).any():
         rows = _rescaled(rows, factors)
-    rows = _with_true_closes(rows, first, tally)
+    rows = _with_true_closes(rows, first, row_counts)
     kept = [name for name in _ORDER if name in rows]
     if not rows["dividend"].abs().sum():
         kept.remove("dividend")
     return rows.select(kept).rechunk(), factors[-1]
 
 
-def _finished(table: Table, rows: pl.DataFrame, tally: Tally) -> pl.DataFrame:
+def _finished(table: Table, rows: pl.DataFrame, row_counts: RowCounts) -> pl.DataFrame:
     if not ends_unfinished(rows["time"].to_numpy()):
         return rows
     live = pl.col("row") == rows["row"][-1]
-    return tally.drop(rows, live, "the last row is a live quote, not a whole bar", table.label)
+    return row_counts.drop(rows, live, "the last row is a live quote, not a whole bar", table.label)
 
 
 def _check_alike(parts: list[Part]) -> None:
@@ -86,7 +86,7 @@ def _rescaled(rows: pl.DataFrame, factors: pl.Series) -> pl.DataFrame:
     return in_one_unit.with_columns((pl.col(amounts) * factors).round(12))
 
 
-def _with_true_closes(rows: pl.DataFrame, table: Table, tally: Tally) -> pl.DataFrame:
+def _with_true_closes(rows: pl.DataFrame, table: Table, row_counts: RowCounts) -> pl.DataFrame:
     """Yahoo's daily FX gives each day's open as its close, beside a high and low that come later.
 
     Those would tell a strategy the next move. The day really ended at the next row's open.
@@ -106,8 +106,10 @@ def _with_true_closes(rows: pl.DataFrame, table: Table, tally: Tally) -> pl.Data
         return rows
     early = found["early"]
     place = format_time(rows["time"].filter(early)[0], zoned=table.zone is not None)
-    tally.add("given the next open as the close, as the closes are really opens", len(told), place)
-    tally.add(
+    row_counts.add(
+        "given the next open as the close, as the closes are really opens", len(told), place
+    )
+    row_counts.add(
         "set aside: its close is its open, and no later row gives one", early[-1], table.label
     )
     true = pl.when(early).then(opens.shift(-1) + pl.col("dividend").shift(-1)).otherwise(close)
@@ -116,7 +118,7 @@ def _with_true_closes(rows: pl.DataFrame, table: Table, tally: Tally) -> pl.Data
 
 
 def _with_sound_spreads(
-    rows: pl.DataFrame, label: str, tally: Tally, *, is_yield: bool
+    rows: pl.DataFrame, label: str, row_counts: RowCounts, *, is_yield: bool
 ) -> pl.DataFrame:
     spread = rows["spread"].fill_nan(None)
     spread = spread.set(~(spread.is_finite() & (spread >= 0)).fill_null(True), None)
@@ -127,5 +129,5 @@ def _with_sound_spreads(
             f"{label}: a spread of {spread.median()!s} beside a price of {rows['close'][0]:g} "
             "must be in points or pips. Say what to divide it by, such as `scale=100000`."
         )
-    tally.add("given the spread of the bar before, having none", spread.null_count(), label)
+    row_counts.add("given the spread of the bar before, having none", spread.null_count(), label)
     return rows.with_columns(spread.forward_fill().backward_fill())

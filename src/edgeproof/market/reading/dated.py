@@ -11,10 +11,10 @@ import polars as pl
 from edgeproof.arrays import Flags, Floats
 from edgeproof.errors import InputError
 from edgeproof.market.options import ReadOptions
-from edgeproof.market.reading.archives import open_sheets
+from edgeproof.market.reading.archives import open_tables
 from edgeproof.market.reading.headers import role_of
 from edgeproof.market.reading.numbers import NumberReader, is_missing
-from edgeproof.market.reading.sheets import Sheet
+from edgeproof.market.reading.raw_tables import RawTable
 from edgeproof.market.reading.times import TimeReader
 
 _KNOWN = ("known_at", "realtime_start")
@@ -35,14 +35,14 @@ class Stamps:
 
 
 class DatedTable:
-    def __init__(self, sheet: Sheet, options: ReadOptions) -> None:
+    def __init__(self, sheet: RawTable, options: ReadOptions) -> None:
         self.sheet, self.label, self._options = sheet, sheet.label, options
         self.names = {str(at): name.strip() for at, name in enumerate(sheet.names) if name.strip()}
         self._plain = {re.sub(r"\W+", "_", name.lower()): at for at, name in self.names.items()}
 
     @classmethod
     def read(cls, path: Path, options: ReadOptions) -> "DatedTable":
-        return cls(open_sheets(path)[0], options)
+        return cls(open_tables(path)[0], options)
 
     @cached_property
     def cells(self) -> pl.DataFrame:
@@ -128,7 +128,9 @@ class DatedTable:
         return {name: values for name, values in found.items() if values is not None}
 
 
-def numbers_in(sheet: Sheet, cells: pl.DataFrame, at: str, options: ReadOptions) -> Floats | None:
+def numbers_in(
+    sheet: RawTable, cells: pl.DataFrame, at: str, options: ReadOptions
+) -> Floats | None:
     """One column of `cells`, with true as 1. None if it is mostly not numbers."""
     column = cells[at]
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:

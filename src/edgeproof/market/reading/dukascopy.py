@@ -12,7 +12,7 @@ import polars as pl
 
 from edgeproof.errors import InputError
 from edgeproof.market.instrument import find_pair, pip_of
-from edgeproof.market.reading.sheets import PIECE_ROWS, SAMPLE_ROWS, readable
+from edgeproof.market.reading.raw_tables import PIECE_ROWS, SAMPLE_ROWS, readable
 from edgeproof.market.units import SECOND
 from edgeproof.market.zones import as_datetimes
 

@@ -11,7 +11,7 @@ from edgeproof.market.reading.jumps import check_unused_columns, opens_of, unmar
 from edgeproof.market.reading.merging import merged
 from edgeproof.market.reading.numbers import as_text, is_missing
 from edgeproof.market.reading.tables import Table
-from edgeproof.market.tally import Tally
+from edgeproof.market.row_counts import RowCounts
 
 Part = tuple[Table, str | None, pl.DataFrame]
 """A table, the symbol that is wanted of it, and that symbol's rows."""
@@ -30,7 +30,7 @@ _PAYOUTS = (-0.02, 0.15)
 """As shares of the price. A step in the adjustment outside these is a split."""
 
 
-def with_events(parts: Sequence[Part], tally: Tally, *, is_fx: bool) -> pl.DataFrame:
+def with_events(parts: Sequence[Part], row_counts: RowCounts, *, is_fx: bool) -> pl.DataFrame:
     """The parts as one series at its traded prices, with `dividend` and `split` for every row.
 
     A row's `split` is what its prices, and all later ones, are multiplied by to go on from those
@@ -45,7 +45,7 @@ def with_events(parts: Sequence[Part], tally: Tally, *, is_fx: bool) -> pl.DataF
         )
         for index, (table, _, rows) in enumerate(parts)
     ]
-    rows = merged(placed, tally)
+    rows = merged(placed, row_counts)
 
     def place_of(row: int) -> str:
         number, index = divmod(rows["place"][row], len(parts))
@@ -72,7 +72,7 @@ def with_events(parts: Sequence[Part], tally: Tally, *, is_fx: bool) -> pl.DataF
     for row in (rows["split"] != 1).arg_true():
         factor = max(rows["split"][row], 1 / rows["split"][row])
         why = f"where a split or a change of unit, by a factor of {factor:.4g}, is taken out"
-        tally.add(why, 1, place_of(row))
+        row_counts.add(why, 1, place_of(row))
     return rows.drop("place")
 
 

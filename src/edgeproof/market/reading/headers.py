@@ -7,7 +7,7 @@ from statistics import mode
 
 from edgeproof.errors import InputError
 from edgeproof.market.reading.aliases import ENGLISH, OTHER_NAMES
-from edgeproof.market.reading.spellings import looks_like_time
+from edgeproof.market.reading.time_formats import looks_like_time
 from edgeproof.market.tenors import tenor_in
 
 ROLES = tuple(ENGLISH)

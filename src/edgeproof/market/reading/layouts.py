@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from edgeproof.errors import InputError
-from edgeproof.market.reading.sheets import Sheet
+from edgeproof.market.reading.raw_tables import RawTable
 from edgeproof.market.tenors import tenor_in
 
 OHLC = ("open", "high", "low", "close")
@@ -43,7 +43,7 @@ class Layout:
         return {*self.time, *(self.numbers | self.texts | self.events).values()}
 
 
-def time_columns(sheet: Sheet, roles: dict[str, str]) -> tuple[str, ...]:
+def time_columns(sheet: RawTable, roles: dict[str, str]) -> tuple[str, ...]:
     time = tuple(roles[role] for role in ("date", "time") if role in roles)
     if not time and "close_time" not in roles:
         raise _missing(sheet, "time")
@@ -51,7 +51,7 @@ def time_columns(sheet: Sheet, roles: dict[str, str]) -> tuple[str, ...]:
 
 
 def find_layout(
-    sheet: Sheet, roles: dict[str, str], chosen: tuple[str, ...], *, date_only: bool
+    sheet: RawTable, roles: dict[str, str], chosen: tuple[str, ...], *, date_only: bool
 ) -> Layout:
     """A lone price is a trade print if it has a time of day, and otherwise a day's close."""
     time = time_columns(sheet, roles)
@@ -106,7 +106,7 @@ def find_layout(
     raise _missing(sheet, "close" if "open" in roles else "price")
 
 
-def _missing(sheet: Sheet, role: str) -> InputError:
+def _missing(sheet: RawTable, role: str) -> InputError:
     found = ", ".join(name[:40] for name in sheet.names[:20] if name) or "no header"
     bare = sum(name.isdecimal() for name in sheet.names) > 1
     return InputError(

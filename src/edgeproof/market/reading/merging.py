@@ -7,17 +7,17 @@ import polars as pl
 from edgeproof.errors import InputError
 from edgeproof.market.reading.rows import sound_rows
 from edgeproof.market.reading.tables import Table
-from edgeproof.market.tally import REPEATED, REPLACED, Tally
+from edgeproof.market.row_counts import REPEATED, REPLACED, RowCounts
 
 CONFLICT_SHARE = 0.01
 """More rows than this that disagree about one time are two different series, not a revision."""
 
 
-def whole(table: Table, symbol: str | None, tally: Tally) -> pl.DataFrame:
+def whole(table: Table, symbol: str | None, row_counts: RowCounts) -> pl.DataFrame:
     """A table's sound rows in time order."""
-    pieces = list(sound_rows(table, symbol, tally))
+    pieces = list(sound_rows(table, symbol, row_counts))
     if not pieces:
-        reasons = "; ".join(tally.lines()) or "it is empty"
+        reasons = "; ".join(row_counts.lines()) or "it is empty"
         raise InputError(f"{table.label} has no usable rows: {reasons}.")
     rows = pl.concat(pieces)
     if rows["time"].is_sorted():
@@ -26,12 +26,14 @@ def whole(table: Table, symbol: str | None, tally: Tally) -> pl.DataFrame:
         pl.col("time") < pl.col("time").cum_max(), pl.col("time").is_first_distinct()
     )
     if len(moved):
-        tally.add("put in time order", len(moved), f"{table.label}, row {moved['row'][0]}")
+        row_counts.add("put in time order", len(moved), f"{table.label}, row {moved['row'][0]}")
     return rows.sort("time", maintain_order=True)
 
 
 def merged(
-    parts: Sequence[tuple[Table, pl.DataFrame]], tally: Tally, keys: Sequence[str] = ("time",)
+    parts: Sequence[tuple[Table, pl.DataFrame]],
+    row_counts: RowCounts,
+    keys: Sequence[str] = ("time",),
 ) -> pl.DataFrame:
     """One row for each key. Of rows that disagree, the one from the file that ends last is kept."""
     ordered = sorted(parts, key=lambda part: (part[1]["time"][-1], part[1]["time"][0]))
@@ -61,7 +63,7 @@ def merged(
         )
     for (part, differed), group in marked.group_by("part", "differs", maintain_order=True):
         why = REPLACED if differed else REPEATED
-        tally.add(
+        row_counts.add(
             f"set aside: {why}", len(group), f"{ordered[part][0].label}, row {group['row'][0]}"
         )
     # A column that only one of two overlapping files has keeps its values.

@@ -11,7 +11,7 @@ from edgeproof.market.reading.dated import numbers_in
 from edgeproof.market.reading.headers import role_of
 from edgeproof.market.reading.rows import sound_rows
 from edgeproof.market.reading.tables import Table
-from edgeproof.market.tally import Tally
+from edgeproof.market.row_counts import RowCounts
 
 
 def other_columns(
@@ -47,7 +47,7 @@ def _of_table(table: Table, symbol: str | None, instrument: Instrument) -> pl.Da
     )
     if numbers.width == 1:
         return None
-    rows = pl.concat(sound_rows(table, symbol, Tally())).select("row", "time")
+    rows = pl.concat(sound_rows(table, symbol, RowCounts())).select("row", "time")
     if table.stamped_at_close and not table.times.date_only:
         opens = shifted(rows["time"].to_numpy(), table.zone, -(instrument.bar_length or 0))
         rows = rows.with_columns(time=opens)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from edgeproof.market.reading.headers import plain
-from edgeproof.market.reading.sheets import Sheet
+from edgeproof.market.reading.raw_tables import RawTable
 from edgeproof.market.units import HOUR
 from edgeproof.market.zones import Zone
 
@@ -49,7 +49,7 @@ class Profile:
     compounding: str | None = None
     """Of a curve: `par` or `zero`."""
 
-    def fits(self, sheet: Sheet) -> bool:
+    def fits(self, sheet: RawTable) -> bool:
         if self.file and not re.search(self.file, sheet.file_name, re.IGNORECASE):
             return False
         if self.header and not {*self.header.split()} <= {*map(plain, sheet.names)}:
@@ -60,7 +60,7 @@ class Profile:
         cells = ",".join(str(cell).strip().replace(",", ".") for cell in first if cell)
         return bool(re.fullmatch(self.row, cells, re.IGNORECASE))
 
-    def day_of(self, sheet: Sheet) -> str | None:
+    def day_of(self, sheet: RawTable) -> str | None:
         named = re.search(self.file, sheet.file_name, re.IGNORECASE) if self.file else None
         return named.groupdict().get("day") if named else None
 
@@ -158,5 +158,5 @@ PROFILES = (
 _BY_NAMES_ALONE = Profile("a plain table")
 
 
-def profile_of(sheet: Sheet) -> Profile:
+def profile_of(sheet: RawTable) -> Profile:
     return next((profile for profile in PROFILES if profile.fits(sheet)), _BY_NAMES_ALONE)

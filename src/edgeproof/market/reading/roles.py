@@ -21,7 +21,7 @@ from edgeproof.market.reading.headers import ROLES, other_role_of, plain, role_o
 from edgeproof.market.reading.layouts import TIMES
 from edgeproof.market.reading.numbers import NumberReader
 from edgeproof.market.reading.profiles import Profile
-from edgeproof.market.reading.sheets import Sheet
+from edgeproof.market.reading.raw_tables import RawTable
 from edgeproof.market.tenors import swaption_in, tenor_in
 
 _FIRST_OF_SEVERAL_WILL_DO = ("date", "time", "volume", "symbol", "tenor", "complete")
@@ -40,7 +40,7 @@ class Part:
     """The roles that the user gave."""
 
 
-def parts_of(sheet: Sheet, profile: Profile, options: ReadOptions) -> list[Part]:
+def parts_of(sheet: RawTable, profile: Profile, options: ReadOptions) -> list[Part]:
     chosen = _chosen(sheet, options.column)
     if not any(sheet.names):
         return [Part(_without_header(sheet, profile, chosen, options), None, (*chosen,))]
@@ -64,14 +64,14 @@ def parts_of(sheet: Sheet, profile: Profile, options: ReadOptions) -> list[Part]
     return [Part(part.roles, part.symbol, (*chosen,)) for part in parts]
 
 
-def is_band_or_flag(sheet: Sheet, name: str) -> bool:
+def is_band_or_flag(sheet: RawTable, name: str) -> bool:
     """Whether `forecast` or `impute` wrote this column beside a series."""
     made_from = _BAND_OR_FLAG.fullmatch(name)
     return bool(made_from and made_from[1] in sheet.names)
 
 
 def _without_header(
-    sheet: Sheet, profile: Profile, chosen: dict[str, str], options: ReadOptions
+    sheet: RawTable, profile: Profile, chosen: dict[str, str], options: ReadOptions
 ) -> dict[str, str]:
     listed = zip(profile.columns.split(), sheet.sample.columns, strict=False)
     roles = {role: at for role, at in listed if role != "-" and at not in chosen.values()}
@@ -89,7 +89,7 @@ def _without_header(
     return roles
 
 
-def _by_name(sheet: Sheet, profile: Profile, options: ReadOptions) -> list[str | None]:
+def _by_name(sheet: RawTable, profile: Profile, options: ReadOptions) -> list[str | None]:
     names = [plain(name) for name in sheet.names]
     roles = [
         profile.roles.get(own, _role(name)) for own, name in zip(names, sheet.names, strict=True)
@@ -129,7 +129,7 @@ def _could_be(role: str | None, cells: pl.Series) -> bool:
     return texts.n_unique() <= 2 and (2 * unset > len(cells)) == (role == "roll")
 
 
-def _tells_time(sheet: Sheet, column: int) -> bool:
+def _tells_time(sheet: RawTable, column: int) -> bool:
     """A series may be called `data`, too."""
     cells = sheet.sample[str(column)]
     return shapes.holds_times(cells) or not shapes.holds_numbers(cells) or not cells.count()
@@ -139,7 +139,7 @@ def _role(name: str) -> str | None:
     return role_of(name) or tenor_in(name) or (f"swaption {name}" if swaption_in(name) else None)
 
 
-def _contract_column(sheet: Sheet, roles: list[str | None]) -> str | None:
+def _contract_column(sheet: RawTable, roles: list[str | None]) -> str | None:
     """A column of few values that are futures' codes, or whose name speaks of a contract."""
     if not {"close", "price", "bid"} & set(roles):
         return None
@@ -155,7 +155,7 @@ def _contract_column(sheet: Sheet, roles: list[str | None]) -> str | None:
     return next(iter(coded or named), None)
 
 
-def _groups(sheet: Sheet, roles: list[str | None]) -> list[tuple[str | None, list[int]]]:
+def _groups(sheet: RawTable, roles: list[str | None]) -> list[tuple[str | None, list[int]]]:
     """The columns of each instrument, and its ticker if one stands in a row above them."""
     columns = range(len(roles))
     tickers = next((row for row in sheet.titles if row[:1] == ["Ticker"] and row[2:]), None)
@@ -185,7 +185,7 @@ def _groups(sheet: Sheet, roles: list[str | None]) -> list[tuple[str | None, lis
 
 
 def _named(
-    sheet: Sheet,
+    sheet: RawTable,
     found: dict[str, str],
     columns: list[int],
     symbol: str | None,
@@ -204,7 +204,7 @@ def _named(
     return [Part(found, symbol)]
 
 
-def _closes(sheet: Sheet, columns: list[int], options: ReadOptions) -> list[str]:
+def _closes(sheet: RawTable, columns: list[int], options: ReadOptions) -> list[str]:
     names = {
         str(i): name
         for i in columns
@@ -227,12 +227,12 @@ def _closes(sheet: Sheet, columns: list[int], options: ReadOptions) -> list[str]
     return [] if not coded and shapes.are_one_bar(values) else [*names]
 
 
-def _has_values(sheet: Sheet, column: str) -> bool:
+def _has_values(sheet: RawTable, column: str) -> bool:
     pieces = chain([sheet.sample], sheet.pieces([column], ()))
     return any(len(shapes.filled_cells(piece[column])) for piece in pieces)
 
 
-def _gathered(sheet: Sheet, roles: list[str | None], columns: list[int]) -> dict[str, str]:
+def _gathered(sheet: RawTable, roles: list[str | None], columns: list[int]) -> dict[str, str]:
     found: dict[str, str] = {}
     for index in columns:
         role = roles[index]
@@ -248,7 +248,7 @@ def _gathered(sheet: Sheet, roles: list[str | None], columns: list[int]) -> dict
     return found
 
 
-def _chosen(sheet: Sheet, choices: tuple[str, ...]) -> dict[str, str]:
+def _chosen(sheet: RawTable, choices: tuple[str, ...]) -> dict[str, str]:
     chosen: dict[str, str] = {}
     names = [name.strip().lower() for name in sheet.names]
     for choice in choices:

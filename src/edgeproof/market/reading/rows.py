@@ -9,22 +9,22 @@ from edgeproof.errors import InputError
 from edgeproof.market.instrument import find_pair
 from edgeproof.market.reading.aliases import NO
 from edgeproof.market.reading.tables import Table
-from edgeproof.market.tally import CROSSED, Tally
+from edgeproof.market.row_counts import CROSSED, RowCounts
 
 
-def sound_rows(table: Table, symbol: str | None, tally: Tally) -> Iterator[pl.DataFrame]:
+def sound_rows(table: Table, symbol: str | None, row_counts: RowCounts) -> Iterator[pl.DataFrame]:
     """Pieces with `row`, `time` and the table's other columns. None is empty.
 
     In a curve, `symbol` picks one tenor, whose yields become the `close`.
     """
     layout = table.layout
-    pieces = table.pieces(tally)
+    pieces = table.pieces(row_counts)
     if table.newest_first:
         pieces = (piece.reverse() for piece in reversed(list(pieces)))
     distinct = layout.kind not in ("ticks", "trades")
     localiser = table.localiser(distinct=distinct)
     if table.left_out:
-        tally.notes.setdefault(table.left_out, table.label)
+        row_counts.notes.setdefault(table.left_out, table.label)
     latest = pl.DataFrame({"bid": [None], "ask": [None]}, dict.fromkeys(["bid", "ask"], pl.Float64))
     contract = ""
     for piece in pieces:
@@ -33,24 +33,26 @@ def sound_rows(table: Table, symbol: str | None, tally: Tally) -> Iterator[pl.Da
             flag = {"close filled": pl.col(f"{symbol} filled")} if symbol in table.flags else {}
             piece, required = piece.select("row", "time", close=symbol, **flag), ("close",)
         elif "symbol" in piece:
-            piece = _of_symbol(table, piece, symbol, tally)
+            piece = _of_symbol(table, piece, symbol, row_counts)
         if table.profile.quotes_carry_forward and layout.kind == "ticks":
             latest = pl.concat([latest[-1:], piece.select("bid", "ask")]).select(
                 pl.all().forward_fill()
             )
             piece = piece.with_columns(latest[1:])
-        piece = _drop_filled(table, piece, required, tally)
-        piece = _drop_void(table, piece, tally)
+        piece = _drop_filled(table, piece, required, row_counts)
+        piece = _drop_void(table, piece, row_counts)
         if "contract" in piece and not distinct:
             named = pl.col("contract").replace("", None).forward_fill().fill_null(contract)
             piece = piece.with_columns(named)
             contract = piece["contract"][-1] if len(piece) else contract
-        piece = _drop_bad_prices(table, piece, required, symbol, tally)
+        piece = _drop_bad_prices(table, piece, required, symbol, row_counts)
         if len(piece):
             yield localiser.feed(piece) if localiser else piece
 
 
-def _of_symbol(table: Table, piece: pl.DataFrame, symbol: str | None, tally: Tally) -> pl.DataFrame:
+def _of_symbol(
+    table: Table, piece: pl.DataFrame, symbol: str | None, row_counts: RowCounts
+) -> pl.DataFrame:
     if symbol and (piece["symbol"] != symbol).fill_null(True).any():
         named = pl.col("symbol").fill_null("") != ""
         if len(strangers := piece.filter(named, ~pl.col("symbol").is_in(table.symbols))):
@@ -59,12 +61,12 @@ def _of_symbol(table: Table, piece: pl.DataFrame, symbol: str | None, tally: Tal
                 f"{strangers['symbol'][0]}. Give the file the header symbol,time,bid,ask."
             )
         if len(table.symbols) > 1:
-            piece = tally.drop(piece, ~named, "no symbol", table.label).filter(symbol=symbol)
+            piece = row_counts.drop(piece, ~named, "no symbol", table.label).filter(symbol=symbol)
     return piece.drop("symbol")
 
 
 def _drop_filled(
-    table: Table, piece: pl.DataFrame, required: tuple[str, ...], tally: Tally
+    table: Table, piece: pl.DataFrame, required: tuple[str, ...], row_counts: RowCounts
 ) -> pl.DataFrame:
     """Nobody traded at a value that `impute` made up, and it was made from later ones."""
     flags = {
@@ -74,40 +76,46 @@ def _drop_filled(
         return piece
     filled = pl.any_horizontal(flags.values())
     if required:
-        piece = tally.drop(piece, filled, "its value was filled in, not quoted", table.label)
+        piece = row_counts.drop(piece, filled, "its value was filled in, not quoted", table.label)
     elif len(rows := piece.filter(filled)):
         place = f"{table.label}, row {rows['row'][0]}"
-        tally.add("with a value set aside: it was filled in, not quoted", len(rows), place)
+        row_counts.add("with a value set aside: it was filled in, not quoted", len(rows), place)
         piece = piece.with_columns(pl.when(~pl.col(f)).then(role) for role, f in flags.items())
     return piece.drop(flags.values())
 
 
-def _drop_void(table: Table, piece: pl.DataFrame, tally: Tally) -> pl.DataFrame:
+def _drop_void(table: Table, piece: pl.DataFrame, row_counts: RowCounts) -> pl.DataFrame:
     if "complete" in piece:
         unfinished = pl.col("complete").str.to_lowercase().is_in(NO[1:]).fill_null(False)
-        piece = tally.drop(piece, unfinished, "the bar is not complete", table.label)
+        piece = row_counts.drop(piece, unfinished, "the bar is not complete", table.label)
         piece = piece.drop("complete")
     if "status" in piece:
         void = pl.col("status").str.to_lowercase().is_in(table.profile.void).fill_null(False)
-        piece = tally.drop(piece, void, "the trade was cancelled", table.label).drop("status")
+        piece = row_counts.drop(piece, void, "the trade was cancelled", table.label).drop("status")
     if table.profile.pads_closed_hours and {"volume", "high", "low"} <= set(piece.columns):
         padding = ((pl.col("volume") == 0) & (pl.col("high") == pl.col("low"))).fill_null(False)
-        piece = tally.drop(piece, padding, "a filler bar while the market was shut", table.label)
+        piece = row_counts.drop(
+            piece, padding, "a filler bar while the market was shut", table.label
+        )
     return piece
 
 
 def _drop_bad_prices(
-    table: Table, piece: pl.DataFrame, required: tuple[str, ...], symbol: str | None, tally: Tally
+    table: Table,
+    piece: pl.DataFrame,
+    required: tuple[str, ...],
+    symbol: str | None,
+    row_counts: RowCounts,
 ) -> pl.DataFrame:
     floor = -np.inf if table.is_yield or table.layout.kind == "rates" else 0
     prices = [piece[role] for role in required]
     if any(p.null_count() or not np.isfinite(float(p.sum())) or (p <= floor).any() for p in prices):
         missing = pl.any_horizontal(~pl.col(required).is_finite().fill_null(False))
-        piece = tally.drop(piece, missing, "a price is missing", table.label)
+        piece = row_counts.drop(piece, missing, "a price is missing", table.label)
         if floor == 0:
             _check_not_below_zero(table, piece, required, symbol)
         too_low = pl.any_horizontal(pl.col(required) <= floor)
-        piece = tally.drop(piece, too_low, "a price is zero or negative", table.label)
+        piece = row_counts.drop(piece, too_low, "a price is zero or negative", table.label)
     for bid, ask in (("bid", "ask"), ("open", "ask_open"), ("close", "ask_close")):
         if ask in piece and (crossed := piece[bid] > piece[ask]).any():
             if 2 * crossed.sum() > len(piece) > 3:
@@ -115,7 +123,7 @@ def _drop_bad_prices(
                     f"{table.label}: the bid is above the ask in most rows, as in row "
                     f"{piece.filter(crossed)['row'][0]}. Are the two columns swapped?"
                 )
-            piece = tally.drop(piece, crossed, CROSSED, table.label)
+            piece = row_counts.drop(piece, crossed, CROSSED, table.label)
     return piece
 
 

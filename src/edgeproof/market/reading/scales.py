@@ -10,14 +10,14 @@ from edgeproof.market.rate_names import in_basis_points
 from edgeproof.market.reading.layouts import Layout
 from edgeproof.market.reading.numbers import NumberReader
 from edgeproof.market.reading.profiles import Profile
+from edgeproof.market.reading.raw_tables import RawTable
 from edgeproof.market.reading.shapes import filled_cells
-from edgeproof.market.reading.sheets import Sheet
 
 _SPREAD_UNIT = re.compile(r"(?<![a-z])(pips?|points?|pts|ticks|bps?)(?![a-z])", re.IGNORECASE)
 
 
 def divisors(
-    sheet: Sheet, profile: Profile, layout: Layout, reader: NumberReader, scale: float | None
+    sheet: RawTable, profile: Profile, layout: Layout, reader: NumberReader, scale: float | None
 ) -> dict[str, float]:
     """By column. Beside prices that have decimals, `scale` is for the spread alone."""
     if profile.scaled or layout.kind in ("vols", "rates"):
@@ -47,7 +47,7 @@ def divisors(
     return found | {at: 100.0 for at in columns if all_bp or in_basis_points(sheet.names[int(at)])}
 
 
-def _decimals(sheet: Sheet, column: str, reader: NumberReader) -> int:
+def _decimals(sheet: RawTable, column: str, reader: NumberReader) -> int:
     """The most that any price has. A broker may have added one in the course of the file."""
     written = filled_cells(sheet.sample[column]).str.extract(r"[.,](\d+)$").str.len_chars()
     decimals = written[0] if written.n_unique() == 1 and written[0] else 0

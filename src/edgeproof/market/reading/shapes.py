@@ -7,8 +7,8 @@ from edgeproof.arrays import Flags, Floats
 from edgeproof.errors import InputError
 from edgeproof.market.reading.layouts import ASK_OHLC, OHLC
 from edgeproof.market.reading.numbers import NumberReader, is_missing
-from edgeproof.market.reading.sheets import Sheet
-from edgeproof.market.reading.spellings import looks_like_time
+from edgeproof.market.reading.raw_tables import RawTable
+from edgeproof.market.reading.time_formats import looks_like_time
 
 
 def filled_cells(cells: pl.Series) -> pl.Series:
@@ -44,7 +44,7 @@ def time_column(columns: list[pl.Series]) -> str | None:
     return None if best is None else best.name
 
 
-def time_roles(sheet: Sheet) -> dict[str, str]:
+def time_roles(sheet: RawTable) -> dict[str, str]:
     """In a file with no header: the column of times, and any time of day beside it."""
     at = time_column(sheet.sample.get_columns())
     if at is None:
@@ -55,7 +55,7 @@ def time_roles(sheet: Sheet) -> dict[str, str]:
     return {"time": at}
 
 
-def price_roles(sheet: Sheet, times: list[int], decimal: str | None) -> dict[str, str]:
+def price_roles(sheet: RawTable, times: list[int], decimal: str | None) -> dict[str, str]:
     """With no header, numbers are taken for bars or quotes only if they behave as those must."""
     roles = {}
     if min(times) == 1 and filled_cells(sheet.sample["0"]).str.contains("[A-Z]").any():

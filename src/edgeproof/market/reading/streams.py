@@ -10,7 +10,7 @@ from edgeproof.errors import InputError
 from edgeproof.market.reading.jumps import change_of_unit
 from edgeproof.market.reading.rows import sound_rows
 from edgeproof.market.reading.tables import Table
-from edgeproof.market.tally import REPEATED, Tally
+from edgeproof.market.row_counts import REPEATED, RowCounts
 from edgeproof.market.zones import format_time
 
 _LASTING = 5
@@ -21,19 +21,19 @@ LATE_SHARE = 0.01
 
 
 def in_time_order(
-    tables: Sequence[tuple[Table, str | None]], tally: Tally
+    tables: Sequence[tuple[Table, str | None]], row_counts: RowCounts
 ) -> Iterator[pl.DataFrame]:
     """Each table's rows for its symbol, less repeats from overlaps and stray late rows."""
     starts = [_first_time(*part) for part in tables] if len(tables) > 1 else [0]
     ranked = sorted(range(len(tables)), key=starts.__getitem__)
-    order, before = _Order(tally), pl.Series(dtype=pl.Float64)
+    order, before = _Order(row_counts), pl.Series(dtype=pl.Float64)
     shared = {"row", "time"} | set.intersection(
         *({*t.layout.numbers, *t.layout.texts} for t, _ in tables)
     )
     for index, following in zip(ranked, [*ranked[1:], None], strict=True):
         order.next_file_starts = None if following is None else starts[following]
         table, symbol = tables[index]
-        for piece in sound_rows(table, symbol, tally):
+        for piece in sound_rows(table, symbol, row_counts):
             kept = order.feed(table, piece.select(name for name in piece.columns if name in shared))
             if len(kept):
                 prices = kept[table.layout.required[0]]
@@ -62,15 +62,15 @@ def _check_one_unit(table: Table, before: pl.Series, prices: pl.Series, rows: pl
 def _first_time(table: Table, symbol: str | None) -> int:
     if table.wall_zone is None and not table.newest_first and len(table.symbols) < 2:
         return int(table.sample_times[0])
-    return next((int(piece["time"][0]) for piece in sound_rows(table, symbol, Tally())), 0)
+    return next((int(piece["time"][0]) for piece in sound_rows(table, symbol, RowCounts())), 0)
 
 
 class _Order:
     """Holds the latest time so far, and the rows that later ones might repeat."""
 
-    def __init__(self, tally: Tally) -> None:
+    def __init__(self, row_counts: RowCounts) -> None:
         self.next_file_starts: int | None = None
-        self._tally = tally
+        self._row_counts = row_counts
         self._latest = np.iinfo(np.int64).min
         self._recent: list[pl.DataFrame] = []
         self._table: Table | None = None
@@ -105,7 +105,9 @@ class _Order:
         ahead = pl.col("time").shift(-1)
         wild = (pl.col("time") > pl.col("time").shift(-2)) & (pl.col("time") > ahead)
         wild &= ahead >= pl.col("time").shift(fill_value=self._latest)
-        piece = self._tally.drop(piece, wild.fill_null(False), "time out of order", table.label)
+        piece = self._row_counts.drop(
+            piece, wild.fill_null(False), "time out of order", table.label
+        )
         time = piece["time"].to_numpy()
         latest = np.maximum.accumulate(np.r_[self._latest, time])[:-1]
         late = time < latest
@@ -135,6 +137,6 @@ class _Order:
             if np.diff(np.flatnonzero(np.r_[True, ~stray, True])).max() > MOST_LATE_IN_A_ROW:
                 raise InputError(self._complaint)
         piece = piece.with_columns(repeat=repeat, stray=stray)
-        piece = self._tally.drop(piece, pl.col("repeat"), REPEATED, table.label)
-        piece = self._tally.drop(piece, pl.col("stray"), "time out of order", table.label)
+        piece = self._row_counts.drop(piece, pl.col("repeat"), REPEATED, table.label)
+        piece = self._row_counts.drop(piece, pl.col("stray"), "time out of order", table.label)
         return piece.drop("repeat", "stray")

@@ -18,13 +18,13 @@ from edgeproof.market.reading.headers import plain
 from edgeproof.market.reading.layouts import find_layout, time_columns
 from edgeproof.market.reading.numbers import NumberReader, as_text, is_missing, is_set, read_volumes
 from edgeproof.market.reading.profiles import Profile, profile_of
+from edgeproof.market.reading.raw_tables import RawTable
 from edgeproof.market.reading.roles import Part, is_band_or_flag, parts_of
 from edgeproof.market.reading.scales import divisors
 from edgeproof.market.reading.shapes import filled_cells, holds_numbers
-from edgeproof.market.reading.sheets import Sheet
 from edgeproof.market.reading.times import TimeReader
 from edgeproof.market.reading.wall_clocks import ChangingLocaliser, Localiser, zone_named
-from edgeproof.market.tally import Tally
+from edgeproof.market.row_counts import RowCounts
 from edgeproof.market.tenors import tenor_in, tenor_years
 from edgeproof.market.zones import UTC_ZONE, Zone, from_moment
 
@@ -32,7 +32,7 @@ UNREADABLE_SHARE = 0.001
 """A larger share of unreadable rows means that the file is misunderstood, not just scratched."""
 
 
-def tables_in(sheet: Sheet, options: ReadOptions) -> list["Table"]:
+def tables_in(sheet: RawTable, options: ReadOptions) -> list["Table"]:
     profile = profile_of(sheet)
     tables = [Table(sheet, profile, part, options) for part in parts_of(sheet, profile, options)]
     used = {at for table in tables for at in table.layout.columns | {*table.flags.values()}}
@@ -49,7 +49,7 @@ class Table:
     `impute` marked its cells. `unused` lists the columns that no part of the sheet reads.
     """
 
-    def __init__(self, sheet: Sheet, profile: Profile, part: Part, options: ReadOptions) -> None:
+    def __init__(self, sheet: RawTable, profile: Profile, part: Part, options: ReadOptions) -> None:
         self.sheet, self.label, self.profile, self._part = sheet, sheet.label, profile, part
         self.options = options
         self.unused: list[str] = []
@@ -222,7 +222,7 @@ class Table:
             found.update(as_text(cells.filter(dated)[column].unique()).drop_nulls())
         return sorted(found - {""})
 
-    def pieces(self, tally: Tally) -> Iterator[pl.DataFrame]:
+    def pieces(self, row_counts: RowCounts) -> Iterator[pl.DataFrame]:
         """`row`, `time` in nanoseconds as the file has it, and the layout's other columns."""
         layout = self.layout
         wanted = layout.columns - {*layout.events.values()} | {*self.flags.values()}
@@ -241,11 +241,15 @@ class Table:
             rows += len(piece)
             if any(piece[role].null_count() for role in ("time", *exact)):
                 written = {"time": stamps} | {role: cells[at] for role, at in exact.items()}
-                piece, count, first = self._drop_unreadable(piece, written, tally)
+                piece, count, first = self._drop_unreadable(piece, written, row_counts)
                 unreadable, complaint = unreadable + count, complaint or first
             if unreadable > max(UNREADABLE_SHARE * rows, 1000):
                 raise InputError(complaint)
-            yield self._widened(piece, tally) if layout.kind == "curve" and layout.texts else piece
+            yield (
+                self._widened(piece, row_counts)
+                if layout.kind == "curve" and layout.texts
+                else piece
+            )
         if unreadable > UNREADABLE_SHARE * rows:
             raise InputError(complaint)
 
@@ -266,11 +270,11 @@ class Table:
         # The largest whole number stands for no price.
         return (numbers.replace(float(2**63), np.nan) / by).round(12)
 
-    def _widened(self, piece: pl.DataFrame, tally: Tally) -> pl.DataFrame:
+    def _widened(self, piece: pl.DataFrame, row_counts: RowCounts) -> pl.DataFrame:
         """From a row for each date and tenor to a column for each tenor."""
         spelt = {name: tenor_in(name) for name in piece["tenor"].drop_nulls().unique()}
         tenor = pl.col("tenor").replace_strict(spelt, default=None, return_dtype=pl.String)
-        piece = tally.drop(
+        piece = row_counts.drop(
             piece.with_columns(tenor), pl.col("tenor").is_null(), "no tenor", self.label
         )
         repeat = pl.int_range(pl.len()).over("time", "tenor")
@@ -288,7 +292,7 @@ class Table:
         return cells.select(pl.coalesce(whole, date + " " + time)).to_series()
 
     def _drop_unreadable(
-        self, piece: pl.DataFrame, written: dict[str, pl.Series], tally: Tally
+        self, piece: pl.DataFrame, written: dict[str, pl.Series], row_counts: RowCounts
     ) -> tuple[pl.DataFrame, int, str]:
         """The readable rows, the count of garbled ones, and a message about the first of those."""
         empty = pl.DataFrame({role: is_missing(cells) for role, cells in written.items()})
@@ -309,9 +313,9 @@ class Table:
                 f"its {role}. Mend or remove that row, and any like it."
             )
         piece = piece.with_columns(prose=prose, garbled=garbled).filter(~blank)
-        piece = tally.drop(piece, pl.col("prose"), "text, not data", self.label)
-        piece = tally.drop(piece, pl.col("garbled"), "a cell cannot be read", self.label)
-        piece = tally.drop(piece, pl.col("time").is_null(), "no time", self.label)
+        piece = row_counts.drop(piece, pl.col("prose"), "text, not data", self.label)
+        piece = row_counts.drop(piece, pl.col("garbled"), "a cell cannot be read", self.label)
+        piece = row_counts.drop(piece, pl.col("time").is_null(), "no time", self.label)
         return piece.drop("prose", "garbled"), int(garbled.sum()), complaint
 
 

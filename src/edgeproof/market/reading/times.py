@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from edgeproof.errors import InputError
-from edgeproof.market.reading.spellings import Spelling, spelling_of
+from edgeproof.market.reading.time_formats import TimeFormat, time_format_of
 from edgeproof.market.units import DAY, SECOND
 
 _EARLIEST, _LATEST = datetime(1800, 1, 1), datetime(2200, 1, 1)
@@ -40,7 +40,7 @@ class TimeReader:
         day: str | None = None,
     ) -> None:
         self._order = order or "dmy"
-        self._spellings: list[Spelling] = []
+        self._formats: list[TimeFormat] = []
         self.zone_name: str | None = getattr(sample.dtype, "time_zone", None)
         self.zoned = self.zone_name is not None
         self.date_only = sample.dtype == pl.Date
@@ -49,7 +49,7 @@ class TimeReader:
         self.description = ""
         self.place: str | None = None
         self._midnight: int | None = None
-        if day and (spelling := spelling_of(day, "ymd")):
+        if day and (spelling := time_format_of(day, "ymd")):
             self._midnight = _parse(pl.Series([day]), spelling)[0]
         if self._midnight is not None:
             self.description = f"milliseconds since the start of {day}"
@@ -58,19 +58,19 @@ class TimeReader:
             return
         texts = _tidy(sample)
         texts = texts.filter(texts.str.contains(r"\d"))
-        if spelled := next((text for text in texts[:50] if spelling_of(text, "dmy")), None):
-            first = spelling_of(spelled, "dmy")
+        if spelled := next((text for text in texts[:50] if time_format_of(text, "dmy")), None):
+            first = time_format_of(spelled, "dmy")
             assert first is not None
             if first.needs_order and order is None:
                 self._order = _date_order(label, spelled, texts, every_row, usual_order)
-            self._spellings = [spelling_of(spelled, self._order) or first]
+            self._formats = [time_format_of(spelled, self._order) or first]
             self.zoned, self.place = first.zoned, None if first.zoned else first.zone
             if "%d" not in first.format:
                 _check_months(label, spelled, self.read(texts))
             self.date_only = not texts.str.contains(
                 r"[ T:]\S*[1-9]\d*:|:\d?[1-9]|\d{9}|\d{8}.\d*[1-9]"
             ).any()
-            self.description = self._spellings[0].format
+            self.description = self._formats[0].format
             return
         typical = texts.cast(pl.Float64, strict=False).median()
         if isinstance(typical, float) and typical >= 1e8:
@@ -92,17 +92,17 @@ class TimeReader:
             since = _tidy(cells).cast(pl.Float64, strict=False)
             since = since.set(~since.is_between(0, DAY // 10**6).fill_null(True), None)
             return (since * 10**6).round().cast(pl.Int64) + self._midnight
-        if not self._spellings:
+        if not self._formats:
             return _from_epoch(cells) if self.zoned else _from_spreadsheet(cells)
-        times = _parse(cells.cast(pl.String), self._spellings[0])
+        times = _parse(cells.cast(pl.String), self._formats[0])
         if not times.null_count():
             return times
         # Spreadsheets drop a midnight or a zero fraction, so one file may have a few spellings.
         texts = _tidy(cells)
-        tried: set[Spelling] = set()
+        tried: set[TimeFormat] = set()
         while len(tried) < _MOST_SPELLINGS:
             unread = texts.filter(times.is_null() & texts.str.contains(r"\d")).head(200)
-            found = (spelling_of(text, self._order) for text in unread)
+            found = (time_format_of(text, self._order) for text in unread)
             alike = (s for s in found if s and s.zoned == self.zoned)
             fresh = next(
                 (s for s in alike if (s.zoned or s.zone in (None, self.place)) and s not in tried),
@@ -134,7 +134,7 @@ def _check_months(label: str, example: str, times: pl.Series) -> None:
         )
 
 
-def _parse(texts: pl.Series, spelling: Spelling) -> pl.Series:
+def _parse(texts: pl.Series, spelling: TimeFormat) -> pl.Series:
     times = texts.str.to_datetime(
         spelling.format, time_unit="ns" if spelling.nanoseconds else "us", strict=False, cache=False
     )
@@ -218,7 +218,7 @@ def _date_order(
 
 def _could_be_year_first(example: str, sample: pl.Series) -> bool:
     """Whether dates of three short fields run on, day by day, when the first is the year."""
-    spelling = spelling_of(example, "ymd")
+    spelling = time_format_of(example, "ymd")
     if spelling is None or not spelling.short_year:
         return False
     days = (_parse(sample, spelling) // DAY).unique(maintain_order=True)

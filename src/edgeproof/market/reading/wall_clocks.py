@@ -7,7 +7,7 @@ import polars as pl
 
 from edgeproof.errors import InputError
 from edgeproof.market.reading.headers import plain
-from edgeproof.market.reading.spellings import ZONE_NAMES
+from edgeproof.market.reading.time_formats import ZONE_NAMES
 from edgeproof.market.units import HOUR
 from edgeproof.market.zones import Zone, as_datetimes, as_nanoseconds, format_time
 

@@ -13,11 +13,11 @@ from edgeproof.market.reading.headers import role_of
 from edgeproof.market.reading.layouts import TIMES
 from edgeproof.market.reading.merging import whole
 from edgeproof.market.reading.profiles import profile_of
+from edgeproof.market.reading.raw_tables import RawTable, stem_of
 from edgeproof.market.reading.roles import Part, is_band_or_flag, parts_of
 from edgeproof.market.reading.shapes import filled_cells, holds_numbers
-from edgeproof.market.reading.sheets import Sheet, stem_of
 from edgeproof.market.reading.tables import Table, tables_in
-from edgeproof.market.tally import Tally
+from edgeproof.market.row_counts import RowCounts
 from edgeproof.market.tenors import tenor_in
 
 _VALUES = {"close", "price", "adjusted_close", "yield"}
@@ -36,7 +36,9 @@ class Column:
     symbol: str | None = None
 
 
-def columns_in(sheet: Sheet, options: ReadOptions, tally: Tally, notes: list[str]) -> list[Column]:
+def columns_in(
+    sheet: RawTable, options: ReadOptions, row_counts: RowCounts, notes: list[str]
+) -> list[Column]:
     """The closes of a table of bars; otherwise every column of numbers."""
     profile = profile_of(sheet)
     parts = parts_of(sheet, profile, options)
@@ -59,7 +61,9 @@ def columns_in(sheet: Sheet, options: ReadOptions, tally: Tally, notes: list[str
         or (roles.keys() & _VALUES and roles.keys() & _EVENTS)
         or (named & _VALUES and (len(named) == 1 or named <= _BESIDE_A_CLOSE))
     ):
-        return [column for table in tables_in(sheet, options) for column in _closes(table, tally)]
+        return [
+            column for table in tables_in(sheet, options) for column in _closes(table, row_counts)
+        ]
 
     headers = _series_headers(sheet, others, notes)
     # A curve is the layout whose rows need no value, so the columns pass for tenors at first.
@@ -70,7 +74,7 @@ def columns_in(sheet: Sheet, options: ReadOptions, tally: Tally, notes: list[str
     table.flags = {}
     if not options.scale:  # a result is headed by the same name, so it keeps the same unit
         table.divisors = {}
-    rows = whole(table, None, tally)
+    rows = whole(table, None, row_counts)
     columns = []
     for name, role in zip(headers, numbers, strict=True):
         is_rate = options.yields or profile.yields or _is_rate(sheet, name, rows[role])
@@ -80,7 +84,7 @@ def columns_in(sheet: Sheet, options: ReadOptions, tally: Tally, notes: list[str
     return columns
 
 
-def _is_rate(sheet: Sheet, name: str, values: pl.Series) -> bool:
+def _is_rate(sheet: RawTable, name: str, values: pl.Series) -> bool:
     if (
         tenor_in(name)
         or role_of(name) in ("yield", "rate", "rate_percent")
@@ -95,7 +99,7 @@ def _values(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(pl.when(pl.col("close").is_finite()).then("close"))
 
 
-def _series_headers(sheet: Sheet, columns: list[str], notes: list[str]) -> dict[str, str]:
+def _series_headers(sheet: RawTable, columns: list[str], notes: list[str]) -> dict[str, str]:
     headers: dict[str, str] = {}
     left_out = []
     for at in columns:
@@ -119,10 +123,10 @@ def _series_headers(sheet: Sheet, columns: list[str], notes: list[str]) -> dict[
     return headers
 
 
-def _closes(table: Table, tally: Tally) -> list[Column]:
+def _closes(table: Table, row_counts: RowCounts) -> list[Column]:
     layout, table.flags = table.layout, {}  # what was filled may be forecast from
     if layout.kind == "curve":
-        rows = whole(table, None, tally)
+        rows = whole(table, None, row_counts)
         return [
             Column(tenor, True, table, _values(rows.select("row", "time", close=tenor)))
             for tenor in table.symbols
@@ -138,6 +142,6 @@ def _closes(table: Table, tally: Tally) -> list[Column]:
     symbols: list[str | None] = [*table.symbols] or [None]
     name = find_pair(table.sheet.file_name) or stem_of(table.sheet)
     return [
-        Column(symbol or name, own.is_yield, own, _values(whole(own, symbol, tally)), symbol)
+        Column(symbol or name, own.is_yield, own, _values(whole(own, symbol, row_counts)), symbol)
         for symbol, own in zip(symbols, map(table.of_symbol, symbols), strict=True)
     ]

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from edgeproof.errors import InputError
 from edgeproof.market.reading.archives import workbook_cells
-from edgeproof.market.reading.sheets import decoded, readable
+from edgeproof.market.reading.raw_tables import decoded, readable
 
 Row: TypeAlias = list[str]
 

@@ -8,9 +8,9 @@ import polars as pl
 
 from edgeproof.errors import InputError
 from edgeproof.market.options import ReadOptions
-from edgeproof.market.reading.archives import is_workbook, open_sheets
+from edgeproof.market.reading.archives import is_workbook, open_tables
 from edgeproof.market.reading.dated import DatedTable
-from edgeproof.market.reading.sheets import FrameSheet, decoded
+from edgeproof.market.reading.raw_tables import FrameTable, decoded
 from edgeproof.market.statements.cells import Row, is_page, report_rows
 from edgeproof.market.statements.metatrader import read_metatrader
 from edgeproof.market.statements.records import ReturnSeries, Statement
@@ -39,7 +39,7 @@ def read_results(
 ) -> Statement | dict[str, ReturnSeries]:
     """`summary` is from another file, for a list from TradingView."""
     if isinstance(origin, pl.DataFrame):
-        table = DatedTable(FrameSheet("the frame", origin.lazy(), ""), options)
+        table = DatedTable(FrameTable("the frame", origin.lazy(), ""), options)
     elif is_page(origin) or is_workbook(origin):
         rows = report_rows(origin)
         if found := read_metatrader(str(origin), rows):
@@ -51,7 +51,7 @@ def read_results(
                 f"{origin} has no trades of MetaTrader 4 or 5. Save its report or statement whole, "
                 "or give a CSV file of trades or returns."
             )
-        table = DatedTable(open_sheets(origin, options.sheet)[0], options)
+        table = DatedTable(open_tables(origin, options.sheet)[0], options)
     else:
         table = DatedTable.read(origin, options)
     if isinstance(origin, Path) and any(map(is_trade_header, table.sheet.titles)):
@@ -75,4 +75,4 @@ def _trades_among(path: Path, rows: Sequence[Row], options: ReadOptions) -> Date
         return None
     listed = [row for row in rows[first + 1 :] if len(row) == len(rows[first])]
     cells = pl.DataFrame(listed, dict.fromkeys(rows[first], pl.String), orient="row")
-    return DatedTable(FrameSheet(str(path), cells.lazy(), path.name), options)
+    return DatedTable(FrameTable(str(path), cells.lazy(), path.name), options)

@@ -32,6 +32,10 @@ _thread_pools = cache(ThreadpoolController)
 class ANFISRegressor(RegressorMixin, BaseEstimator):
     """A first-order Sugeno system with bells 1 / (1 + |(x - c) / a|^(2b)), joined by product.
 
+    `X` has shape (rows, inputs) and `y` (rows,), in any units. Forecasts are in `y`'s.
+
+    Source: Jang's ANFIS (1993), as in section 2.1 of the ANFIS and ISOM paper, eqs. 5 to 11.
+
     Inputs and target are scaled inside the fit, so no setting depends on their units.
 
     n_memberships
@@ -67,6 +71,12 @@ class ANFISRegressor(RegressorMixin, BaseEstimator):
         Each epoch's RMSE. The last is that of the fitted model.
     step_sizes_
         k after each epoch.
+
+    Example:
+        >>> X = np.random.default_rng(0).normal(size=(600, 2))
+        >>> model = ANFISRegressor(n_memberships=3).fit(X[:500], X[:500, 0] * X[:500, 1])
+        >>> model.predict(X[500:]).shape
+        (100,)
     """
 
     def __init__(

@@ -39,7 +39,13 @@ class Rules:
 
 
 def check_rule_count(inputs: int, memberships: int) -> None:
-    """Refuse a grid of more than `MOST_RULES` rules, before any work."""
+    """Refuse a grid of more than `MOST_RULES` rules, before any work.
+
+    A grid has `memberships ** inputs` rules. Too many raise an `InputError`.
+
+    Example:
+        >>> check_rule_count(inputs=4, memberships=2)  # 16 rules
+    """
     if not isinstance(memberships, Integral) or memberships < 1:
         raise InputError(f"Each input needs a whole number of bells, from 1, not {memberships!r}.")
     if int(memberships) ** min(int(inputs), MOST_RULES.bit_length()) > MOST_RULES:
@@ -79,6 +85,10 @@ def subtractive_clusters(X: ArrayLike, radii: ArrayLike) -> Floats:
 
     `radii` is one number or one for each column, in shares of the column's range. There are at
     most `MOST_CLUSTERS`. Past `MOST_CLUSTERED_ROWS` rows, a fixed sample of that many is used.
+
+    Example:
+        >>> subtractive_clusters([[0.0], [0.1], [0.2], [5.0], [5.1]], radii=0.5).shape
+        (2, 1)
     """
     rows: Floats = check_array(X, dtype=float)
     reach = _checked_radii(radii, rows.shape[1])

@@ -8,7 +8,15 @@ from edgeproof.models.generative.protocol import in_usual_steps, inner_gaps
 
 
 class Linear(BaseEstimator):
-    """Each series on its own, straight in time. It draws nothing at random."""
+    """Fills each gap with a straight line in time, one series at a time. Nothing is random.
+
+    `levels` are log prices or rates, of shape (dates, series), with NaN for a gap. Results are in
+    the same units.
+
+    Example:
+        >>> Linear().fill(np.array([[1.0], [np.nan], [3.0]])).ravel().tolist()
+        [1.0, 2.0, 3.0]
+    """
 
     def __init__(self, random_state: int = 0) -> None:
         self.random_state = random_state

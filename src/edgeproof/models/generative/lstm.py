@@ -54,7 +54,18 @@ def _loss(net: _Net, windows: Array, targets: Array) -> Array:
 class StackedLSTM(PathModel):
     """Learns the mean of the next standardised changes from the last `window` of them.
 
+    `levels` are log prices or rates, of shape (dates, series), with NaN for a gap. Results are in
+    the same units.
+
+    Source: a rival in Table 1 of "Application of time-series quantum generative model to financial
+    data".
+
     A path adds one training date's residuals to each prediction, and feeds the sum back in.
+
+    Example:
+        >>> levels = np.random.default_rng(0).normal(size=(300, 2)).cumsum(axis=0)
+        >>> StackedLSTM(epochs=20).fit(levels).sample(levels, steps=10, paths=100).shape
+        (100, 10, 2)
     """
 
     random_state: int

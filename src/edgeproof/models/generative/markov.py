@@ -9,7 +9,17 @@ from edgeproof.models.generative.chains import ChainModel, best_memory, count_tr
 class Markov(ChainModel):
     """A first-order chain on joint quantile bins, of `bits` bits a series.
 
+    `levels` are log prices or rates, of shape (dates, series), with NaN for a gap. Results are in
+    the same units.
+
+    Source: "Application of time-series quantum generative model to financial data", eq. 4.
+
     Counts are shrunk towards the states' plain shares, as far as leave-one-out likelihood asks.
+
+    Example:
+        >>> levels = np.random.default_rng(0).normal(size=(300, 2)).cumsum(axis=0)
+        >>> Markov().fit(levels).sample(levels, steps=10, paths=100).shape
+        (100, 10, 2)
     """
 
     def __init__(

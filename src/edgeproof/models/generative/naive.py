@@ -10,7 +10,15 @@ from edgeproof.models.generative.protocol import whole_changes
 class Naive(PathModel):
     """A random walk whose steps are past dates' changes, each date's given a random sign.
 
+    `levels` are log prices or rates, of shape (dates, series), with NaN for a gap. Results are in
+    the same units. With `volatility`, this is filtered historical simulation.
+
     All the series take the same date and sign, which keeps their dependence and removes any drift.
+
+    Example:
+        >>> levels = np.random.default_rng(0).normal(size=(300, 2)).cumsum(axis=0)
+        >>> Naive().fit(levels).sample(levels, steps=10, paths=100).shape
+        (100, 10, 2)
     """
 
     def __init__(self, random_state: int = 0, volatility: bool = True) -> None:

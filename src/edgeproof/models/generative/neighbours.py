@@ -27,9 +27,18 @@ _KNOTS = np.unique(np.geomspace(1, 500, 24).astype(np.int64))
 class Neighbours(BaseEstimator):
     """A weighted sum of the related series, plus its spread to them, carried across the gap.
 
+    `levels` are log prices or rates, of shape (dates, series), with NaN for a gap. Results are in
+    the same units.
+
     The weights come from a regression of changes that counts those near the gap most. The spread
     is kriged from both sides: a straight line if it wanders, and nearer its usual level if it
     reverts. Where no related series is observed, the fill is the line. Nothing is drawn at random.
+
+    Example:
+        >>> levels = np.random.default_rng(0).normal(size=(300, 2)).cumsum(axis=0)
+        >>> levels[100:105, 0] = np.nan
+        >>> bool(np.isfinite(Neighbours().fill(levels)).all())
+        True
     """
 
     def __init__(self, random_state: int = 0) -> None:

@@ -18,6 +18,9 @@ FORECAST_PATHS = 4000
 class PathModel(BaseEstimator, ABC):
     """A model of several related series, which draws their joint future paths.
 
+    `levels` are log prices or rates, of shape (dates, series), with NaN for a gap. Results are in
+    the same units.
+
     With `volatility`, it sees each change divided by a forecast of its size, `volatility_`.
     `n_parameters_` counts what the model itself learned, and `losses_` is its training curve,
     which is empty if it has none.

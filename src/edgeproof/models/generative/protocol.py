@@ -15,7 +15,11 @@ Quantiles: TypeAlias = Sequence[float] | Floats
 
 
 class Filler(Protocol):
-    """One that keeps its fit after `fill` also has `n_parameters_`."""
+    """A model that fills the gaps in several related series.
+
+    `levels` are log prices or rates, of shape (dates, series), with NaN for a gap. Results are in
+    the same units. A model that keeps its fit after `fill` also has `n_parameters_`.
+    """
 
     def fill(self, levels: Floats, times: Floats | None = None) -> Floats:
         """A copy with each inner gap filled, fitting what that needs. Gaps at the ends stay.

@@ -37,6 +37,11 @@ Epoch: TypeAlias = tuple[float, Floats]
 class QGen(ChainModel):
     """Learns where joint bins go in k steps as the circuit V Sigma(k gamma) V-dagger.
 
+    `levels` are log prices or rates, of shape (dates, series), with NaN for a gap. Results are in
+    the same units.
+
+    Source: "Application of time-series quantum generative model to financial data", eqs. 5 to 7.
+
     Each series takes `bits` qubits, beside `ancillas` that are not measured. V has `layers` (L)
     layers. Adam minimises the negative log-likelihood of the transitions of 1 to `horizon`
     steps. With `shots`, chances are measured from that many draws, and otherwise they are exact.
@@ -46,6 +51,11 @@ class QGen(ChainModel):
 
     Learned, beside what every `ChainModel` learns: `circuit_` and its angles, `parameters_`.
     `n_parameters_` counts the angles, the states' shares and `memory_`.
+
+    Example:
+        >>> levels = np.random.default_rng(0).normal(size=(300, 2)).cumsum(axis=0)
+        >>> QGen(epochs=20).fit(levels).sample(levels, steps=10, paths=100).shape
+        (100, 10, 2)
     """
 
     def __init__(

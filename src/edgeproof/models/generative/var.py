@@ -22,12 +22,23 @@ _LEAST_VARIANCE = 1e-9
 
 
 class VAR(PathModel):
-    """Least squares with an intercept, on the number of lags that has the least AIC.
+    """A vector autoregression with an intercept, on the number of lags that has the least AIC.
+
+    `levels` are log prices or rates, of shape (dates, series), with NaN for a gap. Results are in
+    the same units.
+
+    Source: a rival in Table 1 of "Application of time-series quantum generative model to financial
+    data".
 
     It is fitted to the principal components that vary. That changes no forecast, and lets series
     be constant or collinear. `intercept_`, `coefficients_` (lags, to, from), `covariance_` and
     `residuals_` describe the changes less `mean_`, divided by `scale_`. A path's shocks are whole
     rows of the residuals, which keeps their tails and their dependence.
+
+    Example:
+        >>> levels = np.random.default_rng(0).normal(size=(300, 2)).cumsum(axis=0)
+        >>> VAR(max_lags=5).fit(levels).sample(levels, steps=10, paths=100).shape
+        (100, 10, 2)
     """
 
     def __init__(self, max_lags: int = 50, random_state: int = 0, volatility: bool = True) -> None:

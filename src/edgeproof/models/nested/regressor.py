@@ -18,10 +18,21 @@ from edgeproof.models.nested.scaling import Scaling
 class NestedRegressor(RegressorMixin, BaseEstimator):
     """One of `MODELS`, on features and a label that are winsorised and standardised.
 
+    `X` has shape (rows, features) and `y` (rows,), in any units. Forecasts are in `y`'s.
+
+    Source: Koshiyama, Firoozye and Treleaven (2018), eqs. 2 to 4 and Table 5.
+
     `cv` holds pairs of training and test indices. The settings with the least mean squared error
     over them are refitted on all rows; with no pairs, the most regularised are. `settings`, such
     as an earlier fit's `best_params_`, skips the search. After a search, `errors_` has the mean
     squared error of each point of the grid; otherwise it is None.
+
+    Example:
+        >>> X = np.random.default_rng(0).normal(size=(600, 3))
+        >>> folds = [(np.arange(400), np.arange(400, 500))]
+        >>> model = NestedRegressor("ridge", cv=folds).fit(X[:500], X[:500, 0])
+        >>> model.predict(X[500:]).shape
+        (100,)
     """
 
     def __init__(

@@ -25,7 +25,19 @@ class CNNLSTM(eqx.Module):
 
 
 class CNNLSTMRegressor(NetRegressor):
-    """A convolution over time, a pooling, an LSTM and a dense layer. See `NetRegressor`."""
+    """A convolution over time, a pooling, an LSTM and a dense layer.
+
+    `X` has shape (rows, steps * channels), oldest step first, and `y` (rows,), in any units.
+    Forecasts are in `y`'s. The settings are those of `NetRegressor`.
+
+    Source: "High-Frequency Trading in Bond Returns", appendix 1.6, eqs. 78 to 86.
+
+    Example:
+        >>> X = np.random.default_rng(0).normal(size=(600, 8))
+        >>> model = CNNLSTMRegressor(random_state=0).fit(X[:500], X[:500, -1] * X[:500, -2])
+        >>> model.predict(X[500:]).shape
+        (100,)
+    """
 
     def untrained_net(self, steps: int, random: Generator) -> CNNLSTM:
         return CNNLSTM(self.channels, self.width, random)

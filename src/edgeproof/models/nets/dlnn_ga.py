@@ -43,10 +43,21 @@ class DeepCNN(eqx.Module):
 class DLNNGARegressor(NetRegressor):
     """A deep CNN trained by gradient, whose last layer a genetic algorithm then evolves.
 
+    `X` has shape (rows, steps * channels), oldest step first, and `y` (rows,), in any units.
+    Forecasts are in `y`'s.
+
+    Source: "High-Frequency Trading in Bond Returns", appendix 1.4.
+
     With `seeding="one"` the net's layer joins a random population (the paper's GeneNNv1). With
     `"all"` the others are that layer plus uniform noise (GeneNNv2). The GA minimises eq. 21, with
     the latest rows, which the gradient never saw, weighing as much as all the earlier ones.
     `gradient_loss_` is that loss before the GA, and `search_` the GA's result. See `NetRegressor`.
+
+    Example:
+        >>> X = np.random.default_rng(0).normal(size=(600, 8))
+        >>> model = DLNNGARegressor(random_state=0).fit(X[:500], X[:500, -1] * X[:500, -2])
+        >>> model.predict(X[500:]).shape
+        (100,)
     """
 
     def __init__(

@@ -37,7 +37,19 @@ class DRCNN(eqx.Module):
 
 
 class DRCNNRegressor(NetRegressor):
-    """Four recurrent convolutional layers on a short-time Fourier transform. See `NetRegressor`."""
+    """Four recurrent convolutional layers on a short-time Fourier transform.
+
+    `X` has shape (rows, steps * channels), oldest step first, and `y` (rows,), in any units.
+    Forecasts are in `y`'s. The settings are those of `NetRegressor`.
+
+    Source: "High-Frequency Trading in Bond Returns", section 2.2, eqs. 17 to 21.
+
+    Example:
+        >>> X = np.random.default_rng(0).normal(size=(600, 8))
+        >>> model = DRCNNRegressor(random_state=0).fit(X[:500], X[:500, -1] * X[:500, -2])
+        >>> model.predict(X[500:]).shape
+        (100,)
+    """
 
     def untrained_net(self, steps: int, random: Generator) -> DRCNN:
         return DRCNN(self.channels, self.width, random)

@@ -40,7 +40,19 @@ class GRUCNN(eqx.Module):
 
 
 class GRUCNNRegressor(NetRegressor):
-    """A GRU on the sequence beside a CNN on its matrix of channels by time. See `NetRegressor`."""
+    """A GRU on the sequence beside a CNN on its matrix of channels by time.
+
+    `X` has shape (rows, steps * channels), oldest step first, and `y` (rows,), in any units.
+    Forecasts are in `y`'s. The settings are those of `NetRegressor`.
+
+    Source: "High-Frequency Trading in Bond Returns", appendix 1.7, eqs. 88 and 89.
+
+    Example:
+        >>> X = np.random.default_rng(0).normal(size=(600, 8))
+        >>> model = GRUCNNRegressor(random_state=0).fit(X[:500], X[:500, -1] * X[:500, -2])
+        >>> model.predict(X[500:]).shape
+        (100,)
+    """
 
     def untrained_net(self, steps: int, random: Generator) -> GRUCNN:
         return GRUCNN(steps, self.channels, self.width, random)

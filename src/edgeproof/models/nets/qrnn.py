@@ -59,6 +59,10 @@ def word_amplitudes(values: Floats, knots: Floats) -> Floats:
 class QRNNRegressor(RegressorMixin, BaseEstimator):
     """Reads a row's columns as a sequence of words, oldest first, and forecasts the next word.
 
+    `X` has shape (rows, steps) and `y` (rows,), in any units. Forecasts are in `y`'s.
+
+    Source: "High-Frequency Trading in Bond Returns", appendix 1.8, eqs. 90 to 93.
+
     The 2^word_bits words stand for evenly spaced quantiles of a column, and for bins of about
     equal counts of the target. The forecast is the mean of the target's bins, weighted by the
     chance of measuring each.
@@ -89,6 +93,12 @@ class QRNNRegressor(RegressorMixin, BaseEstimator):
     training_losses_, validation_losses_
         Each epoch's loss for a row: the negative log-likelihood in nats, and three times the
         forecast's squared error over the target's variance.
+
+    Example:
+        >>> X = np.random.default_rng(0).normal(size=(600, 4))
+        >>> model = QRNNRegressor(random_state=0).fit(X[:500], X[:500, -1] * X[:500, -2])
+        >>> model.predict(X[500:]).shape
+        (100,)
     """
 
     def __init__(

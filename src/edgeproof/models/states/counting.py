@@ -19,14 +19,27 @@ MOST_STATES = 65_536
 def lagged_moves(directions: ArrayLike, durations: ArrayLike, lags: int) -> Floats:
     """The models' input, of shape (moves, 2 * lags).
 
+    `directions` and `durations` have shape (moves,), and are the sequence of eq. 2.
+
     Each row holds the last `lags` directions (+1 or -1), oldest first, and then their durations
     in seconds. The first `lags - 1` rows are incomplete and hold NaN.
+
+    Example:
+        >>> lagged_moves([1, -1, 1], [30, 45, 60], lags=2)[-1].tolist()
+        [-1.0, 1.0, 45.0, 60.0]
     """
     return np.hstack([trailing(np.asarray(x, dtype=float), lags) for x in (directions, durations)])
 
 
 def break_even_probability(move_size: float, spread: float) -> float:
-    """Eq. 23: the share of right calls at which trading every move just pays for the spread."""
+    """Eq. 23: the share of right calls at which trading every move just pays for the spread.
+
+    `move_size` (delta) and `spread` (r) are in the same unit, such as pips.
+
+    Example:
+        >>> break_even_probability(move_size=25, spread=2)
+        0.54
+    """
     return (move_size + spread) / (2 * move_size)
 
 

@@ -10,10 +10,17 @@ from edgeproof.models.states.refined import RefinedStateClassifier
 
 
 def binary_average(directions: ArrayLike, durations: ArrayLike) -> Floats:
-    """Eq. 14 along the last axis, oldest move first.
+    """The time-weighted average of moves, oldest first: the state models' eq. 14.
+
+    Both arguments have shape (..., moves). Directions are +1 or -1, and durations are in any one
+    unit. The result has shape (...), and lies between -1 and 1.
 
     A move weighs as much as the time from the start of the sequence to that move's end. Where all
     durations are zero, the weights are equal.
+
+    Example:
+        >>> float(binary_average([-1, 1], [10, 20]))  # weights of 10 and 30
+        0.5
     """
     weights = np.cumsum(np.asarray(durations, dtype=float), axis=-1)
     weights = np.where(weights[..., -1:] > 0, weights, 1.0)
@@ -24,7 +31,19 @@ def binary_average(directions: ArrayLike, durations: ArrayLike) -> Floats:
 class SMBMAClassifier(RefinedStateClassifier):
     """Adds whether the binary average of `n` moves is high, low or between (eqs. 15, 17).
 
+    `X` comes from `lagged_moves`, with shape (moves, 2 * lags). `y` has shape (moves,), and is the
+    direction of each next move: +1 or -1.
+
+    Source: "Algoritmic Trading System Based on State Model for Moving Average in a Binary-Temporal
+    Representation", section 3.4.2.
+
     The search covers n = 3..35 and thresholds from 0 to 1 in steps of 0.05.
+
+    Example:
+        >>> directions, seconds = np.tile([1, 1, -1], 50), np.full(150, 60.0)
+        >>> X, y = lagged_moves(directions, seconds, lags=3)[2:-1], directions[3:]
+        >>> float(SMBMAClassifier(m=2, n=3, threshold=0.2).fit(X, y).score(X, y))
+        1.0
     """
 
     def _lengths(self) -> Sequence[int]:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from edgeproof.arrays import Flags, Floats, Records, on_grid
 from edgeproof.errors import InputError
-from edgeproof.evaluation.exhibits import BarsExhibit, Exhibit
+from edgeproof.evaluation.diagnostics import BarsDiagnostic, Diagnostic
 from edgeproof.evaluation.samples import Samples
 from edgeproof.evaluation.strategy import Context
 from edgeproof.features.directional_changes import DirectionalChanges
@@ -55,9 +55,9 @@ class AnfisIsom(AnfisStrategy[IsomParameters]):
         self._last_price = np.nan
         self._active = self._isom.active()
 
-    def observe(self, points: Records) -> None:
+    def observe(self, bars: Records) -> None:
         """An event belongs to the bin in which its bar opens."""
-        times, prices = np.ascontiguousarray(points["open_time"]), points["price"]
+        times, prices = np.ascontiguousarray(bars["open_time"]), bars["price"]
         if self.parameters.events == "directional-change":
             events = self._changes.feed(times, prices)["time"]
         else:
@@ -73,14 +73,14 @@ class AnfisIsom(AnfisStrategy[IsomParameters]):
         """A decision is about the bar that opens as it is made."""
         return self._active[self._isom.bins(rows.time)]
 
-    def positions(self, points: Records, forecasts: Floats) -> Floats:
-        active = self._active[self._isom.bins(points["time"])]
-        return super().positions(points, np.where(active, forecasts, np.nan))
+    def positions(self, bars: Records, forecasts: Floats) -> Floats:
+        active = self._active[self._isom.bins(bars["time"])]
+        return super().positions(bars, np.where(active, forecasts, np.nan))
 
-    def exhibits(self) -> list[Exhibit]:
+    def diagnostics(self) -> list[Diagnostic]:
         isom = self._isom
         clock = isom.zone.name if isom.zone else "the clock of the data"
-        profile = BarsExhibit(
+        profile = BarsDiagnostic(
             "ISOM profile",
             f"Events of {self.parameters.threshold} in bins of {format_duration(isom.bin_length)}, "
             "over all the data before the latest fit. It trades in the active bins only.",
@@ -91,4 +91,4 @@ class AnfisIsom(AnfisStrategy[IsomParameters]):
             f"time of day, {clock}",
             "events",
         )
-        return [profile, *super().exhibits()]
+        return [profile, *super().diagnostics()]

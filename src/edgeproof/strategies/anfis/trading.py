@@ -3,14 +3,14 @@
 from typing import TypeVar
 
 from edgeproof.arrays import Floats, Records, trailing
-from edgeproof.evaluation.exhibits import Exhibit, PaperFigures
+from edgeproof.evaluation.diagnostics import Diagnostic, PaperFigures
 from edgeproof.evaluation.samples import next_returns
-from edgeproof.evaluation.schedule import Stretch
+from edgeproof.evaluation.schedule import Window
 from edgeproof.evaluation.strategy import Context, LearningStrategy
 from edgeproof.evaluation.walk_forward import Training
 from edgeproof.features.indicators import past_returns
 from edgeproof.models.anfis import check_rule_count
-from edgeproof.strategies.anfis.exhibits import fit_exhibits, paper_tables
+from edgeproof.strategies.anfis.diagnostics import fit_diagnostics, paper_tables
 from edgeproof.strategies.anfis.fit import AnfisParameters, Fit
 from edgeproof.strategies.anfis.rules import HoldRule, TriggerRule
 
@@ -20,8 +20,8 @@ P = TypeVar("P", bound=AnfisParameters)
 class AnfisStrategy(LearningStrategy[P]):
     """Forecasts the next bar's return."""
 
-    default_refit = Stretch(count=100)
-    default_window = Stretch(count=500)
+    default_refit = Window(count=100)
+    default_window = Window(count=500)
     fewest_rows = 50
     slow = True
 
@@ -36,9 +36,9 @@ class AnfisStrategy(LearningStrategy[P]):
     def lookback(self) -> int:
         return self.parameters.lags
 
-    def features(self, points: Records) -> Floats:
+    def features(self, events: Records) -> Floats:
         levels = self.parameters.inputs == "levels"
-        values = points["price"] if levels else past_returns(points, self.context.instrument)
+        values = events["price"] if levels else past_returns(events, self.context.instrument)
         return trailing(values, self.parameters.lags)
 
     def fit(self, training: Training) -> None:
@@ -47,17 +47,17 @@ class AnfisStrategy(LearningStrategy[P]):
     def forecast(self, features: Floats) -> Floats:
         return self._fits[-1].forecast(features)
 
-    def positions(self, points: Records, forecasts: Floats) -> Floats:
+    def positions(self, events: Records, forecasts: Floats) -> Floats:
         is_yield = self.context.instrument.is_yield
-        changes = forecasts * (100.0 if is_yield else points["price"] - points["adjustment"])
-        cost = self.context.round_trip(points) * self.parameters.dead_band
-        return self._rule.feed(points["price"], changes, cost)
+        changes = forecasts * (100.0 if is_yield else events["price"] - events["adjustment"])
+        cost = self.context.round_trip(events) * self.parameters.dead_band
+        return self._rule.feed(events["price"], changes, cost)
 
-    def exhibits(self) -> list[Exhibit]:
-        return fit_exhibits(self._fits[0], self._fits[-1]) if self._fits else []
+    def diagnostics(self) -> list[Diagnostic]:
+        return fit_diagnostics(self._fits[0], self._fits[-1]) if self._fits else []
 
-    def paper_figures(self, points: Records, decisions: Records) -> PaperFigures | None:
-        returns = next_returns(points[len(points) - len(decisions) :], self.context.instrument)
+    def paper_figures(self, events: Records, decisions: Records) -> PaperFigures | None:
+        returns = next_returns(events[len(events) - len(decisions) :], self.context.instrument)
         return paper_tables(decisions["position"][:-1], decisions["forecast"][:-1], returns[:-1])
 
 

@@ -53,11 +53,11 @@ class OwnForecaster(OwnEstimator):
     scales = False
     lookback = 2**62
 
-    def features(self, points: Records) -> Floats:
+    def features(self, events: Records) -> Floats:
         features: Floats = self.parameters.function.call(
-            frame_of(points, [self.context.instrument]),
+            frame_of(events, [self.context.instrument]),
             0,
-            lambda result: as_numbers(result, len(points)),
+            lambda result: as_numbers(result, len(events)),
         )
         return features
 

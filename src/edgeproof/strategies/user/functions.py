@@ -82,10 +82,10 @@ class _Called:
         wishes[:, 0] = _flat_where_missing(wishes[:, 0])
         return wishes
 
-    def feed(self, points: Records) -> Records:
-        bars = points if self._history is None else np.concatenate([self._history, points])
+    def feed(self, events: Records) -> Records:
+        bars = events if self._history is None else np.concatenate([self._history, events])
         self._history, start = bars, self._schedule.start
-        times = points["time"][np.searchsorted(points["time"], start) :]
+        times = events["time"][np.searchsorted(events["time"], start) :]
         wishes = np.full((len(bars), self._width), np.nan)
         if len(times):
             seen, wishes = self._longest.pop() if self._longest else (None, wishes)

@@ -17,7 +17,7 @@ from edgeproof.market.panels import Panel
 from edgeproof.models.generative import FILLERS, MODELS
 from edgeproof.models.generative.protocol import inner_gaps
 from edgeproof.study.forecasting import histories
-from edgeproof.study.forecasting.requests import Candidate, Request, candidates
+from edgeproof.study.forecasting.settings import Candidate, Request, candidates
 from edgeproof.study.forecasting.trading_time import trading_time
 from edgeproof.study.progress import Progress
 from edgeproof.study.wording import counted

@@ -16,16 +16,16 @@ from edgeproof.evaluation.engine import Engine
 from edgeproof.evaluation.schedule import Schedule
 from edgeproof.evaluation.strategy import Decider, Strategy
 from edgeproof.evaluation.targets import Advance, Market, Targets
+from edgeproof.market.data_sources import named_sources
 from edgeproof.market.keywords import option
 from edgeproof.market.options import (
     LOWER_CASE,
+    FormatOptions,
     Options,
     ReadOptions,
-    SpellingOptions,
     ZoneOption,
     typed,
 )
-from edgeproof.market.origins import named_origins
 from edgeproof.market.sources import gather
 from edgeproof.market.statements.files import read_results, summary_in
 from edgeproof.market.statements.records import Statement
@@ -41,12 +41,12 @@ from edgeproof.study.progress import Progress
 from edgeproof.study.records import Entry
 from edgeproof.study.results import TrialResult
 from edgeproof.study.settings import listed
-from edgeproof.study.trials import Batch, Findings, Latest, Origin, Trial
+from edgeproof.study.trials import Batch, DataSource, Findings, Latest, Trial
 
 FAMILY = "made elsewhere"
 
 
-class ImportSettings(SpellingOptions):
+class ImportSettings(FormatOptions):
     tries: Annotated[int, Field(ge=1, le=10**9)] | None = option(
         "N", "How many variants were tried in all, with those that were thrown away."
     )
@@ -155,7 +155,7 @@ class ImportedBatch(Batch):
     """The tries in one file."""
 
     def __init__(
-        self, name: str, files: Sequence[Origin], quotes: object, settings: ImportSettings
+        self, name: str, files: Sequence[DataSource], quotes: object, settings: ImportSettings
     ) -> None:
         """After the file itself, `files` may hold TradingView's summary of it."""
         super().__init__()
@@ -198,8 +198,8 @@ class ImportedBatch(Batch):
             for label in self._found
         ]
 
-    def origins(self, trial: Trial) -> list[Origin]:
-        return [*self._files, *(origin for one in self._quotes for origin in one.origins)]
+    def data_sources(self, trial: Trial) -> list[DataSource]:
+        return [*self._files, *(origin for one in self._quotes for origin in one.data_sources)]
 
     def options(self) -> object:
         return {
@@ -213,7 +213,7 @@ class ImportedBatch(Batch):
         }
         if self._quotes:
             entry["quotes"] = {
-                one.name: [self.place(origin, folder) for origin in one.origins]
+                one.name: [self.place(origin, folder) for origin in one.data_sources]
                 for one in self._quotes
             }
         return entry | self._settings.typed_values()
@@ -251,8 +251,8 @@ class ImportPlan:
         settings = ImportSettings.check(self.settings)
         files = [
             (named.name, one)
-            for named in named_origins(self.results, ReadOptions())
-            for one in named.origins
+            for named in named_sources(self.results, ReadOptions())
+            for one in named.data_sources
         ]
         summaries = [one for _, one in files if summary_in(one)]
         if summaries and (len(summaries), len(files)) != (1, 2):

@@ -10,7 +10,7 @@ from edgeproof.arrays import Records
 from edgeproof.errors import InputError, unknown
 from edgeproof.evaluation.engine import Engine
 from edgeproof.evaluation.model_execution import ModelExecution, PackageHolding
-from edgeproof.evaluation.schedule import Schedule, Stretch
+from edgeproof.evaluation.schedule import Schedule, Window
 from edgeproof.evaluation.strategy import Context
 from edgeproof.evaluation.targets import EachAlone, Market, Targets
 from edgeproof.market.instrument import Instrument
@@ -28,7 +28,7 @@ from edgeproof.study.settings import Given, listed
 from edgeproof.study.swaptions.findings import book_findings
 from edgeproof.study.swaptions.histories import EPOCH, Histories, load_histories
 from edgeproof.study.swaptions.settings import SOURCES, SwaptionData, SwaptionSettings, names_in
-from edgeproof.study.trials import Batch, Findings, Latest, Origin, Trial
+from edgeproof.study.trials import Batch, DataSource, Findings, Latest, Trial
 
 DEFAULT_MODEL = "lasso"
 _BASIS_POINT = 1e-4
@@ -93,7 +93,7 @@ class Book(Trial):
         runs = {
             name: (
                 self.spec.family(parameters, Context(Instrument(name, "bars", None))),
-                Schedule(start, Stretch(), Stretch(), seed_of(settings.seed, model, name)),
+                Schedule(start, Window(), Window(), seed_of(settings.seed, model, name)),
             )
             for name in market
         }
@@ -127,16 +127,18 @@ class SwaptionBatch(Batch):
         super().__init__()
         self._data = data
 
-    def origins(self, trial: Trial) -> list[Origin]:
-        origins = [
-            o for named in self._data.sources.values() for item in named for o in item.origins
+    def data_sources(self, trial: Trial) -> list[DataSource]:
+        data_sources = [
+            o for named in self._data.sources.values() for item in named for o in item.data_sources
         ]
-        return [*origins, *filter(None, [self._data.correlation_file])]
+        return [*data_sources, *filter(None, [self._data.correlation_file])]
 
     def entry(self, trial: Trial, folder: StudyFolder, start: int) -> Entry:
         data, entry = self._data, dict[str, object](model=trial.spec.label)
         for key, named in data.sources.items():
-            entry[key] = [self.place(origin, folder) for item in named for origin in item.origins]
+            entry[key] = [
+                self.place(origin, folder) for item in named for origin in item.data_sources
+            ]
         entry |= {
             key: value for key, value in data.settings.typed_values().items() if key != "timeout"
         }
@@ -202,7 +204,7 @@ class SwaptionPlan:
             o if isinstance(o, Path) else id(o)
             for named in data.sources.values()
             for one in named
-            for o in one.origins
+            for o in one.data_sources
         ]
         batch = planner.batches.setdefault((*places, data.settings), SwaptionBatch(data))
         specs = (

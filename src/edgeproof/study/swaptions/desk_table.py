@@ -6,10 +6,10 @@ from pathlib import Path
 import polars as pl
 
 from edgeproof.errors import InputError
-from edgeproof.market.origins import Named
-from edgeproof.market.reading.archives import open_sheets
+from edgeproof.market.data_sources import Named
+from edgeproof.market.reading.archives import open_tables
 from edgeproof.market.reading.numbers import NumberReader, is_missing
-from edgeproof.market.reading.sheets import FrameSheet
+from edgeproof.market.reading.raw_tables import FrameTable
 from edgeproof.market.reading.times import TimeReader
 from edgeproof.market.units import DAY
 
@@ -22,11 +22,11 @@ def read_desk_table(named: Sequence[Named]) -> tuple[pl.DataFrame, list[str], li
     sheets = [
         sheet
         for item in named
-        for origin in item.origins
+        for origin in item.data_sources
         for sheet in (
-            open_sheets(origin)
+            open_tables(origin)
             if isinstance(origin, Path)
-            else [FrameSheet("the table", origin.lazy(), "table")]
+            else [FrameTable("the table", origin.lazy(), "table")]
         )
     ]
     if len(sheets) != 1:

@@ -59,7 +59,7 @@ class TradeHistory:
             features=self.rows.select(pl.col(self.features).cast(pl.Float64)).to_numpy(order="c"),
             label=self.rows["excess_return"].cast(pl.Float64).to_numpy(),
             label_known_at=known.to_numpy(),
-            points=times.astype([("time", "i8")]),
+            events=times.astype([("time", "i8")]),
         )
 
 

@@ -9,7 +9,7 @@ from typing import TypeVar
 import polars as pl
 
 from edgeproof.errors import InputError
-from edgeproof.market.origins import Named
+from edgeproof.market.data_sources import Named
 from edgeproof.market.sources import read_series
 from edgeproof.market.term_structures import Curves, Vols
 from edgeproof.rates.dates import days_of
@@ -25,14 +25,14 @@ def load_market(
     """And what was set aside in reading."""
     curves = _read(sources["curves"], "curves", Curves, settings)
     vols = _read(sources["vols"], "vols", Vols, settings)
-    notes = [f"{one.name}: {line}" for one in (vols, curves) for line in one.tally.lines()]
+    notes = [f"{one.name}: {line}" for one in (vols, curves) for line in one.row_counts.lines()]
     return SwaptionMarket.build(curves, vols, settings), notes
 
 
 def _read(given: Sequence[Named], option: str, kind: type[Kind], settings: PricingSettings) -> Kind:
-    origins = [origin for item in given for origin in item.origins]
-    name = given[0].name or (origins[0].stem if isinstance(origins[0], Path) else option)
-    found = read_series({name: origins}, settings.read_options())
+    data_sources = [origin for item in given for origin in item.data_sources]
+    name = given[0].name or (data_sources[0].stem if isinstance(data_sources[0], Path) else option)
+    found = read_series({name: data_sources}, settings.read_options())
     if len(found) != 1 or not isinstance(found[0], kind):
         held = " and ".join(sorted({one.kind for one in found}))
         raise InputError(f"`{option}` must hold {option} alone, and {name} holds {held} data.")

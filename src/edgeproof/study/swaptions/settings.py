@@ -10,9 +10,9 @@ from typing import Annotated, Literal, Self, TypedDict
 from pydantic import BeforeValidator, Field
 
 from edgeproof.errors import InputError
+from edgeproof.market.data_sources import Named, named_sources
 from edgeproof.market.keywords import option
-from edgeproof.market.options import LOWER_CASE, DurationOption, ReadOptions, SpellingOptions, typed
-from edgeproof.market.origins import Named, named_origins
+from edgeproof.market.options import LOWER_CASE, DurationOption, FormatOptions, ReadOptions, typed
 from edgeproof.market.units import DAY, WEEK
 from edgeproof.rates.market import MarketOptions
 from edgeproof.rates.spreads import DEFAULT_TRADES, CalendarSpread
@@ -67,7 +67,7 @@ class SwaptionKeywords(PricingKeywords, total=False):
     simulated: bool
 
 
-class PricingSettings(SpellingOptions, MarketOptions):
+class PricingSettings(FormatOptions, MarketOptions):
     as_of: Annotated[date, typed(_day)] | None = option("DATE", "Use no data after this date.")
 
     def read_options(self) -> ReadOptions:
@@ -132,7 +132,7 @@ class SwaptionData:
         if isinstance(file := settings.correlation, Path) and not file.expanduser().is_file():
             raise InputError(f"`correlation={file}` is neither a number nor a file. Check it.")
         options = settings.read_options()
-        return cls({key: [*named_origins(item, options)] for key, item in data.items()}, settings)
+        return cls({key: [*named_sources(item, options)] for key, item in data.items()}, settings)
 
     @property
     def correlation_file(self) -> Path | None:

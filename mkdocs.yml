@@ -1,0 +1,54 @@
+site_name: edgeproof
+theme:
+  name: readthedocs
+  highlightjs: false
+use_directory_urls: false
+markdown_extensions: [tables, toc, pymdownx.highlight, pymdownx.superfences]
+validation:
+  omitted_files: warn
+  anchors: warn
+nav:
+  - index.md
+  - tutorial.md
+  - Guides:
+      - guides/own-rule.md
+      - guides/portfolios.md
+      - guides/stops.md
+      - guides/outside-data.md
+      - guides/judging.md
+      - guides/going-live.md
+      - guides/swaption-desk.md
+      - guides/cluster.md
+      - guides/forecasts.md
+      - guides/fetch.md
+  - Concepts:
+      - concepts/studies.md
+      - concepts/verdict.md
+      - concepts/fills.md
+      - concepts/data.md
+      - concepts/data-quality.md
+      - concepts/architecture.md
+      - concepts/glossary.md
+  - Papers:
+      - papers/state-models.md
+      - papers/anfis.md
+      - papers/bond-forecasters.md
+      - papers/swaptions.md
+      - papers/qgen.md
+  - Methods:
+      - methods/anfis-estimator.md
+      - methods/nets.md
+      - methods/qrnn.md
+      - methods/tuned-models.md
+      - methods/optimisers.md
+      - methods/rates.md
+      - methods/calendar-spreads.md
+      - methods/swaption-models.md
+      - methods/forecast-models.md
+  - Evidence:
+      - evidence/benchmarks.md
+      - evidence/replication.md
+  - Reference:
+      - reference/options.md
+      - reference/results.md
+      - reference/api.md
