@@ -58,8 +58,12 @@ def _fields(kind: type) -> str:
     )
     told = dict(re.findall(r'^    (\w+): [^\n]*\n    """(.*?)"""', source, re.M | re.S))
     told |= {name: one.meaning for name, one in figures_of(kind).items()}
-    rows = [[f"`{one.name}`", told.get(one.name, "")] for one in dataclasses.fields(kind)]
-    return _table(["Key", "Meaning"], rows)
+    names = [one.name for one in dataclasses.fields(kind)]
+    plain = ", ".join(f"`{name}`" for name in names if name not in told)
+    table = _table(
+        ["Key", "Meaning"], [[f"`{name}`", told[name]] for name in names if name in told]
+    )
+    return table + f"\n\nAlso {plain}." * bool(plain)
 
 
 def results() -> str:

@@ -53,7 +53,7 @@ def test_the_examples_run(page, samples, command, tmp_path, monkeypatch, capsys)
     text, names, printed = page.read_text(), {}, ""
     if "edgeproof simulate" not in text or page.parent.name not in ("docs", "guides"):
         shutil.copytree(samples, tmp_path, dirs_exist_ok=True)
-    monkeypatch.setenv("COLUMNS", "100")
+    monkeypatch.setenv("COLUMNS", "110")
     for block in BLOCK.finditer(text):
         language, title, code = block.groups()
         if title == "output":

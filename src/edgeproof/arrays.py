@@ -36,6 +36,11 @@ def vectorised(function: Kernel) -> Kernel:
     return cast(Kernel, _Kernel(function, fastmath={"reassoc", "contract"}))
 
 
+def inlined(function: Kernel) -> Kernel:
+    """As `compiled`, for a function of numbers that must not stop its caller's loop vectorising."""
+    return cast(Kernel, _Kernel(function, forceinline=True, fastmath={"contract"}))
+
+
 def compiled_if_long(function: Kernel) -> Kernel:
     """As `compiled`, but plain Python until its first arguments have had many rows in all.
 

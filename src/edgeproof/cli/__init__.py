@@ -50,6 +50,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     state.debug = "--debug" in given  # taken out here, so that it may stand anywhere
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal may lack a character that we print
+    if given[:1] == ["run"] and any(".py:" in word for word in given) and not state.debug:
+        from edgeproof.study.spawning import start_early
+
+        start_early()
     for command in COMMANDS:
         if command.__name__ in given[:2]:
             add_settings(command)

@@ -1,5 +1,6 @@
 """Messages, results and progress."""
 
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -23,7 +24,9 @@ _WIDTH_OF_A_LOG = 160
 
 def console(*, stderr: bool = False) -> Console:
     stream = sys.stderr if stderr else sys.stdout
-    return Console(stderr=stderr, width=None if stream.isatty() else _WIDTH_OF_A_LOG)
+    return Console(
+        stderr=stderr, width=None if stream.isatty() or "COLUMNS" in os.environ else _WIDTH_OF_A_LOG
+    )
 
 
 def say(message: str, style: str = "") -> None:

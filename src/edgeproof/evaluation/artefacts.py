@@ -104,19 +104,21 @@ def slow_drift(returns: Floats) -> Floats:
 
     The nearest days are left out of that choice, so that a quick pattern does not pass for a drift.
     """
-    count, sums = len(returns), np.append(0.0, np.cumsum(returns))
+    count = len(returns)
 
-    def around(reach: int) -> tuple[Floats, Floats]:
+    def around(values: Floats, reach: int) -> tuple[Floats, Floats]:
+        sums = np.append(0.0, np.cumsum(values))
         first, last = (np.clip(np.arange(count) + step, 0, count) for step in (-reach, reach + 1))
         return sums[last] - sums[first], (last - first).astype(float)
 
-    near, nearest = around(2)
-    windows = [around(reach) for reach in (5, 10, 20, 40, 80, 160, 320) if 2 * reach < count]
-    windows.append(around(count))
+    near, nearest = around(returns, 2)
+    reaches = [*(reach for reach in (5, 10, 20, 40, 80, 160, 320) if 2 * reach < count), count]
     errors = [
         ((returns - (total - near) / np.maximum(days - nearest, 1)) ** 2).sum()
-        for total, days in windows
+        for total, days in (around(returns, reach) for reach in reaches)
     ]
     # A drift too faint to foretell anything may still be what a slow rule lives on.
-    total, days = windows[min(int(np.argmin(errors)), 4, len(windows) - 1)]
-    return total / days
+    reach = reaches[min(int(np.argmin(errors)), 4, len(reaches) - 1)]
+    drift = np.divide(*around(returns, reach))
+    # A mean blurs a sudden change of interest. Smoothing what it missed puts most of that back.
+    return np.asarray(drift + np.divide(*around(returns - drift, reach)))

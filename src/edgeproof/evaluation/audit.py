@@ -14,7 +14,7 @@ from edgeproof.market.units import DAY, HOUR, WEEK
 from edgeproof.market.zones import format_time
 
 _TOLERANCE = 1e-6
-_EARLY_ROWS = 4000
+_EARLY_ROWS, _CUTS_TO_EXPLAIN = 4000, 8
 _LENGTH_HINT = (
     " Other later prices changed nothing, so it may depend on how many rows there are: through "
     "len(), several runs of random numbers, or rounding in a transform of the whole series."
@@ -88,7 +88,8 @@ def audit(
             findings += rerun.after(first + int(cut), rising=index % 2 == 0)
             if advance:
                 advance((number + (index + 1) / len(cuts)) / len(probes))
-            if any(finding.time <= seen["time"][first] for finding in findings):
+            explained = index >= _CUTS_TO_EXPLAIN or any(one.how == "altered" for one in findings)
+            if explained and any(finding.time <= seen["time"][first] for finding in findings):
                 break  # nothing can be earlier
         reruns += rerun.finished
         if not findings and rerun.errors and len(rerun.errors) >= rerun.finished:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from edgeproof.arrays import Floats
-from edgeproof.market.units import MINUTE
+from edgeproof.market.units import DAY, MINUTE
 
 _MOST_WINS, _LARGEST_LOSS_IN_WINS = 0.75, 2.0
 _RAISED_STAKE = 1.4
@@ -26,7 +26,8 @@ def sits_out_losses(results: Floats) -> bool:
 
 
 def open_losses(closed: pl.DataFrame, *, marked: bool) -> Floats:
-    """As many large losses may still be open as the trades that it has held at once.
+    """As many large losses may still be open as the trades that it has held at once; or if that
+    is unknown, as it has closed in one day.
 
     If its record is that of one who sits out losses, they may be as large as all its profit. Where
     the trades are `marked` at quotes, such dips are seen, and tested as risk.
@@ -39,6 +40,8 @@ def open_losses(closed: pl.DataFrame, *, marked: bool) -> Floats:
     exits = closed["exit_time"].to_numpy()
     entries = np.sort(closed["entry_time"].fill_null(closed["exit_time"]).to_numpy())
     at_once = (np.arange(1, len(net) + 1) - np.searchsorted(exits, entries, side="right")).max()
+    if not closed["entry_time"].count():
+        at_once = np.unique(exits // DAY, return_counts=True)[1].max()
     return np.full(
         len(net), max(at_once, 1) * np.quantile(losses, 0.9) / len(net) if len(losses) else 0.0
     )

@@ -38,6 +38,7 @@ class RestingOrder:
     side: Literal["buy", "sell"] | None
     """None for an exit that goes with whichever entry order fills."""
     size: float
+    """As a share of the capital."""
     price: float | None
     """None for the exit of a trade that has not been filled yet."""
     distance: float | None = None

@@ -5,15 +5,16 @@ shifted Black, add the shift to the forward and the strike.
 """
 
 import math
-from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edgeproof.arrays import Floats, compiled
+from edgeproof.arrays import Floats, compiled, inlined
 from edgeproof.errors import InputError
 from edgeproof.rates.broadcasting import pointwise
+from edgeproof.series import exp, normal_excess
 
+_FARTHEST_SCORE = 37.0
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 
@@ -30,7 +31,7 @@ def bachelier(
         >>> round(float(bachelier(0.03, 0.03, 0.008, 1, 1)), 6)  # 0.008 / sqrt(2 pi)
         0.003192
     """
-    return pointwise(partial(_values, False), forward, strike, vol, expiry, sign)
+    return pointwise(_normal_values, forward, strike, vol, expiry, sign)
 
 
 def black(
@@ -47,7 +48,7 @@ def black(
         0.00239
     """
     require_positive(forward, strike, "Black's formula")
-    return pointwise(partial(_values, True), forward, strike, vol, expiry, sign)
+    return pointwise(_lognormal_values, forward, strike, vol, expiry, sign)
 
 
 def bachelier_vol(
@@ -73,12 +74,12 @@ def require_positive(forward: ArrayLike, strike: ArrayLike, model: str) -> None:
         )
 
 
-@compiled
+@inlined
 def _normal_time_value(forward: float, strike: float, deviation: float) -> tuple[float, float]:
     """The value above intrinsic, and its slope in `deviation`, the vol times the root of time."""
-    score = -abs(forward - strike) / deviation
-    density = math.exp(-score * score / 2) / _ROOT_TWO_PI
-    return deviation * (density + score * _below(score)), density
+    score = min(abs(forward - strike) / deviation, _FARTHEST_SCORE)
+    density = exp(-score * score / 2) / _ROOT_TWO_PI * (score < _FARTHEST_SCORE)
+    return deviation * density * normal_excess(score), density
 
 
 @compiled
@@ -93,21 +94,32 @@ def _below(score: float) -> float:
     return math.erfc(-score / math.sqrt(2.0)) / 2
 
 
+@inlined
+def _value(intrinsic: float, time_value: float, vol: float, expiry: float) -> float:
+    value = (0.0 if intrinsic < 0 else intrinsic) + (0.0 if vol == 0 or expiry == 0 else time_value)
+    return np.nan if vol < 0 or expiry < 0 else value
+
+
 @compiled
-def _values(
-    lognormal: bool, forward: Floats, strike: Floats, vol: Floats, expiry: Floats, sign: Floats
+def _normal_values(
+    forward: Floats, strike: Floats, vol: Floats, expiry: Floats, sign: Floats
 ) -> Floats:
     found = np.empty(len(forward))
     for i in range(len(found)):
-        found[i] = np.maximum(sign[i] * (forward[i] - strike[i]), 0.0)
-        if vol[i] < 0 or expiry[i] < 0:
-            found[i] = np.nan
-        elif expiry[i] != 0 and vol[i] != 0:
-            deviation = vol[i] * math.sqrt(expiry[i])
-            if lognormal:
-                found[i] += _lognormal_time_value(forward[i], strike[i], deviation)
-            else:
-                found[i] += _normal_time_value(forward[i], strike[i], deviation)[0]
+        found[i] = _normal_time_value(forward[i], strike[i], vol[i] * np.sqrt(expiry[i]))[0]
+    for i in range(len(found)):
+        found[i] = _value(sign[i] * (forward[i] - strike[i]), found[i], vol[i], expiry[i])
+    return found
+
+
+@compiled
+def _lognormal_values(
+    forward: Floats, strike: Floats, vol: Floats, expiry: Floats, sign: Floats
+) -> Floats:
+    found = np.empty(len(forward))
+    for i in range(len(found)):
+        time_value = _lognormal_time_value(forward[i], strike[i], vol[i] * np.sqrt(expiry[i]))
+        found[i] = _value(sign[i] * (forward[i] - strike[i]), time_value, vol[i], expiry[i])
     return found
 
 

@@ -94,6 +94,7 @@ class Risks:
     """In basis points of notional, for a long. A sold leg's have their signs turned."""
 
     value: float
+    """In basis points of notional, as the sensitivities are."""
     delta: float
     """For a rise of 1 bp in the forward, with the annuity and the normal vol held."""
     gamma: float
@@ -115,9 +116,11 @@ class Valued(Risks):
     """In percent, as `strike` and `breakevens` are."""
     strike: float
     annuity: float
+    """Of the swap, in years."""
     vol: float
     """Normal, in basis points. For a calendar spread, that of its long leg."""
     correlation: float | None
+    """Of the two swap rates behind a mid-curve."""
     breakevens: list[float]
     """The swap rates at the first expiry at which it neither gains nor loses."""
     amount: float
@@ -127,8 +130,10 @@ class Valued(Risks):
 @dataclass(frozen=True, kw_only=True)
 class Price(Valued):
     date: str
+    """Of the quotes that were used."""
     notional: float
     legs: list[Valued]
+    """Each has the keys above `date`."""
     inputs: dict[str, str]
     """For each input, `quoted`, `interpolated`, `held flat`, `estimated`, `stale` and so on."""
     notes: list[str]

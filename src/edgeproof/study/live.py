@@ -27,6 +27,7 @@ class Decision:
     time: str
     """When it was made, in ISO 8601."""
     position: float
+    """To hold from now on. Its order fills at a later quote, as in the backtest."""
     forecast: float | None
     price: float
     """The mid that it was made on."""

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -15,14 +14,8 @@ from typing import Any
 from edgeproof.evaluation.targets import Market
 from edgeproof.market.units import SECOND, format_duration
 from edgeproof.study.computing import Outcome, Task, compute, failure_text, unfinished
+from edgeproof.study.spawning import THREAD_LIMITS, new_process
 
-_IDLE_SECONDS = 60
-_THREAD_LIMITS = (
-    "POLARS_MAX_THREADS",
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-)
 _TOKENS = count()
 
 
@@ -39,26 +32,9 @@ _HELD: dict[int, Market] = {}
 """In a worker: the data of its latest trial."""
 
 
-def _follow_parent(parent: int) -> None:
-    """A killed run leaves no worker behind."""
-    import psutil
-
-    def watch(process: Any) -> None:
-        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.2)
-
-    def end() -> None:
-        try:
-            watch(psutil.Process(parent))
-        finally:
-            os._exit(1)
-
-    threading.Thread(target=end, daemon=True).start()
-
-
 def _take(token: int, market: Market, surroundings: _Surroundings) -> None:
     os.chdir(surroundings.folder)
-    limits = {name: os.environ[name] for name in _THREAD_LIMITS if name in os.environ}
+    limits = {name: os.environ[name] for name in THREAD_LIMITS if name in os.environ}
     os.environ.clear()
     os.environ.update(surroundings.environment | limits)
     sys.path[:] = surroundings.path
@@ -82,23 +58,9 @@ class Worker:
         self.future: Future[Any] = Future()
         self._loading = False
 
-    def warm_up(self) -> None:
-        from joblib.externals.loky import ProcessPoolExecutor
-
-        if self._pool is None:
-            limits = dict.fromkeys(_THREAD_LIMITS, "1")
-            self._pool = ProcessPoolExecutor(
-                1,
-                timeout=_IDLE_SECONDS,
-                initializer=_follow_parent,
-                initargs=(os.getpid(),),
-                env=limits,
-            )
-            self._pool.submit(int)
-
     def begin(self, task: Task, market: Market) -> None:
         """The data goes first, so that starting and loading are no part of the trial's time."""
-        self.warm_up()
+        self._pool = self._pool or new_process()
         self.job, self._loading = (task, market), market is not self._market
         if self._loading:
             self._market, self._token = market, next(_TOKENS)
@@ -150,12 +112,6 @@ class Worker:
 
 
 _IDLE: list[Worker] = []
-
-
-def warm_up() -> None:
-    """Start a worker while the data is being read."""
-    _IDLE[:] = _IDLE or [Worker()]
-    _IDLE[-1].warm_up()
 
 
 def in_processes(

@@ -20,10 +20,13 @@ class Share:
     gross_return: float
     net_return: float
     cost: float
+    """Its gross return less its net."""
     profit_share: float | None
     """Of the portfolio's net return, if that is not zero."""
     cost_share: float | None
+    """Of the portfolio's costs."""
     mean_exposure: float
+    """Its mean position, with its sign."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,8 +128,11 @@ class ImportFigures:
 @dataclass(frozen=True, kw_only=True)
 class _Names:
     trial: str
+    """Its id."""
     instrument: str
+    """Or the portfolio's name."""
     strategy: str
+    """Its SPEC."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -155,13 +161,19 @@ class TrialResult(
     group: str | None = figure("As given.")
     family: str | None = figure("`strategy` without its parameters.")
     parameters: dict[str, Scalar] = field(default_factory=dict)
+    """Those that the SPEC gave."""
     settings: dict[str, Scalar | list[Scalar]] = field(default_factory=dict)
+    """The options that it ran with."""
     set_aside: list[str] = field(default_factory=list)
+    """What was dropped or repaired in its data."""
     yardstick: bool = False
     """A benchmark: shown, and not tested."""
     user_written: bool = False
+    """Whether its code is the user's own."""
     simulated: bool = False
+    """Whether its data was said to be simulated."""
     outdated: bool = False
+    """Whether its data or edgeproof has changed since it was computed."""
 
 
 @dataclass(frozen=True)

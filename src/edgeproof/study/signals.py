@@ -45,14 +45,18 @@ class Signal(Size):
     verdict: Verdict | None
     """None for a benchmark, and for a trial that no longer makes the decisions that were judged."""
     position: float | None = None
+    """To hold now, as a share of the capital. On yields, +1 gains as the yield rises."""
     time: str | None = None
     """Of the last quote, or the close of the last bar."""
     decided_at: str | None = None
+    """The time of the last decision."""
     forecast: float | None = None
+    """Of that decision."""
     next_move_up: float | None = None
     """For a state model, the mids at which the next move ends."""
     next_move_down: float | None = None
     note: str | None = None
+    """Why there is no position, or what to know of it."""
     reason: str | None = None
     """For `unproven`, as in summary.json."""
     orders: tuple[RestingOrder, ...] | None = None

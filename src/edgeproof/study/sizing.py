@@ -87,14 +87,17 @@ class Size:
     """What `signal` adds for a capital. Money is in `currency`."""
 
     currency: str | None = None
+    """Of the capital."""
     unit: str | None = None
     """What `units` counts: the base currency's code, `contracts`, `shares` or `DV01`."""
     units: float | None = None
     """To hold, rounded to what can be dealt."""
     lots: float | None = None
+    """For a pair, `units` in standard lots."""
     dv01: float | None = None
     """For a yield, the money gained as it rises by 1 bp."""
     held: float | None = None
+    """From the file of what is held."""
     order: float | None = None
     """`units` less what is held; 0 if that is too small to deal."""
     leverage: float | None = None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Ints, compiled
+from edgeproof.arrays import Floats, Ints, compiled, vectorised
 from edgeproof.models.anfis.bells import bell_grades
 from edgeproof.models.anfis.rules import Rules
 
@@ -141,7 +141,7 @@ def _outputs(terms: Floats, strengths: Floats, consequents: Floats) -> Floats:
     return output
 
 
-@compiled
+@vectorised
 def _backward(
     shares: Floats,
     terms: Floats,
@@ -183,8 +183,7 @@ def _backward(
             by_centre = by_width = by_slope = 0.0
             for row in range(rows):
                 share = pull[row] * (1 - grade[row])
-                if values[row] != centre:
-                    by_centre += share / (values[row] - centre)
+                by_centre += share / (values[row] - centre) if values[row] != centre else 0.0
                 by_width += share
                 by_slope += share * logs[row]
             gradient[0, feature, bell] += 2 * slope * by_centre
