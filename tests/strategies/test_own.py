@@ -253,3 +253,14 @@ def test_files_in_two_folders_each_get_their_own_modules(command, write):
         Path(folder, "a.py").write_text("from sides import SIDE\nf = lambda b: [SIDE] * len(b)")
     command(RUN, "long/a.py:f -s short/a.py:f")
     assert edgeproof.load("study").trades["side"].to_list() == [1, -1]
+
+
+@pytest.mark.parametrize("peeks", ["True", "pl.int_range(pl.len()) % 24 == 7"])
+def test_a_leak_in_one_setting_of_a_grid_is_caught(peeks):
+    def rule(bars, n):
+        change = pl.col("close").diff()
+        ahead = pl.when(eval(peeks)).then(change.shift(-1)).otherwise(0)
+        return (ahead if n == 4 else change.shift(n)).sign()
+
+    study = edgeproof.run({"x": echoing(2400)}, edgeproof.grid(rule, n=range(1, 13)), spread=0)
+    assert study.summary.filter(verdict="looks-ahead")["n"].to_list() == [4]

@@ -182,3 +182,11 @@ def test_marking_shows_the_dip_that_a_closed_trade_hides():
     trades = pl.DataFrame([trade | {"entry_price": 100.0, "exit_price": 101.0}])
     study = edgeproof.judge(trades, quotes=quotes.with_columns(ask="bid"))
     assert study.returns["net_return"].to_list() == pytest.approx([0, -6, -14, 12, 10])
+
+
+def test_a_list_as_a_european_spreadsheet_saves_it(tmp_path):
+    (path := tmp_path / "trades.csv").write_text(
+        "My trades\nProfit;Symbol;Size;Close time\n"
+        "1.250;eur/usd;1,5;15.01.2024 10:00\n-2.000;EURUSD;0,25;16.01.2024 11:00\n"
+    )
+    assert only(path).net_profit == -750

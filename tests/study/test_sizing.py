@@ -85,7 +85,7 @@ def test_what_is_held_gives_the_order(tmp_path, command):
         200_000,
         0,
     ]
-    assert "281,000" in command(words).out
+    assert all(word in command(words).out for word in ("281,000", "AUDNZD"))
     held.write_text("instrument,units\nJPYUSD,5\n")
     assert "Give it as USDJPY" in command(words).err
     assert "needs --capital" in command("signal study --held held.csv").err

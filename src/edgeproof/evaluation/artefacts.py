@@ -76,9 +76,12 @@ def one_sided_jumps(opens: Floats, closes: Floats) -> Flags:
     found = np.zeros(len(closes), dtype=bool)
     moves, gaps = (on_grid(np.append(0.0, ends[1:] - closes[:-1])) for ends in (closes, opens))
     usual = _deviation(moves)
-    for changes, deviation in ((moves, usual), (gaps, min(_deviation(gaps), usual))):
-        # Where opens mostly repeat the close, the few that do not are judged beside whole moves.
-        deviation = deviation if (changes != 0).mean() > 0.2 else usual / _JUMP
+    sizes = [(moves, usual if (moves != 0).mean() > 0.2 else usual / _JUMP)]
+    if (gaps != 0).mean() > 0.2:
+        sizes.append((gaps, min(_deviation(gaps), usual)))
+    else:  # opens mostly repeat the close, so even a small gap stands out
+        sizes += [(gaps, usual / _JUMP**power) for power in (1, 2, 3)]
+    for changes, deviation in sizes:
         ups, downs = changes > _JUMP * deviation, changes < -_JUMP * deviation
         most, rest = sorted((ups, downs), key=np.count_nonzero, reverse=True)
         if most.sum() >= 6 + 3 * rest.sum() and most.mean() < 0.15:

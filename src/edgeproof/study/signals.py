@@ -187,6 +187,10 @@ def signals(
                 _sized(one, record, sizer, quotes.get((record.id, one.instrument)))
                 for one in found[record.id]
             ]
+        if sizer.strangers:
+            last, listed = found[records[-1].id][-1], ", ".join(sizer.strangers[:10])
+            note = f"{last.note or ''} No order is given for {listed}, which no trial trades."
+            found[records[-1].id][-1] = replace(last, note=note.strip())
     versions = [
         (one.result.instrument, one.result.strategy, str(one.result.settings | {"start": 0}))
         for one in records

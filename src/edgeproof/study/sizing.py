@@ -119,6 +119,8 @@ class Sizer:
         for name in (account.multiplier or {}).keys() - {"", *names}:
             raise unknown("instrument in `multiplier`,", name, names)
         self._held = _read_held(account.held, names) if account.held else {}
+        self.strangers = sorted(name for name in self._held if name and name not in names)
+        """What is held, and is in no trial."""
 
     def size(self, result: TrialResult, quote: Quote, position: float) -> Size:
         account, instrument = self._account, quote.instrument

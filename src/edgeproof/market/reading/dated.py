@@ -13,7 +13,7 @@ from edgeproof.errors import InputError
 from edgeproof.market.options import ReadOptions
 from edgeproof.market.reading.archives import open_tables
 from edgeproof.market.reading.headers import role_of
-from edgeproof.market.reading.numbers import NumberReader, is_missing
+from edgeproof.market.reading.numbers import NumberReader, decimal_mark, is_missing
 from edgeproof.market.reading.raw_tables import RawTable
 from edgeproof.market.reading.times import TimeReader
 
@@ -109,12 +109,24 @@ class DatedTable:
             }
         return self
 
+    @cached_property
+    def _with_decimal(self) -> ReadOptions:
+        """One column's 1.000 may be read only by the decimal mark of the others."""
+        texts = self.sheet.sample.select(pl.selectors.string())
+        if self._options.decimal or not texts.width:
+            return self._options
+        decimal = decimal_mark(pl.concat(one.alias("") for one in texts))
+        return self._options.model_copy(update={"decimal": decimal})
+
     def column(self, at: str) -> Floats:
         """One that must hold numbers, with NaN for a blank."""
         if is_missing(self.cells[at]).all():
             return np.full(len(self.cells), np.nan)
-        if (found := numbers_in(self.sheet, self.cells, at, self._options)) is None:
+        if (found := numbers_in(self.sheet, self.cells, at, self._with_decimal)) is None:
             raise InputError(f"{self.label}: its column {self.names[at]!r} must hold numbers.")
+        if np.isinf(found).any():
+            row = self.cells["row"].filter(np.isinf(found))[0]
+            raise InputError(f"{self.label}, row {row}: its {self.names[at]} is infinite. Mend it.")
         return found
 
     def numbers(self) -> dict[str, Floats]:
@@ -122,7 +134,7 @@ class DatedTable:
         others = [*self._time_columns, *map(self._plain.get, _KNOWN + _NEVER_VALUES)]
         columns = {at: name for at, name in self.names.items() if at not in others}
         found = {
-            name: numbers_in(self.sheet, self.cells, at, self._options)
+            name: numbers_in(self.sheet, self.cells, at, self._with_decimal)
             for at, name in columns.items()
         }
         return {name: values for name, values in found.items() if values is not None}

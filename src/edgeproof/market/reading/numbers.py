@@ -61,6 +61,15 @@ class NumberReader:
         )
 
 
+def decimal_mark(cells: pl.Series) -> str | None:
+    """`comma` or `point`, if some of the cells can be read only that way, and none the other."""
+    texts = _tidy(cells).drop_nulls()
+    comma, point = (
+        texts.str.contains(one).any() for one in (_COMMA_MUST_BE_DECIMAL, _POINT_MUST_BE_DECIMAL)
+    )
+    return None if comma == point else "comma" if comma else "point"
+
+
 def _last_digits(label: str, prices: pl.Series) -> dict[str, float]:
     """What may follow the 32nds. A digit is eighths in the cash market, and tenths in futures."""
     signs = {"": 0.0, "+": 0.5, "\u00bc": 0.25, "\u00bd": 0.5, "\u00be": 0.75}

@@ -51,10 +51,13 @@ def read_returns(
         raise InputError(
             f"{table.label} needs a date, a column of returns or equity, and some rows."
         )
-    found, unit = {}, None
+    found, unit, blanks = {}, None, 0
     for name, column in columns.items():
         known = np.isfinite(column) & ~np.isin(column, _NO_VALUE)
         at, own = times[known], column[known]
+        if np.isinf(column).any():
+            raise InputError(f"{table.label}: the column {name!r} has an infinite value. Mend it.")
+        blanks += int((~known).sum())
         if len(own) < 2:
             raise InputError(f"{table.label}: the column {name!r} has under two values. Remove it.")
         if values == "equity" or (values is None and _is_a_level(own)):
@@ -68,6 +71,8 @@ def read_returns(
         own = own / 100 if unit == "percent" else own
         notes = [f"Its values are read as {'fractions' if unit == 'fraction' else unit}."]
         found[name] = ReturnSeries(at, own, own, in_money=unit == "money", notes=notes)
+    for one in found.values() if blanks else ():
+        one.notes.append(f"{blanks:,} cells have no value, and are left out.")
     if len(found) == 2 and found.keys() == {"gross_return", "net_return"}:
         both = found["net_return"], found["gross_return"]
         if np.array_equal(both[0].times, both[1].times):

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from edgeproof.errors import InputError
+from edgeproof.market.instrument import find_pair
 from edgeproof.market.reading.dated import DatedTable
 from edgeproof.market.statements.records import TRADES, Statement
 
@@ -62,6 +63,10 @@ def read_trade_list(table: DatedTable) -> Statement:
         columns[role] = pl.Series(table.column(places[role]), nan_to_null=True)
     for role in places.keys() & {"side", "symbol"}:
         columns[role] = table.cells[places[role]].cast(pl.String).str.strip_chars()
+    symbols = columns["symbol"].drop_nulls().unique()
+    columns["symbol"] = columns["symbol"].replace(
+        {one: find_pair(one) or one.upper() for one in symbols}
+    )
     words = columns["side"].cast(pl.String).str.to_lowercase().fill_null("")
     dealt = ~words.str.contains(_NOT_TRADES) & (
         columns["entry_time"].is_not_null() | columns["exit_time"].is_not_null()

@@ -25,11 +25,9 @@ _HALF_A_CENT = 0.005
 
 
 def is_trade_header(names: Sequence[str]) -> bool:
-    return (
-        len(names) > 6
-        and bool(re.fullmatch(_COLUMNS["trade"], names[0].strip().lower()))
-        and "signal" in map(str.lower, names)
-    )
+    plain = [name.strip().lower() for name in names]
+    numbered = any(re.fullmatch(_COLUMNS["trade"], name) for name in plain)
+    return len(names) > 6 and numbered and "signal" in plain
 
 
 def summary_of(rows: Sequence[Row]) -> dict[str, str]:
