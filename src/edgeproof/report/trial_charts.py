@@ -165,7 +165,10 @@ def histogram(title: str, values: Floats, unit: str, counted: str) -> Chart:
     low, high = (
         np.quantile(values, [0.01, 0.99]) if len(values) > 100 else (values.min(), values.max())
     )
-    counts, edges = np.histogram(np.clip(values, low, high), min(40, 5 + len(values) // 5))
+    width = (high - low) / min(40, 5 + len(values) // 5) or abs(high) or 1.0
+    # Zero is an edge, so that no bar holds both gains and losses.
+    edges = width * np.arange(np.floor(low / width), np.floor(high / width) + 2)
+    counts = np.histogram(np.clip(values, max(low, edges[0]), high), edges)[0]
     middles = (edges[1:] + edges[:-1]) / 2
     bars = {"type": "bar", "name": "", "x": rounded(middles), "y": counts.tolist()}
     colours = {"marker": {"color": [BLUE if middle >= 0 else ORANGE for middle in middles]}}
