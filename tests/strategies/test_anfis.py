@@ -3,10 +3,10 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from edgeproof.strategies.anfis.diagnostics import paper_tables
 
 import edgeproof
 from edgeproof import InputError
+from edgeproof.strategies.anfis.diagnostics import paper_tables
 from edgeproof.strategies.anfis.isom import AnfisIsom
 from edgeproof.strategies.anfis.rules import HoldRule, TriggerRule
 from markets import bars, echoing
