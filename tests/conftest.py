@@ -16,6 +16,7 @@ settings.load_profile("seeded")
 def user_state(tmp_path_factory):
     """Nothing that the tests run is remembered for the real user."""
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+    os.environ.pop("COLUMNS", None)  # nor does their terminal wrap the output
 
 
 @pytest.fixture(scope="session")

@@ -52,9 +52,12 @@ def test_the_report_in_a_browser(planted, tmp_path):
         assert f"on {AWKWARD}. The edge is real" in page.locator(".verdicts li").inner_text()
         assert page.locator("figcaption").all_inner_texts() == [
             "Equity",
+            "Price and trades",
             "Drawdown after costs",
-            "Net profit by month",
+            "Sharpe ratio over the last 24 days",
+            "Trades by their result after costs",
             "Net profit by hour of day",
+            "Net return by month",
             "Balance by the paper's accounting",
             "Prediction table",
             "State transitions",

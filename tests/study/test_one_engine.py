@@ -76,6 +76,7 @@ def test_no_flag_is_spelled_below_the_command():
             if isinstance(node, ast.Constant)
         )
         assert not [text for text in texts if re.search(r"(?<![\w-])--[a-z]{2}", str(text))], path
+        assert "--{" not in path.read_text(), path
 
 
 def test_no_public_function_takes_untyped_settings():

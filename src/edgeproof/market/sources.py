@@ -106,7 +106,7 @@ def _check_options_had_effect(
     for name, (subject, used) in uses.items():
         if getattr(options, name) is not None and not used:
             raise InputError(
-                f"--{name} is for {subject}, so it has no effect on {sources[0].sheet.label}. "
+                f"`{name}` is for {subject}, so it has no effect on {sources[0].sheet.label}. "
                 "Leave it out."
             )
 
