@@ -2,13 +2,14 @@
 
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 import tomli_w
+from polars.io.plugins import register_io_source
 
 from edgeproof.evaluation.orders import ORDER_COLUMNS
 from edgeproof.market.writing import replacing, write_table
@@ -87,30 +88,61 @@ def _joined(
     results = [one for record in records for one in (record.result, *record.parts)]
     names = {key: {getattr(one, key) for one in results} for key in _KEYS}
     names["instrument"].update(name for record in records for name in record.instruments)
-    codes, parts = {key: pl.Enum(sorted(some)) for key, some in names.items()}, []
-    for record in records:
-        own = next((name for name in (table, "daily") if name in record.tables), None)
-        if own is None:
-            continue
-        result = record.result
-        keys = {key: pl.lit(getattr(result, key), codes[key]) for key in _KEYS}
-        if own != "daily" and (len(record.instruments) > 1 or record.parts):
-            keys["instrument"] = pl.col("instrument").cast(codes["instrument"])
-        if own != "daily" and record.parts:
-            ids = {one.instrument: one.trial for one in (result, *record.parts)}
-            keys["trial"] = pl.col("instrument").replace_strict(ids, return_dtype=codes["trial"])
-        rows = pl.scan_parquet(folder.table_path(record, own), glob=False)
-        if table == "returns":  # with these two, the file alone gives the test of the mean again
-            whole = pl.col("instrument") == result.instrument if own != "daily" else pl.lit(True)
-            rows = rows.with_columns(
-                bets=pl.when(whole).then(
-                    pl.lit(result.bets if result.bets is not None else result.active_days, pl.Int64)
-                )
+    kinds = {key: pl.Enum(sorted(some)) for key, some in names.items()}
+    coded = {key: kind.categories.cast(kind).alias(key) for key, kind in kinds.items()}
+    places = {key: {name: at for at, name in enumerate(one)} for key, one in coded.items()}
+    owners = [(record, table if table in record.tables else "daily") for record in records]
+    owners = [(record, own) for record, own in owners if own in record.tables]
+    if table == "decisions":
+        present = {
+            name
+            for record, own in owners
+            for name in pl.scan_parquet(folder.table_path(record, own), glob=False).collect_schema()
+        }
+        schema = schema | {name: _FLOAT for name in ORDER_COLUMNS if name in present}
+
+    def pieces(*_: object) -> Iterator[pl.DataFrame]:
+        for record, own in owners:
+            rows = folder.table(record, own)
+            if table == "returns":
+                rows = _with_bets(rows, record.result, whole=own == "daily")
+            keys = _keys(rows, record, places, whole=own == "daily")
+            yield pl.DataFrame(
+                [coded[key].gather(at) for key, at in keys.items()]
+                + [
+                    rows[name].to_physical().cast(kind)
+                    if name in rows.columns
+                    else pl.Series(name, dtype=kind).clear(len(rows))
+                    for name, kind in schema.items()
+                ]
             )
-        present = rows.collect_schema()
-        kinds = schema | {name: _FLOAT for name in ORDER_COLUMNS if name in present}
-        columns = (
-            pl.col(name).to_physical().cast(t) for name, t in kinds.items() if name in present
+
+    # One trial at a time: a union of thousands of scans takes many minutes and gigabytes.
+    return register_io_source(pieces, schema=kinds | schema)
+
+
+def _with_bets(rows: pl.DataFrame, result: TrialResult, *, whole: bool) -> pl.DataFrame:
+    """With these and the variance, the file alone gives the test of the mean again."""
+    bets = pl.lit(result.bets if result.bets is not None else result.active_days, pl.Int64)
+    own = pl.lit(True) if whole else pl.col("instrument") == result.instrument
+    return rows.with_columns(bets=pl.when(own).then(bets))
+
+
+def _keys(
+    rows: pl.DataFrame, record: TrialRecord, places: dict[str, dict[str, int]], *, whole: bool
+) -> dict[str, pl.Series]:
+    """Each row's trial, instrument and strategy, as places among the study's names."""
+    keys = {
+        key: pl.Series([at[getattr(record.result, key)]], dtype=pl.UInt32).new_from_index(
+            0, len(rows)
         )
-        parts.append(rows.select(*(value.alias(key) for key, value in keys.items()), *columns))
-    return pl.concat([pl.LazyFrame(schema=codes | schema), *parts], how="diagonal")
+        for key, at in places.items()
+    }
+    if not whole and (len(record.instruments) > 1 or record.parts):
+        named = rows["instrument"].cast(pl.String)
+        keys["instrument"] = named.replace_strict(places["instrument"], return_dtype=pl.UInt32)
+        if record.parts:
+            results = (record.result, *record.parts)
+            ids = {one.instrument: places["trial"][one.trial] for one in results}
+            keys["trial"] = named.replace_strict(ids, return_dtype=pl.UInt32)
+    return keys
