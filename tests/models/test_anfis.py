@@ -238,6 +238,17 @@ def test_sequential_least_squares_equals_batch(ridge, rows):
     assert model.step_sizes_.tolist() == [0]
 
 
+@pytest.mark.parametrize("inputs", [1, 2, 6, 15])
+def test_least_squares_on_few_and_many_inputs(inputs):
+    X = np.random.default_rng(0).normal(size=(700, inputs))
+    y = np.sin(X).sum(axis=1)
+    model = ANFISRegressor(rules="subtractive", radius=0.3, epochs=1, ridge=0.1).fit(X, y)
+    terms = np.column_stack([(X - X.mean(axis=0)) / X.std(axis=0), np.ones(len(X))])
+    design = (model.firing_strengths(X)[:, :, None] * terms[:, None]).reshape(len(X), -1)
+    fitted = design @ plain_least_squares(design, standard(y), 0.1)
+    assert_allclose(model.predict(X), y.mean() + y.std() * fitted, atol=1e-8)
+
+
 def test_one_epoch_against_anfis_toolbox():
     X, y = map(standard, problem(500, 4))
     bells = {

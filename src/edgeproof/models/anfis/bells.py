@@ -17,8 +17,9 @@ def bell_grades(shares: Floats, bells: Floats) -> tuple[Floats, Floats]:
         for bell in range(count):
             centre, width, slope = bells[:, feature, bell]
             logs, grade = log_distances[feature, bell], grades[feature, bell]
+            scale = 1 / width
             for row in range(rows):
-                logs[row] = log(min(max(abs(values[row] - centre) / width, 1e-300), 1e300))
+                logs[row] = log(min(max(abs(values[row] - centre) * scale, 1e-300), 1e300))
             for row in range(rows):
                 grade[row] = 1 / (1 + exp(min(max(2 * slope * logs[row], -700.0), 700.0)))
     return log_distances, grades

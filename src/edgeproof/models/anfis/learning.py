@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgeproof.arrays import Floats
+from edgeproof.arrays import Floats, compiled
 from edgeproof.models.anfis.least_squares import Primal, dual, sequential
 from edgeproof.models.anfis.network import (
     Block,
@@ -21,7 +21,7 @@ from edgeproof.models.anfis.network import (
 from edgeproof.models.anfis.rules import Rules
 
 WAYS = ("hybrid", "gradient", "least-squares-then-gradient", "sequential")
-FLOORS = np.array([-np.inf, 1e-4, 0.1])[:, None, None]
+FLOORS = (-math.inf, 1e-4, 0.1)
 """The least centre, width and slope. A step past zero would turn a bell upside down."""
 
 
@@ -67,12 +67,13 @@ def learn(
 
     The last takes no step, so that its error is that of the network returned.
     """
+    rules = Rules(rules.bells.copy(), rules.table)
     rows = sum(len(block.targets) for block in training)
     consequents = np.zeros((len(rules.table), rules.table.shape[1] + 1))
     solve = _solver(rules, rows, way, ridge)
     if way == "sequential":
         epochs, step = 1, 0.0
-    adaptive = AdaptiveStep(step)
+    adaptive = AdaptiveStep(float(step))
     errors, checks, steps = [], [], []
     for epoch in range(epochs):
         firings = ForwardPass(rules, training)
@@ -83,7 +84,7 @@ def learn(
         squared_error = 0.0
         for firing in firings:
             residuals = backward(rules, firing, consequents, by_bells)
-            squared_error += float(residuals @ residuals)
+            squared_error += float(residuals.dot(residuals))
             if way != "hybrid":
                 by_consequents += consequent_gradient(firing, residuals)
         errors.append(math.sqrt(squared_error / rows))
@@ -91,12 +92,21 @@ def learn(
         if checking:
             checks.append(_error(rules, consequents, checking))
 
-        norm = math.sqrt(np.vdot(by_bells, by_bells) + np.vdot(by_consequents, by_consequents))
-        if epoch < epochs - 1 and norm > 0:
-            rate = steps[-1] / norm
-            rules = Rules(np.maximum(rules.bells - rate * by_bells, FLOORS), rules.table)
-            consequents = consequents - rate * by_consequents
+        if epoch < epochs - 1:
+            _descend(rules.bells, consequents, by_bells, by_consequents, steps[-1])
     return Learned(rules, consequents, errors, checks, steps)
+
+
+@compiled
+def _descend(
+    bells: Floats, consequents: Floats, by_bells: Floats, by_consequents: Floats, length: float
+) -> None:
+    """Move both, in place, a distance of `length` against their gradient."""
+    norm = math.sqrt((by_bells**2).sum() + (by_consequents**2).sum())
+    if norm > 0:
+        for part, floor in enumerate(FLOORS):
+            np.maximum(bells[part] - length / norm * by_bells[part], floor, bells[part])
+        consequents -= length / norm * by_consequents
 
 
 def _solver(

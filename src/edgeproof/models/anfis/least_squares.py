@@ -4,17 +4,21 @@ import math
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import lapack
 
-from edgeproof.arrays import Floats, Ints, compiled
+from edgeproof.arrays import Floats, Ints, compiled, inlined, vectorised
 from edgeproof.errors import InputError
 from edgeproof.models.anfis.network import Firing
 from edgeproof.models.anfis.rules import Rules
 
 MOST_UNKNOWNS = 4_096
-PAIRS_AT_ONCE = 128
+PAIRS_AT_ONCE = 96
+"""So many pairs of terms stay in the processor's cache while the rules pass over them."""
 LEAST_RIDGE = 1e-14
 """As a share of the Gram matrix's trace. Any less would be lost in its rounding."""
+
+Three = tuple[float, float, float]
 
 
 class Primal:
@@ -29,20 +33,17 @@ class Primal:
         count, inputs = rules.table.shape
         is_grid = count == rules.bells.shape[2] ** inputs
         rule_ids, self._rule_pairs = _distinct_pairs(rules.table[:, : inputs if is_grid else 1])
-        term_ids, term_pairs = _distinct_pairs(np.arange(inputs + 1)[:, None])
-        # BLAS works in tiles of four, and is a quarter faster on 16 pairs than on 15.
-        self._term_pairs = np.resize(term_pairs, (4 * math.ceil(len(term_pairs) / 4), 2))
+        term_ids, self._term_pairs = _distinct_pairs(np.arange(inputs + 1)[:, None])
         entries = rule_ids[:, None, :, None] * len(self._term_pairs) + term_ids[:, None, :]
-        self._entries = entries.reshape(count * (inputs + 1), -1)
+        self._entries = entries.reshape(count * (inputs + 1), -1).astype(np.uint32)
         self._shape, self._ridge = (count, inputs + 1), ridge
 
     def __call__(self, firings: Iterable[Firing]) -> Floats:
         sums = np.zeros((len(self._rule_pairs), len(self._term_pairs)))
         moments = np.zeros(self._shape)
         for (_, terms, targets), _, _, strengths in firings:
-            _add_sums(strengths, terms, self._rule_pairs, self._term_pairs, sums)
-            moments += strengths @ (terms * targets).T
-        gram = sums.take(self._entries)
+            _add_sums(strengths, terms, targets, self._rule_pairs, self._term_pairs, sums, moments)
+        gram = _upper_half(sums.ravel(), self._entries)
         return _solve(gram, moments.ravel(), self._ridge).reshape(self._shape)
 
 
@@ -81,12 +82,29 @@ def _distinct_pairs(table: Ints) -> tuple[Ints, Ints]:
 
 
 def _solve(gram: Floats, moments: Floats, ridge: float) -> Floats:
-    diagonal = np.einsum("ii->i", gram)
-    diagonal += max(ridge, LEAST_RIDGE * diagonal.sum())
+    _add_ridge(gram, float(ridge))
     _, solution, failed = lapack.dposv(gram.T, moments, lower=True, overwrite_a=True)
     if failed:
         raise InputError(f"Least squares has no stable answer with a ridge of {ridge}. Raise it.")
     return np.asarray(solution)
+
+
+@compiled
+def _upper_half(sums: Floats, entries: NDArray[np.uint32]) -> Floats:
+    """Of the Gram matrix, which is all that `_solve` reads. Unsigned indices need no check."""
+    gram = np.empty(entries.shape)
+    for line in range(len(gram)):
+        values, places = gram[line, line:], entries[line, line:]
+        for column in range(len(values)):
+            values[column] = sums[places[column]]
+    return gram
+
+
+@compiled
+def _add_ridge(gram: Floats, ridge: float) -> None:
+    ridge = max(ridge, LEAST_RIDGE * np.trace(gram))
+    for index in range(len(gram)):
+        gram[index, index] += ridge
 
 
 @compiled
@@ -101,14 +119,57 @@ def _products(factors: Floats, pairs: Ints) -> Floats:
 
 @compiled
 def _add_sums(
-    strengths: Floats, terms: Floats, rule_pairs: Ints, term_pairs: Ints, sums: Floats
+    strengths: Floats,
+    terms: Floats,
+    targets: Floats,
+    rule_pairs: Ints,
+    term_pairs: Ints,
+    sums: Floats,
+    moments: Floats,
 ) -> None:
-    term_products = _products(terms, term_pairs)
-    for start in range(0, len(rule_pairs), PAIRS_AT_ONCE):
-        part = term_products @ _products(strengths, rule_pairs[start : start + PAIRS_AT_ONCE]).T
-        for pair in range(part.shape[1]):
-            for term in range(len(term_pairs)):
-                sums[start + pair, term] += part[term, pair]
+    for first in range(0, len(term_pairs), PAIRS_AT_ONCE):
+        term_products = _products(terms, term_pairs[first : first + PAIRS_AT_ONCE])
+        for start in range(0, len(rule_pairs), 4):
+            rule_products = _products(strengths, rule_pairs[start : start + 4])
+            _add_dots(rule_products, term_products, sums[start:, first:])
+    weighted = np.empty(terms.shape)
+    for term in range(len(terms)):
+        for row in range(len(targets)):
+            weighted[term, row] = terms[term, row] * targets[row]
+    for start in range(0, len(strengths), 4):
+        _add_dots(strengths[start : start + 4], weighted, moments[start:])
+
+
+@vectorised
+def _add_dots(few: Floats, many: Floats, sums: Floats) -> None:
+    """Add `few @ many.T` to the top left of `sums`, for up to four lines in `few`.
+
+    Twelve sums at a time stay in registers. BLAS spends longer on copying matrices this thin.
+    """
+    a, b, c, d = _line(few, 0), _line(few, 1), _line(few, 2), _line(few, 3)
+    for start in range(0, len(many), 3):
+        e, f, g = _line(many, start), _line(many, start + 1), _line(many, start + 2)
+        by_a = by_b = by_c = by_d = (0.0, 0.0, 0.0)
+        for row in range(len(a)):
+            values = e[row], f[row], g[row]
+            by_a, by_b = _plus(by_a, a[row], values), _plus(by_b, b[row], values)
+            by_c, by_d = _plus(by_c, c[row], values), _plus(by_d, d[row], values)
+        tile = by_a, by_b, by_c, by_d
+        for line in range(len(few)):
+            for column in range(min(3, len(many) - start)):
+                sums[line, start + column] += tile[line][column]
+
+
+@inlined
+def _line(lines: Floats, index: int) -> Floats:
+    """The last line stands in for any beyond it."""
+    line: Floats = lines[min(index, len(lines) - 1)]
+    return line
+
+
+@vectorised
+def _plus(sums: Three, weight: float, values: Three) -> Three:
+    return sums[0] + weight * values[0], sums[1] + weight * values[1], sums[2] + weight * values[2]
 
 
 @compiled

@@ -55,9 +55,7 @@ def in_blocks(shares: Floats, standardised: Floats, targets: Floats) -> list[Blo
 
 
 def fire(rules: Rules, block: Block) -> Firing:
-    log_distances, grades = bell_grades(block.shares, rules.bells)
-    strengths = _strengths(log_distances, grades, rules.bells, rules.table)
-    return Firing(block, log_distances, grades, strengths)
+    return Firing(block, *_fire(block.shares, rules.bells, rules.table))
 
 
 class ForwardPass:
@@ -88,25 +86,33 @@ def consequent_gradient(firing: Firing, residuals: Floats) -> Floats:
 
 
 @compiled
-def _strengths(log_distances: Floats, grades: Floats, bells: Floats, table: Ints) -> Floats:
-    inputs, _, rows = grades.shape
-    strengths, totals = np.ones((len(table), rows)), np.zeros(rows)
+def _fire(shares: Floats, bells: Floats, table: Ints) -> tuple[Floats, Floats, Floats]:
+    log_distances, grades = bell_grades(shares, bells)
+    inputs, rows = shares.shape
+    strengths, totals = np.empty((len(table), rows)), np.zeros(rows)
+    # Neighbours in a grid ask for the same first bells, so they share those products.
+    products = np.ones((inputs, rows))
     for rule in range(len(table)):
-        strength = strengths[rule]
-        for feature in range(inputs):
-            grade = grades[feature, table[rule, feature]]
+        shared = 0
+        while rule and shared < inputs - 1 and table[rule, shared] == table[rule - 1, shared]:
+            shared += 1
+        for feature in range(shared, inputs):
+            grade, before = grades[feature, table[rule, feature]], products[feature]
+            product = products[feature + 1] if feature < inputs - 1 else strengths[rule]
             for row in range(rows):
-                strength[row] *= grade[row]
+                product[row] = before[row] * grade[row]
+        strength = strengths[rule]
         for row in range(rows):
             totals[row] += strength[row]
     for row in range(rows):
         if totals[row] < FAINT:
             totals[row] = _fire_in_log_space(log_distances, bells[2], table, row, strengths)
+    for row in range(rows):
         totals[row] = 1 / totals[row]
     for strength in strengths:
         for row in range(rows):
             strength[row] *= totals[row]
-    return strengths
+    return log_distances, grades, strengths
 
 
 @compiled
