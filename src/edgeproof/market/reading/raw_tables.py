@@ -8,9 +8,9 @@ import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from io import TextIOWrapper
+from io import BytesIO, TextIOWrapper
 from itertools import accumulate
-from typing import IO, Any, AnyStr, Protocol, Self
+from typing import IO, Any, Protocol, Self
 
 import polars as pl
 from charset_normalizer import from_bytes
@@ -139,7 +139,8 @@ class TextTable:
             self._encoding = _encoding(self.label, start)
             self._as_it_is = self._encoding == "utf_8" and b"\n" in start
             with TextIOWrapper(source.open(), self._encoding, "replace") as text:
-                lines = _whole_lines(self.label, text, _SAMPLE_BYTES).split("\n")[:SAMPLE_ROWS]
+                first = next(_whole_lines(self.label, text, _SAMPLE_BYTES, b""), b"")
+            lines = first.decode().split("\n")[:SAMPLE_ROWS]
             self._separator = _separator(self.label, lines)
             records = _records(lines)
             rows = (next(csv.reader([" ".join(r)], delimiter=self._separator), []) for r in records)
@@ -148,7 +149,10 @@ class TextTable:
             self._skipped = sum(map(len, records[: header.rows]))
             self.separator: str | None = self._separator
             everything = [str(index) for index in range(len(self.names))]
-            self.sample = self._parse("\n".join(lines[self._skipped :]), everything, ())
+            # A full first row fixes the width, however short a block's own first row is.
+            self._padding = (self._separator * (len(self.names) - 1) + "\n").encode()
+            body = "\n".join(lines[self._skipped :]).encode()
+            self.sample = self._parse(self._padding + body, everything, ())
 
     def pieces(self, wanted: Collection[str], numbers: Collection[str]) -> Iterator[pl.DataFrame]:
         row = self._skipped + 1
@@ -159,29 +163,29 @@ class TextTable:
             )
             for _ in range(self._skipped):
                 stream.readline()
-            while block := _whole_lines(self.label, stream, PIECE_CHARACTERS):
+            for block in _whole_lines(self.label, stream, PIECE_CHARACTERS, self._padding):
                 try:
                     piece = self._parse(block, wanted, numbers)
                 except pl.exceptions.ComputeError:  # some cell is not a plain number
                     piece = self._parse(block, wanted, ())
+                del block  # or its memory could not be used for the next
                 yield piece.with_row_index("row", row)
                 row += len(piece)
 
     def _parse(
-        self, block: str | bytes, wanted: Collection[str], numbers: Collection[str]
+        self, block: bytes, wanted: Collection[str], numbers: Collection[str]
     ) -> pl.DataFrame:
         columns = [str(index) for index in range(len(self.names))]
-        # A full first row fixes the width, however short the block's own first row is.
-        padding = (self._separator * (len(columns) - 1) + "\n").encode()
         cells = pl.scan_csv(
-            padding + (block.encode() if isinstance(block, str) else block),
+            block,
             has_header=False,
             separator=self._separator,
             schema={column: pl.Float64 if column in numbers else pl.String for column in columns},
             truncate_ragged_lines=True,
+            quote_char='"' if b'"' in block else None,
             encoding="utf8" if numbers else "utf8-lossy",  # which is slower
         )
-        return cells.select(wanted).collect().slice(1)
+        return cells.select(wanted).collect(engine="in-memory").slice(1)
 
 
 def decoded(label: str, content: bytes) -> str:
@@ -208,11 +212,21 @@ def _records(lines: list[str]) -> list[list[str]]:
     return records
 
 
-def _whole_lines(label: str, text: IO[AnyStr], size: int) -> AnyStr:
-    block, rest = text.read(size), text.readline(LONGEST_LINE)
-    if len(rest) == LONGEST_LINE:
-        raise InputError(f"{label} has a line past the limit of {LONGEST_LINE:,} characters.")
-    return block + rest
+def _whole_lines(label: str, text: IO[Any], size: int, padding: bytes) -> Iterator[bytes]:
+    """Blocks of UTF-8, each after `padding`. They share a buffer, as fresh memory is slow."""
+    buffer = BytesIO()
+    buffer.write(padding)
+
+    def add(part: str | bytes) -> int:
+        buffer.write(part.encode() if isinstance(part, str) else part)
+        return len(part)
+
+    while sum(add(text.read(min(left, _SAMPLE_BYTES))) for left in range(size, 0, -_SAMPLE_BYTES)):
+        if add(text.readline(LONGEST_LINE)) == LONGEST_LINE:
+            raise InputError(f"{label} has a line past the limit of {LONGEST_LINE:,} characters.")
+        buffer.truncate()
+        yield buffer.getvalue()
+        buffer.seek(len(padding))
 
 
 def _separator(label: str, lines: Sequence[str]) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -154,8 +155,9 @@ def _nanoseconds(times: pl.Series) -> pl.Series:
         int(limit.replace(tzinfo=UTC).timestamp()) * SECOND // unit
         for limit in (_EARLIEST, _LATEST)
     )
-    within = counts.is_between(low, high)
-    return (counts if within.all() else counts.set(~within.fill_null(True), None)) * unit
+    if cast(int, counts.min() or 0) < low or cast(int, counts.max() or 0) > high:
+        counts = counts.set(~counts.is_between(low, high).fill_null(True), None)
+    return counts * unit
 
 
 def _from_epoch(cells: pl.Series) -> pl.Series:
