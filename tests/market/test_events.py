@@ -1,6 +1,7 @@
 """A roll, a split, a change of unit or a dividend is no move, and is never lost with its row."""
 
 from datetime import datetime, timedelta
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -50,6 +51,49 @@ def test_a_contract_by_any_name_marks_the_rolls(name, values):
     frame = stepped(ROLLED, **{name: np.array(values)[THIRDS]})
     assert edgeproof.inspect(frame)["rolls"] == 2
     assert held(frame) == FLAT_ENOUGH
+
+
+def coded(*codes, level=1):
+    return stepped(level * ROLLED, symbol=np.array(codes)[THIRDS])
+
+
+@pytest.mark.parametrize(
+    "codes",
+    [("ESH3", "ESM3", "ESU3"), ("ES Z22", "ES H23", "ES M23"), ("ESZ9 Index", "ESH0", "ESM0")],
+)
+def test_successive_codes_in_a_symbol_column_are_one_future(codes):
+    frame = coded(*codes)
+    quotes = ticks(ROLLED * FLAT, np.arange(ROWS) * 43_200).with_columns(frame["symbol"])
+    for data in (frame, frame.reverse(), quotes, frame.with_columns(instrument_id=THIRDS)):
+        assert (edgeproof.read(data).name, edgeproof.inspect(data)["rolls"]) == ("ES", 2)
+        assert held(data) == FLAT_ENOUGH
+    assert edgeproof.read(frame, column="symbol=symbol").keys() == {*codes}
+
+
+def test_each_root_is_a_future_and_codes_side_by_side_stay_apart():
+    together = [stepped(9.0, symbol=[name] * ROWS) for name in ("CLK3", "CLM3", "IBM")]
+    chains = [coded("ESH3", "ESM3", "ESU3"), coded("NQH3", "NQM3", "NQU3", level=3)]
+    found = edgeproof.read(pl.concat([*together, *chains]).sort("time"))
+    assert {name: (len(one), one.instrument.has_contracts) for name, one in found.items()} == {
+        name: (ROWS, name in ("ES", "NQ")) for name in ("CLK3", "CLM3", "ES", "IBM", "NQ")
+    }
+
+
+@pytest.mark.parametrize("cuts", [(0, 16, 32, 48), (0, 32, 48)])
+def test_files_of_successive_codes_under_one_name_roll(tmp_path, cuts):
+    for first, end in pairwise(cuts):
+        coded("ESH3", "ESM3", "ESU3")[first:end].write_csv(tmp_path / f"{first}.csv")
+    assert held({"ES": tmp_path}) == FLAT_ENOUGH
+
+
+def test_a_live_feed_rolls_when_its_symbol_does():
+    prices, told = edgeproof.read(coded("ESH3", "ESM3", "ESU3")), []
+    feed = Feed(prices.instrument, prices.options, prices.frame, told.append)
+    feed.header("time,symbol,open,high,low,close")
+    codes = {19: "ESU3", 20: "NQU3", 21: "ESZ3", 22: "ES"}
+    piece = feed.text([f"2023-02-{day},{code},110,110,110,110" for day, code in codes.items()])
+    assert list(piece["contract"]) == ["ESU3", "ESZ3", "ESZ3"]
+    assert told == ["Skipped line 3: it is not for ES."]
 
 
 @pytest.mark.parametrize("flagged", [[16, 32], [15, 31]])
@@ -130,7 +174,7 @@ def test_ticks_that_change_unit_are_refused():
         len(edgeproof.read(ticks(np.where(LATER, 250, 2.5))))
 
 
-@pytest.mark.parametrize("factor", [2, 1 / 3, 10])
+@pytest.mark.parametrize("factor", [2, 1 / 3, 10, 3 / 2, 2 / 3, 4 / 3, 3 / 4, 5 / 4, 4 / 5, 5 / 2])
 def test_an_unmarked_split_may_be_a_crash_so_it_is_asked_about(factor):
     frame = stepped(np.where(LATER, 90 / factor, 90))
     with pytest.raises(InputError, match=r"row 31.*`jumps=splits.*`jumps=moves"):
@@ -147,6 +191,37 @@ def test_a_crash_a_bad_print_and_a_devaluation_are_moves():
     ):
         closes = edgeproof.read({name: stepped(levels)}).frame["close"]
         assert closes.to_list() == pytest.approx(levels * FLAT)
+
+
+def test_a_split_by_a_fraction_leaves_the_days_own_move():
+    frame = stepped(np.where(LATER, 61.2, 90)).select("time", "close")
+    assert held(frame, jumps="splits") == pytest.approx(0.02, abs=0.005)
+
+
+def test_the_question_names_every_jump_that_its_answer_settles():
+    with pytest.raises(InputError, match=r"row 17.*factor of 2\..*1 more.*row 33"):
+        edgeproof.read(stepped(np.array([100, 50, 40])[THIRDS]))
+
+
+FIFTH_OFF = np.where(LATER, 72, 90)
+PANIC = 1 + 0.03 * np.isin(np.arange(ROWS), [26, 28, 31, 33, 35]) * np.arange(ROWS) / 25
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        stepped(np.where(LATER, 76, 90)),
+        stepped(FIFTH_OFF * PANIC),
+        stepped(FIFTH_OFF, split=np.zeros(ROWS)),
+        stepped(FIFTH_OFF, adj_close=FIFTH_OFF * FLAT),
+        stepped(FIFTH_OFF, contract=["H3"] * ROWS),
+        bars(FIFTH_OFF * FLAT, FIFTH_OFF * FLAT),
+        bars(FIFTH_OFF * FLAT, np.r_[90, (FIFTH_OFF * FLAT)[:-1]], every=DAY),
+    ],
+    ids=["no ratio", "panic", "splits marked", "adjusted", "future", "in a session", "in a bar"],
+)
+def test_a_large_move_that_is_unlike_a_split_is_kept(frame):
+    assert edgeproof.read(frame).frame["close"].to_list() == frame["close"].to_list()
 
 
 PAID = "time,close,dividend | 2023-01-02,100,0 | 2023-01-03,100,0 | {} | 2023-01-05,99,0"
@@ -235,3 +310,13 @@ def test_longer_bars_and_inspect_see_no_move(tmp_path, kind):
     assert (weekly["high"] / weekly["low"]).max() < 1.005
     assert held(tmp_path / "weekly.csv") == FLAT_ENOUGH
     assert edgeproof.inspect(STEPS[kind])["spikes"]["count"] == 0
+
+
+@pytest.mark.parametrize("columns", [["bid", "ask"], ["price"]])
+def test_a_feed_of_ticks_or_prints_stops_at_an_overnight_split(columns):
+    prices = edgeproof.read(ticks(90 * FLAT).with_columns(price="bid").select("time", *columns))
+    feed = Feed(prices.instrument, prices.options, prices.frame, lambda _: None)
+    feed.header(",".join(["time", *columns]))
+    morning = prices.frame["time"][-1] + DAY
+    with pytest.raises(InputError, match=r"line 2: the price jumps by a factor of 1\.5"):
+        feed.text([f"{morning}{f',{price}' * len(columns)}" for price in (60.1, 60.2)])

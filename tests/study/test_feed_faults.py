@@ -120,3 +120,71 @@ def test_a_bar_is_decided_at_its_close_when_paper_is_told_the_time(tmp_path):
     (on_time,) = told.at(close)
     assert on_time.time == close.isoformat()
     assert [*early, on_time, *told.quotes(after)] == expected
+
+
+DAILY = echoing(560, 0.2, every=timedelta(days=1)).with_columns(pl.col(pl.Float64).round(3))
+FROM_THE_TENTH = pl.int_range(pl.len()) >= 9
+
+
+def after_a_jump(factor, **columns):
+    prices = pl.col(pl.Float64) / pl.when(FROM_THE_TENTH).then(factor).otherwise(1)
+    return DAILY[500:].with_columns(prices, **columns)
+
+
+def daily_study(folder, history=DAILY[:500], name="share", **options):
+    history.write_csv(folder / f"{name}.csv")
+    return edgeproof.run(
+        folder / f"{name}.csv", "last-move", spread=0, out=folder / "study", **options
+    ).path
+
+
+@pytest.fixture(scope="module")
+def share(tmp_path_factory):
+    return daily_study(tmp_path_factory.mktemp("share"))
+
+
+@pytest.mark.parametrize("kind", [io.BytesIO, Trickle])
+@pytest.mark.parametrize("factor", [2, 0.1, 1.5, 0.8, 100])
+def test_a_new_split_stops_the_feed(share, kind, factor):
+    with pytest.raises(InputError, match=r"line 11: the price jumps by a factor.*`jumps=splits`"):
+        follow(share, after_a_jump(factor), kind)
+
+
+def test_nothing_is_decided_after_a_split_even_if_the_feed_goes_on(share):
+    paper, rows = edgeproof.Paper(share, "last-move"), after_a_jump(2)
+    paper.quotes(rows[:9])
+    position = paper.position
+    for later in (rows[9:11], after_a_jump(1.7)[11:]):
+        with pytest.raises(InputError, match="factor of 2"):
+            paper.quotes(later)
+    assert paper.position == position
+
+
+@pytest.mark.parametrize(("ratio", "none"), [("1.1", "0.0"), ("11:10", ""), ("1:10", "1.0")])
+def test_a_split_that_the_feed_marks_stops_it_however_small(share, ratio, none):
+    marks = pl.when(pl.int_range(pl.len()) == 9).then(pl.lit(ratio)).otherwise(pl.lit(none))
+    rows = after_a_jump(1.1, **{"Stock Splits": marks})
+    assert follow(share, rows[:9]) == follow(share, DAILY[500:509])
+    with pytest.raises(InputError, match=f"line 11: it tells of a split of {ratio}"):
+        follow(share, rows)
+
+
+def test_one_line_at_half_the_price_is_no_split(share):
+    decisions, told = follow(share, pl.concat([after_a_jump(2)[:10], DAILY[510:]]))
+    assert (len(decisions), "far from the last" in told) == (59, True)
+
+
+@pytest.mark.parametrize(
+    ("options", "columns"),
+    [
+        ({"jumps": "moves"}, {}),
+        ({"name": "USDTRY"}, {}),
+        ({}, {"dividend": (pl.int_range(pl.len()) == 9) * DAILY["close"][508] / 2}),
+        (
+            {"history": DAILY[:500].with_columns(contract=pl.lit("false"))},
+            {"contract": FROM_THE_TENTH},
+        ),
+    ],
+)
+def test_a_halving_with_another_cause_goes_through(tmp_path, options, columns):
+    assert len(follow(daily_study(tmp_path, **options), after_a_jump(2, **columns))[0]) == 60

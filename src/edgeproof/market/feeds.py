@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Callable, Mapping, Sequence
+from typing import NoReturn
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,7 @@ from edgeproof.market.instrument import Instrument
 from edgeproof.market.options import ReadOptions
 from edgeproof.market.quality.feed_checks import FeedChecks, hole_in
 from edgeproof.market.quotes import Columns, columns_of
+from edgeproof.market.reading.contract_ids import FUTURE, root_of
 from edgeproof.market.reading.headers import role_of
 from edgeproof.market.reading.layouts import ASK_OHLC, OHLC
 from edgeproof.market.reading.times import AmbiguousDatesError, TimeReader
@@ -24,6 +26,7 @@ from edgeproof.market.zones import format_time
 _PRICES = ("bid", "ask", "price", *OHLC, *ASK_OHLC)
 _LASTING = ("spread", "contract")
 """Columns that stay as they were until a line says otherwise."""
+_NO_SPLIT = r"^(0|1|1[^\d.,]+1)([.,]0*)?$"
 
 
 class Feed:
@@ -58,6 +61,7 @@ class Feed:
         self._localiser = instrument.zone and Localiser(
             "the feed", instrument.zone, distinct=instrument.kind == "bars"
         )
+        self._stopped: InputError | None = None
         self._names: list[str] = []
         self._separator = ","
         self.lines = 0
@@ -127,13 +131,15 @@ class Feed:
         return rows.filter(~bad)
 
     def _sound(self, cells: pl.DataFrame) -> Columns | None:
+        if self._stopped:
+            raise self._stopped
         if "symbol" in cells:
             cells = self._own_rows(cells)
         elif len(self._portfolio) > 1:
             raise InputError("A portfolio's feed needs a symbol column, to say whose each row is.")
         optional = [name for name in self._optional if name in cells]
         numbers = [name for name in (*self.required[1:], *optional) if name != "contract"]
-        rows = cells.select("row", *optional).with_columns(
+        rows = cells.select("row", *optional, pl.col("^split$")).with_columns(
             self._read_times(cells["time"]).alias("time"),
             *(cells[name].cast(pl.Float64, strict=False) for name in numbers),
         )
@@ -163,6 +169,11 @@ class Feed:
             amounts = [name for name in (*_PRICES, "spread", "dividend") if name in rows]
             rows = rows.with_columns((pl.col(amounts) * factor).round(12))
         new = pl.col("time") > self._latest
+        if "split" in rows:
+            ratio = pl.col("split").str.contains(r"\d") & ~pl.col("split").str.contains(_NO_SPLIT)
+            if len(told := rows.filter(new, ratio)):
+                self._stop(f"line {told['row'][0]}: it tells of a split of {told['split'][0]}")
+            rows = rows.drop("split")
         if "dividend" in rows:
             paid = rows.filter(new, pl.col("dividend").is_finite(), pl.col("dividend") != 0)
             self._owed |= dict(paid.select("time", "dividend").iter_rows())
@@ -174,6 +185,21 @@ class Feed:
             self._contract = rows["contract"][-1]
         return rows
 
+    def _stop(self, where: str) -> NoReturn:
+        """For good: positions, orders and the history are all in the shares before."""
+        remedy = (
+            "Add the new bars to the study's data and run it again, with `jumps=splits` for a "
+            "split that no column marks, or `jumps=moves` for a real move."
+            if self._instrument.kind == "bars"
+            else "Add the new rows to the study's data and run it again. If it is a split, first "
+            "put the earlier prices in the new shares."
+        )
+        self._stopped = InputError(
+            f"The feed of {self._instrument.name}, {where}. A split or a change of unit is no "
+            f"return, so nothing more is decided. {remedy}"
+        )
+        raise self._stopped
+
     def _own_rows(self, cells: pl.DataFrame) -> pl.DataFrame:
         """The first instrument's feed tells of the rows that belong to none."""
 
@@ -183,7 +209,9 @@ class Feed:
                 for one in instruments
                 for name in (one.name, one.pair, tenor_in(one.name.split()[-1]))
             }
-            own = [s for s in cells["symbol"].drop_nulls().unique() if symbol_name(s) in names]
+            roots = {one.name for one in instruments if one.has_contracts}
+            symbols = cells["symbol"].drop_nulls().unique()
+            own = [s for s in symbols if symbol_name(s) in names or root_of(s) in roots]
             return cells["symbol"].is_in(own).fill_null(False).to_numpy()
 
         if self._instrument == self._portfolio[0]:
@@ -191,6 +219,10 @@ class Feed:
                 len(self._portfolio) > 3
             )
             self._skip(cells, ~rows_of(self._portfolio), f"it is not for {names}")
+        if self._instrument.has_contracts and "contract" not in cells:
+            symbol = pl.col("symbol")
+            is_code = symbol.str.extract(FUTURE) == self._instrument.name
+            cells = cells.with_columns(contract=pl.when(is_code).then(symbol))
         return cells.filter(rows_of([self._instrument]))
 
     def _read_times(self, cells: pl.Series) -> pl.Series:
@@ -270,7 +302,12 @@ class Feed:
         times = np.append(self._latest, rows["time"].to_numpy())
         if hole := hole_in(times, self._checks.longest_pause, zoned=self._instrument.zoned):
             self._complain(f"{self._instrument.name}: {hole}")
-        self._checks.note_moves(np.append(self._level, rows[self._price].to_numpy()))
+        prices = np.append(self._level, rows[self._price].to_numpy())
+        if self._options.jumps != "moves" and (
+            jump := self._checks.split_among(rows, times, prices, self._lasting.get("contract"))
+        ):
+            self._stop(jump)
+        self._checks.note_moves(prices)
         self._latest, self._level = rows["time"][-1], rows[self._price][-1]
         for name, last in self._lasting.items():
             given = rows[name] if name in rows else pl.Series([None] * len(rows), dtype=pl.Float64)

@@ -15,6 +15,7 @@ from edgeproof.market.options import ReadOptions
 from edgeproof.market.prices import Prices, holds_vols
 from edgeproof.market.rate_names import HIGHEST_USUAL_YIELD
 from edgeproof.market.reading.archives import is_workbook, open_tables
+from edgeproof.market.reading.contract_ids import root_of
 from edgeproof.market.reading.dukascopy import bi5_sheets
 from edgeproof.market.reading.raw_tables import FrameTable, RawTable, stem_of
 from edgeproof.market.reading.tables import Table, tables_in
@@ -197,6 +198,12 @@ def _groups(found: list[tuple[_Source, list[Table]]]) -> dict[str, _Group]:
             group.data_sources |= {
                 o if isinstance(o, Path) else id(o): o for o in source.data_sources
             }
+    for group in groups.values():  # one name may be given to a file for each contract
+        if len({symbol for _, symbol in group.tables}) > 1:
+            group.tables = [
+                (table.with_symbols_as_contracts() if root_of(symbol or "") else table, symbol)
+                for table, symbol in group.tables
+            ]
     return groups
 
 

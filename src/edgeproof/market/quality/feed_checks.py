@@ -7,6 +7,12 @@ from edgeproof.arrays import Flags, Floats, Ints
 from edgeproof.errors import InputError
 from edgeproof.market.calendar import FRIDAY, SUNDAY, weekday
 from edgeproof.market.instrument import Instrument
+from edgeproof.market.reading.jumps import (
+    LEAST_SPLIT_MOVE,
+    change_of_unit,
+    least_split,
+    split_ratio,
+)
 from edgeproof.market.units import DAY, HOUR, WEEK, format_duration
 from edgeproof.market.zones import format_time
 
@@ -44,6 +50,8 @@ class FeedChecks:
         self._largest_move = float(np.abs(np.diff(prices)).max(initial=0))
         self._regular = len(steps) > 0 and np.mean(steps < 1.5 * self._length) > 0.6
         self._stamps, self._history_ends, self._first = np.empty(0, np.int64), times[-1], True
+        logs = np.log(prices[prices > 0])
+        self._usual_move = float(np.median(np.abs(np.diff(logs)))) if len(logs) > 1 else 0.0
 
     def leaps(self, before: Ints, after: Ints) -> Flags:
         """Which pauses are unlike any that began at that time of the day, or of the week."""
@@ -69,6 +77,32 @@ class FeedChecks:
             least = np.where(np.arange(len(before)), least, _FIRST_TICKS_LEEWAY * least)
         moves = np.abs(prices - before[:, None]).max(axis=1)
         return np.asarray(moves > np.maximum(least, 2 * self._largest_move))
+
+    def split_among(
+        self, rows: pl.DataFrame, times: Ints, prices: Floats, contract: str | None
+    ) -> str | None:
+        """A sentence on the first of `rows` to jump as at a split or a change of unit.
+
+        `times` and `prices` start with the row before them, which was of `contract`.
+        """
+        instrument, usual = self._instrument, self._usual_move
+        if instrument.is_yield:
+            return None
+        after = rows["open"].to_numpy() if "open" in rows else prices[1:]
+        gaps = prices[:-1] / after
+        least = least_split(is_fx=instrument.is_fx, is_future=instrument.has_contracts)
+        for at in np.flatnonzero(np.abs(np.log(gaps)) > LEAST_SPLIT_MOVE).tolist():
+            row, pause = rows.row(at, named=True), times[at + 1] - times[at]
+            named = [contract, *rows.get_column("contract", default=pl.Series())[: at + 1]]
+            rolled = len(set(named[-2:])) > 1
+            if rolled or (instrument.kind == "trades" and pause < HOUR):  # a lone print may be wild
+                continue
+            gap = prices[at] / (after[at] + np.nan_to_num(abs(row.get("dividend") or 0)))
+            ratio = change_of_unit(np.array(gap)).item()
+            if ratio != 1 or (ratio := split_ratio(gap, pause, usual, usual, least)) != 1:
+                factor = max(ratio, 1 / ratio)
+                return f"line {row['row']}: the price jumps by a factor of {factor:.3g}"
+        return None
 
     def note_moves(self, prices: Floats) -> None:
         """Of rows that were believed, after the one before them."""

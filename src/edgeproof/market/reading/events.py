@@ -7,7 +7,12 @@ import polars as pl
 
 from edgeproof.arrays import Flags, Ints
 from edgeproof.errors import InputError
-from edgeproof.market.reading.jumps import check_unused_columns, opens_of, unmarked_splits
+from edgeproof.market.reading.jumps import (
+    check_unused_columns,
+    least_split,
+    opens_of,
+    unmarked_splits,
+)
 from edgeproof.market.reading.merging import merged
 from edgeproof.market.reading.numbers import as_text, is_missing
 from edgeproof.market.reading.tables import Table
@@ -64,7 +69,9 @@ def with_events(parts: Sequence[Part], row_counts: RowCounts, *, is_fx: bool) ->
         rows, declared.filter(pl.any_horizontal(pl.col("dividend", "split") != 0))
     )
     if not table.is_yield and table.options.jumps != "moves":
-        unmarked = unmarked_splits(rows, table.options.jumps, place_of, is_fx=is_fx)
+        marked = "split" in table.layout.events or "adjusted_close" in table.layout.numbers
+        least = least_split(is_fx=is_fx, is_future="contract" in rows, marked=marked)
+        unmarked = unmarked_splits(rows, table.options.jumps, place_of, least)
         rows = rows.with_columns(split=pl.col("split") * unmarked)
     if "contract" not in rows and table.options.jumps != "moves":
         for own, _, frame in parts:
@@ -94,7 +101,7 @@ def _declared(table: Table, symbol: str | None) -> pl.DataFrame:
         return rows
     cells = pl.concat(table.sheet.pieces({*layout.time, *(layout.events | texts).values()}, ()))
     if "symbol" in texts and len(table.symbols) > 1:
-        cells = cells.filter(as_text(cells[texts["symbol"]]) == symbol)
+        cells = cells.filter(table.symbols_in(cells) == symbol)
     stamps = table.time_cells(cells).to_physical().cast(pl.String)
     cells = cells.filter((stamps.str.contains(r"\d") | is_missing(stamps)).fill_null(True))
     found = {"time": table.times_in(cells)}

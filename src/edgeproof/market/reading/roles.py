@@ -17,6 +17,7 @@ from edgeproof.market.reading.aliases import (
     NOT_CONTRACT_WORDS,
     SPLIT_WORDS,
 )
+from edgeproof.market.reading.contract_ids import FUTURE
 from edgeproof.market.reading.headers import ROLES, other_role_of, plain, role_of
 from edgeproof.market.reading.layouts import TIMES
 from edgeproof.market.reading.numbers import NumberReader
@@ -26,7 +27,6 @@ from edgeproof.market.tenors import swaption_in, tenor_in
 
 _FIRST_OF_SEVERAL_WILL_DO = ("date", "time", "volume", "symbol", "tenor", "complete")
 _TICKER = re.compile(r".* (Curncy|Comdty|Index|Equity|Govt|Corp)", re.IGNORECASE)
-_FUTURE = r"^[A-Z\d]{1,4}[ _]?([FGHJKMNQUVXZ](\d\d?|20\d\d)|20\d\d[FGHJKMNQUVXZ])([ .^].*)?$"
 _BAND_OR_FLAG = re.compile(r"(.+)_(q\d+(?:[._]\d+)?|filled)")
 
 
@@ -150,7 +150,7 @@ def _contract_column(sheet: RawTable, roles: list[str | None]) -> str | None:
         texts = shapes.filled_cells(cells) if spare else cells.clear()
         few = len(texts) and 2 * texts.n_unique() <= len(cells)
         if few and not re.search(NOT_CONTRACT_WORDS, name):
-            coded += [cells.name] * texts.str.contains(_FUTURE).all()
+            coded += [cells.name] * texts.str.contains(FUTURE).all()
             named += [cells.name] * bool(re.search(CONTRACT_WORDS, name))
     return next(iter(coded or named), None)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from typing import Self
@@ -13,7 +14,12 @@ import polars as pl
 from edgeproof.errors import InputError
 from edgeproof.market.options import ReadOptions
 from edgeproof.market.rate_names import HIGHEST_USUAL_YIELD, is_rate_ticker, names_a_rate
-from edgeproof.market.reading.contract_ids import with_ids_understood
+from edgeproof.market.reading.contract_ids import (
+    FUTURE,
+    Stamped,
+    chained_roots,
+    with_ids_understood,
+)
 from edgeproof.market.reading.headers import plain
 from edgeproof.market.reading.layouts import find_layout, time_columns
 from edgeproof.market.reading.numbers import NumberReader, as_text, is_missing, is_set, read_volumes
@@ -90,11 +96,28 @@ class Table:
         self.zone = options.tz or (own_zone if instants else named or usual)
         self.wall_zone = None if instants else named or self.zone
         self._later_clock = None if options.tz or named else profile.later_clock
-        if (ids := layout.texts.get("contract")) and "contract" not in part.chosen:
-            pieces = sheet.pieces([ids, *self._time_columns], ())
-            stamped = ((as_text(cells[ids]), self.times_in(cells)) for cells in pieces)
-            if plain(sheet.names[int(ids)]) != "contract":
-                self.layout = with_ids_understood(layout, stamped)
+        ids = layout.texts.get("contract")
+        if ids and "contract" not in part.chosen and plain(sheet.names[int(ids)]) != "contract":
+            self.layout = with_ids_understood(layout, self._stamped(ids))
+        codes = None if "symbol" in part.chosen else self.layout.texts.get("symbol")
+        coded = codes and as_text(sheet.sample[codes]).str.contains(FUTURE).any()
+        self._roots = chained_roots(self._stamped(codes)) if codes and coded else {}
+
+    def _stamped(self, column: str) -> Stamped:
+        pieces = self.sheet.pieces([column, *self._time_columns], ())
+        return ((as_text(cells[column]), self.times_in(cells)) for cells in pieces)
+
+    def symbols_in(self, cells: pl.DataFrame) -> pl.Series:
+        """Whose each row is. Futures codes that follow one another all stand for their root."""
+        symbols = as_text(cells[self.layout.texts["symbol"]])
+        return symbols.replace(self._roots) if self._roots else symbols
+
+    def with_symbols_as_contracts(self) -> Self:
+        """Unless another column names them."""
+        own, texts = copy(self), self.layout.texts
+        if "symbol" in texts:
+            own.layout = replace(self.layout, texts={"contract": texts["symbol"]} | texts)
+        return own
 
     def _flags(self, columns: dict[str, str]) -> dict[str, str]:
         """A lone flag is that of a lone series, even if one of the two was renamed."""
@@ -121,7 +144,9 @@ class Table:
         return 2 * (values > HIGHEST_USUAL_YIELD).sum() <= len(values)
 
     def of_symbol(self, symbol: str | None) -> Self:
-        """A symbol column may list yields among prices."""
+        """A symbol column may list yields among prices, and futures among shares."""
+        if symbol in self._roots.values():
+            return self.with_symbols_as_contracts()
         column = self.layout.texts.get("symbol")
         if not (column and symbol and self.layout.kind == "bars" and is_rate_ticker(symbol)):
             return self
@@ -206,7 +231,8 @@ class Table:
             names = self._distinct(layout.texts["tenor"]) if layout.texts else layout.numbers
             return sorted({tenor for tenor in map(tenor_in, names) if tenor}, key=tenor_years)
         if "symbol" in layout.texts:
-            return self._distinct(layout.texts["symbol"])
+            listed = self._distinct(layout.texts["symbol"])
+            return sorted({self._roots.get(symbol, symbol) for symbol in listed})
         return [self._part.symbol] if self._part.symbol else []
 
     def _distinct(self, column: str) -> list[str]:
@@ -235,7 +261,10 @@ class Table:
             piece = pl.DataFrame(
                 {"row": cells["row"], "time": self.times.read(stamps)}
                 | {role: self.read(role, cells) for role in layout.numbers}
-                | {role: as_text(cells[at]) for role, at in layout.texts.items()}
+                | {
+                    role: self.symbols_in(cells) if role == "symbol" else as_text(cells[at])
+                    for role, at in layout.texts.items()
+                }
                 | {f"{role} filled": is_set(cells[at]) for role, at in self.flags.items()}
             )
             rows += len(piece)
