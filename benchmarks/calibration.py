@@ -102,7 +102,7 @@ def _verdicts(recording: Recording, rules: list[np.ndarray], draws: int | None) 
         decisions = decisions_from(start, times[: len(rule)], np.nan, rule[: len(times)])
         execution = QuoteExecution({"": recording.calendar.instrument}, Dealing(start))
         holdings = execution.feed(Targets({"": decisions}), {"": recording}, final=True)
-        bets = independent_bets(decisions, len(holdings[""].trades))
+        bets = independent_bets(decisions["position"], len(holdings[""].trades))
         evidence.append(Evidence(returns_of(holdings), bets))
     return [judgement.verdict for judgement in judge(evidence, draws)]
 

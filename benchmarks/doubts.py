@@ -22,6 +22,7 @@ from edgeproof.evaluation.verdict import Evidence, Judgement, judge
 from edgeproof.study.computing import Task, compute
 from edgeproof.study.planning import Planner, QuotedPlan
 from edgeproof.study.progress import silent
+from edgeproof.study.trial_tables import unpacked
 
 MARKETS = 200
 DAYS, VOLATILITY = 2000, 0.004
@@ -52,7 +53,7 @@ class Study:
         asked = QuotedPlan(self.data, self.strategies, settings).expand(Planner())
         for trial, market in asked[0][0].load([trial for _, trial in asked], silent):
             found = compute(Task(trial), market, debug=True)
-            returns = Returns.from_frame(pl.read_parquet(found.tables["daily"]))
+            returns = Returns.from_frame(unpacked(found.tables["daily"]))
             evidence.append(Evidence(returns, found.result.bets))
         return judge(evidence)
 

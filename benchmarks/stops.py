@@ -87,7 +87,9 @@ def says_edge(data: str, kind: str, seed: int, draws: int | None = None) -> bool
         execution = QuoteExecution({"": recording.calendar.instrument}, Dealing(0))
         holdings = execution.feed(Targets({"": orders}), {"": recording}, final=True)
         evidence.append(
-            Evidence(returns_of(holdings), independent_bets(orders, len(holdings[""].trades)))
+            Evidence(
+                returns_of(holdings), independent_bets(orders["position"], len(holdings[""].trades))
+            )
         )
     return any(one.verdict == "edge" for one in judge(evidence, draws))
 

@@ -1,5 +1,6 @@
 """Array types, the price grid, and the one way that hot loops are compiled."""
 
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, update_wrapper
@@ -49,7 +50,15 @@ def compiled_if_long(function: Kernel) -> Kernel:
     return cast(Kernel, _Kernel(function, _MOST_PLAIN_ROWS))
 
 
+def subroutine(function: Kernel) -> Kernel:
+    """For a function that only kernels call. It is compiled if its caller is."""
+    return cast(Kernel, _Kernel(function, sys.maxsize))
+
+
 class _Kernel:
+    loaded = False
+    """Whether any kernel has paid for loading Numba."""
+
     def __init__(self, function: Callable[..., Any], plain_rows: int = 0, **options: Any) -> None:
         update_wrapper(self, function)
         self.py_func, self._plain_rows, self._options = function, plain_rows, options
@@ -60,7 +69,7 @@ class _Kernel:
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         if self._plain_rows > 0:
             self._plain_rows -= len(arguments[0]) + _ROWS_A_CALL_COSTS
-        if self._plain_rows > 0:
+        if self._plain_rows > 0 and not _Kernel.loaded:
             with np.errstate(all="ignore"):
                 return self.py_func(*arguments, **named)
         return self._dispatcher(*arguments, **named)
@@ -87,6 +96,7 @@ class _Kernel:
     def _dispatcher(self) -> Any:
         import numba
 
+        _Kernel.loaded = True
         self.py_func.__qualname__ += f"_{self._version}"  # which names its files in the cache
         kernel = numba.njit(nogil=True, error_model="numpy", **self._options)(self.py_func)
         # Numba refuses where no folder is writable, as in a read-only container.
@@ -98,6 +108,30 @@ class _Kernel:
 def on_grid(prices: Floats) -> Floats:
     """Round to the price grid, so that equal prices differ by exactly zero."""
     return np.rint(prices * POINTS_PER_UNIT) / POINTS_PER_UNIT
+
+
+def without_dust(returns: Floats) -> Floats:
+    """In place, make zero what is only the rounding of an equity near 1."""
+    returns[np.abs(returns) < 5e-16] = 0.0
+    return returns
+
+
+def zero_where_missing(values: Floats) -> Floats:
+    """A copy. Several times as quick as `np.nan_to_num`."""
+    filled = values.copy()
+    filled[np.isnan(filled)] = 0.0
+    return filled
+
+
+def dot(left: Floats, right: Floats) -> float:
+    """Without BLAS, whose threads take milliseconds to start on a busy machine."""
+    return float(np.einsum("i,i->", left, right))
+
+
+def joined(*parts: Records) -> Records:
+    """A copy of them end to end, as whole rows: NumPy would copy each field by itself."""
+    rows = np.dtype((np.void, parts[0].itemsize))
+    return np.concatenate([part.view(rows) for part in parts]).view(parts[0].dtype)
 
 
 def trailing(values: Floats, length: int) -> Floats:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edgeproof.evaluation.intraday import intraday_variance, timing_returns
+from edgeproof.evaluation.intraday import intraday_variance, lasting_share, timing_returns
 
 
 def test_a_missed_crash_is_one_large_gain():
@@ -23,4 +23,4 @@ def test_bounce_is_no_risk_to_a_holder(bounce, most):
     random = np.random.default_rng(0)
     prices = random.standard_normal(50_001).cumsum() + bounce * random.choice([-1, 1], 50_001)
     changes = np.diff(prices)
-    assert 0.98 < intraday_variance(changes, changes).mean() < most
+    assert 0.98 < intraday_variance(changes, lasting_share(changes)).mean() < most

@@ -82,7 +82,7 @@ def test_a_wild_price_or_a_cut_table_blocks_no_later_run(home, command):
     command("run wild.csv --spread 0 --jumps moves --out study -s last-move")
     assert command("run bond.csv --spread 0 --out study -s last-move").status in (0, 1)
     before = edgeproof.load(home / "study").returns
-    for table in (home / "study").glob("trials/*/*.parquet"):
+    for table in (home / "study").glob("trials/*/*.arrows"):
         table.write_bytes(table.read_bytes()[:100])
     assert (
         "Recomputed"

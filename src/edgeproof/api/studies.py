@@ -122,7 +122,7 @@ def run_into(
         update = Run(folder, workers)
         trials = lead_first(update.update(plans(folder)), [*update.asked, *before])
         progress("Writing the report", 0, None)
-        publish(folder, trials, study_page(trials, lambda record: folder.table(record, "trades")))
+        publish(folder, trials, study_page(trials, folder))
         result = StudyResult(folder, trials, update.asked, update.notices)
     result.path = None if out is None else result.path
     return result

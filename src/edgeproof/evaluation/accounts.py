@@ -1,15 +1,16 @@
 """From the holdings of a portfolio to its returns."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Ints, Records
+from edgeproof.arrays import Floats, Ints, dot, run_starts
 from edgeproof.evaluation.doubts import DOUBTS
 from edgeproof.evaluation.execution import Holding
-from edgeproof.evaluation.intraday import intraday_variance, timing_returns
-from edgeproof.evaluation.recording import MARK_EVERY, mids
+from edgeproof.evaluation.intraday import intraday_variance, lasting_share, timing_returns
+from edgeproof.evaluation.recording import MARK_EVERY
 from edgeproof.evaluation.returns import Doubt, Returns
 
 _ALWAYS_TESTED = ("rollover",)
@@ -23,10 +24,14 @@ class _Days:
         self.days: Ints = (
             reduce(np.union1d, own, np.empty(0, np.int64)) if len(own) != 1 else own[0]
         )
-        self._holdings, self._places = holdings, [np.searchsorted(self.days, one) for one in own]
+        self._holdings = holdings
+        self._places: list[Ints | slice] = [
+            slice(None) if len(one) == len(self.days) else np.searchsorted(self.days, one)
+            for one in own
+        ]
         self.listed = np.zeros(len(self.days))
-        for places in self._places:
-            self.listed[places[0] : places[-1] + 1] += 1
+        for one in own:
+            self.listed[slice(*np.searchsorted(self.days, (one[0], one[-1] + 1)))] += 1
 
     def total(self, daily: Sequence[Floats | None]) -> Floats:
         total = np.zeros(len(self.days))
@@ -38,6 +43,8 @@ class _Days:
         return self.total([one.valuation.by_day(values(one)) for one in self._holdings])
 
     def held(self, daily: Sequence[Floats]) -> Floats:
+        if len(daily) == 1:
+            return daily[0]
         return np.cumsum(self.total([np.diff(values, prepend=0.0) for values in daily]))
 
 
@@ -55,7 +62,6 @@ def returns_of(holdings: Mapping[str, Holding]) -> Returns:
         return plain_returns(holdings)
     days, usual = _Days(held), float(np.mean([one.exposure.mean() for one in held]))
     own = [one.valuation.daily_returns for one in held]
-    ends = [np.append(one.valuation.day_starts[1:], len(one.net)) - 1 for one in held]
     return Returns(
         days.days,
         days.of_marks(lambda one: one.gross),
@@ -66,8 +72,8 @@ def returns_of(holdings: Mapping[str, Holding]) -> Returns:
             lambda one: timing_returns(one.gross, one.valuation.moves, one.exposure, usual)
         ),
         variance=_variance(held, days),
-        exposure=days.held([np.abs(one.exposure[at]) for one, at in zip(held, ends, strict=True)]),
-        price=mids(held[0].valuation.quotes[ends[0]]) if len(held) == 1 else None,
+        exposure=days.held([np.abs(one.exposure[one.valuation.day_ends]) for one in held]),
+        price=held[0].valuation.day_prices if len(held) == 1 else None,
         doubts=_doubts(held, days, usual),
     )
 
@@ -75,7 +81,7 @@ def returns_of(holdings: Mapping[str, Holding]) -> Returns:
 def _variance(held: Sequence[Holding], days: _Days) -> Floats:
     """Of the whole portfolio from mark to mark, so that a hedge counts as one."""
     if len(held) == 1:
-        return days.of_marks(lambda one: intraday_variance(one.gross, one.valuation.moves))
+        return days.of_marks(lambda one: intraday_variance(one.gross, one.valuation.lasting))
     day = np.searchsorted(days.days, np.concatenate([one.valuation.mark_days for one in held]))
     quarter = np.concatenate([one.valuation.stamps for one in held]) // MARK_EVERY
     _, first, moment = np.unique((day << 32) + quarter, return_index=True, return_inverse=True)
@@ -83,7 +89,9 @@ def _variance(held: Sequence[Holding], days: _Days) -> Floats:
     market = np.bincount(moment, np.concatenate([one.valuation.moves for one in held])).astype(
         float
     )
-    return np.bincount(day[first], intraday_variance(gross, market), len(days.days)).astype(float)
+    return np.bincount(
+        day[first], intraday_variance(gross, lasting_share(market)), len(days.days)
+    ).astype(float)
 
 
 def _doubts(held: Sequence[Holding], days: _Days, usual: float) -> tuple[Doubt, ...]:
@@ -107,12 +115,13 @@ def _doubts(held: Sequence[Holding], days: _Days, usual: float) -> tuple[Doubt, 
     return tuple(found)
 
 
-def independent_bets(decisions: Records, trades: int) -> int:
+def independent_bets(positions: Floats, trades: int) -> int:
     """Its trades; or if they are more, the swings of its position from well below its mean to well
     above, and back. A rule that only resizes makes those."""
-    positions = decisions["position"]
     if len(positions) < 2:
         return trades
-    above = positions - positions.mean()
-    sides = above[np.abs(above) > positions.std() / 4 + 1e-12] > 0
+    starts = run_starts(positions)
+    shares = (np.append(starts[1:], len(positions)) - starts) / len(positions)
+    above = positions[starts] - dot(positions[starts], shares)
+    sides = above[np.abs(above) > math.sqrt(dot(above**2, shares)) / 4 + 1e-12] > 0
     return max(trades, (int(np.count_nonzero(sides[1:] != sides[:-1])) + 1) // 2)

@@ -1,13 +1,13 @@
 """The audit: does anything decided by a time change when the data after that time does?"""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgeproof.arrays import Flags, Floats, Ints, Records
+from edgeproof.arrays import Flags, Floats, Ints, Records, joined, zero_where_missing
 from edgeproof.errors import StrategyError
 from edgeproof.market.outside import outside_fields
 from edgeproof.market.units import DAY, HOUR, WEEK
@@ -77,7 +77,7 @@ def audit(
     """
     reruns, findings = 0, []
     for number, (probe, events) in enumerate(probes):
-        first = int(np.searchsorted(events["time"], start))
+        first = bisect_left(events["time"], start)
         seen = events if probe.reach is None else events[: first + probe.reach]
         if len(seen) - first < 2:
             continue
@@ -146,9 +146,8 @@ class _Rerun:
         """Cut at its best early call and at an early change, and alter what follows the first
         rows."""
         events, early = self._events[self._first :], self.values[:_EARLY_ROWS]
-        changes = np.flatnonzero(
-            (np.nan_to_num(early[1:]) != np.nan_to_num(early[:-1])).any(axis=1)
-        )
+        filled = zero_where_missing(early)
+        changes = np.flatnonzero(filled[1:] != filled[:-1]) // early.shape[1]
         best = int(np.argmax(_gains(early[:, 0], events[:_EARLY_ROWS])))
         findings = []
         for row in {best, *(changes[-1:] + 1).tolist()}:
@@ -215,6 +214,8 @@ def _earlier_rows(events: Records) -> Ints:
 
 def _gains(values: Floats, events: Records) -> Floats:
     """What each row's value made of its instrument's next change."""
+    if "instrument" not in (events.dtype.names or ()):
+        return zero_where_missing(values[:-1] * np.diff(events["price"]))
     earlier, gains = _earlier_rows(events), np.zeros(len(events))
     gains[earlier] = np.nan_to_num(values[earlier] * (events["price"] - events["price"][earlier]))
     return gains[:-1]
@@ -268,7 +269,7 @@ def _shared_altered(events: Records, cut: int) -> Records:
 
 def _altered(events: Records, cut: int, *, rising: bool) -> Records:
     """Another future for every instrument, and for every series that it reads."""
-    altered = events.view(np.dtype((np.void, events.itemsize))).copy().view(events.dtype)
+    altered = joined(events)
     if "instrument" not in (events.dtype.names or ()):
         _alter(altered, cut, 1 if rising else -1)
         return altered

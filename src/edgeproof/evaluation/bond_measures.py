@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Records
+from edgeproof.arrays import Floats, Records, dot, zero_where_missing
 from edgeproof.evaluation.figures import figure
 from edgeproof.evaluation.metrics import ratio
 from edgeproof.evaluation.recording import Recording
@@ -48,7 +48,8 @@ class BondFigures:
 def sign_ratios(positions: Floats, outcomes: Floats, macd: Floats) -> BondFigures:
     """Eqs. 22 and 25. The adjustment lifts even a coin, so a coin's ratio goes with it."""
     agreement = positions * outcomes
-    right, called = agreement > 0, np.abs(agreement) > 0
+    right, called = agreement > 0, agreement < 0
+    called |= right
     raw = ratio(np.count_nonzero(right), np.count_nonzero(called))
     silent = ratio(
         np.count_nonzero((macd <= 0) & called), np.count_nonzero(~np.isnan(macd) & called)
@@ -64,8 +65,8 @@ def ideal_profit_ratio(positions: Floats, outcomes: Floats, less: float = 0.0) -
     """Eqs. 26 to 28 and 31: the calls' return, `less` something, over that of perfect foresight."""
     if not positions.any():
         return None
-    known = np.where(np.isnan(outcomes), 0.0, outcomes)
-    return ratio(float((positions * known).sum()) - less, np.abs(known).sum())
+    known = zero_where_missing(outcomes)
+    return ratio(dot(positions, known) - less, np.abs(known, out=known).sum())
 
 
 def bond_figures(

@@ -7,10 +7,12 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeproof.arrays import Floats, Ints
+from edgeproof.arrays import Floats, Ints, dot
 
 LEVEL = 0.05
 FEWEST_DRAWS, DRAWS = 1000, 10_000
+_DRAWS_AT_ONCE, _HOPELESS = 250, 0.25
+"""A brief test stops after any batch of draws that leaves every p-value above this."""
 _CELLS_AT_ONCE = 1_000_000
 _SETTLED = 4.0
 """Draws stop once every p-value is this many of its standard errors from the level."""
@@ -60,7 +62,8 @@ class Bootstrap:
         self._random, self._drawn = np.random.default_rng(_SEED), list[NDArray[np.uint8]]()
         self._best_other = _best_of_noise(others, dates, self._most)
 
-    def test(self, family: Sequence[Hypothesis]) -> Significance:
+    def test(self, family: Sequence[Hypothesis], *, brief: bool = False) -> Significance:
+        """If `brief`, the critical value and p-values far above the level are rough."""
         statistic = _Studentised(family, self._dates)
         observed, p_values = statistic.observed, np.full(len(family), np.nan)
         tested = np.flatnonzero(~np.isnan(observed))
@@ -68,7 +71,7 @@ class Bootstrap:
             return Significance(observed, p_values, np.nan)
         weakest_first = tested[np.argsort(observed[tested], kind="stable")]
         beaten, best, done = np.zeros(len(tested)), [], 0
-        for counts in self._resamples(max(1, _CELLS_AT_ONCE // len(family))):
+        for counts in self._resamples():
             maxima = np.fmax.accumulate(statistic.under_null(counts)[:, weakest_first], axis=1)
             maxima = np.fmax(maxima, self._best_other[done : done + len(counts), None])
             beaten, done = (
@@ -80,20 +83,22 @@ class Bootstrap:
             error = np.sqrt(LEVEL * (1 - LEVEL) / done)
             if not done % self._fewest and (np.abs(found - LEVEL) > _SETTLED * error).all():
                 break
+            if brief and self._fewest < self._most and found.min() > _HOPELESS:
+                break
         p_values[weakest_first] = found
         return Significance(
             observed, p_values, float(np.nanquantile(np.concatenate(best), 1 - LEVEL))
         )
 
-    def _resamples(self, at_once: int) -> Iterator[Singles]:
+    def _resamples(self) -> Iterator[Singles]:
         """Shape (some draws, dates): how often each date was drawn."""
         for round_ in range(self._most // self._fewest):
             if round_ == len(self._drawn):
                 rows = max(1, _CELLS_AT_ONCE // self._dates)
                 sizes = np.diff(np.arange(0, self._fewest, rows), append=self._fewest)
                 self._drawn.append(np.concatenate([self._draw(size) for size in sizes]))
-            for first in range(0, self._fewest, at_once):
-                yield self._drawn[round_][first : first + at_once].astype(np.float32)
+            for first in range(0, self._fewest, _DRAWS_AT_ONCE):
+                yield self._drawn[round_][first : first + _DRAWS_AT_ONCE].astype(np.float32)
 
     def _draw(self, draws: int) -> NDArray[np.uint8]:
         """Each block adds one from its first date on, and takes it off after its last."""
@@ -126,41 +131,46 @@ def _best_of_noise(tries: int, dates: int, draws: int) -> Floats:
     return np.asarray(z + sum(term / (dates - 1) ** power for power, term in enumerate(terms, 1)))
 
 
-class _Studentised:
-    """Each hypothesis's t, from sums that one matrix product gives for many resamples at once.
+class _Setting:
+    """Some dates and their market, which many trials may share."""
 
-    Trials on the same dates and market share the columns of those.
-    """
+    def __init__(self, hypothesis: Hypothesis, dates: int, place: int) -> None:
+        own, market = hypothesis.dates, hypothesis.market
+        span = own[-1] - own[0] + 1
+        self.place, self.where = place, slice(own[0], own[-1] + 1) if span == len(own) else own
+        self.block = max(mean_block_length(dates) * len(own) / span, 1.0)
+        self.market = np.zeros(len(own)) if market is None else _to_unit_size(market)
+        common = np.array([np.ones(len(own)), self.market, self.market**2])
+        self.columns, self.sums = np.zeros((3, dates), np.float32), common.sum(axis=1)
+        self.columns[:, self.where] = common
+
+
+class _Studentised:
+    """Each hypothesis's t, from sums that one matrix product gives for many resamples at once."""
 
     def __init__(self, family: Sequence[Hypothesis], dates: int) -> None:
         count = len(family)
         self._regresses = np.array([one.market is not None for one in family])
         parts = 2 + bool(self._regresses.any())
         self._own = np.zeros((parts, count, dates), np.float32)
-        shared: dict[bytes, int] = {}
-        columns, sums = list[Singles](), np.zeros((6, count))
+        settings: dict[bytes, _Setting] = {}
+        sums, widening = np.zeros((6, count)), np.empty(count)
         self._shared_at, self._centre = np.empty(count, np.int64), np.empty(count)
-        widening = np.empty(count)
         for index, one in enumerate(family):
-            returns = _to_unit_size(one.returns)
-            market = np.zeros(len(returns)) if one.market is None else _to_unit_size(one.market)
+            last = family[index - 1]
+            if not index or one.dates is not last.dates or one.market is not last.market:
+                key = one.dates.tobytes() + (b"" if one.market is None else one.market.tobytes())
+                setting = settings[key] = settings.get(key) or _Setting(one, dates, len(settings))
             # Centre first, so that a deviation is never the small difference of large sums.
-            self._centre[index] = returns.mean()
-            centred = returns - self._centre[index]
-            own, common = (
-                np.array([centred, centred**2, centred * market]),
-                (np.ones(len(market)), market, market**2),
-            )
-            self._own[:, index, one.dates] = own[:parts]
-            sums[:, index] = *own.sum(axis=1), *(column.sum() for column in common)
-            key = one.dates.tobytes() + market.tobytes()
-            self._shared_at[index] = shared.setdefault(key, len(shared))
-            if len(shared) > len(columns):
-                columns.append(np.zeros((3, dates), np.float32))
-                columns[-1][:, one.dates] = common
-            block = mean_block_length(dates) * len(returns) / (one.dates[-1] - one.dates[0] + 1)
-            widening[index] = max(_missed_dependence(centred, max(block, 1.0)), one.widening)
-        self._shared = np.stack(columns, axis=1)
+            centred = _to_unit_size(one.returns)
+            self._centre[index] = centred.sum() / len(centred)
+            centred -= self._centre[index]
+            for part, factor in enumerate((1.0, centred, setting.market)[:parts]):
+                self._own[part, index, setting.where] = own = centred * factor
+                sums[part, index] = own.sum()
+            sums[3:, index], self._shared_at[index] = setting.sums, setting.place
+            widening[index] = max(_missed_dependence(centred, setting.block), one.widening)
+        self._shared = np.stack([one.columns for one in settings.values()], axis=1)
         self._mean, error = self._estimate(*sums)
         self.observed = (
             np.where(error > 1e-8, self._mean / np.maximum(error, 1e-8), np.nan) / widening
@@ -197,9 +207,7 @@ def _missed_dependence(centred: Floats, block: float) -> float:
 
     Each cut between blocks loses some serial correlation. This restores it as for an AR(1).
     """
-    correlation = min(
-        float(centred[1:] @ centred[:-1]) / max(float(centred @ centred), 1e-300), 0.95
-    )
+    correlation = min(dot(centred[1:], centred[:-1]) / max(dot(centred, centred), 1e-300), 0.95)
     if correlation <= 2 / np.sqrt(len(centred)):
         return 1.0
     kept = correlation * (1 - 1 / block)
@@ -207,5 +215,5 @@ def _missed_dependence(centred: Floats, block: float) -> float:
 
 
 def _to_unit_size(values: Floats) -> Floats:
-    size = np.abs(values).max()
-    return np.asarray(values / size if size > 1e-15 else np.zeros(len(values)))
+    size = max(values.max(), -values.min())
+    return np.asarray(values * (1 / size) if size > 1e-15 else np.zeros(len(values)))

@@ -133,7 +133,7 @@ def bounce(holding: Holding) -> Unreal | None:
     paid = (holding.quotes["ask"] - holding.quotes["bid"]) / 2
     unpaid = np.maximum(found.half_spread - paid, 0) * found.repeats[bars]
     gains = holding.sold * found.bounce[bars] + np.abs(holding.sold) * unpaid
-    return Unreal(holding.at_marks(gains * at_open))
+    return Unreal(holding.at_marks(gains * at_open)) if gains.any() else None
 
 
 def spike_gains(holding: Holding) -> Floats:
@@ -152,7 +152,7 @@ def bad_prints(holding: Holding) -> Unreal | None:
         bars, at_open = facts.bars_dealt(holding)
         likely = holding.sold * found.bad_prints[bars] * at_open
         gains = likely if likely.sum() > gains.sum() else gains
-    return Unreal(holding.at_marks(gains))
+    return Unreal(holding.at_marks(gains)) if gains.any() else None
 
 
 def unmarked_rolls(holding: Holding) -> Unreal | None:
@@ -169,13 +169,14 @@ def _once_a_cycle(holding: Holding) -> Flags:
     found = np.zeros(len(exposure), dtype=bool)
     if len(holding.deals) * _SHORTEST_ROLL_CYCLE > 8 * (valuation.days[-1] - valuation.days[0]):
         return found
-    usual, reach = np.median(exposure), np.ptp(exposure) / 4
+    usual, reach = np.median(exposure[:: len(exposure) // 2000 | 1]), np.ptp(exposure) / 4
     for unusual in (exposure > usual + reach, exposure < usual - reach):
         starts = run_starts(unusual)
         cycles = np.diff(valuation.mark_days[starts[unusual[starts]]])
         if len(cycles) >= 5 and (cycle := np.median(cycles)) >= _SHORTEST_ROLL_CYCLE:
             regular = (np.abs(cycles - cycle) <= 0.3 * cycle).mean() >= 0.85
-            found |= regular & (unusual | np.append(False, unusual[:-1]))
+            if regular:
+                found |= unusual | np.append(False, unusual[:-1])
     return found
 
 

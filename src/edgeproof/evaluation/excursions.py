@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Ints, Records, run_starts
+from edgeproof.arrays import Floats, Ints, Records, compiled_if_long, run_starts, subroutine
 from edgeproof.market.quotes import Quotes
 
 _EXTREMES = ("high_bid", "high_ask", "low_bid", "low_ask")
@@ -34,28 +34,40 @@ class Ranges:
 
     def __init__(self, ranges: Records) -> None:
         self.rows: Ints = ranges["row"].copy()
-        self.extremes = {name: np.append(ranges[name], 0.0) for name in _EXTREMES}
+        self.extremes = np.array([np.append(ranges[name], 0.0) for name in _EXTREMES])
 
 
-def excursions(
-    ranges: Ranges, entries: Records, exits: Records, sides: Ints
-) -> tuple[Floats, Floats]:
-    """The worst and the best gain in price, of trades in order that were dealt at those `QUOTE`s.
+def excursions(ranges: Ranges, trades: Records, quotes: Records) -> tuple[Floats, Floats]:
+    """The worst and the best gain in price, of `TRADE`s whose deals were at those `QUOTE`s.
 
     It is measured from the fill to the side of the book that would close the trade.
     """
-    rows = [entries["sequence"] // 2, exits["sequence"] // 2]
-    # The last trade may end at a bar's close, and then takes in that bar.
-    firsts, lasts = (np.searchsorted(ranges.rows, one) for one in rows)
-    lasts = np.where(exits["sequence"] % 2 > entries["sequence"] % 2, len(ranges.rows), lasts)
-    edges, long = np.column_stack([firsts, lasts]).ravel(), sides > 0
+    worst, best = np.empty(len(trades)), np.empty(len(trades))
+    _measure(trades, quotes, ranges.rows, ranges.extremes, worst, best)
+    return worst, best
 
-    def extreme(name: str) -> Floats:
-        pick = np.maximum if "high" in name else np.minimum
-        return np.asarray(pick.reduceat(ranges.extremes[name], edges)[::2])
 
-    entry = np.where(long, entries["ask"], entries["bid"]) + entries["adjustment"]
-    closed = sides * (np.where(long, exits["bid"], exits["ask"]) + exits["adjustment"] - entry)
-    worst = np.where(long, extreme("low_bid") - entry, entry - extreme("high_ask"))
-    best = np.where(long, extreme("high_bid") - entry, entry - extreme("low_ask"))
-    return np.minimum(worst, closed), np.maximum(np.maximum(best, closed), 0.0)
+@compiled_if_long
+def _measure(
+    trades: Records, quotes: Records, rows: Ints, extremes: Floats, worst: Floats, best: Floats
+) -> None:
+    for at in range(len(trades)):
+        trade = trades[at]
+        opened, closed, side = quotes[trade["opened"]], quotes[trade["closed"]], trade["side"]
+        first, last = _place(rows, opened["sequence"] // 2), _place(rows, closed["sequence"] // 2)
+        if closed["sequence"] % 2 > opened["sequence"] % 2:
+            last = len(rows)  # the last trade may end at a bar's close, and then takes in that bar
+        highs, lows = extremes[int(side < 0), first:], extremes[2 + int(side < 0), first:]
+        high, low = highs[0], lows[0]
+        for row in range(1, last - first):
+            high, low = max(high, highs[row]), min(low, lows[row])
+        entry = trade["entry_price"] + opened["adjustment"]
+        high, low = side * (high - entry), side * (low - entry)
+        end = side * (trade["exit_price"] + closed["adjustment"] - entry)
+        worst[at], best[at] = min(high, low, end), max(high, low, end, 0.0)
+
+
+@subroutine
+def _place(rows: Ints, row: int) -> int:
+    """On bars every row has a range, which spares the search."""
+    return row if row < len(rows) and rows[row] == row else int(np.searchsorted(rows, row))

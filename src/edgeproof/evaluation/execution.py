@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Ints, Records
+from edgeproof.arrays import Floats, Ints, Records, joined, without_dust
 from edgeproof.evaluation.excursions import excursions
 from edgeproof.evaluation.ledger import Ledger
 from edgeproof.evaluation.matching import END, SIGNAL
@@ -74,15 +74,11 @@ class Holding:
         return np.asarray(-np.diff(self.deals["units"], prepend=0.0) * self.rates)
 
     @cached_property
-    def _trades_and_costs(self) -> tuple[Records, Floats]:
+    def trades(self) -> Records:
+        """The closed `TRADE`s of a piece that starts flat."""
         quotes = self.quotes
         each = (quotes["ask"] - quotes["bid"]) / 2 + self.commission.at(mids(quotes))
         return trades_of(self.deals, quotes, each, self.valuation.worth(quotes), self.rates)
-
-    @property
-    def trades(self) -> Records:
-        """The closed `TRADE`s of a piece that starts flat."""
-        return self._trades_and_costs[0]
 
     @cached_property
     def exits(self) -> Records:
@@ -93,29 +89,27 @@ class Holding:
         assert valuation.recording.hindsight is not None
         notes = np.zeros(len(trades), [(name, NOTE[name]) for name in ("reason", "worst", "best")])
         notes["reason"][-1:] = END if self.ended else SIGNAL
-        entries, exits = (
-            valuation.without_interest(self.quotes[trades[end]]) for end in ("opened", "closed")
-        )
         notes["worst"], notes["best"] = excursions(
-            valuation.recording.hindsight.ranges, entries, exits, trades["side"]
+            valuation.recording.hindsight.ranges, trades, valuation.without_interest(self.quotes)
         )
         return notes
 
     @cached_property
     def gross(self) -> Floats:
-        gross = self.net + self.at_marks(self._trades_and_costs[1])
-        return np.where(np.abs(gross) < 5e-16, 0.0, gross)
+        gross = self.net.copy()
+        np.add.at(gross, self.deals["row"], self.deals["cost"])
+        return without_dust(gross)
 
     @cached_property
     def exposure(self) -> Floats:
         """What is held at each mark, as a share of the notional."""
         held_for = np.diff(self.deals["row"], prepend=0, append=len(self.net))
         units = np.repeat(np.append(0.0, self.deals["units"]), held_for)
-        return np.asarray(units * self.valuation.mark_worth)
+        return np.asarray(np.multiply(units, self.valuation.mark_worth, out=units))
 
     def at_marks(self, amounts: Floats) -> Floats:
         """From an amount for each deal."""
-        return np.bincount(self.deals["row"], amounts, len(self.net)).astype(float)
+        return np.bincount(self.deals["row"], amounts, len(self.net)).astype(float, copy=False)
 
     def profit_at(self, events: Records) -> Floats:
         """The net return since the start at each of a clock's events, marked at its price."""
@@ -147,16 +141,16 @@ class _MarketOrders:
 
     def feed(self, decisions: Records, valuation: Valuation) -> tuple[Records, Ints, Floats]:
         """The fills, their marks, and the position after each."""
-        wanted = np.append(self._wanted, decisions["position"])
+        wanted = np.concatenate([[self._wanted], decisions["position"]])
         changed = np.flatnonzero(wanted[1:] != wanted[:-1])
-        times = np.append(self._times, decisions["time"][changed])
-        positions, self._wanted = np.append(self._positions, wanted[changed + 1]), wanted[-1]
+        times = np.concatenate([self._times, decisions["time"][changed]])
+        positions, self._wanted = np.concatenate([self._positions, wanted[changed + 1]]), wanted[-1]
         at = np.searchsorted(valuation.dealable_stamps, times + self._latency, side="right")
         met = int(np.searchsorted(at, len(valuation.dealable)))
         self._times, self._positions = times[met:], positions[met:]
         # Orders that wait for the same quote are netted.
-        last = np.flatnonzero(np.diff(at[:met], append=-1))
-        fills = valuation.dealable[at[last]]
+        last = np.flatnonzero(at[:met] != np.concatenate([at[1:met], [-1]]))
+        fills = valuation.dealable.take(at[last])
         # A day of 23 hours opens before the one before it has run its usual length.
         fills["time"] = np.maximum(fills["time"], times[last])
         return fills, valuation.dealable_marks[at[last]], positions[last]
@@ -196,14 +190,17 @@ class _Desk:
             if self.resting:
                 notes = np.append(notes[:kept], self.resting.last_note(notes[kept:]))
             fills, rows = (
-                np.append(fills[:kept], last),
+                joined(fills[:kept], last),
                 np.append(rows[:kept], len(marks.quotes) - 1),
             )
             positions = np.append(positions[:kept], 0.0)
         equity, deals = self._ledger.feed(marks, fills, rows, positions, valuation.rates(fills))
-        quotes, is_order = marks.quotes[deals["row"]], deals["order"] >= 0
-        quotes[is_order] = fills[deals["order"][is_order]]
-        net = np.diff(equity, prepend=self.profit)
+        rolls = np.flatnonzero(deals["order"] < 0)
+        quotes = joined(fills, marks.quotes[:1]).take(deals["order"])
+        quotes[rolls] = marks.quotes.take(deals["row"][rolls])
+        net = np.empty(len(equity))
+        net[:1] = equity[:1] - self.profit
+        np.subtract(equity[1:], equity[:-1], out=net[1:])
         self.profit = float(equity[-1]) if len(equity) else self.profit
         matched = None
         if self.resting:

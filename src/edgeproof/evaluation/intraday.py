@@ -6,7 +6,7 @@ trial happened to miss, nor a dip that it sat out.
 
 import numpy as np
 
-from edgeproof.arrays import Floats
+from edgeproof.arrays import Floats, without_dust
 
 
 def timing_returns(
@@ -20,23 +20,31 @@ def timing_returns(
     if not len(gross):
         return gross
     mean = float(exposure.mean())
-    gain = gross - (mean if usual is None else usual) * market - market.mean() * (exposure - mean)
-    return np.where(np.abs(gain) < 5e-16, 0.0, gain)
+    gain = (mean - exposure) * market.mean()
+    gain += gross
+    gain -= (mean if usual is None else usual) * market
+    return without_dust(gain)
 
 
-def intraday_variance(gross: Floats, market: Floats) -> Floats:
-    """Each mark's part of the variance of the total return, had no dip been bound to recover."""
+def intraday_variance(gross: Floats, lasting: float) -> Floats:
+    """Each mark's part of the variance of the total return, had no dip been bound to recover.
+
+    `lasting` is the market's `lasting_share`.
+    """
     if not len(gross):
         return gross
-    return np.asarray((gross - gross.mean()) ** 2 * _lasting_share(market))
+    parts = gross - gross.mean()
+    parts *= parts
+    parts *= lasting
+    return np.asarray(parts)
 
 
-def _lasting_share(market: Floats) -> float:
+def lasting_share(market: Floats) -> float:
     """The share of the marks' variance that is not bounce, which the next mark takes back.
 
     It errs high by two standard errors, so that a choppy sample never passes for a safe one.
     """
-    changes = market - market.mean()
+    changes = market - market.sum() / max(len(market), 1)
     products, total = changes[1:] * changes[:-1], (changes**2).sum()
     if not total:
         return 1.0

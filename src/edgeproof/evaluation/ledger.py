@@ -9,10 +9,12 @@ from edgeproof.arrays import Floats, Ints, Records, compiled_if_long, run_starts
 from edgeproof.market.units import PriceGap
 
 DEAL = np.dtype(
-    [("order", "i4"), ("row", "i4"), ("position", "f8"), ("units", "f8"), ("cash", "f8")]
+    [("order", "i4"), ("row", "i4")]
+    + [(name, "f8") for name in ("position", "units", "cash", "cost")]
 )
 """A change of position, at the fill `order`; or, where that is -1, a roll at the mark `row`.
-`position` and `units` are held afterwards, and `cash` is the net return up to it."""
+`position` and `units` are held afterwards, `cash` is the net return up to it, and `cost` is what it
+took from that."""
 
 _BOOK = np.dtype([(name, "f8") for name in ("position", "units", "cash", "level", "rolls")])
 _RUN = 4096
@@ -126,7 +128,7 @@ def _post(
             cash += (units * (level - entry) - dealt * each) * rate
             deal = deals[made]
             deal["order"], deal["row"], deal["position"] = source, at, target
-            deal["units"], deal["cash"] = wanted, cash
+            deal["units"], deal["cash"], deal["cost"] = wanted, cash, dealt * each * rate
             position, units, entry, rolls, made = target, wanted, level, quote["rolls"], made + 1
         held[count, 0], held[count, 2] = cash, entry
 

@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Ints, Records
+from edgeproof.arrays import Floats, Ints, Records, dot
 from edgeproof.evaluation.figures import figure
 from edgeproof.market.units import DAYS_PER_YEAR
 
@@ -19,7 +19,7 @@ def ratio(top: float | np.integer, bottom: float | np.integer) -> float | None:
 
 def varies(returns: Floats) -> bool:
     """Whether returns differ by more than rounding does."""
-    return len(returns) > 1 and bool(returns.std() > max(1e-9 * np.abs(returns).max(), 1e-15))
+    return sharpe_and_error(returns) is not None
 
 
 def periods_per_year(days: Ints) -> float | None:
@@ -32,13 +32,17 @@ def sharpe_and_error(returns: Floats) -> tuple[float, float] | None:
 
     The error is Mertens's. Its kurtosis is the plain fourth moment: 3 for normal returns.
     """
-    if not varies(returns):
+    if (count := len(returns)) < 2:
         return None
-    sharpe = returns.mean() / returns.std(ddof=1)
-    standard = (returns - returns.mean()) / returns.std()
+    mean, size = returns.sum() / count, max(returns.max(), -returns.min())
+    centred = returns - mean
+    deviation = math.sqrt(dot(centred, centred) / count)
+    if not deviation > max(1e-9 * size, 1e-15):
+        return None
+    sharpe, standard = mean / deviation * math.sqrt(1 - 1 / count), centred * (1 / deviation)
     squares = standard * standard
-    skew, kurtosis = np.mean(squares * standard), np.mean(squares * squares)
-    variance = (1 - skew * sharpe + (kurtosis - 1) / 4 * sharpe**2) / (len(returns) - 1)
+    skew, kurtosis = dot(squares, standard) / count, dot(squares, squares) / count
+    variance = (1 - skew * sharpe + (kurtosis - 1) / 4 * sharpe**2) / (count - 1)
     return float(sharpe), math.sqrt(max(variance, 1e-300))
 
 
@@ -72,12 +76,15 @@ def rolling_sharpe(returns: Floats, window: int) -> Floats:
     return np.asarray(windows.mean(axis=1) / np.where(deviations > 1e-12, deviations, np.nan))
 
 
-def longest_drawdown(returns: Floats, days: Ints) -> int:
-    """The most calendar days from a peak until it is regained, or until the end."""
-    under = np.r_[False, drawdowns(returns) > 1e-15, False].astype(np.int8)
-    falls, recoveries = np.flatnonzero(np.diff(under) > 0), np.flatnonzero(np.diff(under) < 0)
-    lengths = days[np.minimum(recoveries, len(days) - 1)] - np.r_[days[:1] - 1, days][falls]
-    return int(lengths.max(initial=0))
+def longest_drawdown(depths: Floats, days: Ints) -> int:
+    """The most calendar days from a peak until it is regained, or until the end.
+
+    `depths` are the `drawdowns` on those `days`.
+    """
+    under = np.concatenate([[False], depths > 1e-15, [False]])
+    falls, recoveries = np.flatnonzero(under[1:] != under[:-1]).reshape(-1, 2).T
+    peaks = np.where(falls, days[falls - 1], days[:1] - 1)
+    return int((days[np.minimum(recoveries, len(days) - 1)] - peaks).max(initial=0))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,11 +132,11 @@ def return_figures(days: Ints, gross: Floats, net: Floats) -> ReturnFigures:
     estimate, before_costs = sharpe_and_error(net), sharpe_and_error(gross)
     reach = _NORMAL.inv_cdf(0.975)
     annual = periods and float(net.mean() * periods)
-    worst = float(drawdowns(net).max(initial=0))
-    downside = math.sqrt(np.mean(np.minimum(net, 0) ** 2)) if estimate else 0.0
+    worst, losses = float((depths := drawdowns(net)).max(initial=0)), np.minimum(net, 0)
+    downside = math.sqrt(dot(losses, losses) / len(net)) if estimate else 0.0
     return ReturnFigures(
         days=len(days),
-        active_days=int(((gross != 0) | (net != 0)).sum()),
+        active_days=int(np.count_nonzero((gross != 0) | (net != 0))),
         periods_per_year=periods,
         gross_return=float(gross.sum()),
         net_return=float(net.sum()),
@@ -141,7 +148,7 @@ def return_figures(days: Ints, gross: Floats, net: Floats) -> ReturnFigures:
         gross_sharpe=before_costs and before_costs[0] * scale,
         sortino=estimate and ratio(net.mean() * scale, downside),
         max_drawdown=worst,
-        max_drawdown_days=longest_drawdown(net, days),
+        max_drawdown_days=longest_drawdown(depths, days),
         calmar=None if annual is None else ratio(annual, worst),
     )
 

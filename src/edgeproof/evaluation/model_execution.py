@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from edgeproof.evaluation.intraday import intraday_variance, timing_returns
+from edgeproof.evaluation.intraday import intraday_variance, lasting_share, timing_returns
 from edgeproof.evaluation.returns import Doubt, Returns
 from edgeproof.evaluation.targets import Market, Targets
 from edgeproof.market.units import DAY
@@ -119,6 +119,6 @@ def book_returns(flows: pl.DataFrame) -> Returns:
         market=market,
         hold=hold,
         timing=timing_returns(gross, market, exposure),
-        variance=intraday_variance(gross, market),
+        variance=intraday_variance(gross, lasting_share(market)),
         doubts=tuple(doubts),
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -149,6 +150,11 @@ class Recording:
 
     def __getstate__(self) -> object:
         return vars(self) | {"shared": {}}
+
+    @cached_property
+    def is_adjusted(self) -> bool:
+        """For rolls or dividends."""
+        return bool(np.ptp(self.marks["adjustment"]))
 
     def portable(self) -> "Recording":
         """For another machine."""

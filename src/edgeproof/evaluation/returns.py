@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from edgeproof.arrays import Floats, Ints
+from edgeproof.arrays import Floats, Ints, Records
 
 _OPTIONAL = {
     "market": "market_return",
@@ -65,7 +65,33 @@ class Returns:
 
     @property
     def active_days(self) -> int:
-        return int(((self.gross != 0) | (self.net != 0)).sum())
+        return int(np.count_nonzero((self.gross != 0) | (self.net != 0)))
+
+    def lean(self, shared: dict[bytes, Records]) -> "Returns":
+        """Only what a verdict tests. The series that trials have in common are kept in `shared`."""
+
+        def once(values: Records) -> Records:
+            content = values.tobytes()
+            found = shared.setdefault(content, np.frombuffer(content, values.dtype))
+            return found if found.dtype == values.dtype else values
+
+        return Returns(
+            once(self.days),
+            self.gross,
+            self.net,
+            market=None if self.market is None else once(self.market),
+            timing=self.timing,
+            variance=self.variance,
+            doubts=tuple(
+                Doubt(
+                    d.name,
+                    d.gain,
+                    once(d.market),
+                    d.gain if (d.gain == d.timing).all() else d.timing,
+                )
+                for d in self.doubts
+            ),
+        )
 
     def frame(self) -> pl.DataFrame:
         columns = {"gross_return": self.gross, "net_return": self.net}
@@ -73,14 +99,14 @@ class Returns:
         columns |= {
             f"{part} if {d.name}": getattr(d, part) for d in self.doubts for part in _DOUBT_PARTS
         }
-        dates = pl.Series("date", self.days, pl.Int32).cast(pl.Date)
+        dates = pl.Series("date", self.days.astype(np.int32)).cast(pl.Date)
         return pl.DataFrame(
             [dates, *(pl.Series(k, v) for k, v in columns.items() if v is not None)]
         )
 
     @classmethod
     def from_frame(cls, frame: pl.DataFrame) -> Self:
-        columns = {column.name: column.to_physical().to_numpy() for column in frame}
+        columns = {column.name: column.to_numpy() for column in frame.get_columns()}
         names = [name.removeprefix("gain if ") for name in columns if name.startswith("gain if ")]
         return cls(
             columns["date"].astype(np.int64),

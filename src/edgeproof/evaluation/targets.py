@@ -69,8 +69,8 @@ class EachAlone:
             slices = (
                 max(_SLICES_OF_A_SLOW_TRIAL // len(market), 1) if advance and strategy.slow else 1
             )
-            parts = []
-            for piece in np.array_split(seen_by(strategy, market[name]), slices):
+            parts, events = [], seen_by(strategy, market[name])
+            for piece in np.array_split(events, slices) if slices > 1 else [events]:
                 parts.append(self.deciders[name].feed(piece))
                 if advance:
                     advance((done + len(parts) / slices) / len(market))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Records
+from edgeproof.arrays import Floats, Record, Records, compiled_if_long, subroutine
 
 TRADE = np.dtype(
     [
@@ -28,44 +28,60 @@ are the places of its first and last deals."""
 
 def trades_of(
     deals: Records, quotes: Records, each: Floats, notional: Floats, rates: Floats
-) -> tuple[Records, Floats]:
-    """The closed `TRADE`s in a ledger's deals, which start flat, and the cost of each deal.
+) -> Records:
+    """The closed `TRADE`s in a ledger's deals, which start flat.
 
     For each deal, the other arguments give its quote, the cost of one unit in price, its notional
     in the account's currency, and the rate into that currency.
     """
-    position, units, rolls = deals["position"], deals["units"], np.diff(quotes["rolls"], prepend=0)
-    position_before, units_before = (np.append(0.0, column)[:-1] for column in (position, units))
-    level = (quotes["bid"] + quotes["ask"]) / 2 + quotes["adjustment"]
-    change = np.diff(level, prepend=0.0)
-    turns = position * position_before <= 0
-    run = np.cumsum(turns)
+    trades = np.zeros(len(deals), TRADE)
+    return trades[: _group(deals, quotes, each, notional, rates, trades)]
 
-    def total(of_old_run: Floats, of_new_run: Floats | float = 0.0) -> Floats:
-        runs = int(turns.sum()) + 1
-        sums = np.bincount(run - turns, of_old_run, runs) + np.bincount(
-            run, turns * of_new_run, runs
-        )
-        return np.asarray(sums[1:-1], dtype=float)
 
-    def dealt(now: Floats, before: Floats, price: Floats | float) -> Floats:
-        closing = np.abs(now * ~turns - before) + 2 * rolls * np.abs(before)
-        return total(closing * price, np.abs(now) * price)
+@compiled_if_long
+def _group(
+    deals: Records, quotes: Records, each: Floats, notional: Floats, rates: Floats, trades: Records
+) -> int:
+    closed, position, units, level, rolls = 0, 0.0, 0.0, 0.0, 0
+    for at in range(len(deals)):
+        deal, quote = deals[at], quotes[at]
+        now = (quote["bid"] + quote["ask"]) / 2 + quote["adjustment"]
+        change = now - level
+        turns, rolled = deal["position"] * position <= 0, 2 * (quote["rolls"] - rolls)
+        terms = each[at], notional[at], rates[at]
+        if position:
+            trade, kept = trades[closed], 0.0 if turns else 1.0
+            dealt = abs(kept * deal["units"] - units) + rolled * abs(units)
+            resized = abs(kept * deal["position"] - position) + rolled * abs(position)
+            _add(trade, units * change, position * change, dealt, resized, terms)
+            if turns:
+                trade["closed"], trade["exit_time"] = at, quote["time"]
+                trade["exit_price"] = quote["bid"] if position > 0 else quote["ask"]
+                closed += 1
+        position, units, level, rolls = deal["position"], deal["units"], now, quote["rolls"]
+        if turns and position:
+            trade = trades[closed]
+            trade["opened"], trade["entry_time"] = at, quote["time"]
+            trade["side"] = 1 if position > 0 else -1
+            trade["entry_price"] = quote["ask"] if position > 0 else quote["bid"]
+            _add(trade, 0.0, 0.0, abs(units), abs(position), terms)
+    return closed
 
-    ends = np.flatnonzero(turns)
-    entries, exits = quotes[ends[:-1]], quotes[ends[1:]]
-    trades = np.empty(len(entries), TRADE)
-    trades["opened"], trades["closed"] = ends[:-1], ends[1:]
-    trades["entry_time"], trades["exit_time"] = entries["time"], exits["time"]
-    trades["side"] = side = np.sign(position[turns][:-1])
-    trades["entry_price"] = np.where(side > 0, entries["ask"], entries["bid"])
-    trades["exit_price"] = np.where(side > 0, exits["bid"], exits["ask"])
-    trades["gross_return"] = total(units_before * change * rates)
-    trades["gross_points"] = total(position_before * change)
-    trades["net_return"] = trades["gross_return"] - dealt(units, units_before, each * rates)
-    trades["net_points"] = trades["gross_points"] - dealt(position, position_before, each)
-    trades["turnover"] = dealt(units, units_before, notional)
-    trades["turnover_units"] = dealt(position, position_before, 1.0)
-    return trades[side != 0], (
-        np.abs(units - units_before) + 2 * rolls * np.abs(units_before)
-    ) * each * rates
+
+@subroutine
+def _add(
+    trade: Record,
+    gain: float,
+    points: float,
+    units: float,
+    size: float,
+    terms: tuple[float, float, float],
+) -> None:
+    """One deal's part: the gain since the last, and the `units` and `size` of position dealt."""
+    each, notional, rate = terms
+    trade["gross_return"] += gain * rate
+    trade["net_return"] += (gain - units * each) * rate
+    trade["gross_points"] += points
+    trade["net_points"] += points - size * each
+    trade["turnover"] += units * notional
+    trade["turnover_units"] += size

@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from edgeproof.arrays import Flags, Floats, Ints, Records, run_starts
+from edgeproof.arrays import Flags, Floats, Ints, Records, joined, run_starts
+from edgeproof.evaluation.intraday import lasting_share
 from edgeproof.evaluation.ledger import Marks
 from edgeproof.evaluation.recording import Recording, mids
 from edgeproof.market.calendar import Calendar
@@ -106,7 +107,7 @@ class Valuation:
         """`QUOTE`s of this piece, with the interest so far in their `adjustment`."""
         if self._interest is None:
             return quotes
-        earning = quotes.copy()
+        earning = joined(quotes)
         earning["adjustment"] += times * self._interest.by(_interest_days(self.calendar, quotes))
         return earning
 
@@ -153,6 +154,15 @@ class Valuation:
         return run_starts(self.mark_days)
 
     @cached_property
+    def day_ends(self) -> Ints:
+        """Each day's last mark."""
+        return np.asarray(np.append(self.day_starts, len(self.quotes))[1:] - 1)
+
+    @cached_property
+    def day_prices(self) -> Floats:
+        return mids(self.quotes[self.day_ends])
+
+    @cached_property
     def days(self) -> Ints:
         return self.mark_days[self.day_starts]
 
@@ -161,7 +171,8 @@ class Valuation:
         return self.calendar.hours(self.stamps)
 
     def by_day(self, values: Floats) -> Floats:
-        return np.add.reduceat(values, self.day_starts) if len(values) else values
+        starts = self.day_starts
+        return np.add.reduceat(values, starts) if len(values) > len(starts) else values
 
     @cached_property
     def moves(self) -> Floats:
@@ -169,9 +180,13 @@ class Valuation:
         return self._returns(np.arange(len(self.quotes)))[0]
 
     @cached_property
+    def lasting(self) -> float:
+        return lasting_share(self.moves)
+
+    @cached_property
     def daily_returns(self) -> tuple[Floats, Floats]:
         """Of a long position: on the day before, and on fixed units."""
-        return self._returns(np.append(self.day_starts, len(self.quotes))[1:] - 1)
+        return self._returns(self.day_ends)
 
     def _returns(self, lasts: Ints) -> tuple[Floats, Floats]:
         quotes = np.concatenate([self.with_interest(self.before), self.marks.quotes[lasts]])

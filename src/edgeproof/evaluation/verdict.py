@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from statistics import NormalDist
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from edgeproof.arrays import Floats
+from edgeproof.arrays import Floats, Ints
 from edgeproof.evaluation.bootstrap import LEVEL, Bootstrap, Hypothesis, Significance
 from edgeproof.evaluation.figures import figure
 from edgeproof.evaluation.metrics import deflated_sharpe, periods_per_year, sharpe_and_error
@@ -139,30 +139,40 @@ def judge(trials: Sequence[Evidence], draws: int | None = None, tries: int = 0) 
 class _Study:
     def __init__(self, trials: list[Evidence], tries: int, draws: int | None) -> None:
         self._trials, self._tries = trials, tries
-        every_day = np.unique(np.concatenate([trial.returns.days for trial in trials]))
-        self._dates = [np.searchsorted(every_day, trial.returns.days) for trial in trials]
+        calendars = {id(trial.returns.days): trial.returns.days for trial in trials}
+        every_day = np.unique(np.concatenate(list(calendars.values())))
+        places = {key: np.searchsorted(every_day, days) for key, days in calendars.items()}
+        self._dates = [places[id(trial.returns.days)] for trial in trials]
         self._bootstrap = Bootstrap(len(every_day), tries - len(trials), draws)
 
     def _tests(
         self,
-        doubted: Callable[[Doubt], bool] = lambda _: False,
+        doubted: Callable[[Doubt], bool] | None = None,
         *,
         gross: bool = False,
         count: int = 3,
     ) -> list[Significance]:
         """Of the mean, without the market, and of the timing, as if some doubts were true."""
-        families: list[list[Hypothesis]] = [[], [], []]
-        for trial, dates in zip(self._trials, self._dates, strict=True):
+
+        def hypothesis(test: str, trial: Evidence, dates: Ints) -> Hypothesis:
             own = trial.returns
-            returns, market = own.gross if gross else own.net, own.market
-            timing = returns if own.timing is None else own.timing + (returns - own.gross)
-            for doubt in filter(doubted, own.doubts):
-                returns, timing = returns - doubt.gain, timing - doubt.timing
+            returns = own.gross if gross else own.net
+            market = own.market if test == "without_market" else None
+            if test == "timing" and own.timing is not None:
+                returns = own.timing if gross else own.timing + (returns - own.gross)
+            for doubt in filter(doubted or (lambda _: False), own.doubts):
+                returns = returns - (doubt.timing if test == "timing" else doubt.gain)
                 market = None if market is None else market - doubt.market
-            tested = (returns, None), (returns, market), (timing, None)
-            for family, (values, regressor) in zip(families, tested, strict=True):
-                family.append(Hypothesis(dates, values, regressor, trial.hidden_risk))
-        return [self._bootstrap.test(family) for family in families[:count]]
+            return Hypothesis(dates, returns, market, trial.hidden_risk)
+
+        return [
+            self._bootstrap.test(
+                list(map(partial(hypothesis, test), self._trials, self._dates)),
+                # The plain test of the mean also gives the size of edge that could be shown.
+                brief=gross or doubted is not None or test != "mean",
+            )
+            for test in ("mean", "without_market", "timing")[:count]
+        ]
 
     def _under_doubts(self, passed: list[Returns]) -> dict[str, Floats]:
         """Only the doubts of trials that pass can change a verdict."""
@@ -190,8 +200,11 @@ class _Study:
             rollover = _largest(self._tests(lambda doubt: doubt.name == "rollover", count=1))
 
         periods = [periods_per_year(one.days) or 1.0 for one in returns]
-        estimates = zip((sharpe_and_error(one.net) for one in returns), periods, strict=True)
-        sharpes = sorted(found[0] * math.sqrt(count) for found, count in estimates if found)
+        estimates = [sharpe_and_error(one.net) for one in returns]
+        sharpes = sorted(
+            one[0] * math.sqrt(count) for one, count in zip(estimates, periods, strict=True) if one
+        )
+        weakest_t = np.nan_to_num([test.t for test in tests]).min(axis=0).tolist()
         variance = float(np.var(sharpes, ddof=1)) if len(sharpes) > 1 else 0.0
         needed_t = tests[0].critical_t + NormalDist().inv_cdf(POWER)
         judgements = []
@@ -206,7 +219,7 @@ class _Study:
             absent = {"p_without_market": own.market, "p_timing": own.timing}
             skipped = [name for name, series in absent.items() if series is None]
             verdict = _verdict(own, net[i], gross[i], doubted=bool(reason))
-            weakest = float(np.min([np.nan_to_num(test.t[i]) for test in tests]))
+            weakest = weakest_t[i]
             survives = _tries_survived(weakest, len(own))
             more = (
                 ((needed_t / weakest) ** 2 - 1) * len(own) / periods[i]

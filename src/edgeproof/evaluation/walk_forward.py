@@ -1,5 +1,6 @@
 """The one walk-forward engine."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -14,7 +15,9 @@ from edgeproof.evaluation.splitting import inner_folds, learnable
 DECISION = np.dtype([("time", "i8"), ("forecast", "f8"), ("position", "f8")])
 
 
-def decisions_from(start: int, times: Ints, forecasts: Floats, positions: Floats) -> Records:
+def decisions_from(
+    start: int, times: Ints, forecasts: Floats | float, positions: Floats
+) -> Records:
     """`DECISION`s for the rows that are out of sample."""
     decisions = np.empty(len(times), DECISION)
     decisions["time"], decisions["forecast"], decisions["position"] = (
@@ -22,7 +25,7 @@ def decisions_from(start: int, times: Ints, forecasts: Floats, positions: Floats
         forecasts,
         positions + 0.0,
     )
-    return decisions[np.searchsorted(times, start) :]
+    return decisions[bisect_left(times, start) :]
 
 
 @dataclass(frozen=True)

@@ -142,8 +142,5 @@ def bar_frame(bars: Records, *, zoned: bool) -> pl.DataFrame:
     """`BAR`s in plain columns, where `time` is each bar's open."""
     sources = {"open": "open", "high": "high", "low": "low", "close": "price"}
     sources |= {"volume": "volume", "spread": "spread"}
-    return pl.DataFrame(
-        {"time": as_datetimes(bars["open_time"].copy(), zoned=zoned)}
-        | {name: bars[source].copy() for name, source in sources.items()},
-        nan_to_null=True,
-    )
+    columns = (pl.Series(name, bars[own].copy(), nan_to_null=True) for name, own in sources.items())
+    return pl.DataFrame([as_datetimes(bars["open_time"], zoned=zoned), *columns])

@@ -31,7 +31,7 @@ def naming(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, *, synced: bool = True) -> Iterator[Path]:
     """A scratch path that becomes `path`, in one step, if the block ends well.
 
     It lies beside `path`, so that it has the rights of any new file there.
@@ -41,8 +41,9 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         with naming(path):
             yield scratch
-            with scratch.open("r+b") as written:
-                os.fsync(written.fileno())
+            if synced:
+                with scratch.open("r+b") as written:
+                    os.fsync(written.fileno())
             _replace(scratch, path)
     finally:
         scratch.unlink(missing_ok=True)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Self
+from typing import Self, cast
 from zoneinfo import available_timezones
 
 import numpy as np
@@ -56,7 +56,8 @@ class Zone:
         hours, part = divmod(self.shift, HOUR)
         if self.shift and (part or self.base != "UTC" or hours < -12):
             return as_datetimes(self.wall(as_nanoseconds(times)), zoned=False)
-        return times.dt.convert_time_zone(f"Etc/GMT{-hours:+}" if hours else self.base)
+        zone = f"Etc/GMT{-hours:+}" if hours else self.base
+        return times.cast(pl.Datetime(cast(pl.Datetime, times.dtype).time_unit, zone))
 
     def instants(self, wall: Ints) -> Ints:
         """The first instant at which this clock reads each time; an hour on if it skips it."""

@@ -1,7 +1,7 @@
 """A study's report.html."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -33,8 +33,8 @@ from edgeproof.report.sentences import (
     worth_telling,
 )
 from edgeproof.report.trial_charts import trial_charts
+from edgeproof.study.folder import StudyFolder
 from edgeproof.study.judging import JudgedTrial, best_first
-from edgeproof.study.records import TrialRecord
 from edgeproof.study.results import TrialResult
 from edgeproof.study.swaptions.recommendations import Recommender
 
@@ -65,8 +65,7 @@ class _Row:
     details: _Section | None
 
 
-def study_page(trials: Sequence[JudgedTrial], trades: Callable[[TrialRecord], pl.DataFrame]) -> str:
-    """`trades` reads a trial's table."""
+def study_page(trials: Sequence[JudgedTrial], folder: StudyFolder) -> str:
     results = [trial.result for trial in trials]
     names, told = strategy_names(results), worth_telling(results)
     rows = [
@@ -78,7 +77,7 @@ def study_page(trials: Sequence[JudgedTrial], trades: Callable[[TrialRecord], pl
             verdict_sentence(result),
             index in told,
             [show(result) for show in OVERVIEW.values()],
-            _section(trials[index], trades) if rank < MOST_CHARTED else None,
+            _section(trials[index], folder) if rank < MOST_CHARTED else None,
         )
         for rank, index in enumerate(best_first(results))
         for result in [results[index]]
@@ -126,8 +125,8 @@ def _paper_tables(trials: Sequence[JudgedTrial], names: list[str]) -> list[Table
     ]
 
 
-def _section(trial: JudgedTrial, trades: Callable[[TrialRecord], pl.DataFrame]) -> _Section | None:
-    result, details, returns = trial.result, trial.record.details, trial.returns
+def _section(trial: JudgedTrial, folder: StudyFolder) -> _Section | None:
+    result, details, returns = trial.result, trial.record.details, folder.returns(trial.record)
     if returns is None:
         return None
     paper = details.paper
@@ -136,7 +135,9 @@ def _section(trial: JudgedTrial, trades: Callable[[TrialRecord], pl.DataFrame]) 
         trial_charts(
             trial,
             returns,
-            trades(trial.record) if "trades" in trial.record.tables else pl.DataFrame(),
+            folder.table(trial.record, "trades")
+            if "trades" in trial.record.tables
+            else pl.DataFrame(),
         )
         if len(returns)
         else []

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from edgeproof.evaluation.recording import Recording, waits_out_rollover
 from edgeproof.market.units import format_duration
 from edgeproof.market.zones import format_time
@@ -97,7 +95,7 @@ def _fills(settings: Settings, recording: Recording) -> list[str]:
             f"The jumps at {rolls:,} contract rolls are taken out. A position held across one "
             "pays a round trip."
         )
-    if np.ptp(recording.marks["adjustment"]) and not rolls:
+    if recording.is_adjusted and not rolls:
         sentences.append("Dividends are counted: earned when long, and paid when short.")
     return sentences
 

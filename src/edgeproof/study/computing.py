@@ -1,6 +1,5 @@
 """One trial, from its data to its tables and figures."""
 
-import hashlib
 import sys
 import time
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -15,13 +15,15 @@ from threadpoolctl import ThreadpoolController
 from edgeproof.errors import InputError, StrategyError
 from edgeproof.evaluation.audit import Audit, audit
 from edgeproof.evaluation.engine import Engine
+from edgeproof.evaluation.orders import ORDER_COLUMNS
 from edgeproof.evaluation.returns import Doubt
 from edgeproof.evaluation.targets import Advance, Market, Targets
 from edgeproof.market.zones import as_moment
+from edgeproof.strategies.user.code import keeping_random_state
 from edgeproof.strategies.user.watching import Watch, watched
-from edgeproof.study.digests import as_parquet
 from edgeproof.study.records import AuditDepth
 from edgeproof.study.results import Details, TrialResult, merged
+from edgeproof.study.trial_tables import packed
 from edgeproof.study.trials import Trial
 
 
@@ -46,7 +48,8 @@ class Outcome:
     parts: list[TrialResult] = field(default_factory=list)
     details: Details = field(default_factory=Details)
     tables: dict[str, bytes] = field(default_factory=dict)
-    """As Parquet."""
+    """As `packed`."""
+    order_columns: list[str] = field(default_factory=list)
     decided: str = ""
     settings_read: str = ""
     as_expected: bool = False
@@ -92,10 +95,10 @@ def unfinished(trial: Trial, market: Market, error: str | None = None) -> Outcom
 
 
 def decisions_digest(targets: Targets) -> str:
-    content = hashlib.sha256()
+    checksum = 0
     for decisions in targets.decisions.values():
-        content.update(np.ascontiguousarray(decisions).view(np.uint8).data)
-    return content.hexdigest()[:16]
+        checksum = crc32(np.ascontiguousarray(decisions).view(np.uint8).data, checksum)
+    return f"{checksum:08x}{len(targets):08x}"
 
 
 def reading_of(trial: Trial, watch: Watch, start: int, targets: Targets) -> tuple[str, list[str]]:
@@ -111,7 +114,7 @@ def compute(
     """`advance` is told what share of a slow trial is done."""
     trial = task.trial
     try:
-        with on_one_thread(), np.errstate(over="ignore", invalid="ignore"):
+        with on_one_thread(), keeping_random_state(), np.errstate(over="ignore", invalid="ignore"):
             if task.expected and _still_holds(trial, market, task.expected):
                 return replace(unfinished(trial, market), as_expected=True)
             return _computed(task, market, advance)
@@ -161,7 +164,7 @@ def _computed(task: Task, market: Market, advance: Advance | None) -> Outcome:
         )
         remarks.append(f"Its code reads data that the audit can't cut: {', '.join(tables)}.")
     frames = findings.tables | ({} if returns is None else {"daily": returns.frame()})
-    details = findings.details
+    details, decided = findings.details, frames["decisions"].columns if findings.tables else []
     result = replace(merged(bare.result, *findings.figures), unaudited_data=tables or None)
     return replace(
         bare,
@@ -175,7 +178,8 @@ def _computed(task: Task, market: Market, advance: Advance | None) -> Outcome:
             assumptions=details.assumptions + remarks,
             cpu_seconds=time.process_time() - began,
         ),
-        tables={name: as_parquet(frame, quick=True) for name, frame in frames.items()},
+        tables={name: packed(frame) for name, frame in frames.items()},
+        order_columns=[name for name in ORDER_COLUMNS if name in decided],
         decided=decisions_digest(targets),
         settings_read=read,
     )

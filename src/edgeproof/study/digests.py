@@ -18,11 +18,9 @@ def seed_of(*parts: object) -> int:
     return int(digest(*parts)[:15], 16)
 
 
-def as_parquet(frame: pl.DataFrame, *, quick: bool = False) -> bytes:
+def as_parquet(frame: pl.DataFrame) -> bytes:
     buffer = io.BytesIO()
-    frame.rechunk().write_parquet(
-        buffer, compression="lz4" if quick else "zstd", statistics=not quick
-    )
+    frame.rechunk().write_parquet(buffer)
     return buffer.getvalue()
 
 

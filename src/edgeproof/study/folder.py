@@ -1,46 +1,40 @@
 """The study folder: where each trial is kept as it finishes."""
 
 import json
-import math
 import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import is_dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 import polars as pl
 from pydantic import TypeAdapter
+from pydantic_core import to_json
 
 from edgeproof.errors import InputError
 from edgeproof.evaluation.returns import Returns
-from edgeproof.market.writing import SCRATCH_PREFIX, naming, replacing, write_text
+from edgeproof.market.writing import SCRATCH_PREFIX, naming, replacing
 from edgeproof.study.digests import as_parquet, digest_of
 from edgeproof.study.records import FORMAT, TrialRecord
 from edgeproof.study.results import TrialResult
+from edgeproof.study.trial_tables import unpacked
 from edgeproof.study.user_state import recall, remember
 
 _LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
-def as_json(value: object) -> Any:
-    """Plain lists and dicts, with null for what is not finite."""
-    if value is None or isinstance(value, str | int):
-        return value
-    if isinstance(value, float | np.generic):
-        plain = value.item() if isinstance(value, np.generic) else value
-        return None if isinstance(plain, float) and not math.isfinite(plain) else plain
-    if isinstance(value, list | tuple):
-        return [as_json(item) for item in value]
-    pairs = vars(value) if is_dataclass(value) else value
-    return (
-        {key: as_json(item) for key, item in pairs.items()}
-        if isinstance(pairs, Mapping)
-        else str(value)
+def as_json(value: object) -> bytes:
+    """With null for what is not finite."""
+    return to_json(
+        value,
+        ensure_ascii=True,
+        inf_nan_mode="null",
+        fallback=lambda odd: odd.item() if isinstance(odd, np.generic) else str(odd),
     )
 
 
@@ -66,6 +60,7 @@ class StudyFolder:
         self._trials = self.path / "trials"
         self._marker = self._trials / "edgeproof.txt"
         self._places: dict[Path, str] = {}
+        self._whole: dict[tuple[str, str], bool] = {}
 
     @property
     def holds_study(self) -> bool:
@@ -178,7 +173,7 @@ class StudyFolder:
                 if "format" not in content:
                     from edgeproof.study.migrations import from_format_1
 
-                    content = from_format_1(content, lambda name, at=path.parent: _size(at / name))  # type: ignore[misc]
+                    content = from_format_1(content, path.parent)
                 records.append(_reader(TrialRecord).validate_python(content))
         if any(record.format > FORMAT for record in records):
             raise InputError(
@@ -187,26 +182,34 @@ class StudyFolder:
         return {one.id: one for one in sorted(records, key=lambda one: (one.number, one.id))}
 
     def keep(self, record: TrialRecord, tables: Mapping[str, bytes] | None = None) -> None:
-        """Without `tables`, those already there stay. They count once the record names them."""
+        """Without `tables`, those already there stay. They count once the record names them.
+
+        A new trial does not wait for the disk: what a power cut spoils is computed again.
+        """
         home = self._trials / record.id
         replaces = home.exists()
         home.mkdir(exist_ok=True)
         for name, content in (tables or {}).items():
-            with naming(self.table_path(record, name)):
-                self.table_path(record, name).write_bytes(content)
-        write_text(json.dumps(as_json(record)) + "\n", home / "trial.json")
-        for path in home.glob("*.parquet") if replaces else ():
+            with naming(path := self._table_path(record, name)):
+                path.write_bytes(content)
+        if tables:
+            self._whole[record.id, record.prefix] = True
+        with replacing(home / "trial.json", synced=replaces) as scratch:
+            scratch.write_bytes(as_json(record) + b"\n")
+        for path in home.glob("*-*") if replaces else ():
             if not path.name.startswith(record.prefix):
                 path.unlink()
 
     def drop(self, record: TrialRecord) -> None:
         shutil.rmtree(self._trials / record.id, ignore_errors=True)
 
-    def table_path(self, record: TrialRecord, name: str) -> Path:
-        return self._trials / record.id / f"{record.prefix}-{name}.parquet"
+    def _table_path(self, record: TrialRecord, name: str) -> Path:
+        suffix = "parquet" if record.format == 1 else "arrows"
+        return self._trials.joinpath(record.id, f"{record.prefix}-{name}.{suffix}")
 
     def table(self, record: TrialRecord, name: str) -> pl.DataFrame:
-        return pl.read_parquet(self.table_path(record, name).read_bytes())
+        content = self._table_path(record, name).read_bytes()
+        return pl.read_parquet(content) if record.format == 1 else unpacked(content)
 
     def returns(self, record: TrialRecord) -> Returns | None:
         if "daily" not in record.tables:
@@ -218,16 +221,13 @@ class StudyFolder:
         return Returns.from_frame(self.table(record, "daily"))
 
     def is_whole(self, record: TrialRecord) -> bool:
-        return all(
-            0 < size == _size(self.table_path(record, name)) for name, size in record.tables.items()
-        )
-
-
-def _size(path: Path) -> int:
-    """0 for a Parquet file that is missing, or lacks the mark at its end."""
-    try:
-        with path.open("rb") as file:
-            size = file.seek(-4, os.SEEK_END) + 4
-            return size if file.read() == b"PAR1" else 0
-    except OSError:
-        return 0
+        """Whether its tables are as they were written."""
+        if (key := (record.id, record.prefix)) not in self._whole:
+            try:
+                self._whole[key] = all(
+                    crc32(self._table_path(record, name).read_bytes()) == checksum
+                    for name, checksum in record.tables.items()
+                )
+            except OSError:
+                self._whole[key] = False
+        return self._whole[key]

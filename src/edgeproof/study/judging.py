@@ -3,8 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-import polars as pl
-
+from edgeproof.arrays import Records
 from edgeproof.evaluation.overfitting import overfit_probability
 from edgeproof.evaluation.returns import Returns
 from edgeproof.evaluation.verdict import Evidence, Judgement, judge
@@ -35,6 +34,7 @@ class JudgedTrial:
     result: TrialResult
     record: TrialRecord
     returns: Returns | None
+    """Less the series that only its own charts show."""
     judgement: Judgement = Judgement()  # noqa: RUF009 - frozen
 
 
@@ -46,13 +46,13 @@ def judged(
 ) -> list[JudgedTrial]:
     """In the order of first running. What was found `before` serves if no returns have changed."""
     known = {trial.record.id: trial for trial in before}
-    trials, unchanged = [], True
+    trials, unchanged, shared = [], True, dict[bytes, Records]()
     for record in sorted(records, key=lambda one: (one.number, one.id)):
         old = known.get(record.id)
         if old and old.record.has_result and old.record.decided == record.decided:
             trials.append(replace(old, record=record))
         else:
-            trials.append(_loaded(folder, record))
+            trials.append(_loaded(folder, record, shared))
             unchanged &= bool(old and not old.record.has_result)
     if not unchanged or len(trials) != len(before):
         tested = [
@@ -95,13 +95,11 @@ def _overfit(trials: Sequence[JudgedTrial]) -> dict[tuple[object, ...], float | 
     return {grid: overfit_probability(tries) if tries else None for grid, tries in grids.items()}
 
 
-def _loaded(folder: StudyFolder, record: TrialRecord) -> JudgedTrial:
+def _loaded(folder: StudyFolder, record: TrialRecord, shared: dict[bytes, Records]) -> JudgedTrial:
     """A damaged trial has no result, but it was a try."""
-    try:
-        if folder.is_whole(record):
-            return JudgedTrial(record.result, record, folder.returns(record))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        folder.table_path(record, "daily").unlink(missing_ok=True)  # so that the next run mends it
+    if folder.is_whole(record):
+        returns = folder.returns(record)
+        return JudgedTrial(record.result, record, None if returns is None else returns.lean(shared))
     failed = replace(record.result, verdict="failed", error=DAMAGED)
     return JudgedTrial(failed, replace(record, result=failed, parts=[], tables={}), None)
 

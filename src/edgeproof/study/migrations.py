@@ -2,10 +2,10 @@
 
 import hashlib
 import re
-from collections.abc import Callable
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 import polars as pl
@@ -24,8 +24,8 @@ _NOT_SETTINGS = ("instrument", "data", "strategy", "resolved", "folder", "from_p
 _NOT_SETTINGS += ("curves", "model", "vols", "table")  # type: ignore[assignment]
 
 
-def from_format_1(old: dict[str, Any], size_of: Callable[[str], int]) -> dict[str, Any]:
-    """A trial.json's content, as today's. `size_of` gives a table's size by its file's name."""
+def from_format_1(old: dict[str, Any], home: Path) -> dict[str, Any]:
+    """The content of the trial.json in `home`, as today's."""
     entry, figures, details = old["request"], old["figures"], old["details"]
     is_book, zoned = "model" in entry, old["zone"] is not None
     known = {one.name for one in fields(TrialResult)}
@@ -85,9 +85,18 @@ def from_format_1(old: dict[str, Any], size_of: Callable[[str], int]) -> dict[st
         "details": details,
         "tables": {}
         if old["problem"]
-        else {name: size_of(f"{old['files']}-{name}.parquet") for name in tables},
+        else {name: _checksum(home / f"{old['files']}-{name}.parquet") for name in tables},
         "prefix": old["files"],
     }
+
+
+def _checksum(table: Path) -> int:
+    """None was kept then, so a table is whole if it can be read. If not, this matches no file."""
+    try:
+        pl.read_parquet(content := table.read_bytes())
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        return -1
+    return crc32(content)
 
 
 def _todays_identity(identity: str, entry: dict[str, str]) -> str:

@@ -1,8 +1,7 @@
 """Writing the files that users read."""
 
 import io
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +21,7 @@ from edgeproof.study.swaptions.recommendations import recommendation_table
 from edgeproof.version import __version__
 
 _TIME = pl.Datetime("ns", "UTC")
+_ROWS_OF_A_GROUP = 1_000_000
 _FLOAT = pl.Float64()
 _KEYS = {"trial": pl.String(), "instrument": pl.String(), "strategy": pl.String()}
 TABLES: dict[str, dict[str, pl.DataType]] = {
@@ -60,9 +60,9 @@ def publish(folder: StudyFolder, trials: Sequence[JudgedTrial], report: str) -> 
         def scratch(name: str) -> Path:
             return stack.enter_context(replacing(folder.path / name))
 
-        rows = ",\n".join(json.dumps(as_json(result)) for result in summary_results(trials))
-        summary = f'{{"format": {FORMAT}, "version": "{__version__}", "trials": [\n{rows}\n]}}\n'
-        scratch("summary.json").write_text(summary, "utf-8")
+        rows = b",\n".join(map(as_json, summary_results(trials)))
+        head = f'{{"format": {FORMAT}, "version": "{__version__}", "trials": [\n'
+        scratch("summary.json").write_bytes(head.encode() + rows + b"\n]}\n")
         scratch("report.html").write_text(report, "utf-8")
         study = {"format": FORMAT, "trials": [record.entry for record in records]}
         scratch("study.toml").write_text(tomli_w.dumps(study), "utf-8")
@@ -76,7 +76,15 @@ def _write(table: pl.LazyFrame, path: Path) -> None:
     """Names are written from their codes, which is several times as fast, and read back as text."""
     as_text = pl.DataFrame(schema=dict(table.collect_schema()) | _KEYS)
     declared = pl.read_parquet_metadata(io.BytesIO(as_parquet(as_text)))
-    table.sink_parquet(path, compression="lz4", statistics=False, metadata=declared)
+    # Trials repeat each other's times, and only zstd, on pages of many trials, sees that far back.
+    table.sink_parquet(
+        path,
+        compression="zstd" if "time" in as_text else "lz4",
+        statistics=False,
+        row_group_size=_ROWS_OF_A_GROUP if "time" in as_text else None,
+        data_page_size=8 * _ROWS_OF_A_GROUP,
+        metadata=declared,
+    )
 
 
 def _joined(
@@ -89,30 +97,27 @@ def _joined(
     names = {key: {getattr(one, key) for one in results} for key in _KEYS}
     names["instrument"].update(name for record in records for name in record.instruments)
     kinds = {key: pl.Enum(sorted(some)) for key, some in names.items()}
-    coded = {key: kind.categories.cast(kind).alias(key) for key, kind in kinds.items()}
-    places = {key: {name: at for at, name in enumerate(one)} for key, one in coded.items()}
-    owners = [(record, table if table in record.tables else "daily") for record in records]
-    owners = [(record, own) for record, own in owners if own in record.tables]
+    coded = {key: _Names(kind.categories.cast(kind).alias(key)) for key, kind in kinds.items()}
     if table == "decisions":
-        present = {
-            name
-            for record, own in owners
-            for name in pl.scan_parquet(folder.table_path(record, own), glob=False).collect_schema()
-        }
+        present = {name for record in records for name in record.order_columns}
         schema = schema | {name: _FLOAT for name in ORDER_COLUMNS if name in present}
+    absent = {name: pl.Series(name, [None], kind) for name, kind in schema.items()}
 
     def pieces(*_: object) -> Iterator[pl.DataFrame]:
-        for record, own in owners:
+        for record in records:
+            if (own := table if table in record.tables else "daily") not in record.tables:
+                continue
             rows = folder.table(record, own)
+            given = {column.name: column for column in rows.get_columns()}
+            named = given.get("instrument") if own != "daily" else None
             if table == "returns":
-                rows = _with_bets(rows, record.result, whole=own == "daily")
-            keys = _keys(rows, record, places, whole=own == "daily")
+                given["bets"] = _bets(record.result, named, len(rows))
             yield pl.DataFrame(
-                [coded[key].gather(at) for key, at in keys.items()]
+                _keys(record, coded, named, len(rows))
                 + [
-                    rows[name].to_physical().cast(kind)
-                    if name in rows.columns
-                    else pl.Series(name, dtype=kind).clear(len(rows))
+                    _as(given[name], kind)
+                    if name in given
+                    else absent[name].new_from_index(0, len(rows))
                     for name, kind in schema.items()
                 ]
             )
@@ -121,28 +126,43 @@ def _joined(
     return register_io_source(pieces, schema=kinds | schema)
 
 
-def _with_bets(rows: pl.DataFrame, result: TrialResult, *, whole: bool) -> pl.DataFrame:
+class _Names:
+    """The study's trials, instruments or strategies, as an Enum."""
+
+    def __init__(self, every: pl.Series) -> None:
+        self._every, self._places = every, {name: at for at, name in enumerate(every)}
+
+    def repeated(self, name: str, rows: int) -> pl.Series:
+        return self._every.new_from_index(self._places[name], rows)
+
+    def of(self, instruments: pl.Series, names: Mapping[str, str]) -> pl.Series:
+        """`names` gives one for each instrument."""
+        places = {instrument: self._places[name] for instrument, name in names.items()}
+        return self._every.gather(
+            instruments.cast(pl.String).replace_strict(places, return_dtype=pl.UInt32)
+        )
+
+
+def _as(column: pl.Series, kind: pl.DataType) -> pl.Series:
+    return column if column.dtype == kind else column.to_physical().cast(kind)
+
+
+def _bets(result: TrialResult, named: pl.Series | None, rows: int) -> pl.Series:
     """With these and the variance, the file alone gives the test of the mean again."""
-    bets = pl.lit(result.bets if result.bets is not None else result.active_days, pl.Int64)
-    own = pl.lit(True) if whole else pl.col("instrument") == result.instrument
-    return rows.with_columns(bets=pl.when(own).then(bets))
+    count = result.bets if result.bets is not None else result.active_days
+    bets = pl.Series("bets", [count], pl.Int64).new_from_index(0, rows)
+    return bets if named is None else bets.set(named != result.instrument, None)
 
 
 def _keys(
-    rows: pl.DataFrame, record: TrialRecord, places: dict[str, dict[str, int]], *, whole: bool
-) -> dict[str, pl.Series]:
-    """Each row's trial, instrument and strategy, as places among the study's names."""
-    keys = {
-        key: pl.Series([at[getattr(record.result, key)]], dtype=pl.UInt32).new_from_index(
-            0, len(rows)
-        )
-        for key, at in places.items()
-    }
-    if not whole and (len(record.instruments) > 1 or record.parts):
-        named = rows["instrument"].cast(pl.String)
-        keys["instrument"] = named.replace_strict(places["instrument"], return_dtype=pl.UInt32)
+    record: TrialRecord, coded: Mapping[str, _Names], named: pl.Series | None, rows: int
+) -> list[pl.Series]:
+    """Each row's trial, instrument and strategy. `named` is the rows' own instruments, if any."""
+    keys = {key: names.repeated(getattr(record.result, key), rows) for key, names in coded.items()}
+    if named is not None:
+        ids = {one.instrument: one.trial for one in (record.result, *record.parts)}
+        own = {name: name for name in (*ids, *record.instruments)}
+        keys["instrument"] = coded["instrument"].of(named, own)
         if record.parts:
-            results = (record.result, *record.parts)
-            ids = {one.instrument: places["trial"][one.trial] for one in results}
-            keys["trial"] = named.replace_strict(ids, return_dtype=pl.UInt32)
-    return keys
+            keys["trial"] = coded["trial"].of(named, ids)
+    return list(keys.values())

@@ -1,19 +1,27 @@
 """From a finished run on quotes to its figures and tables."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
-from edgeproof.arrays import Floats, Records, on_grid
+from edgeproof.arrays import Floats, Records, joined, on_grid
 from edgeproof.evaluation.accounts import independent_bets, plain_returns, returns_of
 from edgeproof.evaluation.bond_measures import bond_figures
 from edgeproof.evaluation.doubts import spike_gains
 from edgeproof.evaluation.execution import Holding
 from edgeproof.evaluation.matching import EXIT_REASONS
-from edgeproof.evaluation.metrics import direction_figures, ratio, return_figures, trade_figures
+from edgeproof.evaluation.metrics import (
+    direction_figures,
+    periods_per_year,
+    ratio,
+    return_figures,
+    sharpe_and_error,
+    trade_figures,
+)
 from edgeproof.evaluation.order_checks import order_remarks
 from edgeproof.evaluation.orders import WithExits, has_orders
 from edgeproof.evaluation.recording import Recording
@@ -33,7 +41,7 @@ from edgeproof.study.trials import Findings
 if TYPE_CHECKING:
     from edgeproof.study.quoted_trials import QuotedTrial
 
-_REASONS = pl.Series(EXIT_REASONS)
+_REASONS = pl.Series("exit_reason", EXIT_REASONS)
 
 
 def quoted_findings(
@@ -50,10 +58,9 @@ def quoted_findings(
         line for name in market for line in _order_remarks(trial, market[name], decisions[name])
     ]
     returns, alone = returns_of(holdings), len(market) == 1
-    positions = np.concatenate([one["position"] for one in decisions.values()])
-    outcomes = np.concatenate(
-        [_outcomes(trial, market[name], one) for name, one in decisions.items()]
-    )
+    wanted = {name: one["position"].copy() for name, one in decisions.items()}
+    positions = _end_to_end(list(wanted.values()))
+    outcomes = _end_to_end([_outcomes(trial, market[name], one) for name, one in decisions.items()])
     length, strategy = trial.bar_length(first), trial.strategy(first)
     learner = strategy if isinstance(strategy, LearningStrategy) else None
     spiked = [one.hindsight.spiked for one in market.values() if one.hindsight]
@@ -69,16 +76,14 @@ def quoted_findings(
         if learner
         else 0,
         warm_up=min(learner.lookback + learner.fewest_rows + 1, 2**62) if learner else 0,
-        bets=sum(
-            independent_bets(decisions[name], len(one.trades)) for name, one in holdings.items()
-        ),
+        bets=sum(independent_bets(wanted[name], len(one.trades)) for name, one in holdings.items()),
         buy_and_hold_return=0.0 if returns.hold is None else float(returns.hold.sum()),
         spikes=sum(int(one["first"][one["time"] >= start].sum()) for one in spiked),
         spike_return=spike_return,
         spike_share=ratio(spike_return, returns.gross.sum()),
         instruments=_shares(holdings, returns) if trial.is_portfolio else None,
     )
-    trades = np.concatenate([holding.trades for holding in holdings.values()])
+    trades = _end_to_end([holding.trades for holding in holdings.values()])
     figures: list[object] = [
         direction_figures(positions, outcomes),
         trade_figures(trades, first.pip if alone else None),
@@ -92,15 +97,12 @@ def quoted_findings(
         own = replace(own, ambiguous_bars=ambiguous, hopeful_net_return=float(hopeful.net.sum()))
     if length:
         late = plain_returns(trial.execution(start).feed(_delayed(targets), market, final=True))
-        delayed, returns = (
-            return_figures(late.days, late.gross, late.net),
-            replace(returns, late=late.net),
-        )
+        returns, estimate = replace(returns, late=late.net), sharpe_and_error(late.net)
         own = replace(
             own,
-            late_gross_return=delayed.gross_return,
-            late_net_return=delayed.net_return,
-            late_sharpe=delayed.sharpe,
+            late_gross_return=float(late.gross.sum()),
+            late_net_return=float(late.net.sum()),
+            late_sharpe=estimate and estimate[0] * math.sqrt(periods_per_year(late.days) or 0),
         )
     recording, clock = market[first.name], trial.clocks[first.name]
     events = recording.clocks[clock]
@@ -137,6 +139,10 @@ def quoted_findings(
         ),
     }
     return Findings([*figures, own], returns, details, tables)
+
+
+def _end_to_end(parts: Sequence[Records]) -> Records:
+    return parts[0] if len(parts) == 1 else joined(*parts)
 
 
 def _as_held(decisions: Records, holding: Holding) -> Records:
@@ -185,7 +191,7 @@ def _delayed(targets: Targets) -> Targets:
     """Each wish is sent at the next decision's time."""
     delayed = {}
     for name, decisions in targets.decisions.items():
-        delayed[name] = decisions[:-1].copy()
+        delayed[name] = joined(decisions[:-1])
         delayed[name]["time"] = decisions["time"][1:]
     return Targets(delayed)
 
@@ -224,37 +230,34 @@ def _stacked(tables: Mapping[Instrument, pl.DataFrame]) -> pl.DataFrame:
 
 
 def _decision_table(decisions: Records, instrument: Instrument) -> pl.DataFrame:
+    columns = {name: decisions[name].copy() for name in (decisions.dtype.names or ())[1:]}
     return pl.DataFrame(
-        [
-            as_datetimes(decisions["time"], zoned=instrument.zoned),
-            *(
-                pl.Series(name, decisions[name].copy(), nan_to_null=True)
-                for name in (decisions.dtype.names or ())[1:]
-                if name in ("forecast", "position") or not np.isnan(decisions[name]).all()
-            ),
+        [as_datetimes(decisions["time"], zoned=instrument.zoned)]
+        + [
+            pl.Series(name, values, nan_to_null=name != "position")
+            for name, values in columns.items()
+            if name == "position" or not np.isnan(values).all()
         ]
     )
 
 
 def _trade_table(holding: Holding, instrument: Instrument) -> pl.DataFrame:
-    trades, exits, pip = holding.trades, holding.exits, instrument.pip or np.nan
+    trades, exits, pip = holding.trades, holding.exits, instrument.pip
     worth = 100.0 if instrument.is_yield else np.abs(trades["entry_price"])
+    columns = {name: trades[name].copy() for name in ("side", "gross_return", "net_return")}
+    columns |= {name: on_grid(trades[name]) for name in ("entry_price", "exit_price")}
+    columns |= {f"{end}_excursion": on_grid(exits[end]) / worth for end in ("worst", "best")}
+    if pip:
+        points = {kind: trades[f"{kind}_points"] for kind in ("gross", "net")}
+        points |= {end: exits[end] for end in ("worst", "best")}
+        columns |= {f"{name}_pips": np.round(values / pip, 6) for name, values in points.items()}
     return pl.DataFrame(
-        {
-            "entry_time": as_datetimes(trades["entry_time"], zoned=instrument.zoned),
-            "exit_time": as_datetimes(trades["exit_time"], zoned=instrument.zoned),
-            "side": trades["side"].copy(),
-            "entry_price": on_grid(trades["entry_price"]),
-            "exit_price": on_grid(trades["exit_price"]),
-            "gross_return": trades["gross_return"].copy(),
-            "net_return": trades["net_return"].copy(),
-            "gross_pips": np.round(trades["gross_points"] / pip, 6),
-            "net_pips": np.round(trades["net_points"] / pip, 6),
-            "exit_reason": _REASONS.gather(exits["reason"].copy()),
-            "worst_excursion": on_grid(exits["worst"]) / worth,
-            "best_excursion": on_grid(exits["best"]) / worth,
-            "worst_pips": np.round(exits["worst"] / pip, 6),
-            "best_pips": np.round(exits["best"] / pip, 6),
-        },
-        nan_to_null=True,
+        [
+            *(
+                as_datetimes(trades[name], zoned=instrument.zoned).alias(name)
+                for name in ("entry_time", "exit_time")
+            ),
+            *(pl.Series(name, values, nan_to_null=True) for name, values in columns.items()),
+            _REASONS.gather(exits["reason"].copy()),
+        ]
     )

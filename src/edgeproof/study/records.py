@@ -92,7 +92,9 @@ class TrialRecord:
     span: tuple[int, int]
     details: Details = field(default_factory=Details)
     tables: dict[str, int] = field(default_factory=dict)
-    """The size of each, in bytes."""
+    """The CRC-32 of each one's file."""
+    order_columns: list[str] = field(default_factory=list)
+    """Those that its decisions have."""
     prefix: str = ""
     """Of its tables' file names. New tables never overwrite those still in use."""
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from secrets import token_hex
+from zlib import crc32
 
 import numpy as np
-import polars as pl
 
 from edgeproof.errors import InputError
 from edgeproof.evaluation.strategy import LearningStrategy
@@ -22,6 +22,7 @@ from edgeproof.study.judging import JudgedTrial, best_first, judged
 from edgeproof.study.planning import Plan, Planner
 from edgeproof.study.records import AuditDepth, Inputs, Prefixes, TrialRecord
 from edgeproof.study.reopening import records_with_stand_ins, reopen, same_decisions
+from edgeproof.study.trial_tables import unpacked
 from edgeproof.study.trials import Batch, Digests, Trial, part_id
 from edgeproof.study.wording import counted
 from edgeproof.study.workers import Workers
@@ -79,7 +80,8 @@ class Run:
         self._jobs = [self._job(batch, trial) for batch, trial in asked]
         depths = _audit_depths(self._jobs)
         self._compute({job: task for job in self._jobs if (task := self._task(job, depths[job]))})
-        earlier = [old for old in self.records.values() if old.id not in set(self.asked)]
+        ids = set(self.asked)
+        earlier = [old for old in self.records.values() if old.id not in ids]
         self.notices[:0] = planner.notices + [f"Reused {counted(self._reused, 'trial')}."] * bool(
             self._reused
         )
@@ -216,7 +218,7 @@ class Run:
             return True
         before, after = (
             self._folder.table(old, "decisions"),
-            pl.read_parquet(outcome.tables["decisions"]),
+            unpacked(outcome.tables["decisions"]),
         )
         return same_decisions(before, after, whole=False)
 
@@ -262,7 +264,8 @@ class Run:
             start=outcome.start,
             span=outcome.span,
             details=outcome.details,
-            tables={name: len(content) for name, content in outcome.tables.items()},
+            tables={name: crc32(content) for name, content in outcome.tables.items()},
+            order_columns=outcome.order_columns,
             prefix=token_hex(4),
         )
         why = old and old.id in self._before and self._why_stale(old, job.inputs, trial)

@@ -8,6 +8,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
@@ -25,6 +26,7 @@ from edgeproof.strategies.user.watching import following, note_tables_of, restor
 Function = TypeVar("Function", bound=Callable[..., object])
 Blamed = TypeVar("Blamed", bound=Exception)
 _PORTFOLIO = "_edgeproof_portfolio"
+_KEEPING = ContextVar("keeping_random_state", default=False)
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,21 @@ def with_imports(path: Path) -> list[Path]:
 
 
 @contextmanager
+def keeping_random_state() -> Iterator[None]:
+    """The global generators end as they began. That is slow, so only the outermost does it."""
+    if _KEEPING.get():
+        yield
+        return
+    token, states = _KEEPING.set(True), (random.getstate(), np.random.get_state())  # noqa: NPY002
+    try:
+        yield
+    finally:
+        _KEEPING.reset(token)
+        random.setstate(states[0])
+        np.random.set_state(states[1])  # noqa: NPY002
+
+
+@contextmanager
 def _as_user(file: SourceFile | None, seed: int, rows: int = 0) -> Iterator[None]:
     """Their folder is importable, the global generators are seeded, and prints go to stderr.
 
@@ -118,19 +135,17 @@ def _as_user(file: SourceFile | None, seed: int, rows: int = 0) -> Iterator[None
         set(sys.modules if file else ()),
     )
     path, writes = list(sys.path), sys.dont_write_bytecode
-    states = random.getstate(), np.random.get_state()  # noqa: NPY002
     sys.path[:0], sys.dont_write_bytecode = [str(file.path.parent)] if beside and file else [], True
-    random.seed(seed)
-    np.random.seed(seed % 2**32)  # noqa: NPY002
     try:
-        with redirect_stdout(sys.stderr), following(rows):
-            yield
+        with keeping_random_state(), redirect_stdout(sys.stderr):
+            random.seed(seed)
+            np.random.seed(seed % 2**32)  # noqa: NPY002
+            with following(rows):
+                yield
     finally:
         _forget((sys.modules.keys() - known) if file else set(), beside)
         sys.modules.update(hidden)
         sys.path[:], sys.dont_write_bytecode = path, writes
-        random.setstate(states[0])
-        np.random.set_state(states[1])  # noqa: NPY002
 
 
 def _forget(imported: set[str], beside: frozenset[str]) -> None:
@@ -227,6 +242,8 @@ class UserFunction:
 
 def _takes_pandas(function: Callable[..., Any]) -> bool:
     """By the annotation of its first parameter, which may be text."""
+    if type(function) is FunctionType and not (function.__annotations__ or vars(function)):
+        return False  # the usual case, and a signature is slow to make
     annotation = next(iter(inspect.signature(function).parameters.values())).annotation
     if isinstance(annotation, str):
         first = annotation.strip("'\"").partition(".")[0]

@@ -34,7 +34,8 @@ def _made(bars: Records, instruments: Sequence[Instrument]) -> pl.DataFrame:
     zone: Zone | None = None if None in zones else zones.pop() if len(zones) == 1 else UTC_ZONE
     frame = bar_frame(bars, zoned=zone is not None)
     if zone:
-        frame = frame.with_columns(time=zone.local(frame["time"]), time_utc="time")
+        utc, *prices = frame.get_columns()
+        frame = pl.DataFrame([zone.local(utc), *prices, utc.alias("time_utc")])
     if "instrument" in (bars.dtype.names or ()):
         names = pl.Series("symbol", [instrument.name for instrument in instruments])
         frame = frame.insert_column(1, names.gather(bars["instrument"].copy()))
@@ -99,10 +100,11 @@ def as_numbers(result: Any, rows: int) -> Floats:
         raise ValueError("nothing. It needs a return statement.")
     try:
         if isinstance(result, pl.DataFrame | pl.Series):
-            result = result.cast(pl.Float64).to_numpy()
+            numbers = result.cast(pl.Float64).to_numpy(writable=True)
         elif hasattr(result, "iloc"):
-            result = result.to_numpy(dtype=float, na_value=np.nan)
-        numbers = np.array(result, dtype=float)
+            numbers = result.to_numpy(dtype=float, copy=True, na_value=np.nan)
+        else:
+            numbers = np.array(result, dtype=float)
     except (TypeError, ValueError, pl.exceptions.PolarsError):
         raise ValueError(f"a {type(result).__name__} that does not hold numbers.") from None
     if numbers.ndim == 0 or len(numbers) != rows:

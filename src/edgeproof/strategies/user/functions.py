@@ -1,11 +1,12 @@
 """A user's function from bars to positions, on one instrument or on a whole portfolio."""
 
+from bisect import bisect_left
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Records
+from edgeproof.arrays import Floats, Records, joined, zero_where_missing
 from edgeproof.evaluation.audit import Probe
 from edgeproof.evaluation.orders import ORDER_COLUMNS, with_orders
 from edgeproof.evaluation.schedule import Schedule
@@ -78,24 +79,26 @@ class _Called:
     def wishes(self, bars: Records) -> Floats:
         wishes = self._call(bars)
         if not self._longest or len(bars) > len(self._longest[0][0]):
-            self._longest[:] = [(bars, wishes.copy())]
-        wishes[:, 0] = _flat_where_missing(wishes[:, 0])
-        return wishes
+            self._longest[:] = [(bars, wishes)]
+        flat = wishes.copy()
+        flat[np.isnan(wishes[:, 0]), 0] = 0.0
+        return flat
 
     def feed(self, events: Records) -> Records:
-        bars = events if self._history is None else np.concatenate([self._history, events])
+        bars = events if self._history is None else joined(self._history, events)
         self._history, start = bars, self._schedule.start
-        times = events["time"][np.searchsorted(events["time"], start) :]
-        wishes = np.full((len(bars), self._width), np.nan)
+        times, new = (
+            events["time"][bisect_left(events["time"], start) :],
+            np.empty((0, self._width)),
+        )
         if len(times):
-            seen, wishes = self._longest.pop() if self._longest else (None, wishes)
+            seen, wishes = self._longest.pop() if self._longest else (None, new)
             wishes = wishes if seen is bars else self._call(bars)
             missing, self._width = np.isnan(wishes[:, 0]), wishes.shape[1]
-            counted = max(int(missing.argmin()), int(np.searchsorted(bars["time"], start)))
-            self._gaps = 0 if missing.all() else int(missing[counted:].sum())
-        new = wishes[len(bars) - len(times) :]
-        positions = _flat_where_missing(new[:, 0])
-        decisions = decisions_from(start, times, np.full(len(new), np.nan), positions)
+            counted = max(int(missing.argmin()), bisect_left(bars["time"], start))
+            self._gaps = 0 if missing.all() else int(np.count_nonzero(missing[counted:]))
+            new = wishes[len(bars) - len(times) :]
+        decisions = decisions_from(start, times, np.nan, zero_where_missing(new[:, 0]))
         if self._width > 1:
             decisions = with_orders(decisions)
             for name, column in zip(ORDER_COLUMNS, new.T[1:], strict=True):
@@ -105,7 +108,3 @@ class _Called:
     def remarks(self) -> list[str]:
         gaps = f"After its warm-up the function left {self._gaps:,} bars missing. They are flat."
         return [gaps] if self._gaps else []
-
-
-def _flat_where_missing(positions: Floats) -> Floats:
-    return np.where(np.isnan(positions), 0.0, positions)

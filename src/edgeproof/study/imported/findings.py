@@ -9,7 +9,7 @@ import polars as pl
 from edgeproof.arrays import Floats, Ints, run_starts
 from edgeproof.evaluation.artefacts import one_sided_jumps
 from edgeproof.evaluation.closed_trades import NET, open_losses, raised_stakes, sits_out_losses
-from edgeproof.evaluation.intraday import intraday_variance, timing_returns
+from edgeproof.evaluation.intraday import intraday_variance, lasting_share, timing_returns
 from edgeproof.evaluation.metrics import TradeFigures, ratio, return_figures
 from edgeproof.evaluation.returns import Doubt, Returns
 from edgeproof.market.statements.records import ReturnSeries, Statement
@@ -25,7 +25,9 @@ def series_findings(series: ReturnSeries) -> Findings:
     gross, net = (np.add.reduceat(one, starts) for one in (series.gross, series.net))
     variance, doubts = series.variance, []
     if len(starts) < len(series.times):
-        variance = np.add.reduceat(intraday_variance(series.gross, series.gross), starts)
+        variance = np.add.reduceat(
+            intraday_variance(series.gross, lasting_share(series.gross)), starts
+        )
     if series.closed_only and sits_out_losses(net):
         doubts.append(Doubt.of_gain("open_losses", net))
     if series.from_equity:
@@ -140,7 +142,9 @@ def _with_marks(
         net=returns.net + unrealised,
         market=total([one.market / count / scale for one in marks]),
         timing=returns.gross + unrealised + timing,
-        variance=total([scale * intraday_variance(own, one.market) for one, own in pairs]),
+        variance=total(
+            [scale * intraday_variance(own, lasting_share(one.market)) for one, own in pairs]
+        ),
     )
 
 
