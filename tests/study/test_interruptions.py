@@ -102,14 +102,15 @@ def test_a_full_disk_loses_only_the_trial_in_progress(grid, tmp_path, command, m
 
     def until_full(path, content):
         written.append(path)
-        write(path, content[: 4 if len(written) == 8 else None])
-        if len(written) == 8:
+        full = sum(one.suffix == ".arrows" for one in written) == 8
+        write(path, content[: 4 if full else None])
+        if full:
             raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
         patch.setattr(Path, "write_bytes", until_full)
         done = command(*run_words(grid, tmp_path / "study")[1:])
-    assert (done.status, ".parquet: No space left" in done.err) == (2, True)
+    assert (done.status, ".arrows: No space left" in done.err) == (2, True)
     assert edgeproof.run(*grid, spread=0, out=tmp_path / "study").notices == ["Reused 2 trials."]
     assert_undisturbed(tmp_path / "study", grid)
 

@@ -98,6 +98,8 @@ def audit(
             )
         if findings:
             break
+        if not quick and probe.reach is None:
+            rerun.check_repeats()  # so that code with side effects ends on the real data
     earliest = min(findings, key=lambda finding: finding.time, default=None)
     if earliest and all(finding.how == "cut off" for finding in findings):
         earliest = replace(earliest, by_length_alone=True)
@@ -120,9 +122,9 @@ class _Rerun:
         self.finished = 0
         self.errors: list[StrategyError] = []
         if not quick:
-            self._check_repeats()
+            self.check_repeats()
 
-    def _check_repeats(self) -> None:
+    def check_repeats(self) -> None:
         if self._differences(self._run(self._events)).any():
             raise StrategyError(
                 "it gives different results on the same data, so it cannot be audited. "
@@ -156,7 +158,7 @@ class _Rerun:
         cut = self._with_equals(self._first + min(len(early) // 2, len(events) - 2))
         findings += self._compare(cut, "altered", _shared_altered(self._events, cut))
         if findings:
-            self._check_repeats()
+            self.check_repeats()
         return findings
 
     def after(self, cut: int, *, rising: bool) -> list[Finding]:

@@ -11,8 +11,8 @@ from edgeproof.arrays import Floats, Ints, dot
 
 LEVEL = 0.05
 FEWEST_DRAWS, DRAWS = 1000, 10_000
-_DRAWS_AT_ONCE, _HOPELESS = 250, 0.25
-"""A brief test stops after any batch of draws that leaves every p-value above this."""
+_DRAWS_AT_ONCE, _MANY, _HOPELESS = 250, 100, 0.25
+"""A brief test of many trials stops after any batch of draws that leaves them all hopeless."""
 _CELLS_AT_ONCE = 1_000_000
 _SETTLED = 4.0
 """Draws stop once every p-value is this many of its standard errors from the level."""
@@ -63,7 +63,7 @@ class Bootstrap:
         self._best_other = _best_of_noise(others, dates, self._most)
 
     def test(self, family: Sequence[Hypothesis], *, brief: bool = False) -> Significance:
-        """If `brief`, the critical value and p-values far above the level are rough."""
+        """If `brief`, the critical value and p-values far above the level may be rough."""
         statistic = _Studentised(family, self._dates)
         observed, p_values = statistic.observed, np.full(len(family), np.nan)
         tested = np.flatnonzero(~np.isnan(observed))
@@ -71,6 +71,7 @@ class Bootstrap:
             return Significance(observed, p_values, np.nan)
         weakest_first = tested[np.argsort(observed[tested], kind="stable")]
         beaten, best, done = np.zeros(len(tested)), [], 0
+        may_stop = brief and len(family) >= _MANY and self._fewest < self._most
         for counts in self._resamples():
             maxima = np.fmax.accumulate(statistic.under_null(counts)[:, weakest_first], axis=1)
             maxima = np.fmax(maxima, self._best_other[done : done + len(counts), None])
@@ -83,7 +84,7 @@ class Bootstrap:
             error = np.sqrt(LEVEL * (1 - LEVEL) / done)
             if not done % self._fewest and (np.abs(found - LEVEL) > _SETTLED * error).all():
                 break
-            if brief and self._fewest < self._most and found.min() > _HOPELESS:
+            if may_stop and found.min() > _HOPELESS:
                 break
         p_values[weakest_first] = found
         return Significance(

@@ -164,7 +164,7 @@ def _computed(task: Task, market: Market, advance: Advance | None) -> Outcome:
         )
         remarks.append(f"Its code reads data that the audit can't cut: {', '.join(tables)}.")
     frames = findings.tables | ({} if returns is None else {"daily": returns.frame()})
-    details, decided = findings.details, frames["decisions"].columns if findings.tables else []
+    details, decided = findings.details, frames.get("decisions", ())
     result = replace(merged(bare.result, *findings.figures), unaudited_data=tables or None)
     return replace(
         bare,
