@@ -36,7 +36,7 @@ def max_t_test(returns, draws=10_000, market=None):
     """Each column is a trial, with NaN on the dates that it lacks."""
     dates = [np.flatnonzero(~np.isnan(own)) for own in returns.T]
     family = [Hypothesis(at, own[at], market) for at, own in zip(dates, returns.T, strict=True)]
-    return Bootstrap(len(returns), draws=draws).test(family)
+    return Bootstrap(len(returns), draws=draws).test(family, len(family))
 
 
 def verdicts(*trials):

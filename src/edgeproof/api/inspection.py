@@ -5,11 +5,12 @@ from typing import Unpack
 
 from edgeproof.market.keywords import Data, ReadKeywords
 from edgeproof.market.options import ReadOptions
-from edgeproof.market.quality.findings import Findings, examine
+from edgeproof.market.quality.findings import examine
+from edgeproof.market.quality.inspection import Inspection
 from edgeproof.market.sources import read_series
 
 
-def inspect(data: Data, **options: Unpack[ReadKeywords]) -> Findings:
+def inspect(data: Data, **options: Unpack[ReadKeywords]) -> Inspection:
     """What was read from `data`, how, and what is wrong with it. Arguments as for `read`.
 
     For several series, the overall `kind`, `rows`, `start`, `end` and `zone`, and a list `series`.
@@ -17,9 +18,12 @@ def inspect(data: Data, **options: Unpack[ReadKeywords]) -> Findings:
     series = [examine(one) for one in read_series(data, ReadOptions.check(options))]
     if len(series) == 1:
         return series[0]
-    kinds, zones = ({one[key] for one in series} for key in ("kind", "zone"))
+    kinds, zones = {one["kind"] for one in series}, {one["zone"] for one in series}
     moments = [
-        datetime.fromisoformat(one[key]) for one in series for key in ("start", "end") if one[key]
+        datetime.fromisoformat(time)
+        for one in series
+        for time in (one["start"], one["end"])
+        if time
     ]
     if None in zones:
         moments = [moment.replace(tzinfo=None) for moment in moments]

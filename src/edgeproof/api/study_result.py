@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 from rich.console import Group, RenderableType
@@ -40,7 +39,7 @@ class StudyResult(Result):
         notices: Sequence[str] = (),
     ) -> None:
         self.path: Path | None = folder.path
-        self.trials: list[dict[str, Any]] = folder.finished_rows()
+        self.trials = folder.finished_rows()
         self.notices, self._asked = list(notices), asked
         # Held compressed until asked for, so that a later run can't change them under us.
         self._files = {

@@ -4,12 +4,15 @@ import inspect
 import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 
 from edgeproof.version import __version__
+
+Done = TypeVar("Done")
 
 app = typer.Typer(
     add_completion=False,
@@ -113,13 +116,14 @@ def add_settings(command: Command) -> None:
         with_options(**{key: kind for key, kind in options.items() if key not in but})(command)
 
 
-def given(context: typer.Context, *but: str) -> dict[str, Any]:
-    """The options that the user set, for the function that does the work."""
-    return {
+def with_given(job: Callable[..., Done], context: typer.Context, *but: str) -> Callable[..., Done]:
+    """The function that does the work, with the options that the user set."""
+    given = {
         name: value
         for name, value in context.params.items()
         if name not in but and value is not None and value is not False and value not in ((), [])
     }
+    return partial(job, **given)
 
 
 def _show_version(wanted: bool) -> None:

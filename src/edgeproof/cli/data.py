@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from edgeproof.cli.app import Bars, Data, OutFile, Seed, argument, given, option
+from edgeproof.cli.app import Bars, Data, OutFile, Seed, argument, option, with_given
 from edgeproof.cli.reading import reads_data
 
 
@@ -17,7 +17,7 @@ def convert(
     from edgeproof.cli.output import say, showing_progress
 
     with showing_progress() as progress:
-        done = convert_data(data, progress=progress, **given(context, "data"))
+        done = with_given(convert_data, context, "data")(data, progress=progress)
     say("\n".join([f"Wrote {done.rows:,} rows of {done.kind} to {out}.", *done.notices]))
 
 
@@ -52,7 +52,7 @@ def simulate(
     from edgeproof.api.data import simulate as simulate_market
     from edgeproof.cli.output import say
 
-    frame = simulate_market(**given(context))
+    frame = with_given(simulate_market, context)()
     other = {"curves": "vols", "vols": "curves"}.get(kind)
     hint = (
         f"The same settings give the {other} that fit."

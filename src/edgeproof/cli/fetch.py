@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from edgeproof.cli.app import OutFile, argument, given, option
+from edgeproof.cli.app import OutFile, argument, option, with_given
 
 
 def fetch(
@@ -28,7 +28,7 @@ def fetch(
 
     with showing_progress() as progress:
         progress(f"Fetching from {source}", 0, None)
-        frame = fetch_data(**given(context))
+        frame = with_given(fetch_data, context)()
     say(
         f"Wrote {len(frame):,} rows of {','.join(frame.columns)} to {out}, "
         f"from {frame[0, 0]} to {frame[-1, 0]}."

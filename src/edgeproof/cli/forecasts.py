@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from edgeproof.cli.app import Command, Data, OutFile, Seed, given, option, with_options
+from edgeproof.cli.app import Command, Data, OutFile, Seed, option, with_given, with_options
 from edgeproof.cli.reading import reads_data
 
 Steps = Annotated[int, option("N", "How many rows ahead, up to 1,000.")]
@@ -65,5 +65,5 @@ def _do(context: typer.Context) -> None:
 
     job = getattr(forecasts, str(context.command.name))
     with showing_progress() as progress:
-        result = job(progress=progress, **given(context))
+        result = with_given(job, context)(progress=progress)
     show_series(result)

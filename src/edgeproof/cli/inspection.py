@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from edgeproof.cli.app import Data, given
+from edgeproof.cli.app import Data, with_given
 from edgeproof.cli.reading import reads_data
 from edgeproof.spelling import spelt
 
@@ -22,7 +22,7 @@ def inspect(
     from edgeproof.cli.output import console
     from edgeproof.report.inspection import inspection_view
 
-    found = inspect_data(**given(context, "as_json"))
+    found = with_given(inspect_data, context, "as_json")()
     if as_json:
         typer.echo(spelt(json.dumps(found, indent=2, allow_nan=False)))
     else:

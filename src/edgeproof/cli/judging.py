@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from edgeproof.cli.app import argument, given, option, takes
+from edgeproof.cli.app import argument, option, takes, with_given
 
 
 @takes("study.imported.trials:ImportSettings")
@@ -27,6 +27,6 @@ def judge(
     from edgeproof.cli.output import show_study, showing_progress
 
     with showing_progress() as progress:
-        result = judge_results(progress=progress, **given(context))
+        result = with_given(judge_results, context)(progress=progress)
     show_study(result)
     raise typer.Exit(0 if result.ok else 1)

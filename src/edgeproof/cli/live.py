@@ -9,7 +9,7 @@ from typing import Annotated, cast
 
 import typer
 
-from edgeproof.cli.app import Trust, argument, given, option, takes
+from edgeproof.cli.app import Trust, argument, option, takes, with_given
 from edgeproof.spelling import spelt
 
 Study = Annotated[Path, argument("DIR")]
@@ -34,8 +34,8 @@ def signal(
     from edgeproof.study.folder import StudyFolder, result_of
 
     with showing_progress() as progress:
-        found = find_signals(
-            study, data or [], progress=progress, **given(context, "study", "data", "as_json")
+        found = with_given(find_signals, context, "study", "data", "as_json")(
+            study, data or [], progress=progress
         )
     if as_json:
         typer.echo(

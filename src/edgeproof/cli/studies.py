@@ -12,10 +12,10 @@ from edgeproof.cli.app import (
     Trust,
     argument,
     flag,
-    given,
     option,
     state,
     takes,
+    with_given,
 )
 from edgeproof.cli.reading import reads_data
 from edgeproof.errors import InputError
@@ -56,11 +56,11 @@ def run(
     from edgeproof.api.studies import run as run_study
     from edgeproof.cli.output import show_study, showing_progress
 
-    keywords = given(context, "data", "strategies")
+    job = with_given(run_study, context, "data", "strategies")
     if out is None and not data[0].lower().endswith(".toml"):
         raise InputError("--out is missing. Name a folder for the study, such as --out study.")
     with showing_progress() as progress:
-        result = run_study(data, strategies or [], progress=progress, debug=state.debug, **keywords)
+        result = job(data, strategies or [], progress=progress, debug=state.debug)
     show_study(result)
     raise typer.Exit(0 if result.ok else 1)
 
@@ -78,8 +78,8 @@ def audit(
     from edgeproof.cli.output import say, showing_progress
 
     with showing_progress() as progress:
-        keywords = given(context, "data", "strategies")
-        results = audit_strategies(data, strategies or [], progress=progress, **keywords)
+        job = with_given(audit_strategies, context, "data", "strategies")
+        results = job(data, strategies or [], progress=progress)
     for result in results:
         style = "" if result.verdict == "clean" else "red"
         say(f"{result.strategy} on {result.instrument}: {result.verdict}. {result.message}", style)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from edgeproof.cli.app import Jobs, Scheduler, argument, given, option, state, takes
+from edgeproof.cli.app import Jobs, Scheduler, argument, option, state, takes, with_given
 from edgeproof.spelling import spelt
 
 
@@ -44,7 +44,7 @@ def swaptions(
     from edgeproof.cli.output import show_study, showing_progress
 
     with showing_progress() as progress:
-        result = recommend(progress=progress, debug=state.debug, **given(context))
+        result = with_given(recommend, context)(progress=progress, debug=state.debug)
     show_study(result)
     raise typer.Exit(0 if result.ok else 1)
 
@@ -69,7 +69,7 @@ def price(
     from edgeproof.cli.output import console
     from edgeproof.report.prices import prices_view
 
-    prices = value(**given(context, "as_json"))
+    prices = with_given(value, context, "as_json")()
     if as_json:
         typer.echo(spelt(json.dumps(prices, default=vars, indent=1)))
     else:

@@ -1,6 +1,6 @@
 """The test of many trials at once: step-down max-t on a stationary bootstrap of dates."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -62,17 +62,20 @@ class Bootstrap:
         self._random, self._drawn = np.random.default_rng(_SEED), list[NDArray[np.uint8]]()
         self._best_other = _best_of_noise(others, dates, self._most)
 
-    def test(self, family: Sequence[Hypothesis], *, brief: bool = False) -> Significance:
-        """If `brief`, the critical value and p-values far above the level may be rough."""
-        statistic = _Studentised(family, self._dates)
-        observed, p_values = statistic.observed, np.full(len(family), np.nan)
+    def test(self, family: Iterable[Hypothesis], size: int, *, brief: bool = False) -> Significance:
+        """Of `size` hypotheses, which are made one at a time.
+
+        If `brief`, the critical value and p-values far above the level may be rough.
+        """
+        statistic = _Studentised(family, size, self._dates)
+        observed, p_values = statistic.observed, np.full(size, np.nan)
         tested = np.flatnonzero(~np.isnan(observed))
         if not len(tested):
             return Significance(observed, p_values, np.nan)
         weakest_first = tested[np.argsort(observed[tested], kind="stable")]
         beaten, best, done = np.zeros(len(tested)), [], 0
-        may_stop = brief and len(family) >= _MANY and self._fewest < self._most
-        for counts in self._resamples():
+        may_stop = brief and size >= _MANY and self._fewest < self._most
+        for counts in self._resamples(_DRAWS_AT_ONCE if size <= 1000 else _DRAWS_AT_ONCE // 5):
             maxima = np.fmax.accumulate(statistic.under_null(counts)[:, weakest_first], axis=1)
             maxima = np.fmax(maxima, self._best_other[done : done + len(counts), None])
             beaten, done = (
@@ -84,22 +87,22 @@ class Bootstrap:
             error = np.sqrt(LEVEL * (1 - LEVEL) / done)
             if not done % self._fewest and (np.abs(found - LEVEL) > _SETTLED * error).all():
                 break
-            if may_stop and found.min() > _HOPELESS:
+            if may_stop and done >= _DRAWS_AT_ONCE and found.min() > _HOPELESS:
                 break
         p_values[weakest_first] = found
         return Significance(
             observed, p_values, float(np.nanquantile(np.concatenate(best), 1 - LEVEL))
         )
 
-    def _resamples(self) -> Iterator[Singles]:
+    def _resamples(self, at_once: int) -> Iterator[Singles]:
         """Shape (some draws, dates): how often each date was drawn."""
         for round_ in range(self._most // self._fewest):
             if round_ == len(self._drawn):
                 rows = max(1, _CELLS_AT_ONCE // self._dates)
                 sizes = np.diff(np.arange(0, self._fewest, rows), append=self._fewest)
                 self._drawn.append(np.concatenate([self._draw(size) for size in sizes]))
-            for first in range(0, self._fewest, _DRAWS_AT_ONCE):
-                yield self._drawn[round_][first : first + _DRAWS_AT_ONCE].astype(np.float32)
+            for first in range(0, self._fewest, at_once):
+                yield self._drawn[round_][first : first + at_once].astype(np.float32)
 
     def _draw(self, draws: int) -> NDArray[np.uint8]:
         """Each block adds one from its first date on, and takes it off after its last."""
@@ -149,28 +152,29 @@ class _Setting:
 class _Studentised:
     """Each hypothesis's t, from sums that one matrix product gives for many resamples at once."""
 
-    def __init__(self, family: Sequence[Hypothesis], dates: int) -> None:
-        count = len(family)
-        self._regresses = np.array([one.market is not None for one in family])
-        parts = 2 + bool(self._regresses.any())
-        self._own = np.zeros((parts, count, dates), np.float32)
+    def __init__(self, family: Iterable[Hypothesis], count: int, dates: int) -> None:
+        self._regresses, last = np.zeros(count, dtype=bool), None
+        self._own = np.zeros((3, count, dates), np.float32)  # a part never written takes no memory
         settings: dict[bytes, _Setting] = {}
         sums, widening = np.zeros((6, count)), np.empty(count)
         self._shared_at, self._centre = np.empty(count, np.int64), np.empty(count)
         for index, one in enumerate(family):
-            last = family[index - 1]
-            if not index or one.dates is not last.dates or one.market is not last.market:
+            if not last or one.dates is not last.dates or one.market is not last.market:
                 key = one.dates.tobytes() + (b"" if one.market is None else one.market.tobytes())
                 setting = settings[key] = settings.get(key) or _Setting(one, dates, len(settings))
+            self._regresses[index], last = one.market is not None, one
             # Centre first, so that a deviation is never the small difference of large sums.
             centred = _to_unit_size(one.returns)
             self._centre[index] = centred.sum() / len(centred)
             centred -= self._centre[index]
-            for part, factor in enumerate((1.0, centred, setting.market)[:parts]):
+            for part, factor in enumerate(
+                (1.0, centred, setting.market)[: 2 + self._regresses[index]]
+            ):
                 self._own[part, index, setting.where] = own = centred * factor
                 sums[part, index] = own.sum()
             sums[3:, index], self._shared_at[index] = setting.sums, setting.place
             widening[index] = max(_missed_dependence(centred, setting.block), one.widening)
+        self._own = self._own[: 2 + self._regresses.any()]
         self._shared = np.stack([one.columns for one in settings.values()], axis=1)
         self._mean, error = self._estimate(*sums)
         self.observed = (

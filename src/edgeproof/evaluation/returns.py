@@ -68,7 +68,10 @@ class Returns:
         return int(np.count_nonzero((self.gross != 0) | (self.net != 0)))
 
     def lean(self, shared: dict[bytes, Records]) -> "Returns":
-        """Only what a verdict tests. The series that trials have in common are kept in `shared`."""
+        """Only what a verdict tests, which of `variance` is its sum.
+
+        The series that trials have in common are kept once, in `shared`.
+        """
 
         def once(values: Records) -> Records:
             content = values.tobytes()
@@ -81,7 +84,7 @@ class Returns:
             self.net,
             market=None if self.market is None else once(self.market),
             timing=self.timing,
-            variance=self.variance,
+            variance=None if self.variance is None else self.variance.sum(keepdims=True),
             doubts=tuple(
                 Doubt(
                     d.name,

@@ -167,7 +167,8 @@ class _Study:
 
         return [
             self._bootstrap.test(
-                list(map(partial(hypothesis, test), self._trials, self._dates)),
+                map(partial(hypothesis, test), self._trials, self._dates),
+                len(self._trials),
                 # The plain test of the mean also gives the size of edge that could be shown.
                 brief=gross or doubted is not None or test != "mean",
             )

@@ -57,7 +57,7 @@ class Options(BaseModel):
                 reason += f", not {first['input']!r}"
             raise InputError(f"{subject}: {reason}." if key else f"{reason}.") from None
 
-    def typed_values(self) -> dict[str, Any]:
+    def typed_values(self) -> dict[str, object]:
         """The settings that differ from their defaults."""
         return self.model_dump(mode="json", exclude_defaults=True)
 

@@ -17,7 +17,7 @@ PALETTE = (BLUE, ORANGE, "#2a9d6f", "#9a57b5", "#c23b52", "#8c6d31", "#17a2b8", 
 MOST_POINTS = 600
 _MOST_NUMBERED = 24
 
-Json = dict[str, Any]
+Json = dict[str, object]
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ def diagnostic_chart(diagnostic: LinesDiagnostic | BarsDiagnostic) -> Chart:
     titles = diagnostic.x_title, diagnostic.y_title
     if isinstance(diagnostic, BarsDiagnostic):
         shown = thinned(np.array(diagnostic.heights, dtype=float), 1500)
-        bars = [
+        bars: list[Json] = [
             {
                 "type": "bar",
                 "name": label(name),

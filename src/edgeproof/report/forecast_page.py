@@ -92,7 +92,7 @@ def _fan(history: Panel, future: Future, index: int) -> Chart:
 def _filled(history: Panel, values: Floats, index: int) -> Chart:
     gaps = np.flatnonzero(np.isnan(history.values[:, index]))
     marked = gaps[:: len(gaps) // _MOST_MARKS + 1]
-    marks = {
+    marks: Json = {
         "name": "Filled",
         "x": _stamps(history.times[marked]),
         "y": rounded(values[marked]),

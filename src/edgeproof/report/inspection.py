@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from edgeproof.market.quality.findings import Findings
+from edgeproof.market.quality.inspection import Inspection, Span, Spike, StaleRun
 from edgeproof.report.figures import moment
 from edgeproof.report.terminal import table, text
 
@@ -13,7 +13,7 @@ _SHOWN = 3
 _STYLES = {None: "", "normal": ", normal, in basis points", "lognormal": ", lognormal, in percent"}
 
 
-def inspection_view(found: Findings) -> RenderableType:
+def inspection_view(found: Inspection) -> RenderableType:
     parts: list[RenderableType] = []
     for one in found.get("series", [found]):
         facts = Table.grid(padding=(0, 2))
@@ -28,7 +28,7 @@ def inspection_view(found: Findings) -> RenderableType:
     return Group(*parts)
 
 
-def _span(found: Findings) -> str:
+def _span(found: Span) -> str:
     return f"{moment(found['start'])} to {moment(found['end'])}"
 
 
@@ -45,18 +45,19 @@ def _count(count: int) -> str:
     return f"{count:,}" if count else "none"
 
 
-def _column(example: Findings) -> str:
+def _column(example: Spike | StaleRun) -> str:
     return f" in {example['column']}" if example["column"] else ""
 
 
-def _what_was_read(one: Findings) -> Iterator[tuple[str, list[str]]]:
+def _what_was_read(one: Inspection) -> Iterator[tuple[str, list[str]]]:
     kind = one["kind"] + (f" of {one['bar_length']}" if one.get("bar_length") else "")
     in_percent = one.get("is_yield") or one["kind"] == "curve"
     yield "Kind", [kind + (", as yields in percent" if in_percent else _STYLES[one.get("style")])]
-    for key in ("expiries", "tenors"):
-        yield key.capitalize(), [" ".join(one[key])] if key in one else []
+    for name, points in (("Expiries", one.get("expiries")), ("Tenors", one.get("tenors"))):
+        yield name, [" ".join(points)] if points else []
     yield "Rows", [f"{one['rows']:,}"]
-    yield "Times", [_span(one) if one["start"] else "undated"]
+    start, end = one["start"], one["end"]
+    yield "Times", [_span({"start": start, "end": end}) if start and end else "undated"]
     check = one.get("zone_check")
     yield "Zone", [one["zone"] or "unknown", *([check["message"]] if check else [])]
     yield "Pip", [f"{one['pip']:g}"] if one.get("pip") else []
@@ -65,7 +66,7 @@ def _what_was_read(one: Findings) -> Iterator[tuple[str, list[str]]]:
     yield "Set aside", one["set_aside"]
 
 
-def _faults(one: Findings) -> Iterator[tuple[str, list[str]]]:
+def _faults(one: Inspection) -> Iterator[tuple[str, list[str]]]:
     if "customer_cost" in one:
         yield "Cost", [one["customer_cost"]]
     if gaps := one["gaps"]:
@@ -83,15 +84,15 @@ def _faults(one: Findings) -> Iterator[tuple[str, list[str]]]:
     yield "Duplicates", [_count(one["duplicates"])]
     if shared := one.get("shared_stamps"):
         yield "Shared stamps", [f"{shared:,} with the time of the row before, all kept"]
-    if one.get("crossed_quotes") is not None:
-        yield "Crossed quotes", [_count(one["crossed_quotes"])]
+    if (crossed := one.get("crossed_quotes")) is not None:
+        yield "Crossed quotes", [_count(crossed)]
     if bars := one.get("inconsistent_bars"):
         yield "Inconsistent bars", [_count(bars["count"]), *map(moment, bars["first"][:_SHOWN])]
     if stale := one["stale_runs"]:
         runs = [f"{run['rows']:,} rows{_column(run)}, {_span(run)}" for run in stale["longest"]]
         yield "Stale runs", [_count(stale["count"]), *runs[:_SHOWN]]
     if spikes := one["spikes"]:
-        size, unit = (one["pip"], " pips") if one.get("pip") else (1, "")
+        size, unit = (pip, " pips") if (pip := one.get("pip")) else (1, "")
         jumps = [
             f"{spike['jump'] / size:+.4g}{unit}{_column(spike)} at {moment(spike['time'])}"
             for spike in spikes["largest"][:_SHOWN]
@@ -102,7 +103,7 @@ def _faults(one: Findings) -> Iterator[tuple[str, list[str]]]:
         yield "Wild prints", [_count(wild) + " never confirmed, which a study skips" * bool(wild)]
 
 
-def _next_step(one: Findings) -> tuple[str, list[str]]:
+def _next_step(one: Inspection) -> tuple[str, list[str]]:
     if one["kind"] == "vols":
         return "To use it", ["edgeproof swaptions takes years of these as `vols`, with `curves`."]
     if one["kind"] == "curve":
@@ -111,15 +112,15 @@ def _next_step(one: Findings) -> tuple[str, list[str]]:
     return "A run needs", one["needs"]
 
 
-def _spreads(one: Findings) -> list[RenderableType]:
+def _spreads(one: Inspection) -> list[RenderableType]:
     unit, style = (one["pip"], ",.2f") if one["pip"] else (1, ".4g")
     rows = (
         [
             f"{hour['hour']:02}:00",
             f"{hour['rows']:,}",
-            *(format(hour[key] / unit, style) for key in ("mean", "widest")),
+            *(format(spread / unit, style) for spread in (hour["mean"], hour["widest"])),
         ]
-        for hour in one["spread_by_hour"]
+        for hour in one["spread_by_hour"] or ()
     )
     title = f"\nSpread by hour on the data's clock, in {'pips' if one['pip'] else 'price'}"
     return [text(title), table(["Hour"], ["Rows", "Mean", "Widest"], rows)]

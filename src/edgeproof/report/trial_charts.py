@@ -196,7 +196,7 @@ def _monthly(returns: Returns, net: Floats, unit: str) -> Chart:
 
 def _shares(shares: list[Share], scale: float, unit: str) -> Chart:
     names = [label(one.instrument) for one in shares]
-    traces = [
+    traces: list[Json] = [
         {
             "type": "bar",
             "name": name,

@@ -1,7 +1,8 @@
 """What the ten bond forecasters share: their schedule, their settings and their diagnostics."""
 
 from abc import abstractmethod
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from edgeproof.evaluation.walk_forward import Training
 from edgeproof.strategies.estimators import EstimatorStrategy, FeatureParameters
 
 P = TypeVar("P", bound=FeatureParameters)
+Model = TypeVar("Model")
 
 _LEAST_SHARE = 1 / 3
 _SAMPLED_ROWS = 2_000
@@ -47,9 +49,9 @@ class BondForecaster(EstimatorStrategy[P]):
     fewest_rows = 200
     slow = True
 
-    def settings(self) -> dict[str, Any]:
-        """The parameters that belong to the estimator."""
-        return self.parameters.model_dump(exclude={"lags"})
+    def configured(self, estimator: Callable[..., Model], **more: object) -> Model:
+        """An estimator with the parameters that belong to it."""
+        return estimator(**self.parameters.model_dump(exclude={"lags"}), **more)
 
     def fit(self, training: Training) -> None:
         super().fit(training)

@@ -25,7 +25,7 @@ class Qga(BondForecaster[QgaParameters]):
     Parameters = QgaParameters
 
     def estimator(self) -> QGARegressor:
-        return QGARegressor(**self.settings())
+        return self.configured(QGARegressor)
 
     def model_diagnostics(self) -> list[Diagnostic]:
         note = "On the latest fit's training rows. Forecasting the mean scores 1."
@@ -53,7 +53,7 @@ class Qfuzzy(BondForecaster[QfuzzyParameters]):
         return trailing(past_returns(events, self.context.instrument), self.parameters.lags)
 
     def estimator(self) -> QFuzzyRegressor:
-        return QFuzzyRegressor(**self.settings())
+        return self.configured(QFuzzyRegressor)
 
     def model_diagnostics(self) -> list[Diagnostic]:
         note = (

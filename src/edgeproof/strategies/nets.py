@@ -51,7 +51,7 @@ class NetForecaster(BondForecaster[P]):
         return steps.reshape(len(events), lags * len(channels))
 
     def estimator(self) -> BaseEstimator:
-        return getattr(models, self.regressor)(channels=1 + len(INDICATORS), **self.settings())
+        return self.configured(getattr(models, self.regressor), channels=1 + len(INDICATORS))
 
     def model_diagnostics(self) -> list[Diagnostic]:
         curves = by_epoch(

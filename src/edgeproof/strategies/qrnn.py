@@ -34,7 +34,7 @@ class Qrnn(BondForecaster[QrnnParameters]):
     def estimator(self) -> BaseEstimator:
         from edgeproof.models.nets.qrnn import QRNNRegressor
 
-        return QRNNRegressor(**self.settings())
+        return self.configured(QRNNRegressor)
 
     def model_diagnostics(self) -> list[Diagnostic]:
         lines = {

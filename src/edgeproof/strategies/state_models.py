@@ -16,15 +16,11 @@ from edgeproof.evaluation.walk_forward import Training
 from edgeproof.features.moves import EveryMove
 from edgeproof.market.options import LOWER_CASE, DistanceOption, Options, typed
 from edgeproof.market.units import DAY, SECOND, Distance, parse_duration
-from edgeproof.models.states import (
-    Folds,
-    SMBMAClassifier,
-    SMBRClassifier,
-    SMBTRClassifier,
-    StateClassifier,
-    break_even_probability,
-    lagged_moves,
-)
+from edgeproof.models.states.counting import StateModel, break_even_probability, lagged_moves
+from edgeproof.models.states.refined import Folds
+from edgeproof.models.states.smbma import SMBMA
+from edgeproof.models.states.smbr import SMBR
+from edgeproof.models.states.smbtr import SMBTR
 from edgeproof.strategies.state_diagnostics import graph_diagnostic, paper_balance, table_diagnostic
 
 _MOST_LAGGED_MOVES = 100_000_000
@@ -81,7 +77,7 @@ class StateStrategy(LearningStrategy[P]):
         self._break_even: float | None = None
 
     @abstractmethod
-    def _fresh_model(self, cv: Folds) -> StateClassifier: ...
+    def _fresh_model(self, cv: Folds) -> StateModel: ...
 
     def clock(self) -> EveryMove:
         return EveryMove(self.parameters.delta)
@@ -144,18 +140,19 @@ class Smbr(StateStrategy[StateParameters]):
     summary = "State model on the directions of the last m moves."
     Parameters = StateParameters
 
-    def _fresh_model(self, cv: Folds) -> StateClassifier:
-        return SMBRClassifier(self.parameters.m)
+    def _fresh_model(self, cv: Folds) -> StateModel:
+        return SMBR(self.parameters.m)
 
 
 class Smbtr(StateStrategy[SmbtrParameters]):
     summary = "State model that also knows whether the last n moves were fast or slow."
     Parameters = SmbtrParameters
 
-    def _fresh_model(self, cv: Folds) -> StateClassifier:
-        return SMBTRClassifier(self.parameters.m, self.parameters.n, self.parameters.threshold, cv)
+    def _fresh_model(self, cv: Folds) -> StateModel:
+        return SMBTR(self.parameters.m, self.parameters.n, self.parameters.threshold, cv)
 
     def _legend(self) -> str:
+        assert isinstance(self._model, SMBTR)
         return (
             f"Then come the speeds of the last {self._model.n_}: s is slow, "
             f"{self._model.threshold_:,.0f} seconds or more, and f is fast."
@@ -166,10 +163,11 @@ class Smbma(StateStrategy[SmbmaParameters]):
     summary = "State model that also knows a time-weighted average of the last n moves."
     Parameters = SmbmaParameters
 
-    def _fresh_model(self, cv: Folds) -> StateClassifier:
-        return SMBMAClassifier(self.parameters.m, self.parameters.n, self.parameters.threshold, cv)
+    def _fresh_model(self, cv: Folds) -> StateModel:
+        return SMBMA(self.parameters.m, self.parameters.n, self.parameters.threshold, cv)
 
     def _legend(self) -> str:
+        assert isinstance(self._model, SMBMA)
         return (
             f"The binary average of the last {self._model.n_} moves is high from "
             f"{self._model.threshold_:g}, low from minus that, and mid between."

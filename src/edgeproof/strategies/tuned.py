@@ -79,7 +79,7 @@ class AnfisQga(BondForecaster[AnfisQgaParameters]):
     Parameters = AnfisQgaParameters
 
     def estimator(self) -> BaseEstimator:
-        return ANFISQGARegressor(**self.settings())
+        return self.configured(ANFISQGARegressor)
 
     def model_diagnostics(self) -> list[Diagnostic]:
         named = zip(_input_names(self.parameters), self.model.radii_, strict=True)

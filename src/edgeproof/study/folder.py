@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 from zlib import crc32
 
 import numpy as np
@@ -26,6 +26,9 @@ from edgeproof.study.trial_tables import unpacked
 from edgeproof.study.user_state import recall, remember
 
 _LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
+
+SummaryRow: TypeAlias = dict[str, Any]
+"""An entry of summary.json, as it was read. `result_of` gives it types."""
 
 
 def as_json(value: object) -> bytes:
@@ -67,7 +70,7 @@ class StudyFolder:
         published = ("study.toml", "summary.json", "returns.parquet")
         return self._marker.exists() or all((self.path / name).exists() for name in published)
 
-    def summary_rows(self) -> list[dict[str, Any]] | None:
+    def summary_rows(self) -> list[SummaryRow] | None:
         """The entries of summary.json, which only a finished run writes."""
         path = self.path / "summary.json"
         try:
@@ -83,7 +86,7 @@ class StudyFolder:
         except (OSError, ValueError, LookupError, TypeError):  # the next run writes it again
             return None
 
-    def finished_rows(self) -> list[dict[str, Any]]:
+    def finished_rows(self) -> list[SummaryRow]:
         rows = self.summary_rows() if self.holds_study else None
         if rows is None:
             raise InputError(f"{self.path} holds no finished study. Make one with edgeproof run.")

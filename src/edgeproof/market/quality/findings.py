@@ -1,7 +1,7 @@
 """Everything that is found in one series, as plain values that JSON can hold."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,14 @@ from edgeproof.market.calendar import Calendar
 from edgeproof.market.customer_costs import customer_cost
 from edgeproof.market.prices import Prices
 from edgeproof.market.quality.gaps import GapFinder
+from edgeproof.market.quality.inspection import (
+    Gaps,
+    HourlySpread,
+    Inspection,
+    Spikes,
+    StaleRuns,
+    ZoneEvidence,
+)
 from edgeproof.market.quality.prints import PrintFilter
 from edgeproof.market.quality.spikes import SPIKED, SpikeFinder, spikes_in
 from edgeproof.market.quality.stale import RUN, StaleFinder
@@ -23,14 +31,12 @@ from edgeproof.market.term_structures import Curves, Vols
 from edgeproof.market.units import DAY, SECOND, format_duration
 from edgeproof.market.zones import Zone, as_moment, as_nanoseconds
 
-Findings = dict[str, Any]
-
 _EXAMPLES = 5
 _PRICES = ("bid", "ask", "price", "open", "high", "low", "close")
 _VOL_KEYS = ("expiry_months", "tenor_years", "strike_offset_bp")
 
 
-def examine(series: Prices | Curves | Vols) -> Findings:
+def examine(series: Prices | Curves | Vols) -> Inspection:
     """Ticks and prints are read once, a piece at a time."""
     if isinstance(series, Prices):
         zone = series.instrument.zone
@@ -42,18 +48,18 @@ def examine(series: Prices | Curves | Vols) -> Findings:
         "instrument": series.name,
         "kind": series.kind,
         "rows": rows,
-        "start": gaps and _iso(gaps.first, zone),
-        "end": gaps and _iso(gaps.last, zone),
+        "start": _iso(gaps.first, zone) if gaps else None,
+        "end": _iso(gaps.last, zone) if gaps else None,
         "zone": zone.name if zone else None,
         "how": list(series.how),
         "set_aside": series.row_counts.lines(),
         "duplicates": series.row_counts.set_aside(REPEATED, REPLACED),
-        "gaps": gaps and _gaps(gaps, zone),
+        "gaps": _gaps(gaps, zone) if gaps else None,
         **found,
     }
 
 
-def _in_prices(prices: Prices) -> tuple[int, GapFinder | None, Findings]:
+def _in_prices(prices: Prices) -> tuple[int, GapFinder | None, Inspection]:
     instrument = prices.instrument
     zone, length = instrument.zone, instrument.bar_length
     gaps, stale, spreads = GapFinder(length), StaleFinder(length), _Spreads(prices.calendar)
@@ -76,14 +82,14 @@ def _in_prices(prices: Prices) -> tuple[int, GapFinder | None, Findings]:
         if instrument.kind == "bars":
             inconsistent.append(_inconsistent(piece))
     check = check_zone(instrument, *gaps.pauses())
-    found: Findings = {
+    found: Inspection = {
         "pair": instrument.pair,
         "pip": instrument.pip,
-        "bar_length": length and format_duration(length),
+        "bar_length": format_duration(length) if length else None,
         "is_yield": instrument.is_yield,
         "rolls": len(contracts) - 1 if len(contracts) else None,
         "needs": _needs(prices),
-        "zone_check": check and asdict(check),
+        "zone_check": cast(ZoneEvidence, asdict(check)) if check else None,
         "shared_stamps": shared,
         "crossed_quotes": prices.row_counts.set_aside(CROSSED) if instrument.has_ask else None,
         "inconsistent_bars": None,
@@ -115,7 +121,7 @@ def _needs(prices: Prices) -> list[str]:
     return needs
 
 
-def _in_surface(series: Curves | Vols) -> tuple[int, GapFinder | None, Findings]:
+def _in_surface(series: Curves | Vols) -> tuple[int, GapFinder | None, Inspection]:
     """Each tenor of a curve, and each point of a vol surface, is a series of its own."""
     frame = series.frame
     if isinstance(series, Curves):
@@ -126,7 +132,7 @@ def _in_surface(series: Curves | Vols) -> tuple[int, GapFinder | None, Findings]
     lines = {name: line.filter(pl.col("value").is_finite()) for name, line in lines.items()}
     dates = frame["time"].n_unique()
     missing = {name: dates - len(line) for name, line in lines.items() if len(line) < dates}
-    found: Findings = {"missing_values": {"count": sum(missing.values()), "by_column": missing}}
+    found: Inspection = {"missing_values": {"count": sum(missing.values()), "by_column": missing}}
     if isinstance(series, Curves):
         found["tenors"] = series.tenors
     else:
@@ -173,7 +179,7 @@ def _inconsistent(bars: Columns) -> Ints:
     return bars["time"][bad]
 
 
-def _gaps(finder: GapFinder, zone: Zone | None) -> Findings:
+def _gaps(finder: GapFinder, zone: Zone | None) -> Gaps:
     gaps = finder.gaps(zone)
     lengths = gaps.hole_ends - gaps.hole_starts
     return {
@@ -203,7 +209,7 @@ def _greatest(by_column: dict[str | None, Records], size: str) -> list[tuple[str
     return sorted(each, key=lambda pair: -abs(pair[1][size]))[:_EXAMPLES]
 
 
-def _stale_runs(runs: dict[str | None, Records], zone: Zone | None) -> Findings:
+def _stale_runs(runs: dict[str | None, Records], zone: Zone | None) -> StaleRuns:
     return {
         "count": sum(map(len, runs.values())),
         "longest": [
@@ -213,7 +219,7 @@ def _stale_runs(runs: dict[str | None, Records], zone: Zone | None) -> Findings:
     }
 
 
-def _spikes(spiked: dict[str | None, Records], zone: Zone | None) -> Findings:
+def _spikes(spiked: dict[str | None, Records], zone: Zone | None) -> Spikes:
     firsts = {name: quotes[quotes["first"]] for name, quotes in spiked.items()}
     return {
         "count": sum(map(len, firsts.values())),
@@ -224,7 +230,7 @@ def _spikes(spiked: dict[str | None, Records], zone: Zone | None) -> Findings:
     }
 
 
-def _customers(prices: Prices) -> Findings:
+def _customers(prices: Prices) -> Inspection:
     cost = customer_cost(prices)
     return {"customer_cost_bp": cost.spread_bp, "customer_cost": str(cost)} if cost else {}
 
@@ -250,7 +256,7 @@ class _Spreads:
         self._sums += np.bincount(hours, spread, 24)
         np.maximum.at(self._widest, hours, spread)
 
-    def by_hour(self) -> list[Findings] | None:
+    def by_hour(self) -> list[HourlySpread] | None:
         return [
             {
                 "hour": int(hour),

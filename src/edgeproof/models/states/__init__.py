@@ -5,11 +5,12 @@ in a Binary-Temporal Representation". Each model sorts rows into a few states an
 the next move went up from each.
 """
 
-from edgeproof.models.states.counting import StateClassifier, break_even_probability, lagged_moves
+from importlib import import_module
+from typing import Any
+
+from edgeproof.models.states.counting import break_even_probability, lagged_moves
 from edgeproof.models.states.refined import Folds
-from edgeproof.models.states.smbma import SMBMAClassifier, binary_average
-from edgeproof.models.states.smbr import SMBRClassifier
-from edgeproof.models.states.smbtr import SMBTRClassifier
+from edgeproof.models.states.smbma import binary_average
 
 __all__ = [
     "Folds",
@@ -21,3 +22,10 @@ __all__ = [
     "break_even_probability",
     "lagged_moves",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """The classifiers are loaded on first use, as they bring in scikit-learn."""
+    if name not in __all__:
+        raise AttributeError(f"module 'edgeproof.models.states' has no attribute {name!r}")
+    return getattr(import_module("edgeproof.models.states.classifiers"), name)

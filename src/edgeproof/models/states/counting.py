@@ -6,8 +6,6 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from edgeproof.arrays import Floats, Ints, trailing
 from edgeproof.errors import InputError
@@ -43,7 +41,7 @@ def break_even_probability(move_size: float, spread: float) -> float:
     return (move_size + spread) / (2 * move_size)
 
 
-class StateClassifier(ClassifierMixin, BaseEstimator):
+class StateModel:
     """Sorts rows by the directions of their last `m` moves, which a subclass may split further.
 
     `X` comes from `lagged_moves`, and `y` is +1 or -1. After `fit`, `ups_` and `downs_` hold how
@@ -69,7 +67,7 @@ class StateClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Rows are consecutive moves, in time order."""
         self.check_size()
-        rows, outcomes = validate_data(self, X, y, dtype=float)
+        rows, outcomes = np.asarray(X, dtype=float), np.asarray(y)
         if rows.shape[1] % 2 or rows.shape[1] < 2 * self.lags:
             raise InputError(f"X must come from lagged_moves with at least {self.lags} lags.")
         if not np.isin(outcomes, (-1, 1)).all():
@@ -83,9 +81,7 @@ class StateClassifier(ClassifierMixin, BaseEstimator):
 
     def apply(self, X: ArrayLike) -> Ints:
         """Each row's state, as an index into `ups_` and `downs_`."""
-        check_is_fitted(self)
-        rows = validate_data(self, X, dtype=float, reset=False)
-        return self._states(rows)
+        return self._states(np.asarray(X, dtype=float))
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """The expected direction, P(up) - P(down). Zero in a tied or unseen state."""
@@ -103,7 +99,6 @@ class StateClassifier(ClassifierMixin, BaseEstimator):
 
     def prediction_table(self) -> pl.DataFrame:
         """Each state seen: its counts, its call, and that call's success with a 95% interval."""
-        check_is_fitted(self)
         seen = np.flatnonzero(self.ups_ + self.downs_)
         ups, downs = self.ups_[seen], self.downs_[seen]
         success = np.maximum(ups, downs) / (ups + downs)
@@ -123,7 +118,6 @@ class StateClassifier(ClassifierMixin, BaseEstimator):
 
     def transitions(self) -> pl.DataFrame:
         """Eq. 6: how often each state led to each other, and its share of the departures."""
-        check_is_fitted(self)
         size = len(self.ups_)
         pairs, counts = np.unique(self._visited[:-1] * size + self._visited[1:], return_counts=True)
         departures = np.bincount(self._visited[:-1], minlength=size)

@@ -4,16 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.model_selection import TimeSeriesSplit
 
 from edgeproof.arrays import Floats, Ints, compiled
-from edgeproof.models.states.counting import StateClassifier
+from edgeproof.models.states.counting import StateModel
 from edgeproof.search.limits import check_count
 
 Folds = Sequence[tuple[Ints, Ints]]
 
 
-class RefinedStateClassifier(StateClassifier, ABC):
+class RefinedStateModel(StateModel, ABC):
     """Splits SMBR's states by the last `n` moves and a `threshold`.
 
     Either one, left as None, is chosen on `cv`: pairs of training and test indices, by default
@@ -83,7 +82,10 @@ class RefinedStateClassifier(StateClassifier, ABC):
         best = (-np.inf, lengths[0], float(thresholds[0]))
         if len(lengths) * len(thresholds) == 1:
             return best[1:]
-        folds = list(TimeSeriesSplit(5).split(rows)) if self.cv is None else self.cv
+        if (folds := self.cv) is None:
+            from sklearn.model_selection import TimeSeriesSplit
+
+            folds = list(TimeSeriesSplit(5).split(rows))
         for n in lengths:
             states = self._states_by_threshold(rows, n, thresholds)
             size = 2**self.m * self._variants(n)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edgeproof.arrays import Floats, Ints
-from edgeproof.models.states.refined import RefinedStateClassifier
+from edgeproof.models.states.refined import RefinedStateModel
 
 
 def binary_average(directions: ArrayLike, durations: ArrayLike) -> Floats:
@@ -28,23 +28,8 @@ def binary_average(directions: ArrayLike, durations: ArrayLike) -> Floats:
     return np.asarray(np.round(average, 12))  # so that an average on a threshold reaches it
 
 
-class SMBMAClassifier(RefinedStateClassifier):
-    """Adds whether the binary average of `n` moves is high, low or between (eqs. 15, 17).
-
-    `X` comes from `lagged_moves`, with shape (moves, 2 * lags). `y` has shape (moves,), and is the
-    direction of each next move: +1 or -1.
-
-    Source: "Algoritmic Trading System Based on State Model for Moving Average in a Binary-Temporal
-    Representation", section 3.4.2.
-
-    The search covers n = 3..35 and thresholds from 0 to 1 in steps of 0.05.
-
-    Example:
-        >>> directions, seconds = np.tile([1, 1, -1], 50), np.full(150, 60.0)
-        >>> X, y = lagged_moves(directions, seconds, lags=3)[2:-1], directions[3:]
-        >>> float(SMBMAClassifier(m=2, n=3, threshold=0.2).fit(X, y).score(X, y))
-        1.0
-    """
+class SMBMA(RefinedStateModel):
+    """Adds whether the binary average of `n` moves is high, low or between (eqs. 15, 17)."""
 
     def _lengths(self) -> Sequence[int]:
         return range(3, 36) if self.n is None else [self.n]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from edgeproof.arrays import Records
 from edgeproof.errors import InputError, unknown
@@ -51,7 +51,8 @@ class Book(Trial):
 
     @cached_property
     def own_settings(self) -> dict[str, Scalar | list[Scalar]]:
-        values = {k: v for k, v in self.settings.typed_values().items() if k not in _NOT_IN_KEY}
+        typed = cast(dict[str, Scalar | list[Scalar]], self.settings.typed_values())
+        values = {key: value for key, value in typed.items() if key not in _NOT_IN_KEY}
         correlation = self.settings.correlation
         return values | ({"correlation": correlation.name} if isinstance(correlation, Path) else {})
 
