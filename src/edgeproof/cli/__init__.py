@@ -18,6 +18,7 @@ from edgeproof.cli import (
 from edgeproof.cli.app import add_settings, app, flag, state
 from edgeproof.errors import InputError
 from edgeproof.spelling import SPELLING
+from edgeproof.study.spawning import collect_seldom, start_early
 
 # In the order in which a new user needs them.
 COMMANDS = (
@@ -51,9 +52,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal may lack a character that we print
     if given[:1] == ["run"] and any(".py:" in word for word in given) and not state.debug:
-        from edgeproof.study.spawning import start_early
-
         start_early()
+    if arguments is None:
+        collect_seldom()
     for command in COMMANDS:
         if command.__name__ in given[:2]:
             add_settings(command)

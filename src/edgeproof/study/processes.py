@@ -3,20 +3,27 @@
 import os
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
-from typing import Any
+from threading import Timer
+from typing import Any, TypeAlias
 
 from edgeproof.evaluation.targets import Market
 from edgeproof.market.units import SECOND, format_duration
 from edgeproof.study.computing import Outcome, Task, compute, failure_text, unfinished
-from edgeproof.study.spawning import THREAD_LIMITS, new_process
+from edgeproof.study.spawning import THREAD_LIMITS, WorkerProcess, new_process
 
-_TOKENS = count()
+Job: TypeAlias = tuple[Task, Market]
+
+_IDLE_SECONDS = 60
+_QUICK_SECONDS, _MOST_QUEUED = 0.1, 4
+"""A worker whose trials are quick is sent a few ahead, so that it never waits for the next."""
+_MOST_TRIALS_TO_STAY = 1000
+"""After so many, a new start costs next to nothing, and judging them needs the memory."""
 
 
 @dataclass(frozen=True)
@@ -28,114 +35,145 @@ class _Surroundings:
     path: list[str]
 
 
-_HELD: dict[int, Market] = {}
+_HELD: list[Market] = []
 """In a worker: the data of its latest trial."""
 
 
-def _take(token: int, market: Market, surroundings: _Surroundings) -> None:
+def _take(market: Market, surroundings: _Surroundings) -> None:
     os.chdir(surroundings.folder)
     limits = {name: os.environ[name] for name in THREAD_LIMITS if name in os.environ}
     os.environ.clear()
     os.environ.update(surroundings.environment | limits)
     sys.path[:] = surroundings.path
-    _HELD.clear()
-    _HELD[token] = market
+    _HELD[:] = [market]
 
 
-def _compute(task: Task, token: int) -> Outcome | None:
-    """None if this worker has been replaced since it was sent the data."""
-    return compute(task, _HELD[token]) if token in _HELD else None
+def _compute(task: Task) -> Outcome:
+    return compute(task, _HELD[0])
 
 
 class Worker:
-    """One process, which starts when it is first needed."""
+    """One process, which starts when it is first needed, and the jobs that it has been given."""
 
     def __init__(self) -> None:
-        self._pool: Any = None
+        self._process: WorkerProcess | None = None
         self._market: Market | None = None
-        self._token, self._began = -1, 0.0
-        self.job: tuple[Task, Market] | None = None
-        self.future: Future[Any] = Future()
-        self._loading = False
+        self._sent: deque[tuple[Job, Future[Any], Future[Any]]] = deque()
+        self._loaded: Future[Any] = Future()
+        self._began: float | None = None
+        self._quick, self._retirement = False, Timer(0, self._retire)
 
-    def begin(self, task: Task, market: Market) -> None:
-        """The data goes first, so that starting and loading are no part of the trial's time."""
-        self._pool = self._pool or new_process()
-        self.job, self._loading = (task, market), market is not self._market
-        if self._loading:
-            self._market, self._token = market, next(_TOKENS)
+    @property
+    def has_room(self) -> bool:
+        return len(self._sent) < (_MOST_QUEUED if self._quick else 1)
+
+    def suits(self, market: Market) -> bool:
+        """Other data waits for a worker that is free."""
+        return market is self._market or not self._sent
+
+    @property
+    def running(self) -> tuple[Task, Future[Any]] | None:
+        return (self._sent[0][0][0], self._sent[0][2]) if self._sent else None
+
+    def begin(self, job: Job) -> None:
+        task, market = job
+        self._retirement.cancel()
+        if self._process is None or (self._process.ended and not self._sent):
+            self._kill()
+            self._process = new_process()
+        if market is not self._market:
             here = _Surroundings(Path.cwd(), dict(os.environ), list(sys.path))
-            self.future = self._pool.submit(_take, self._token, market, here)
-        else:
-            self._began, self.future = (
-                time.monotonic(),
-                self._pool.submit(_compute, task, self._token),
-            )
+            self._market, self._loaded = market, self._process.submit(_take, market, here)
+        self._sent.append((job, self._loaded, self._process.submit(_compute, task)))
 
-    def outcome(self) -> Outcome | None:
-        """None while it is at work."""
-        assert self.job is not None
-        task, market = self.job
-        limit = task.trial.timeout
-        if not self.future.done():
-            if self._loading or not limit or time.monotonic() - self._began < limit / SECOND:
-                return None
-            self.kill()
-            return unfinished(
-                task.trial, market, f"it was stopped at its `timeout` of {format_duration(limit)}."
+    def outcomes(self) -> Iterator[tuple[Task, Market, Outcome]]:
+        """Of the jobs that have ended. Starting and loading are no part of a trial's time."""
+        while self._sent and self._process:
+            (task, market), loaded, future = self._sent[0]
+            if loaded.done() and not isinstance(loaded.exception(), BrokenExecutor):
+                loaded.result()
+                self._began = self._began or time.monotonic()
+            spent, limit = time.monotonic() - (self._began or time.monotonic()), task.trial.timeout
+            if self._process.ended:
+                wait([future], 1)  # its last replies may still be on their way
+            if future.done() and not isinstance(error := future.exception(), BrokenExecutor):
+                found = (
+                    unfinished(task.trial, market, failure_text(error))
+                    if error
+                    else future.result()
+                )
+                self._sent.popleft()
+            elif future.done() or self._process.ended:
+                found = self._give_up(
+                    "it ended its process, by a crash, an exit or a lack of memory."
+                )
+            elif limit and spent > limit / SECOND:
+                found = self._give_up(
+                    f"it was stopped at its `timeout` of {format_duration(limit)}."
+                )
+            else:
+                return
+            self._began, self._quick = (
+                None,
+                found.details.cpu_seconds < _QUICK_SECONDS and bool(found.tables),
             )
-        try:
-            found: Outcome | None = self.future.result()
-        except BrokenProcessPool:
-            self.kill()
-            return unfinished(
-                task.trial, market, "it ended its process, by a crash, an exit or a lack of memory."
-            )
-        except Exception as error:  # it could not be sent
-            if self._loading:
-                raise
-            return unfinished(task.trial, market, failure_text(error))
-        if found is None:
-            self._market = self._market if self._loading else None
-            self.begin(task, market)
-        return found
+            yield task, market, found
 
-    def kill(self) -> None:
-        pool, self._pool, self._market = self._pool, None, None
-        if pool:
-            pool.shutdown(wait=True, kill_workers=True)
+    def _give_up(self, why: str) -> Outcome:
+        """The first job fails, and those behind it go to a new process."""
+        (task, market), *others = (job for job, _, _ in self._sent)
+        self._kill()
+        for job in others:
+            self.begin(job)
+        return unfinished(task.trial, market, why)
 
-    def rest(self) -> None:
-        if self.job:
-            self.kill()
-        self.job = self._market = None
+    def _kill(self) -> None:
+        process, self._process, self._market = self._process, None, None
+        self._sent.clear()
+        if process:
+            process.kill()
+
+    def rest(self, *, stays: bool) -> None:
+        """One that stays serves the next run, if that comes soon."""
+        if self._sent or not stays:
+            self._kill()
+        self._market, self._began, self._quick = None, None, False
+        if self._process:
+            _IDLE.append(self)
+            self._retirement = Timer(_IDLE_SECONDS, self._retire)
+            self._retirement.daemon = True
+            self._retirement.start()
+
+    def _retire(self) -> None:
+        with suppress(ValueError):  # it has just been taken
+            _IDLE.remove(self)
+            self._kill()
 
 
 _IDLE: list[Worker] = []
 
 
 def in_processes(
-    work: Iterable[tuple[Task, Market]], processes: int, running: Callable[[list[Task]], None]
+    work: Iterable[Job], processes: int, running: Callable[[list[Task]], None]
 ) -> Iterator[tuple[Task, Market, Outcome]]:
     """Each outcome as it comes. `running` is told now and then which tasks are under way."""
     workers, waiting = [_IDLE.pop() if _IDLE else Worker() for _ in range(processes)], iter(work)
+    job, done, total = None, list[tuple[Task, Market, Outcome]](), 0
     try:
-        done: list[tuple[Task, Market, Outcome]] = []
         while True:
-            for worker in workers:
-                if worker.job is None and (job := next(waiting, None)):
-                    worker.begin(*job)
+            for worker in sorted(workers, key=lambda one: bool(one.running)):
+                while (
+                    worker.has_room and (job := job or next(waiting, None)) and worker.suits(job[1])
+                ):
+                    worker.begin(job)
+                    job = None
             yield from done
-            if not (busy := [(worker, worker.job) for worker in workers if worker.job]):
+            if not (busy := [now for worker in workers if (now := worker.running)]):
                 return
-            running([task for _, (task, _) in busy])
-            wait([worker.future for worker, _ in busy], 0.1, FIRST_COMPLETED)
-            done = []
-            for worker, (task, market) in busy:
-                if outcome := worker.outcome():
-                    worker.job = None
-                    done.append((task, market, outcome))
+            running([task for task, _ in busy])
+            wait([future for _, future in busy], 0.1, FIRST_COMPLETED)
+            done = [outcome for worker in workers for outcome in worker.outcomes()]
+            total += len(done)
     finally:
-        for worker in workers:
-            worker.rest()
-        _IDLE.extend(reversed(workers))
+        for worker in reversed(workers):
+            worker.rest(stays=total < _MOST_TRIALS_TO_STAY)

@@ -1,10 +1,24 @@
-"""Starting a worker process. This imports little, so a worker can load while its parent does."""
+"""A worker process. This imports little, so that a worker can load while its parent does.
 
+The executors of the standard library run the user's main script again. That of joblib replaces a
+worker whose memory has grown, as one's does when it is sent a large market.
+"""
+
+import atexit
+import gc
 import os
-import threading
-import time
+import pickle
+import signal
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import suppress
 from importlib import import_module
-from typing import Any
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any, BinaryIO
 
 THREAD_LIMITS = (
     "OMP_NUM_THREADS",
@@ -12,44 +26,120 @@ THREAD_LIMITS = (
     "MKL_NUM_THREADS",
     "POLARS_MAX_THREADS",
 )
-_IDLE_SECONDS = 60
-_STARTED: list[Any] = []
+_PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as own; own.serve()"
+_STARTED: list["WorkerProcess"] = []
+
+
+class WorkerProcess:
+    """Makes the calls that it is sent, in order. It ends when its parent does."""
+
+    def __init__(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _PROGRAM, *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | dict.fromkeys(THREAD_LIMITS, "1"),
+        )
+        self._pending: deque[Future[Any]] = deque()
+        Thread(target=self._listen, daemon=True).start()
+        atexit.register(self._end)
+
+    @property
+    def ended(self) -> bool:
+        return self._process.poll() is not None
+
+    def submit(self, function: Callable[..., object], *arguments: object) -> Future[Any]:
+        import cloudpickle
+
+        future: Future[Any] = Future()
+        try:
+            call = cloudpickle.dumps((function, arguments))
+        except Exception as error:
+            future.set_exception(error)
+            return future
+        self._pending.append(future)
+        assert self._process.stdin is not None
+        try:
+            pickle.dump(call, self._process.stdin)
+            self._process.stdin.flush()
+        except OSError:
+            self._fail_the_rest()
+        return future
+
+    def _listen(self) -> None:
+        assert self._process.stdout is not None
+        with self._process.stdout as replies, suppress(Exception):
+            while True:
+                failed, value = pickle.load(replies)
+                future = self._pending.popleft()
+                future.set_exception(value) if failed else future.set_result(value)
+        self._end()
+        self._fail_the_rest()
+
+    def _fail_the_rest(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._pending.popleft().set_exception(BrokenExecutor())
+
+    def _end(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+    def kill(self) -> None:
+        """With any processes that a strategy has started."""
+        import psutil
+
+        with suppress(psutil.Error):
+            for child in [] if self.ended else psutil.Process(self._process.pid).children(True):
+                child.kill()
+        self._end()
+        atexit.unregister(self._end)
+        assert self._process.stdin is not None
+        with suppress(OSError):
+            self._process.stdin.close()
 
 
 def start_early() -> None:
     """For a run that is sure to need a worker."""
-    _STARTED[:] = _STARTED or [new_process()]
+    _STARTED[:] = _STARTED or [WorkerProcess()]
 
 
-def new_process() -> Any:
-    """An executor with one process."""
-    if _STARTED:
-        return _STARTED.pop()
-    from joblib.externals.loky import ProcessPoolExecutor
-
-    limits = dict.fromkeys(THREAD_LIMITS, "1")
-    pool = ProcessPoolExecutor(
-        1, timeout=_IDLE_SECONDS, initializer=_follow_parent, initargs=(os.getpid(),), env=limits
-    )
-    pool.submit(_load)
-    return pool
+def new_process() -> WorkerProcess:
+    return _STARTED.pop() if _STARTED else WorkerProcess()
 
 
-def _load() -> None:
+def collect_seldom() -> None:
+    """For a process of our own. Loading libraries makes many objects, and hardly any garbage."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
+def serve() -> None:
+    """The worker's own loop. What a strategy prints goes to stderr, and it has no stdin."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
+    collect_seldom()
+    requests, replies, calls = os.fdopen(os.dup(0), "rb"), os.dup(1), SimpleQueue[bytes]()
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    Thread(target=_receive, args=(requests, calls), daemon=True).start()
     for name in ("study.quoted_trials", "study.processes", "strategies.user.functions"):
         import_module(f"edgeproof.{name}")
+    with os.fdopen(replies, "wb") as parent:
+        while True:
+            try:
+                function, arguments = pickle.loads(calls.get())
+                reply = pickle.dumps((False, function(*arguments)))
+            except Exception as error:
+                reply = pickle.dumps((True, RuntimeError(f"{type(error).__name__}: {error}")))
+            sys.stdout.flush()
+            parent.write(reply)
+            parent.flush()
 
 
-def _follow_parent(parent: int) -> None:
-    """A killed run leaves no worker behind."""
-    import psutil
-
-    def end() -> None:
-        try:
-            process = psutil.Process(parent)
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.2)
-        finally:
-            os._exit(1)
-
-    threading.Thread(target=end, daemon=True).start()
+def _receive(requests: BinaryIO, calls: SimpleQueue[bytes]) -> None:
+    """Its input ends with the parent, so a killed run leaves no worker behind."""
+    try:
+        while True:
+            calls.put(pickle.load(requests))
+    finally:
+        os._exit(0)
