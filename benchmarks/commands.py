@@ -17,7 +17,7 @@ import edgeproof
 from benchmarks.jobs import RULES
 from benchmarks.measuring import EDGEPROOF, Result, fastest, market_data, time_and_memory
 
-_NAMES = count()
+_NAMES, _FLAGS = count(), {"strategies": "-s", "trades": "--trade"}
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Job:
             word
             for key, value in self.keywords(home).items()
             for one in (value if isinstance(value, list) else [value])
-            for word in ("-s" if key == "strategies" else f"--{key.replace('_', '-')}", one)
+            for word in (_FLAGS.get(key, f"--{key.replace('_', '-')}"), one)
         ]
         return [*EDGEPROOF, self.command, *self.data, *flags]
 
@@ -95,7 +95,7 @@ def _rates(rates: Path, home: Path) -> Iterator[Job]:
     yield Job("price", "one spread", ["1y2y3y"], market)
     trades = [f"{a}y{b}y{c}y" for a in (1, 2, 3, 4) for b in (1, 2, 3) for c in (1, 2, 5)]
     yield Job("price", "36 spreads", [*trades], market)
-    yield Job("swaptions", "one trade", [], market | {"trade": "1y2y3y"}, "")
+    yield Job("swaptions", "one trade", [], market | {"trades": "1y2y3y"}, "")
     yield Job("swaptions", "the default 35", [], market, "")
     few = edgeproof.read(curves).frame.select("time", "2y", "5y", "10y").tail(500)
     few.write_parquet(small := home / "curve.parquet")

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgeproof.arrays import Flags, Floats, Ints, Records, joined, zero_where_missing
+from edgeproof.arrays import Flags, Floats, Ints, Records, zero_where_missing
 from edgeproof.errors import StrategyError
-from edgeproof.market.outside import outside_fields
+from edgeproof.evaluation.other_futures import OtherFutures
 from edgeproof.market.units import DAY, HOUR, WEEK
 from edgeproof.market.zones import format_time
 
@@ -109,6 +109,7 @@ def audit(
 class _Rerun:
     def __init__(self, probe: Probe, events: Records, first: int, *, quick: bool) -> None:
         self._probe, self._events, self._first = probe, events, first
+        self._futures = OtherFutures.of(events)
         # The shortest history goes first, so that a model cached by the first call knows no future.
         if not quick:
             with suppress(StrategyError):
@@ -156,7 +157,7 @@ class _Rerun:
             cut = self._with_equals(self._first + row)
             findings += self._compare(cut, "cut off", self._events[: cut + 1])
         cut = self._with_equals(self._first + min(len(early) // 2, len(events) - 2))
-        findings += self._compare(cut, "altered", _shared_altered(self._events, cut))
+        findings += self._compare(cut, "altered", self._futures.shared(cut, cut + _EARLY_ROWS))
         if findings:
             self.check_repeats()
         return findings
@@ -166,12 +167,8 @@ class _Rerun:
             return []
         findings = self._compare(cut, "cut off", self._events[: cut + 1])
         # Unless that showed something, the next few thousand rows are future enough.
-        reach = (
-            len(self._events)
-            if findings
-            else self._with_equals(min(cut + _EARLY_ROWS, len(self._events) - 1)) + 1
-        )
-        altered = self._compare(cut, "altered", _altered(self._events[:reach], cut, rising=rising))
+        reach = len(self._events) if findings else cut + _EARLY_ROWS
+        altered = self._compare(cut, "altered", self._futures.altered(cut, reach, rising=rising))
         return findings + altered
 
     def _compare(self, cut: int, how: str, events: Records) -> list[Finding]:
@@ -254,56 +251,3 @@ def _luckiest(gains: Floats, times: Ints) -> Ints:
             right = np.flatnonzero((slots == slot) & (gains > 0))
             chosen.append(right[:: max(len(right) // 2, 1)][:2])
     return np.concatenate(chosen)
-
-
-_ALTERED: list[tuple[Records, int, Records]] = []
-
-
-def _shared_altered(events: Records, cut: int) -> Records:
-    """The trials of a grid are all given the same one."""
-    if not (_ALTERED and _ALTERED[0][0] is events and _ALTERED[0][1] == cut):
-        near = events[
-            : bisect_right(events["time"], events["time"][min(cut + _EARLY_ROWS, len(events) - 1)])
-        ]
-        _ALTERED[:] = [(events, cut, _altered(near, cut, rising=True))]
-    return _ALTERED[0][2]
-
-
-def _altered(events: Records, cut: int, *, rising: bool) -> Records:
-    """Another future for every instrument, and for every series that it reads."""
-    altered = joined(events)
-    if "instrument" not in (events.dtype.names or ()):
-        _alter(altered, cut, 1 if rising else -1)
-        return altered
-    for place in np.unique(events["instrument"][cut + 1 :]):
-        rows = np.flatnonzero(events["instrument"] == place)
-        own = altered[rows]
-        _alter(own, int(np.searchsorted(rows, cut, "right")) - 1, 1 if rising == place % 2 else -1)
-        altered[rows] = own
-    return altered
-
-
-def _alter(events: Records, cut: int, side: int) -> None:
-    """A jump, then the same steps mirrored and larger, on other volumes."""
-    later, names = events[cut + 1 :], events.dtype.names or ()
-
-    def mover(values: Floats) -> Callable[[Floats], Floats]:
-        low, last = np.fmin.reduce(values), np.nan_to_num(values[max(cut, 0)])
-        span = np.fmax.reduce(values) - low or 1.0
-        # Bounded, so that values that were positive stay so.
-        room = min(span, 0.4 * last) if low > 0 and last else span
-        return lambda some: np.asarray(last + room * (side - np.tanh(1.5 * (some - last) / room)))
-
-    moved = mover(events["price"].copy())
-    if "high" in names:
-        later["high"], later["low"] = moved(later["low"]), moved(later["high"])
-        later["open"] = moved(later["open"])
-        later["volume"] = (later["volume"][::-1] + 1) * (30 if side > 0 else 0.03)
-    if "direction" in names:
-        later["direction"] *= -1
-        later["duration"] = 3 * later["duration"][::-1]
-    later["price"] = moved(later["price"])
-    later["spread"] *= 3
-    for name in outside_fields(events):
-        if events.dtype[name].kind == "f":  # the times of events are known in advance
-            later[name] = mover(events[name].copy())(later[name])

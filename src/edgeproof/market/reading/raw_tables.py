@@ -18,7 +18,8 @@ from charset_normalizer import from_bytes
 from edgeproof.errors import InputError
 from edgeproof.market.reading.headers import find_header
 
-PIECE_ROWS = 1_000_000
+PIECE_ROWS = 2**20
+"""Arrow and Polars write row groups that divide this, so none is decoded twice."""
 PIECE_CHARACTERS = 8 * 2**20
 SAMPLE_ROWS = 1000
 LONGEST_LINE = 2**20
@@ -113,8 +114,8 @@ def _with_real_dates(cells: pl.DataFrame) -> pl.DataFrame:
     """A damaged date may lie so far off that it can't even be written out. It becomes null."""
     for column in cells.select(pl.selectors.date() | pl.selectors.datetime("ms")):
         limit = _FARTHEST_DAY * (1 if column.dtype == pl.Date else 86_400_000)
-        real = column.to_physical().is_between(-limit, limit)
-        cells = cells.with_columns(pl.when(real).then(column).alias(column.name))
+        if not (real := column.to_physical().is_between(-limit, limit)).all():
+            cells = cells.with_columns(pl.when(real).then(column).alias(column.name))
     return cells
 
 

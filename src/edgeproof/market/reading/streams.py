@@ -34,7 +34,7 @@ def in_time_order(
         order.next_file_starts = None if following is None else starts[following]
         table, symbol = tables[index]
         for piece in sound_rows(table, symbol, row_counts):
-            kept = order.feed(table, piece.select(name for name in piece.columns if name in shared))
+            kept = order.feed(table, pl.DataFrame([one for one in piece if one.name in shared]))
             if len(kept):
                 prices = kept[table.layout.required[0]]
                 _check_one_unit(table, before, prices, kept["row"])

@@ -1,5 +1,6 @@
 """The one table reader: a sheet's cells as plain columns, in the file's own order."""
 
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
@@ -349,9 +350,9 @@ class Table:
 
 
 def _read_ahead(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """The next piece is read on another thread while this one is worked on."""
+    """The next two pieces are read on another thread while this one is worked on."""
     with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, pieces, None)
-        while (piece := coming.result()) is not None:
-            coming = reader.submit(next, pieces, None)
+        coming = deque(reader.submit(next, pieces, None) for _ in range(2))
+        while (piece := coming.popleft().result()) is not None:
+            coming.append(reader.submit(next, pieces, None))
             yield piece
