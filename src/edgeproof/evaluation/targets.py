@@ -97,8 +97,11 @@ class Together:
     def __init__(self, names: Sequence[str], strategy: Strategy[Any], schedule: Schedule) -> None:
         self._names, self._strategy, self._schedule = names, strategy, schedule
         self._decider = strategy.start(schedule)
+        self._audited: list[tuple[Market, Records]] = []
 
     def _stacked(self, market: Market) -> Records:
+        if self._audited and (last := self._audited.pop())[0] is market:
+            return last[1]
         parts = [seen_by(self._strategy, market[name]) for name in self._names]
         fields = dict(field[:2] for part in parts for field in part.dtype.descr)
         stacked = np.empty(sum(map(len, parts)), [*fields.items(), ("instrument", "i8")])
@@ -110,18 +113,19 @@ class Together:
                 ]
             )
         stacked["instrument"] = np.repeat(np.arange(len(parts)), list(map(len, parts)))
-        return stacked[np.argsort(stacked["time"], kind="stable")]
+        return stacked.take(np.argsort(stacked["time"], kind="stable"))
 
     def feed(self, market: Market, advance: Advance | None = None) -> Targets:
         stacked = self._stacked(market)
         decisions = self._decider.feed(stacked)
         owners = stacked["instrument"][len(stacked) - len(decisions) :]
         ends = np.cumsum(np.bincount(owners, minlength=len(self._names)))
-        parts = np.split(decisions[np.argsort(owners, kind="stable")], ends[:-1])
+        parts = np.split(decisions.take(np.argsort(owners, kind="stable")), ends[:-1])
         return Targets(dict(zip(self._names, parts, strict=True)))
 
     def probes(self, market: Market) -> list[tuple[Probe, Records]]:
-        return [(probe, self._stacked(market)) for probe in self._strategy.probes(self._schedule)]
+        self._audited = [(market, stacked := self._stacked(market))]
+        return [(probe, stacked) for probe in self._strategy.probes(self._schedule)]
 
     def remarks(self) -> list[str]:
         return self._decider.remarks()

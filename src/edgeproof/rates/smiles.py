@@ -23,6 +23,7 @@ class Smiles:
 
     def __init__(self, quotes: pl.DataFrame, atm: Surfaces, beta: float, shift: float) -> None:
         self._beta, self._shift = beta, shift
+        quotes = quotes if (quotes["offset"] != 0).any() else quotes.clear()
         if beta:
             quotes = quotes.filter(pl.col("forward") + pl.col("offset").clip(None, 0) + shift > 0)
         # At-the-money vols often come from another source than the wings, and sit off their smile.

@@ -113,7 +113,11 @@ def same_decisions(before: pl.DataFrame, after: pl.DataFrame, *, whole: bool) ->
     if not set(wishes) <= set(after.columns):
         return False
     time = pl.col("time").to_physical()
-    repeat = pl.int_range(pl.len()).over(keys)
+    row, is_new = (
+        pl.int_range(pl.len()),
+        pl.any_horizontal(pl.col(keys).ne_missing(pl.col(keys).shift())),
+    )
+    repeat = row - (row * is_new).cum_max()
     before, after = (one.with_columns(time, repeat=repeat) for one in (before, after))
     before = before.filter(time < time.max().over(keys[:-1] or pl.lit(0)))
     both = before.join(after, [*keys, "repeat"])

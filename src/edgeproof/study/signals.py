@@ -23,7 +23,7 @@ from edgeproof.market.sources import gather, instruments_in
 from edgeproof.market.units import Distance
 from edgeproof.market.zones import as_moment
 from edgeproof.strategies.user.watching import watched
-from edgeproof.study.computing import failure_text, on_one_thread, reading_of
+from edgeproof.study.computing import decisions_digest, failure_text, on_one_thread, reading_of
 from edgeproof.study.folder import StudyFolder
 from edgeproof.study.planning import Planner
 from edgeproof.study.progress import Progress
@@ -102,26 +102,23 @@ def replayed(
     trial: Trial,
     market: Market,
     advance: Advance | None = None,
+    prefixes: Prefixes | None = None,
 ) -> tuple[Engine[Any], Targets, Any]:
     """Run on from the study's start.
 
     Refuses unless it makes the very decisions that were judged.
     """
     engine, advice = trial.engine(market, record.start), "Run it into the study again."
-    if record.history and not Prefixes().continues(trial.read(market), record.history):
+    if record.history and not (prefixes or Prefixes()).continues(
+        trial.read(market), record.history
+    ):
         raise ChangedError(f"Its data is not the data that the study judged. {advice}")
     if not folder.is_whole(record):
         raise ChangedError(f"Its files in the folder are damaged. {advice}")
     with on_one_thread(), watched() as watch:
         targets, postings = engine.feed(market, advance=advance)
-    tables = (
-        pl.DataFrame({name: own[name].copy() for name in own.dtype.names or ()})
-        .fill_nan(None)
-        .with_columns(instrument=pl.lit(name))
-        for name, own in targets.decisions.items()
-    )
-    if not same_decisions(
-        folder.table(record, "decisions"), pl.concat(tables, how="diagonal"), whole=True
+    if decisions_digest(targets) != record.decided and not same_decisions(
+        folder.table(record, "decisions"), _table_of(targets), whole=True
     ):
         raise ChangedError(f"It no longer makes the decisions that the study judged. {advice}")
     if (
@@ -130,6 +127,16 @@ def replayed(
     ):
         raise ChangedError(f"A file that it reads has changed since the study judged it. {advice}")
     return engine, targets, postings
+
+
+def _table_of(targets: Targets) -> pl.DataFrame:
+    tables = (
+        pl.DataFrame(
+            {name: own[name].copy() for name in own.dtype.names or ()}, nan_to_null=True
+        ).with_columns(instrument=pl.lit(name))
+        for name, own in targets.decisions.items()
+    )
+    return pl.concat(tables, how="diagonal")
 
 
 def signals(
@@ -166,13 +173,14 @@ def signals(
             if not record.entry.get("folder") and len({str(one.files) for one in records}) == 1:
                 raise
             found[record.id] = [replace(_bare(record, str(error)), verdict=None, reason=None)]
+    prefixes = Prefixes()
     for batch, trials in batches.items():
         for trial, market in batch.load(list(trials), progress):
             for record in trials[trial]:
                 progress("Deciding", len(found), len(records))
                 quotes |= {(record.id, name): one for name, one in trial.quotes(market).items()}
                 try:
-                    found[record.id] = list(_latest(folder, record, batch, trial, market))
+                    found[record.id] = list(_latest(folder, record, batch, trial, market, prefixes))
                 except Exception as error:
                     note = (
                         str(error)
@@ -300,12 +308,17 @@ def latest_decisions(
 
 
 def _latest(
-    folder: StudyFolder, record: TrialRecord, batch: Batch, trial: Trial, market: Market
+    folder: StudyFolder,
+    record: TrialRecord,
+    batch: Batch,
+    trial: Trial,
+    market: Market,
+    prefixes: Prefixes,
 ) -> Iterator[Signal]:
     def iso(time: int) -> str:
         return as_moment(time, zoned=record.result.zone is not None).isoformat()
 
-    engine, targets, postings = replayed(folder, record, trial, market)
+    engine, targets, postings = replayed(folder, record, trial, market, prefixes=prefixes)
     since = _since(_bare(record, None), record, trial.returns(postings))
     closed = latest_decisions(engine, batch, trial)
     pending = {} if closed else latest_decisions(engine, batch, trial, np.inf)

@@ -18,7 +18,7 @@ from contextlib import suppress
 from importlib import import_module
 from queue import SimpleQueue
 from threading import Thread
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeAlias
 
 THREAD_LIMITS = (
     "OMP_NUM_THREADS",
@@ -27,6 +27,7 @@ THREAD_LIMITS = (
     "POLARS_MAX_THREADS",
 )
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as own; own.serve()"
+_Call: TypeAlias = tuple[bytes, list[bytes]]
 _STARTED: list["WorkerProcess"] = []
 
 
@@ -51,16 +52,16 @@ class WorkerProcess:
     def submit(self, function: Callable[..., object], *arguments: object) -> Future[Any]:
         import cloudpickle
 
-        future: Future[Any] = Future()
+        future, arrays = Future[Any](), list[pickle.PickleBuffer]()
         try:
-            call = cloudpickle.dumps((function, arguments))
+            call = cloudpickle.dumps((function, arguments), 5, arrays.append)
         except Exception as error:
             future.set_exception(error)
             return future
         self._pending.append(future)
         assert self._process.stdin is not None
         try:
-            pickle.dump(call, self._process.stdin)
+            pickle.dump((call, arrays), self._process.stdin, 5)  # which copies no array
             self._process.stdin.flush()
         except OSError:
             self._fail_the_rest()
@@ -118,7 +119,7 @@ def serve() -> None:
     """The worker's own loop. What a strategy prints goes to stderr, and it has no stdin."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
     collect_seldom()
-    requests, replies, calls = os.fdopen(os.dup(0), "rb"), os.dup(1), SimpleQueue[bytes]()
+    requests, replies, calls = os.fdopen(os.dup(0), "rb"), os.dup(1), SimpleQueue[_Call]()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     Thread(target=_receive, args=(requests, calls), daemon=True).start()
@@ -127,7 +128,8 @@ def serve() -> None:
     with os.fdopen(replies, "wb") as parent:
         while True:
             try:
-                function, arguments = pickle.loads(calls.get())
+                call, arrays = calls.get()
+                function, arguments = pickle.loads(call, buffers=arrays)
                 reply = pickle.dumps((False, function(*arguments)))
             except Exception as error:
                 reply = pickle.dumps((True, RuntimeError(f"{type(error).__name__}: {error}")))
@@ -136,7 +138,7 @@ def serve() -> None:
             parent.flush()
 
 
-def _receive(requests: BinaryIO, calls: SimpleQueue[bytes]) -> None:
+def _receive(requests: BinaryIO, calls: SimpleQueue[_Call]) -> None:
     """Its input ends with the parent, so a killed run leaves no worker behind."""
     try:
         while True:
