@@ -23,6 +23,7 @@ from edgeproof.market.reading.contract_ids import (
 )
 from edgeproof.market.reading.headers import plain
 from edgeproof.market.reading.layouts import find_layout, time_columns
+from edgeproof.market.reading.long_tables import LongTable, RowsOfSymbol
 from edgeproof.market.reading.numbers import NumberReader, as_text, is_missing, is_set, read_volumes
 from edgeproof.market.reading.profiles import Profile, profile_of
 from edgeproof.market.reading.raw_tables import RawTable
@@ -146,16 +147,21 @@ class Table:
 
     def of_symbol(self, symbol: str | None) -> Self:
         """A symbol column may list yields among prices, and futures among shares."""
-        if symbol in self._roots.values():
-            return self.with_symbols_as_contracts()
+        own = self.with_symbols_as_contracts() if symbol in self._roots.values() else copy(self)
         column = self.layout.texts.get("symbol")
-        if not (column and symbol and self.layout.kind == "bars" and is_rate_ticker(symbol)):
-            return self
-        own = copy(self)
-        rows = self.sheet.pieces([column, self.layout.numbers["close"]], ())
-        cells = pl.concat(piece.filter(as_text(piece[column]) == symbol) for piece in rows)
-        own.is_yield = self.is_yield or self._could_be_yields(cells)
+        if not (column and symbol and self.layout.kind == "bars"):
+            return own
+        if len(self.symbols) > 1 and symbol in self.symbols:
+            own.sheet, own.symbols = RowsOfSymbol(self._long, symbol), self.symbols
+        if is_rate_ticker(symbol) and symbol not in self._roots.values():
+            rows = own.sheet.pieces([column, self.layout.numbers["close"]], ())
+            cells = pl.concat(piece.filter(as_text(piece[column]) == symbol) for piece in rows)
+            own.is_yield = self.is_yield or self._could_be_yields(cells)
         return own
+
+    @cached_property
+    def _long(self) -> LongTable:
+        return LongTable(self.sheet, self.layout.texts["symbol"], self.symbols_in, self.symbols)
 
     def localiser(self, *, distinct: bool) -> Localiser | None:
         """Turns its times into instants, if they are a known zone's wall clock."""
