@@ -131,7 +131,9 @@ def dot(left: Floats, right: Floats) -> float:
 def joined(*parts: Records) -> Records:
     """A copy of them end to end, as whole rows: NumPy would copy each field by itself."""
     rows = np.dtype((np.void, parts[0].itemsize))
-    return np.concatenate([part.view(rows) for part in parts]).view(parts[0].dtype)
+    whole = np.empty(sum(map(len, parts)), parts[0].dtype)
+    np.concatenate([part.view(rows) for part in parts], out=whole.view(rows))
+    return whole
 
 
 def trailing(values: Floats, length: int) -> Floats:

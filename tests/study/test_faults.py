@@ -91,6 +91,17 @@ def test_a_wild_price_or_a_cut_table_blocks_no_later_run(home, command):
     assert edgeproof.load(home / "study").returns.equals(before)
 
 
+def test_one_changed_byte_in_a_table_is_found(home, command):
+    command("run bond.csv --spread 0 --out study -s last-move")
+    before = edgeproof.load(home / "study").returns
+    (table,) = (home / "study").glob("trials/*/*-daily.arrows")
+    content = bytearray(table.read_bytes())
+    content[len(content) // 3] ^= 0x40
+    table.write_bytes(content)
+    assert "damaged" in command("run bond.csv --spread 0 --out study -s last-move").out
+    assert edgeproof.load(home / "study").returns.equals(before)
+
+
 def test_a_folder_moved_with_its_data_still_gives_its_signal(home, command, monkeypatch):
     command("run bond.csv --spread 0 --out study -s last-move")
     before = command("signal study --json").out

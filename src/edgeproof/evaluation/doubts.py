@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import proxy
 
 import numpy as np
 
@@ -33,10 +34,9 @@ class _Facts:
 
     @classmethod
     def of(cls, holding: Holding) -> "_Facts":
-        recording = holding.valuation.recording
-        assert recording.hindsight is not None
-        facts = cls(holding.valuation, recording.hindsight)
-        shared: _Facts = recording.shared.setdefault((cls, holding.valuation), facts)
+        valuation, hindsight = holding.valuation, holding.valuation.recording.hindsight
+        assert hindsight is not None
+        shared: _Facts = valuation.shared.setdefault(cls, cls(proxy(valuation), hindsight))
         return shared
 
     @cached_property

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Ints, Records, run_starts
+from edgeproof.arrays import Floats, Ints, Records, joined, run_starts
 from edgeproof.errors import InputError
 from edgeproof.evaluation.excursions import Ranges, ranges_from
 from edgeproof.evaluation.paths import PricePath
@@ -253,8 +253,8 @@ class Recorder:
         return Recording(
             self._calendar,
             self._terms,
-            {key: np.concatenate([part.clocks[key] for part in parts]) for key in self._clocks},
-            np.concatenate([part.dealable for part in parts]),
+            {key: joined(*(part.clocks[key] for part in parts)) for key in self._clocks},
+            joined(*(part.dealable for part in parts)),
             marks,
             Hindsight(
                 rows,
@@ -263,7 +263,7 @@ class Recorder:
                 np.concatenate(spiked),
                 np.concatenate(opens),
                 np.concatenate(closes),
-                Ranges(np.concatenate(ranges)),
+                Ranges(joined(*ranges)),
                 self._warnings(marks),
             ),
             path if self.keeps_path else None,
@@ -321,6 +321,6 @@ class Recorder:
 
 def _joined(parts: Sequence[Records]) -> Records:
     """Marks in order, less those that a later quote of the same quarter replaces."""
-    marks = np.concatenate(parts)
+    marks = joined(*parts)
     quarters = marks["stamp"] // MARK_EVERY
-    return np.asarray(marks[np.append(quarters[1:] != quarters[:-1], True)])
+    return marks.compress(np.append(quarters[1:] != quarters[:-1], True))

@@ -1,8 +1,8 @@
 """One instrument's quotes with its interest added, in the account's currency."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -62,6 +62,8 @@ class Valuation:
     quotes: Records
     """Without interest."""
     earlier: _Interest | None
+    shared: dict[type, Any] = field(default_factory=dict, init=False)
+    """What has been worked out from it for one trial, and will serve the next."""
 
     @classmethod
     def of(cls, recording: Recording, start: int, currency: str | None, last: Self | None) -> Self:
@@ -73,7 +75,8 @@ class Valuation:
         if (key := (cls, start, currency)) not in recording.shared:
             first = int(np.searchsorted(marks["stamp"], start))
             before = marks[max(first - 1, 0) :][:1]
-            recording.shared[key] = cls(recording, currency, before, marks[first:], None)
+            # With a twin, there is no cycle to keep large arrays alive.
+            recording.shared[key] = cls(replace(recording), currency, before, marks[first:], None)
         found: Self = recording.shared[key]
         return found
 
@@ -86,7 +89,7 @@ class Valuation:
         calendar, carry = self.calendar, self.recording.terms.carry
         if carry is None or not len(self.quotes):
             return self.earlier
-        quotes = np.concatenate([self.before, self.quotes])
+        quotes = joined(self.before, self.quotes)
         days, worth = _interest_days(calendar, quotes), notionals(calendar, quotes)
         if self.earlier is None and (calendar.instrument.bar_length or 0) <= DAY:
             days[0] = days[1]
@@ -189,7 +192,7 @@ class Valuation:
         return self._returns(self.day_ends)
 
     def _returns(self, lasts: Ints) -> tuple[Floats, Floats]:
-        quotes = np.concatenate([self.with_interest(self.before), self.marks.quotes[lasts]])
+        quotes = joined(self.with_interest(self.before), self.marks.quotes.take(lasts))
         level, worth = mids(quotes) + quotes["adjustment"], self.worth(quotes)
         rates = self.rates(quotes) if len(self.marks.rates) else np.ones(len(quotes))
         return np.diff(level) * rates[1:] / worth[:-1], np.diff((level - level[0]) * rates) / worth[

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
+from weakref import ref
 
 from edgeproof.arrays import Records
 from edgeproof.study.results import Details, TrialResult
@@ -40,14 +41,14 @@ class Prefixes:
     """Digests of prefixes, remembered for the trials that share their data."""
 
     def __init__(self) -> None:
-        self._known: dict[tuple[int, int], tuple[Records, Prefix]] = {}
+        self._known: dict[tuple[int, int], tuple[ref[Records], Prefix]] = {}
 
     def _prefix(self, rows: Records, count: int) -> Prefix:
-        if (id(rows), count) not in self._known:
+        key = id(rows), count
+        if key not in self._known or self._known[key][0]() is not rows:
             content = hashlib.sha256(rows[:count].tobytes()).hexdigest()[:16]
-            self._known = dict(list(self._known.items())[-500:])
-            self._known[id(rows), count] = rows, Prefix(count, content)
-        return self._known[id(rows), count][1]
+            self._known[key] = ref(rows), Prefix(count, content)
+        return self._known[key][1]
 
     def of(self, read: Mapping[str, Records]) -> dict[str, Prefix]:
         return {name: self._prefix(rows, max(len(rows) - 1, 0)) for name, rows in read.items()}

@@ -111,7 +111,7 @@ def new_process() -> WorkerProcess:
 
 def collect_seldom() -> None:
     """For a process of our own. Loading libraries makes many objects, and hardly any garbage."""
-    gc.set_threshold(100_000)
+    gc.set_threshold(20_000)
     atexit.register(gc.freeze)
 
 

@@ -1,0 +1,121 @@
+"""Time and memory grow no faster than the job. These count work, and time nothing."""
+
+import gc
+import tracemalloc
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import edgeproof
+from edgeproof.evaluation.bootstrap import Bootstrap, Hypothesis
+from edgeproof.market.reading.raw_tables import TextTable
+from edgeproof.study import quoted_batches
+from edgeproof.study.trial_tables import packed, unpacked
+from markets import echoing
+
+RULES = """
+import os, sys, time
+def rule(bars, n=0, hoard=False):
+    if n == 13:
+        os._exit(3)
+    if hoard and n == 2 and not hasattr(sys, "hoard"):
+        sys.hoard = b"x" * 400_000_000
+        time.sleep(1.1)
+    with open("pids", "a") as file:
+        print(os.getpid(), file=file)
+    return bars["close"].diff(n + 1).sign()
+"""
+
+
+@pytest.fixture
+def home(tmp_path, command):
+    (tmp_path / "rules.py").write_text(RULES)
+    echoing(300).write_csv(tmp_path / "bond.csv")
+    return tmp_path
+
+
+def test_a_crash_among_quick_trials_fails_none_of_those_sent_with_it(home):
+    study = edgeproof.run("bond.csv", "rules.py:rule:n=1..20", spread=0, jobs=1).summary
+    assert study.filter(verdict="failed")["n"].to_list() == [13]
+    assert study["trades"].count() == 19
+
+
+def test_a_worker_that_holds_much_memory_is_kept(home):
+    study = edgeproof.run("bond.csv", "rules.py:rule:n=1..4,hoard=true", spread=0, jobs=1)
+    assert study.ok
+    assert len(set((home / "pids").read_text().split())) == 1
+
+
+def test_a_grid_of_spreads_lets_go_of_each_pass(tmp_path, monkeypatch):
+    monkeypatch.setattr(quoted_batches, "_MOST_BYTES_KEPT", 0)
+    echoing(20_000).write_parquet(tmp_path / "bond.parquet")
+    spreads, seen = [f"{at}bp" for at in range(1, 16)], []
+    (file := tmp_path / "study.toml").write_text(
+        f'out = "study"\n[[trials]]\ndata = "bond.parquet"\nstrategy = "last-move"\n'
+        f"spread = {spreads}\n"
+    )
+
+    def note(doing, done, _):
+        if doing.startswith("Running") and done % 1 == 0:
+            seen.append(tracemalloc.get_traced_memory()[0])
+
+    edgeproof.run(tmp_path / "bond.parquet", "last-move", spread=0)
+    gc.disable()  # so that a cycle shows
+    tracemalloc.start()
+    try:
+        assert edgeproof.run(file, jobs=1, progress=note).ok
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert max(seen[-4:]) < max(seen[4:8]) + 1_000_000
+
+
+def test_a_file_of_many_symbols_is_read_no_more_often_than_one_of_two(tmp_path, monkeypatch):
+    pieces, reads = TextTable.pieces, []
+    monkeypatch.setattr(TextTable, "pieces", lambda *given: reads.append(1) or pieces(*given))
+    frames = {f"S{seed}": echoing(80, seed=seed).with_columns(dividend=0.0) for seed in range(9)}
+
+    def read(count):
+        named = [one.with_columns(symbol=pl.lit(name)) for name, one in frames.items()]
+        pl.concat(named[:count]).sort("time").write_csv(tmp_path / "all.csv")
+        reads.clear()
+        return edgeproof.read(tmp_path / "all.csv"), len(reads)
+
+    (_, two), (series, nine) = read(2), read(9)
+    assert two == nine
+    for name, frame in frames.items():
+        assert series[name].frame["close"].to_list() == frame["close"].to_list()
+
+
+def test_a_grids_function_sees_all_the_bars_once_for_each_briefly_audited_trial():
+    frame, calls = echoing(9000), []
+
+    def rule(bars, n):
+        calls.append((n, len(bars)))
+        return bars["close"].diff(n).sign()
+
+    edgeproof.run(frame, edgeproof.grid(rule, n=range(1, 13)), spread="50bp", start=0, jobs=1)
+    whole = [sum(call == (n, len(frame)) for call in calls) for n in range(1, 13)]
+    assert whole.count(1) >= 6
+
+
+def test_a_brief_test_of_many_trials_agrees_with_the_full_one():
+    returns, dates = np.random.default_rng(3).normal(size=(120, 400)), np.arange(400)
+    for lift in (0.0, 0.25):
+        returns[0] += lift
+        family = [Hypothesis(dates, one) for one in returns]
+        brief, full = (
+            Bootstrap(400).test(family, 120, brief=one).p_values for one in (True, False)
+        )
+        assert brief == pytest.approx(full, abs=1e-12 if lift else 0.1)
+        assert (full[0] < 0.05) == bool(lift)
+
+
+@pytest.mark.parametrize("rows", [0, 1, 500])
+def test_a_table_comes_back_as_it_was_kept(rows):
+    steps = np.random.default_rng(rows).integers(-(10**15), 10**15, rows)
+    time = pl.Series("time", np.cumsum(steps)).cast(pl.Datetime("ns", "UTC"))
+    table = time.to_frame().with_columns(position=pl.lit(None, pl.Float64), instrument=pl.lit("A"))
+    assert_frame_equal(unpacked(packed(table)), table)
