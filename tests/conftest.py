@@ -1,3 +1,4 @@
+import gc
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,9 +8,23 @@ from hypothesis import settings
 
 import edgeproof
 from edgeproof.cli import main
+from edgeproof.study.spawning import THREAD_LIMITS, collect_seldom
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    """Tests run side by side, so threads within one would only wait for each other.
+
+    This reaches the processes of pytest-xdist, which start later.
+    """
+    os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
+
+
+def pytest_collection_finish():
+    collect_seldom()
+    gc.freeze()  # or every full collection walks all that the tests have imported
 
 
 @pytest.fixture(scope="session", autouse=True)

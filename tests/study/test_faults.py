@@ -43,7 +43,7 @@ def verdicts(folder):
 
 def test_a_trial_that_exits_hangs_or_raises_fails_alone_and_leaks_no_source(home, command):
     spec = "rules.py:rule:fault=exit|hang|raise|none"
-    done = command("run bond.csv --spread 0 --timeout 8s --out study -s", spec)
+    done = command("run bond.csv --spread 0 --timeout 4s --out study -s", spec)
     found = verdicts(home / "study")
     assert done.status == 1
     assert [one["verdict"] for one in found.values()] == ["failed"] * 3 + ["edge"]
