@@ -8,7 +8,7 @@ demo: .venv/.runtime
 	$(BIN)/edgeproof demo
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import product
+from multiprocessing import get_context
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -66,26 +67,29 @@ def theirs(bars: pl.DataFrame, batch: int) -> None:
 
 
 def measure() -> Iterator[Result]:
+    """In a process that has one core from its start, so that no library starts more threads."""
     cores = os.sched_getaffinity(0)
-    for thread in os.listdir("/proc/self/task"):  # noqa: PTH208
-        os.sched_setaffinity(int(thread), {min(cores)})
+    os.sched_setaffinity(0, {min(cores)})
     try:
-        yield from _side_by_side(
-            "100,000 hourly bars", random_bars(100_000, timedelta(hours=1)), (10, 40), 2
-        )
-        yield from _side_by_side(
-            "6,000 daily bars", random_bars(6000, timedelta(days=1)), (100, 400), 1
-        )
+        with get_context("spawn").Pool(1) as pool:
+            yield from pool.apply(_both_sizes)
     finally:
-        for thread in os.listdir("/proc/self/task"):  # noqa: PTH208
-            os.sched_setaffinity(int(thread), cores)
+        os.sched_setaffinity(0, cores)
+
+
+def _both_sizes() -> list[Result]:
+    hourly, daily = random_bars(100_000, timedelta(hours=1)), random_bars(6000, timedelta(days=1))
+    return [
+        *_side_by_side("100,000 hourly bars", hourly, (10, 20), 2),
+        *_side_by_side("6,000 daily bars", daily, (100, 400), 1),
+    ]
 
 
 def _side_by_side(
     what: str, bars: pl.DataFrame, batches: tuple[int, ...], goal: int
 ) -> Iterator[Result]:
     jobs = [partial(ours, bars, cross), partial(ours, bars, pandas_cross)]
-    polars, pandas, *peers = fastest(*jobs, *(partial(theirs, bars, n) for n in batches), rounds=1)
+    polars, pandas, *peers = fastest(*jobs, *(partial(theirs, bars, n) for n in batches), rounds=2)
     for name, seconds, least in (("Polars", polars, goal), ("pandas", pandas, 1)):
         detail = f"{seconds:.1f} s against {min(peers):.1f} s"
         yield Result(f"{what}, {name}, times as fast", min(peers) / seconds, detail, at_least=least)

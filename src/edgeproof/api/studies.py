@@ -1,5 +1,6 @@
 """Running a study, and opening one."""
 
+import gc
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -109,12 +110,26 @@ def folder_for(out: PathLike | None) -> Iterator[StudyFolder]:
         yield StudyFolder(Path(scratch), scratch=True)
 
 
+@contextmanager
+def _sparing_old_objects() -> Iterator[None]:
+    """Many trials set off full garbage collections, and each would walk all the caller's objects."""
+    if gc.get_freeze_count():  # the caller has seen to it
+        yield
+        return
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+
+
 def run_into(
     out: PathLike | None, plans: Callable[[StudyFolder], Sequence[Plan]], workers: Workers
 ) -> StudyResult:
     """The one way that trials of any kind get into a folder, are judged, and are published."""
     progress = workers.progress
     with (
+        _sparing_old_objects(),
         folder_for(out) as folder,
         folder.locked(lambda: progress("Waiting for another run into this folder", 0, None)),
     ):

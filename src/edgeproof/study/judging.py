@@ -7,6 +7,7 @@ from edgeproof.arrays import Records
 from edgeproof.evaluation.overfitting import overfit_probability
 from edgeproof.evaluation.returns import Returns
 from edgeproof.evaluation.verdict import Evidence, Judgement, judge
+from edgeproof.study.computing import on_one_thread
 from edgeproof.study.folder import StudyFolder
 from edgeproof.study.records import TrialRecord
 from edgeproof.study.reopening import DAMAGED
@@ -67,10 +68,10 @@ def judged(
         ]
         stated = max((int(str(one.record.entry.get("tries", 0))) for one in trials), default=0)
         unseen = max(stated - sum(bool(one.imported) for one in chances), 0)
-        overfit = _overfit([trials[at] for at in tested])
-        for at, found in zip(
-            tested, judge(evidence, tries=lost + unseen + len(chances)), strict=True
-        ):
+        with on_one_thread():  # on a busy machine, more threads take ten times as long
+            overfit = _overfit([trials[at] for at in tested])
+            judgements = judge(evidence, tries=lost + unseen + len(chances))
+        for at, found in zip(tested, judgements, strict=True):
             judgement = replace(found, overfit_probability=overfit[_grid(trials[at])])
             trials[at] = replace(trials[at], judgement=judgement)
     return [

@@ -223,7 +223,7 @@ class UserFunction:
             code = _code_of(function)
             filename = str(self.file.path) if self.file else code.co_filename if code else self.name
             line = code.co_firstlineno if code else 0
-            given = as_pandas(bars) if _takes_pandas(function) else bars
+            given = as_pandas(bars) if (is_pandas := _takes_pandas(function)) else bars.clone()
             invoke = partial(function, given, **self.arguments)
             try:
                 result = invoke()
@@ -234,7 +234,7 @@ class UserFunction:
             except (Exception, SystemExit, pl.exceptions.PanicException) as error:
                 raise _blame(StrategyError, error, filename, line) from error
             try:
-                return convert(result if given is bars else in_order_of(result, given))
+                return convert(in_order_of(result, given) if is_pandas else result)
             except ValueError as error:
                 where = f"{Path(filename).name}, line {_returning_line(invoke, code) or line}"
                 raise StrategyError(f"{where}: {self.name} returned {error}") from None

@@ -14,7 +14,8 @@ from edgeproof.market.zones import UTC_ZONE, Zone, as_datetimes
 
 _MADE: list[tuple[Records, pl.DataFrame]] = []
 """The last few frames. A grid's trials, and an audit's cuts, are shown the same bars."""
-_MOST_KEPT = 3
+_MOST_KEPT, _LONG = 3, 10_000
+_CONVERTED: list[tuple[pl.DataFrame, Any]] = []
 
 
 def frame_of(bars: Records, instruments: Sequence[Instrument]) -> pl.DataFrame:
@@ -26,7 +27,7 @@ def frame_of(bars: Records, instruments: Sequence[Instrument]) -> pl.DataFrame:
     if frame is None:
         frame = _made(whole, instruments)
     _MADE[:] = [(whole, frame), *(one for one in _MADE if one[0] is not whole)][:_MOST_KEPT]
-    return frame.head(len(bars))
+    return frame if len(frame) == len(bars) else frame.head(len(bars))
 
 
 def _made(bars: Records, instruments: Sequence[Instrument]) -> pl.DataFrame:
@@ -63,7 +64,18 @@ def by_time_and_symbol(bars: Records, instruments: Sequence[Instrument]) -> Ints
 
 
 def as_pandas(frame: pl.DataFrame) -> Any:
-    """Indexed by time. Built from arrays, so that pyarrow is not needed."""
+    """Indexed by time, and the caller's to change. A long one is made once for a whole grid."""
+    import pandas as pd
+
+    if len(frame) < _LONG:
+        return _pandas_frame(frame)
+    if not (_CONVERTED and _CONVERTED[0][0] is frame):
+        _CONVERTED[:] = [(frame, _pandas_frame(frame))]
+    return _CONVERTED[0][1].copy(deep=int(pd.__version__.split(".")[0]) < 3)  # 3 copies on write
+
+
+def _pandas_frame(frame: pl.DataFrame) -> Any:
+    """Built from arrays, so that pyarrow is not needed."""
     import pandas as pd
 
     def converted(column: pl.Series) -> Any:
@@ -100,7 +112,7 @@ def as_numbers(result: Any, rows: int) -> Floats:
         raise ValueError("nothing. It needs a return statement.")
     try:
         if isinstance(result, pl.DataFrame | pl.Series):
-            numbers = result.cast(pl.Float64).to_numpy(writable=True)
+            numbers = result.cast(pl.Float64).fill_null(np.nan).to_numpy()
         elif hasattr(result, "iloc"):
             numbers = result.to_numpy(dtype=float, copy=True, na_value=np.nan)
         else:

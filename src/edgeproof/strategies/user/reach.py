@@ -7,7 +7,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 
@@ -19,6 +19,7 @@ def _library_folders() -> tuple[str, ...]:
     return tuple({spelt + os.sep for path in paths for spelt in (path, os.path.realpath(path))})
 
 
+@lru_cache(4096)
 def in_a_library(path: str) -> bool:
     return path.startswith((*_library_folders(), "<frozen")) or "site-packages" in path
 

@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from types import CodeType, FrameType
+from types import FrameType
 from typing import Any
 
 from edgeproof.strategies.user.reach import in_a_library
@@ -126,16 +126,14 @@ def restore_profiler(profiler: Any) -> None:
 
 
 @cache
-def _may_read(code: CodeType) -> bool:
-    importing = "importlib" in code.co_filename or code.co_filename.endswith(
-        ("pathlib.py", "os.py")
-    )
-    return bool(_READERS.search(code.co_name)) and in_a_library(code.co_filename) and not importing
+def _may_read(name: str, file: str) -> bool:
+    importing = "importlib" in file or file.endswith(("pathlib.py", "os.py"))
+    return bool(_READERS.search(name)) and in_a_library(file) and not importing
 
 
 def _on_call(frame: FrameType, event: str, called: object) -> None:
     if event == "call":
-        if not _may_read(frame.f_code):
+        if not _may_read(frame.f_code.co_name, frame.f_code.co_filename):
             return
         caller = frame.f_back
         if frame.f_code.co_name != "__init__" or (
