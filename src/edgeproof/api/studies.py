@@ -112,7 +112,7 @@ def folder_for(out: PathLike | None) -> Iterator[StudyFolder]:
 
 @contextmanager
 def _sparing_old_objects() -> Iterator[None]:
-    """Many trials set off full garbage collections, and each would walk all the caller's objects."""
+    """Many trials set off full garbage collections, which would walk all the caller's objects."""
     if gc.get_freeze_count():  # the caller has seen to it
         yield
         return

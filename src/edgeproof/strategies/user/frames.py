@@ -1,6 +1,8 @@
 """The frames that users' code is given, and the numbers that it gives back."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,10 +14,20 @@ from edgeproof.market.instrument import Instrument
 from edgeproof.market.outside import NO_TIME, OUTSIDE, outside_fields
 from edgeproof.market.zones import UTC_ZONE, Zone, as_datetimes
 
-_MADE: list[tuple[Records, pl.DataFrame]] = []
+
+@dataclass(frozen=True, eq=False)
+class _Made:
+    bars: Records
+    frame: pl.DataFrame
+
+    @cached_property
+    def pandas(self) -> Any:
+        return _pandas_frame(self.frame)
+
+
+_MADE: list[_Made] = []
 """The last few frames. A grid's trials, and an audit's cuts, are shown the same bars."""
-_MOST_KEPT, _LONG = 3, 10_000
-_CONVERTED: list[tuple[pl.DataFrame, Any]] = []
+_MOST_KEPT = 3
 
 
 def frame_of(bars: Records, instruments: Sequence[Instrument]) -> pl.DataFrame:
@@ -23,11 +35,10 @@ def frame_of(bars: Records, instruments: Sequence[Instrument]) -> pl.DataFrame:
     whole = bars.base if isinstance(bars.base, np.ndarray) else bars
     is_head = whole.dtype == bars.dtype and whole.ctypes.data == bars.ctypes.data
     whole = whole if is_head and bars.flags.c_contiguous else bars
-    frame = next((frame for known, frame in _MADE if known is whole), None)
-    if frame is None:
-        frame = _made(whole, instruments)
-    _MADE[:] = [(whole, frame), *(one for one in _MADE if one[0] is not whole)][:_MOST_KEPT]
-    return frame if len(frame) == len(bars) else frame.head(len(bars))
+    made = next((one for one in _MADE if one.bars is whole), None)
+    made = made or _Made(whole, _made(whole, instruments))
+    _MADE[:] = [made, *(one for one in _MADE if one is not made)][:_MOST_KEPT]
+    return made.frame if len(whole) == len(bars) else made.frame.head(len(bars))
 
 
 def _made(bars: Records, instruments: Sequence[Instrument]) -> pl.DataFrame:
@@ -64,14 +75,13 @@ def by_time_and_symbol(bars: Records, instruments: Sequence[Instrument]) -> Ints
 
 
 def as_pandas(frame: pl.DataFrame) -> Any:
-    """Indexed by time, and the caller's to change. A long one is made once for a whole grid."""
+    """Indexed by time, and the caller's to change. One that a grid shares is converted once."""
     import pandas as pd
 
-    if len(frame) < _LONG:
+    shared = next((one for one in _MADE if one.frame is frame), None)
+    if shared is None:
         return _pandas_frame(frame)
-    if not (_CONVERTED and _CONVERTED[0][0] is frame):
-        _CONVERTED[:] = [(frame, _pandas_frame(frame))]
-    return _CONVERTED[0][1].copy(deep=int(pd.__version__.split(".")[0]) < 3)  # 3 copies on write
+    return shared.pandas.copy(deep=int(pd.__version__.split(".")[0]) < 3)  # 3 copies on write
 
 
 def _pandas_frame(frame: pl.DataFrame) -> Any:
