@@ -60,11 +60,10 @@ def study_remarks(results: Sequence[TrialResult]) -> list[str]:
         "try on half the days is below the median on the other half."
         for name, chance in list(grids.items())[:_MOST_GRIDS_TOLD]
     ]
-    tries = max(one.corrected_for or 1 for one in results)
     unchecked = (
-        "For results made elsewhere, edgeproof can't check for look-ahead, or whether the fills and "
-        f"costs could have been had. It allows for {tries:,} {'try' if tries == 1 else 'tries'}. If "
-        "more were made, give their number with `tries`."
+        "For results made elsewhere, edgeproof can't check for look-ahead, or whether the fills "
+        "and costs could have been had. If more tries were made than it allows for, give their "
+        "number with `tries`."
     )
     return lines + [unchecked] * any(one.imported for one in results)
 
