@@ -41,7 +41,7 @@ def verdicts(seed: int, edge: float = 0.0, days: int = 2000) -> list[str | None]
 def measure() -> Iterator[Result]:
     with Parallel(-1) as pool:
         fair = pool(delayed(verdicts)(seed) for seed in range(MARKETS))
-        cycles = pool(delayed(verdicts)(seed, 0.3, 3600) for seed in range(10))
+        cycles = pool(delayed(verdicts)(seed, 0.3, 3600) for seed in range(50))
     most = LEVEL + 2 * math.sqrt(LEVEL * (1 - LEVEL) / MARKETS)
     detail = f"unproven in {np.mean(['unproven' in one for one in fair]):.0%}"
     yield Result("false edges", np.mean(["edge" in one for one in fair]), detail, at_most=most)
