@@ -68,6 +68,12 @@ def test_a_long_blank_in_the_rates_is_reported():
     )
 
 
+def test_rates_that_end_before_the_prices_are_reported():
+    rates = pl.DataFrame({"date": [date(2022, 12, 1), date(2022, 12, 2)], "USD": 1.0, "JPY": 0.0})
+    (line,) = held({"USDJPY": closes([130] * 5)}, rates=rates).set_aside
+    assert "rates end on 2022-12-02" in line
+
+
 @pytest.mark.parametrize(("currency", "gain"), [(None, 1.0), ("JPY", 1.0), ("usd", 0.5)])
 def test_a_long_in_usdjpy_from_100_to_200(currency, gain):
     found = held({"USDJPY": closes([100, 100, 130, 170, 200])}, currency=currency)

@@ -100,6 +100,36 @@ def test_a_restart_loses_no_decision_and_gives_none_twice(study, tmp_path, resen
     assert follow(study, NEW[:60], state=killed)[0] == []
 
 
+def test_a_loop_that_is_left_goes_on_with_the_next_decision(study, tmp_path):
+    expected, state = follow(study, NEW[:60])[0], tmp_path / "state"
+    paper = edgeproof.Paper(study, "last-move", state=state)
+    stream = paper.follow(io.BytesIO(NEW[:60].write_csv(float_precision=3).encode()))
+    given = [next(stream) for _ in range(7)]
+    stream.close()
+    assert given + follow(study, NEW[:60], state=state)[0] == expected
+
+
+@pytest.mark.parametrize("ending", [KeyboardInterrupt, BrokenPipeError])
+def test_a_restart_writes_each_line_once_however_the_writing_ended(study, tmp_path, ending):
+    feed, state, told = NEW[:60].write_csv(float_precision=3).encode(), tmp_path / "state", []
+
+    class Output(io.StringIO):
+        def write(self, text):
+            if self.tell() and ending is BrokenPipeError:
+                raise ending
+            if super().write(text) < self.tell():
+                raise ending
+
+    whole, first, second = io.StringIO(), Output(), io.StringIO()
+    edgeproof.Paper(study, "last-move").relay(io.BytesIO(feed), whole)
+    with pytest.raises(ending):
+        edgeproof.Paper(study, "last-move", state=state).relay(io.BytesIO(feed), first)
+    again = edgeproof.Paper(study, "last-move", state=state, complain=told.append)
+    again.relay(io.BytesIO(feed), second)
+    assert first.getvalue() + second.getvalue() == whole.getvalue()
+    assert (first.getvalue().splitlines()[-1] in "".join(told)) == (ending is KeyboardInterrupt)
+
+
 def test_a_state_file_of_something_else_is_left_alone(study, tmp_path):
     (notes := tmp_path / "notes.txt").write_text("mine\n")
     with pytest.raises(InputError, match="holds something else"):

@@ -1,14 +1,16 @@
 """From a study to the positions to hold now."""
 
+import json
 import sys
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from datetime import datetime
 from io import BufferedIOBase
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from select import select
+from typing import TYPE_CHECKING, TextIO, Unpack
 
 import polars as pl
 
@@ -40,6 +42,7 @@ if TYPE_CHECKING:
     from edgeproof.api.studies import Strategy
 
 _LINES_REMEMBERED = 100_000
+_LINES_AT_ONCE = 6
 
 
 def signal(
@@ -123,16 +126,25 @@ class Paper:
         self._made, self._owed = 0, list[Decision]()
         self._recent, self._repeats = deque[str](maxlen=_LINES_REMEMBERED), Counter[str]()
         if state is not None:
-            self._resume(Journal(Path(state).expanduser(), record.id, record.span[1]))
+            self._resume(Journal(Path(state).expanduser(), record.id, record.span[1]), complain)
         self._complain = complain
 
-    def _resume(self, journal: Journal) -> None:
+    def _resume(self, journal: Journal, complain: Callable[[str], None]) -> None:
+        giving = 0
         for entry in journal.entries():
             if entry[0] == "given":
-                self._owed = [one for one in self._owed if one.number > entry[1]]
+                self._owed, giving = [one for one in self._owed if one.number > entry[1]], 0
+            elif entry[0] == "giving":
+                giving = entry[1]
             else:
                 self._take(entry)
         self._journal, self._repeats = journal, Counter(self._recent)
+        if cut_short := [one for one in self._owed if one.number <= giving]:
+            complain(
+                "The last run ended as it wrote these decisions, so they are not given again:\n"
+                + "".join(map(_as_line, cut_short)).rstrip()
+            )
+            self._given(len(cut_short))
 
     @property
     def positions(self) -> dict[str, float]:
@@ -172,17 +184,42 @@ class Paper:
         return self._given()
 
     def follow(self, stream: BufferedIOBase) -> Iterator[Decision]:
-        """Read CSV, header first, until it ends. Whatever has arrived is decided on at once."""
-        for decisions in self.follow_in_lots(stream):
-            yield from decisions
+        """Read CSV, header first, until it ends. Whatever has arrived is decided on at once.
 
-    def follow_in_lots(self, stream: BufferedIOBase) -> Iterator[list[Decision]]:
-        """As `follow`. A lot counts as given once the next is asked for."""
+        A decision counts as given once the next is asked for, or the loop is left.
+        """
         for entry in self._entries(stream):
             self._take(entry)
-            if self._owed:
-                yield self._owed
-                self._given()
+            while self._owed:
+                try:
+                    yield self._owed[0]
+                finally:
+                    self._given(1)
+
+    def relay(self, stream: BufferedIOBase, out: TextIO) -> None:
+        """As `follow`, but write each decision to `out` as a line of JSON, as the command does."""
+        for entry in self._entries(stream):
+            self._take(entry)
+            for first in range(0, len(self._owed), _LINES_AT_ONCE):
+                self._write(self._owed[first : first + _LINES_AT_ONCE], out, first)
+            self._given()
+
+    def _write(self, decisions: list[Decision], out: TextIO, written: int) -> None:
+        """A reader may kill it on sight of a decision, so the record comes first.
+
+        Nothing between the two can wait: the text is ready, and a pipe has room for it.
+        """
+        text = "".join(map(_as_line, decisions))
+        if self._journal:
+            with suppress(OSError, ValueError):  # not a pipe that this system can ask about
+                select([], [out], [])
+            self._journal.add(("giving", decisions[-1].number))
+        try:
+            out.write(text)
+            out.flush()
+        except OSError:
+            self._given(written)
+            raise
 
     def _entries(self, stream: BufferedIOBase) -> Iterator[Entry]:
         yield "begin", 0
@@ -225,11 +262,17 @@ class Paper:
         self._owed += [replace(one, number=self._made + at) for at, one in enumerate(decisions, 1)]
         self._made += len(decisions)
 
-    def _given(self) -> list[Decision]:
-        if self._journal and self._owed:
-            self._journal.add(("given", self._made))
-        given, self._owed = self._owed, []
+    def _given(self, count: int | None = None) -> list[Decision]:
+        """The first `count` of those owed, or all, are handed over."""
+        given, was_owed = self._owed[:count], bool(self._owed)
+        del self._owed[:count]
+        if self._journal and was_owed:
+            self._journal.add(("given", self._made - len(self._owed)))
         return given
+
+
+def _as_line(decision: Decision) -> str:
+    return json.dumps(vars(decision), default=vars) + "\n"
 
 
 def _pick(records: list[TrialRecord], strategy: object, instrument: str | None) -> TrialRecord:

@@ -51,12 +51,11 @@ def simulate(
     """
     from edgeproof.api.data import simulate as simulate_market
     from edgeproof.cli.output import say
+    from edgeproof.market.instrument import find_pair
 
     frame = with_given(simulate_market, context)()
     other = {"curves": "vols", "vols": "curves"}.get(kind)
-    hint = (
-        f"The same settings give the {other} that fit."
-        if other
-        else f"To read it as FX, write EURUSD={out}."
-    )
-    say(f"Wrote {len(frame):,} rows of simulated {kind} to {out}. {hint}")
+    hint = f" The same settings give the {other} that fit." if other else ""
+    if not (other or find_pair(out.stem)):
+        hint = f" To read it as FX, write EURUSD={out}."
+    say(f"Wrote {len(frame):,} rows of simulated {kind} to {out}.{hint}")

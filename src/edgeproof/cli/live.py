@@ -75,5 +75,4 @@ def paper(
     if sys.stderr.isatty():
         held = ", ".join(f"{size:g} {name}" for name, size in live.positions.items())
         typer.echo(f"Holding {held}. The study's verdict is {live.verdict}.", err=True)
-    for decisions in live.follow_in_lots(cast(BufferedIOBase, sys.stdin.buffer)):
-        print("\n".join(json.dumps(vars(one), default=vars) for one in decisions), flush=True)
+    live.relay(cast(BufferedIOBase, sys.stdin.buffer), sys.stdout)

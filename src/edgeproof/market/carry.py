@@ -107,6 +107,13 @@ class Carry:
             rough=years[at] <= _SHORTEST_SOUND_TENOR,
         )
 
+    def ended_before(self, day: int) -> list[str]:
+        """A note if the rates stop more than a week before that day."""
+        if not np.isnan(self.rates[-1]) or day <= self.days[-1] + 7:
+            return []
+        last = np.datetime64(int(self.days[-1]) - 1, "D")
+        return [f"The rates end on {last}, before the prices do. No interest is counted after that"]
+
     def known_on(self, days: Ints) -> Floats:
         """As `on`, with NaN before the first rate."""
         return np.append(np.nan, self.rates)[np.searchsorted(self.days, days, side="right")]

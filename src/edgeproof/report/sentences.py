@@ -38,7 +38,8 @@ def _of_an_import(result: TrialResult) -> str:
         money = f"{result.net_profit:+,.2f} {result.currency or ''}".strip()
         said = f" Its {counted(result.trades or 0, 'closed trade')} made {money}."
     if result.open_trades:
-        said += f" {result.open_trades:,} more are still open, at {result.open_profit:+,.2f}."
+        are = "is" if result.open_trades == 1 else "are"
+        said += f" {result.open_trades:,} more {are} still open, at {result.open_profit:+,.2f}."
     if result.imported and result.corrected_for:
         survives = f"about {result.survives_tries:,}" if result.survives_tries else "none"
         tries = "1 try" if result.corrected_for == 1 else f"{result.corrected_for:,} tries"

@@ -12,9 +12,10 @@ from edgeproof.market.writing import naming
 Entry: TypeAlias = (
     tuple[Literal["lines"], list[str]]
     | tuple[Literal["row"], dict[str, str | None]]
-    | tuple[Literal["begin", "finish", "time", "given"], int]
+    | tuple[Literal["begin", "finish", "time", "giving", "given"], int]
 )
-"""`given` is how many decisions have been handed over in all."""
+"""`given` is how many decisions have been handed over in all, and `giving` how many will have been
+by the very next system call."""
 
 
 class Journal:
@@ -53,4 +54,5 @@ class Journal:
         with naming(self._path), self._path.open("ab") as file:
             file.write(json.dumps(entry).encode() + b"\n")
             file.flush()
-            os.fsync(file.fileno())
+            if entry[0] != "giving":
+                os.fsync(file.fileno())

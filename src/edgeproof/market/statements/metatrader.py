@@ -98,9 +98,7 @@ def _funded(
     notes = []
     if moves:
         total = sum(amount for _, amount in moves)
-        notes.append(
-            f"Deposits and withdrawals, {len(moves)} of {total:,.2f} in all, are no profit."
-        )
+        notes.append(f"Deposits and withdrawals come to {total:,.2f}, and are no profit.")
     return Statement(tool, trades, capital if capital > 0 else None, _currency(rows), notes=notes)
 
 
