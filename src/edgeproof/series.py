@@ -48,6 +48,13 @@ def log(value: float) -> float:
 
 
 @inlined
+def log1p(value: float) -> float:
+    """The second term puts back what rounding took from 1 + `value`."""
+    whole = 1 + value
+    return log(whole) + (value - (whole - 1)) / whole
+
+
+@inlined
 def exp(value: float) -> float:
     """A power of two, times Taylor's series for the rest."""
     twos = np.rint(value * (1 / LOG_2))

@@ -50,7 +50,7 @@ LEGS = [
 ]
 
 
-@pytest.mark.parametrize(("trade", "terms"), zip(TRADES, LEGS, strict=True))
+@pytest.mark.parametrize(("trade", "terms"), [*zip(TRADES, LEGS, strict=True)])
 def test_values_equal_quantlibs_and_sensitivities_equal_its_bumps(trade, terms):
     found = priced(trade, notional="25m")
 

@@ -86,7 +86,7 @@ def _post(
     books: Records,
     deals: Records,
 ) -> int:
-    """For each run of marks: find its orders, deal them, then value the marks.
+    """For each run of marks: find its orders, fetch their quotes, deal, then value the marks.
 
     These loops avoid branching on whether there is an order. In one loop, each order would be a
     mispredicted branch and then a wait for its quote.
@@ -100,7 +100,7 @@ def _post(
     lasts = np.searchsorted(rows, ends)
     room = np.diff(np.append(0, lasts)).max() + 1 if len(ends) else 0
     orders, held = np.empty(room, np.int64), np.empty((room, 3))
-    latest = np.empty(_RUN, np.uint64)
+    latest, fetched = np.empty(_RUN, np.uint64), np.empty(room, quotes.dtype)
     row = order = made = 0
     for end, last in zip(ends, lasts):  # noqa: B905 - Numba has no strict zip
         count, before, latest[: end - row] = 0, position, 0
@@ -109,14 +109,17 @@ def _post(
             orders[np.uint64(count)] = order + index
             count, before = count + (wishes[index] != before), wishes[index]
             latest[np.uint64(places[index] - row)] = count
+        for index in range(count):
+            fetched[index] = fills[np.uint64(orders[index])]
+        fetched[count] = quotes[end - 1]
 
         for index in range(count + 1):
             held[index, 0], held[index, 1], held[index, 2] = cash, units, entry
             # The last turn only looks for a roll at the marks.
-            quote, source, at, target = quotes[end - 1], -1, end - 1, position
+            quote, source, at, target = fetched[index], -1, end - 1, position
             if index < count:
                 source = orders[index]
-                quote, at, target = fills[source], rows[source], positions[source]
+                at, target = rows[source], positions[source]
             if target == position and quote["rolls"] == rolls:
                 continue
             rate = 1.0 if not converts else mark_rates[at] if source < 0 else fill_rates[source]

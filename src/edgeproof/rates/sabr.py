@@ -10,10 +10,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edgeproof.arrays import Floats, compiled
+from edgeproof.arrays import Floats, compiled, inlined
 from edgeproof.errors import InputError
 from edgeproof.rates.broadcasting import pointwise
 from edgeproof.rates.options import require_positive
+from edgeproof.series import exp, log, log1p
 
 
 def normal_vol(
@@ -65,6 +66,7 @@ def alpha_for(
     raise InputError("No SABR alpha gives the at-the-money vol. Lower `beta` or `nu`.")
 
 
+@compiled
 def expansion(
     beta: float,
     forward: Floats,
@@ -74,54 +76,51 @@ def expansion(
     rho: Floats,
     nu: Floats,
 ) -> Floats:
-    """Unchecked, on flat arrays of shifted rates. NumPy takes the logs, several at a time."""
+    """Unchecked, on flat arrays of shifted rates. Short loops keep to the vector registers."""
+    count = len(forward)
+    found, z = np.empty(count), np.empty(count)
     if beta == 0:
-        bend = _bends(nu / alpha * (forward - strike), rho)
-        return alpha * bend * (1 + (2 - 3 * rho * rho) * nu * nu / 24 * expiry)
-    middle, distance = np.sqrt(forward * strike), np.log(forward / strike)
-    local = alpha / middle ** (1 - beta)
-    bend = _bends(nu / local * distance, rho)
-    return _expansions(beta, middle, distance, local, bend, expiry, rho, nu)
-
-
-def _bends(z: Floats, rho: Floats) -> Floats:
-    """Hagan's z / x(z)."""
-    x = np.log1p(_stretches(z, rho))
-    bends: Floats = np.divide(np.abs(z), x, out=np.ones(len(z)), where=z != 0)
-    return bends
-
-
-@compiled
-def _stretches(z: Floats, rho: Floats) -> Floats:
-    """exp|x(z)| - 1, in a form that loses no digits near z = 0 or far below it."""
-    found = np.empty(len(z))
-    for i in range(len(z)):
-        size, tilt = abs(z[i]), math.copysign(1.0, z[i]) * rho[i]
-        root = math.sqrt(1 - 2 * tilt * size + size * size)
-        found[i] = size * (root + 1 + size - 2 * tilt) / ((root + 1) * (1 - tilt))
+        for i in range(count):
+            z[i] = nu[i] / alpha[i] * (forward[i] - strike[i])
+            found[i] = alpha[i] * (1 + (2 - 3 * rho[i] ** 2) * nu[i] ** 2 / 24 * expiry[i])
+    else:
+        distance, local = np.empty(count), np.empty(count)
+        for i in range(count):
+            distance[i], local[i] = log(forward[i] / strike[i]), log(forward[i] * strike[i])
+        # The lognormal vol at the geometric mean of forward and strike.
+        for i in range(count):
+            local[i] = alpha[i] * exp((beta - 1) / 2 * local[i])
+        for i in range(count):
+            z[i] = nu[i] / local[i] * distance[i]
+        for i in range(count):
+            level = local[i] * math.sqrt(forward[i] * strike[i]) * _spread(beta, distance[i])
+            found[i] = level * (1 + _growth(beta, local[i], rho[i], nu[i]) * expiry[i])
+    stretches = np.empty(count)
+    for i in range(count):
+        stretches[i] = _stretch(z[i], rho[i])
+    for i in range(count):
+        found[i] *= abs(z[i]) / log1p(stretches[i]) if z[i] else 1.0
     return found
 
 
-@compiled
-def _expansions(
-    beta: float,
-    middle: Floats,
-    distance: Floats,
-    local: Floats,
-    bend: Floats,
-    expiry: Floats,
-    rho: Floats,
-    nu: Floats,
-) -> Floats:
-    """At `middle`, the geometric mean of forward and strike, the lognormal vol is `local`."""
-    found = np.empty(len(middle))
-    curvature = -beta * (2 - beta)
-    for i in range(len(found)):
-        square = distance[i] ** 2
-        damped = (1 - beta) ** 2 * square
-        scale = middle[i] * (1920 + square * (80 + square))
-        growth = curvature * local[i] ** 2 + 6 * rho[i] * beta * nu[i] * local[i]
-        growth += (2 - 3 * rho[i] ** 2) * nu[i] ** 2
-        level = local[i] * bend[i] * scale / (1920 + damped * (80 + damped))
-        found[i] = level * (1 + growth * expiry[i] / 24)
-    return found
+@inlined
+def _stretch(z: float, rho: float) -> float:
+    """exp|x(z)| - 1 for Hagan's x, in a form that loses no digits near z = 0 or far below it."""
+    size, tilt = abs(z), math.copysign(1.0, z) * rho
+    root = math.sqrt(1 - 2 * tilt * size + size * size)
+    return size * (root + 1 + size - 2 * tilt) / ((root + 1) * (1 - tilt))
+
+
+@inlined
+def _spread(beta: float, distance: float) -> float:
+    """The factor for a strike whose log is `distance` from the forward's."""
+    square = distance * distance
+    damped = (1 - beta) ** 2 * square
+    return (1920 + square * (80 + square)) / (1920 + damped * (80 + damped))
+
+
+@inlined
+def _growth(beta: float, local: float, rho: float, nu: float) -> float:
+    """The share by which the vol grows with each year to expiry."""
+    skew = beta * local * (6 * rho * nu - (2 - beta) * local)
+    return (skew + (2 - 3 * rho * rho) * nu * nu) * (1 / 24)
