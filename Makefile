@@ -8,6 +8,7 @@ demo: .venv/.runtime
 	$(BIN)/edgeproof demo
 
 test: .venv/.dev
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/.dev

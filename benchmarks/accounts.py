@@ -44,31 +44,26 @@ def _one_at_a_time(path, random, target, stop, growth, skill=0.0):
 
 
 def _averaging_down(path, random, step):
-    lots, side = [], 1
+    lots, side, mean = [], 1, 0.0
     for hour, price in enumerate(path):
-        if (
-            lots
-            and side
-            * (price - np.average([path[at] for at, _ in lots], weights=[n for _, n in lots]))
-            >= step / 2
-        ):
+        if lots and side * (price - mean) >= step / 2:
             yield from ((side, size, at, hour) for at, size in lots)
             lots = []
         if not lots:
-            lots, side = [(hour, 1.0)], random.choice([-1, 1])
+            lots, side, mean = [(hour, 1.0)], random.choice([-1, 1]), price
         elif side * (price - path[lots[-1][0]]) <= -step:
             lots.append((hour, 1.6 * lots[-1][1]))
+            mean = sum(path[at] * size for at, size in lots) / sum(size for _, size in lots)
 
 
 def _grid(path, step, stop, longest=_HOURS):
     for entry in np.flatnonzero(np.diff(path // step)) + 1:
         for side in (1, -1):
             gains = side * (path[entry : entry + longest + 1] - path[entry])
-            ends = np.flatnonzero(
-                (gains >= step) | (gains <= -stop) | (np.arange(len(gains)) == longest)
-            )
-            if len(ends):
-                yield side, 1.0, entry, entry + ends[0]
+            ends = (gains >= step) | (gains <= -stop)
+            ends[longest:] = True
+            if ends[first := ends.argmax()]:
+                yield side, 1.0, entry, entry + first
 
 
 def account(kind: str, seed: int) -> pl.DataFrame:

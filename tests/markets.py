@@ -8,6 +8,7 @@ import polars as pl
 from scipy.signal import lfilter
 
 import edgeproof
+from edgeproof.arrays import joined
 from edgeproof.evaluation.accounts import returns_of
 from edgeproof.evaluation.execution import Dealing, QuoteExecution
 from edgeproof.evaluation.recording import Recorder, Recording
@@ -93,35 +94,45 @@ def quick(name):
     return f"{name}:{values}" if values else name
 
 
-def live(data, spec, sizes, name="EURUSD", **settings):
-    """The decisions and deals of a trial that is fed its instruments' frames in pieces."""
+def live(data, spec, sizes, name="EURUSD", passes=None, **settings):
+    """The decisions and deals of a trial that is fed its instruments' frames in pieces.
+
+    Calls on the same data and sizes may share a dict of `passes`, as trials on one clock do.
+    """
     frames = data if isinstance(data, dict) else {name: data}
     batch, trial = QuotedPlan(frames, [spec], settings).expand(Planner())[-1]
-    dataset, spread = batch.dataset, trial.settings.spread
+    passes = {} if passes is None else passes
+    key = (
+        trial.may_rest_orders,
+        *(frozenset(trial.wanted(one)) for one in batch.dataset.instruments),
+    )
+    if key not in passes:
+        passes[key] = list(_news(batch.dataset, trial, sizes))
+    engine, decisions, deals = trial.engine({}, trial.start((0, 2**62))), [], []
+    for market in passes[key]:
+        targets, holdings = engine.feed(market)
+        decisions += targets.decisions.values()
+        deals += [holding.quotes for holding in holdings.values()]
+    return tuple(np.sort(joined(*parts)) for parts in (decisions, deals))
+
+
+def _news(dataset, trial, sizes):
     recorders = {
         name: Recorder(
             prices.calendar,
-            spread,
+            trial.settings.spread,
             trial.wanted(name),
             dataset.terms(name),
             keeps_path=trial.may_rest_orders,
         )
         for name, prices in dataset.instruments.items()
     }
-    engine, decisions, deals = trial.engine({}, trial.start((0, 2**62))), [], []
     pieces = (cut_up(prices.frame, sizes) for prices in dataset.instruments.values())
     for turn in zip(*pieces, strict=True):
-        news = [
-            recorder.feed(piece) for recorder, piece in zip(recorders.values(), turn, strict=True)
-        ]
+        news = [one.feed(piece) for one, piece in zip(recorders.values(), turn, strict=True)]
         if any(news):
             pairs = zip(recorders.items(), news, strict=True)
-            targets, holdings = engine.feed(
-                {name: new or one.nothing() for (name, one), new in pairs}
-            )
-            decisions += targets.decisions.values()
-            deals += [holding.quotes for holding in holdings.values()]
-    return tuple(np.sort(np.concatenate(parts)) for parts in (decisions, deals))
+            yield {name: new or one.nothing() for (name, one), new in pairs}
 
 
 def bars(closes, opens=None, every=timedelta(hours=1), start=MONDAY, **columns):

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 import edgeproof
+from edgeproof.api.demo import swaption_demo
 from edgeproof.cli import output
 
 
@@ -32,6 +33,9 @@ def test_the_demo_finds_the_planted_edge_and_rejects_the_other(command):
         ("simulated EURUSD with no edge", "no-edge"),
     }
     assert edgeproof.load("shown/portfolio").summary["verdict"].to_list() == ["edge", "unproven"]
+    again = swaption_demo("shown/swaptions")
+    assert "on simulated data" in again.report
+    assert again.notices == ["Reused 5 trials."]
 
 
 def test_strategies_lists_parameters_and_defaults(command):

@@ -44,7 +44,14 @@ def follower(bars):
     return bars["other"].diff().round(9).sign()
 
 
-def decide(name, frame, sizes=(10**9,)):
+@cache
+def passes_in(sizes):
+    return {}
+
+
+def decide(name, frame, sizes=(10**9,), passes=None):
+    if name not in WITH_OTHERS:
+        return live(frame, name if ":" in name else quick(name), sizes, passes=passes, **SETTINGS)
     # The other market is made from this one, so its future is cut off or changed as well.
     other = frame.select(
         "time", bid=(2.4 - pl.col("bid").shift(7)).abs().round(5) + 0.1
@@ -57,14 +64,10 @@ def decide(name, frame, sizes=(10**9,)):
         return live(pairs, laggard, sizes, **SETTINGS)
     if name == "combined":
         return live(pairs, "last-move", sizes, combine=True, **SETTINGS)
-    if name == "an outside series":
-        with TemporaryDirectory() as folder:
-            series = other.select("time", value="bid").unique("time", keep="first").sort("time")
-            series.write_parquet(path := f"{folder}/other.parquet")
-            return live(
-                frame, follower, sizes, with_={"other": path}, with_lag="other=1m", **SETTINGS
-            )
-    return live(frame, name if ":" in name else quick(name), sizes, **SETTINGS)
+    with TemporaryDirectory() as folder:
+        series = other.select("time", value="bid").unique("time", keep="first").sort("time")
+        series.write_parquet(path := f"{folder}/other.parquet")
+        return live(frame, follower, sizes, with_={"other": path}, with_lag="other=1m", **SETTINGS)
 
 
 @cache
@@ -98,7 +101,7 @@ class TestEveryStrategy:
 
     @pytest.mark.parametrize("sizes", [(1,), (37, 2, 501)])
     def test_pieces_of_any_size_give_the_same_decisions_and_fills(self, name, sizes):
-        found, fills = decide(name, market(), sizes)
+        found, fills = decide(name, market(), sizes, passes_in(sizes))
         assert_same(found, undisturbed(name)[0])
         np.testing.assert_array_equal(fills, undisturbed(name)[1])
 

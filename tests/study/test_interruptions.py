@@ -85,6 +85,10 @@ def test_a_killed_run_resumes(grid, tmp_path, start, how):
     (tmp_path / "hold").touch()
     run = start(*run_words(grid, tmp_path / "study"), "--jobs", "1")
     wait_for_text(tmp_path / "pid")
+    deadline = time.monotonic() + 20
+    while len(list((tmp_path / "study").rglob("trial.json"))) < 3:  # a worker runs ahead of them
+        assert time.monotonic() < deadline, "the first three trials were not saved"
+        time.sleep(0.05)
     workers = psutil.Process(run.pid).children(recursive=True)
     run.send_signal(how)
     assert run.wait() != 0

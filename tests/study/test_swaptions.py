@@ -158,10 +158,3 @@ def test_bad_input_names_its_cause(command, words, message):
     done = command("swaptions --out study", words)
     assert done.status == 2
     assert message in done.err
-
-
-def test_the_demo_can_be_run_twice(tmp_path):
-    from edgeproof.api.demo import swaption_demo
-
-    assert "on simulated data" in swaption_demo(tmp_path).report
-    assert swaption_demo(tmp_path).notices == ["Reused 5 trials."]

@@ -110,17 +110,24 @@ def folder_for(out: PathLike | None) -> Iterator[StudyFolder]:
         yield StudyFolder(Path(scratch), scratch=True)
 
 
-@contextmanager
-def _sparing_old_objects() -> Iterator[None]:
+class _OldObjects:
     """Many trials set off full garbage collections, which would walk all the caller's objects."""
-    if gc.get_freeze_count():  # the caller has seen to it
-        yield
-        return
-    gc.freeze()
-    try:
-        yield
-    finally:
-        gc.unfreeze()
+
+    _caller_freezes = False
+    """Remembered, since counting the frozen objects walks them too."""
+
+    @classmethod
+    @contextmanager
+    def spared(cls) -> Iterator[None]:
+        cls._caller_freezes = cls._caller_freezes or gc.get_freeze_count() > 0
+        if cls._caller_freezes:
+            yield
+            return
+        gc.freeze()
+        try:
+            yield
+        finally:
+            gc.unfreeze()
 
 
 def run_into(
@@ -129,7 +136,7 @@ def run_into(
     """The one way that trials of any kind get into a folder, are judged, and are published."""
     progress = workers.progress
     with (
-        _sparing_old_objects(),
+        _OldObjects.spared(),
         folder_for(out) as folder,
         folder.locked(lambda: progress("Waiting for another run into this folder", 0, None)),
     ):

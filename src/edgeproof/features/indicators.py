@@ -5,7 +5,7 @@ Each reads a fixed number of earlier bars, so its value never depends on where t
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Records, on_grid, trailing
+from edgeproof.arrays import Floats, Records, compiled_if_long, on_grid, trailing
 from edgeproof.market.instrument import Instrument
 
 INDICATORS = ("macd", "macd_histogram", "rsi", "volatility")
@@ -55,6 +55,7 @@ def bar_features(returns: Floats, lags: int) -> Floats:
     return np.hstack([trailing(returns, lags), indicators(returns)])
 
 
+@compiled_if_long
 def _weighted_sums(values: Floats, weights: Floats) -> Floats:
     """Summed in a fixed order, so that pieces of any size give the very same bits."""
     sums, reach = np.full(len(values), np.nan), len(weights) - 1

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import config_context
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import pairwise_kernels
@@ -160,12 +161,13 @@ class SVMGARegressor(RegressorMixin, BaseEstimator):
             charge = 1 + INPUT_CHARGE * candidate.inputs / tested
             return charge * float(np.mean([_fold_error(candidate, fold) for fold in folds]))
 
-        found = search.minimise(
-            lambda population: np.array([error(Candidate.of(row, inputs)) for row in population]),
-            LOWER,
-            UPPER,
-            initial=STARTS[: self.population],
-        )
+        with config_context(assume_finite=True, skip_parameter_validation=True):  # checked above
+            found = search.minimise(
+                lambda genes: np.array([error(Candidate.of(row, inputs)) for row in genes]),
+                LOWER,
+                UPPER,
+                initial=STARTS[: self.population],
+            )
         winner = Candidate.of(found.best, inputs)
         self.best_params_, self.history_ = winner.settings(), np.asarray(found.history)
         rows, targets = rows[latest], targets[latest]

@@ -14,6 +14,8 @@ from edgeproof.rates.broadcasting import pointwise_on_rows
 COUPON_YEARS = 0.5
 _LONGEST_SWAP = 200.0
 _NEWTON_STEPS = 10
+_SETTLED = 1e-15
+"""A date whose swaps are all priced this well takes no more steps."""
 
 
 class DiscountCurves:
@@ -75,15 +77,21 @@ def _par_logs(basis: CubicSpline, tenors: Floats, quotes: Floats) -> Floats:
     weights = basis(times)
     slopes = (accruals[:, :, None] * weights[:, None, :]).reshape(len(times), -1)
     logs, identity = -quotes * tenors, np.eye(len(tenors))
+    worst, active = np.empty(len(quotes)), np.arange(len(quotes))
     with np.errstate(all="ignore"):
         for _ in range(_NEWTON_STEPS):
-            discounts, last = np.exp(logs @ weights.T), np.exp(logs)
-            error = quotes * (discounts @ accruals) + last - 1
-            jacobian = quotes[:, :, None] * (discounts @ slopes).reshape(-1, *identity.shape)
-            jacobian += last[:, :, None] * identity
-            step = np.linalg.solve(jacobian, error[:, :, None])[:, :, 0]
-            logs = logs - np.clip(step, -1, 1)
-    return np.where((np.abs(error) < 1e-11).all(axis=1, keepdims=True), logs, np.nan)
+            rates, guess = quotes[active], logs[active]
+            discounts, last = np.exp(guess @ weights.T), np.exp(guess)
+            error = rates * (discounts @ accruals) + last - 1
+            worst[active] = np.abs(error).max(axis=1)
+            going = worst[active] > _SETTLED
+            if not len(active := active[going]):
+                break
+            jacobian = (discounts[going] @ slopes).reshape(-1, *identity.shape)
+            jacobian *= rates[going, :, None]
+            jacobian += last[going, :, None] * identity
+            logs[active] -= np.clip(np.linalg.solve(jacobian, error[going, :, None])[..., 0], -1, 1)
+    return np.where(worst[:, None] < 1e-11, logs, np.nan)
 
 
 @compiled

@@ -20,8 +20,10 @@ def rotation(angle):
 
 def gate(state, matrix, target, controls=()):
     """`state` has an axis for each qubit."""
-    turned = np.moveaxis(np.tensordot(matrix, state, (1, target)), 0, target)
-    return np.where(np.indices(state.shape)[list(controls)].all(axis=0), turned, state)
+    where = tuple(slice(1, 2) if axis in controls else slice(2) for axis in range(state.ndim))
+    after = state.copy()
+    after[where] = np.moveaxis(np.tensordot(matrix, state[where], (1, target)), 0, target)
+    return after
 
 
 def terms(controls, degree):

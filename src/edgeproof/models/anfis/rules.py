@@ -11,6 +11,7 @@ from sklearn.utils import check_array
 from edgeproof.arrays import Floats, Ints, compiled
 from edgeproof.errors import InputError
 from edgeproof.models.scaling import Scale
+from edgeproof.series import exp
 
 MOST_RULES = 1_024
 MOST_CLUSTERS = 32
@@ -123,16 +124,22 @@ def _squared_distances(points: Floats, row: int, distances: Floats) -> None:
 
 
 @compiled
+def _influences(distances: Floats, steepness: float, shares: Floats) -> None:
+    for other in range(len(distances)):
+        shares[other] = exp(max(-steepness * distances[other], -700.0))
+
+
+@compiled
 def _subtract(points: Floats) -> Ints:
     """The centres' indices. `points` has shape (inputs, rows), in radii."""
     rows = points.shape[1]
-    potentials, distances = np.ones(rows), np.empty(rows)
+    potentials, distances, shares = np.ones(rows), np.empty(rows), np.empty(rows)
     for row in range(rows):
         _squared_distances(points, row, distances[:row])
+        _influences(distances[:row], 4.0, shares)
+        potentials[row] += shares[:row].sum()
         for other in range(row):
-            share = math.exp(-4 * distances[other])
-            potentials[row] += share
-            potentials[other] += share
+            potentials[other] += shares[other]
 
     first = potentials.max()
     nearest = np.full(rows, np.inf)
@@ -148,7 +155,8 @@ def _subtract(points: Floats) -> Ints:
         centres[found] = row
         found += 1
         _squared_distances(points, row, distances)
+        _influences(distances, 4 / SQUASH**2, shares)
         for other in range(rows):
-            potentials[other] -= peak * math.exp(-4 * distances[other] / SQUASH**2)
+            potentials[other] -= peak * shares[other]
             nearest[other] = min(nearest[other], distances[other])
     return centres[:found]
