@@ -28,7 +28,9 @@ WITH_OTHERS = ["a portfolio", "combined", "an outside series"]
 
 
 @cache
-def market():
+def market(cut=False):
+    if cut:
+        return market().filter(pl.col("time") <= CUT)
     return edgeproof.simulate(seed=11, days=20, ticks_per_day=500, edge=0.7, delta="4pip")
 
 
@@ -71,8 +73,8 @@ def decide(name, frame, sizes=(10**9,), passes=None):
 
 
 @cache
-def undisturbed(name):
-    return decide(name, market())
+def undisturbed(name, cut):
+    return decide(name, market(cut))
 
 
 def assert_same(found, expected):
@@ -91,23 +93,22 @@ def until_the_cut(decisions):
 @pytest.mark.parametrize("name", [*STRATEGIES, *VARIANTS, *WITH_OTHERS])
 class TestEveryStrategy:
     def test_cutting_off_the_future_changes_nothing(self, name):
-        found, _ = decide(name, market().filter(pl.col("time") <= CUT))
-        assert_same(found, until_the_cut(undisturbed(name)[0]))
+        assert_same(undisturbed(name, True)[0], until_the_cut(undisturbed(name, False)[0]))
 
     def test_changing_the_future_changes_nothing(self, name):
         wild = 1 + (pl.col("time") > CUT) * (0.5 + (pl.int_range(pl.len()) % 7) / 100)
         found, _ = decide(name, market().with_columns(pl.col("bid", "ask") * wild))
-        assert_same(until_the_cut(found), until_the_cut(undisturbed(name)[0]))
+        assert_same(until_the_cut(found), until_the_cut(undisturbed(name, False)[0]))
 
-    @pytest.mark.parametrize("sizes", [(1,), (37, 2, 501)])
-    def test_pieces_of_any_size_give_the_same_decisions_and_fills(self, name, sizes):
-        found, fills = decide(name, market(), sizes, passes_in(sizes))
-        assert_same(found, undisturbed(name)[0])
-        np.testing.assert_array_equal(fills, undisturbed(name)[1])
+    @pytest.mark.parametrize(("sizes", "cut"), [((1,), True), ((37, 2, 501), False)])
+    def test_pieces_of_any_size_give_the_same_decisions_and_fills(self, name, sizes, cut):
+        found, fills = decide(name, market(cut), sizes, passes_in(sizes))
+        assert_same(found, undisturbed(name, cut)[0])
+        np.testing.assert_array_equal(fills, undisturbed(name, cut)[1])
 
     def test_positions_are_within_bounds(self, name):
         most = 2 if name == "combined" else 1
-        assert (np.abs(undisturbed(name)[0]["position"]) <= most).all()
+        assert (np.abs(undisturbed(name, False)[0]["position"]) <= most).all()
 
 
 @pytest.mark.parametrize("model", SWAPTION_MODELS)

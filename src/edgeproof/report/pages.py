@@ -24,7 +24,11 @@ def _templates() -> Environment:
     )
 
 
+@cache
+def _plotly() -> Markup:
+    return Markup((files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"))
+
+
 def render(template: str, **values: object) -> str:
-    plotly = (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8")
     page = _templates().get_template(template)
-    return page.render(plotly=Markup(plotly), version=__version__, **values)
+    return page.render(plotly=_plotly(), version=__version__, **values)
