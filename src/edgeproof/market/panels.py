@@ -171,7 +171,8 @@ def _sheets(data: Any, options: ReadOptions) -> Iterator[tuple[str | None, RawTa
     for named in named_sources(data, options):
         for origin in named.data_sources:
             if not isinstance(origin, Path):
-                yield named.name, FrameTable("the frame", origin.lazy(), "data"), named.options
+                table = FrameTable(named.name or "the frame", origin.lazy(), "data")
+                yield named.name, table, named.options
             elif origin.suffix.lower() == ".bi5":
                 raise InputError(f"Make bars of {origin} first, with edgeproof convert `bars=1h`.")
             else:
