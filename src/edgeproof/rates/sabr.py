@@ -82,7 +82,7 @@ def expansion(
     if beta == 0:
         for i in range(count):
             z[i] = nu[i] / alpha[i] * (forward[i] - strike[i])
-            found[i] = alpha[i] * (1 + (2 - 3 * rho[i] ** 2) * nu[i] ** 2 / 24 * expiry[i])
+            found[i] = alpha[i] * (1 + _growth(beta, alpha[i], rho[i], nu[i]) * expiry[i])
     else:
         distance, local = np.empty(count), np.empty(count)
         for i in range(count):
