@@ -1,6 +1,8 @@
 """Time and memory grow no faster than the job. These count work, and time nothing."""
 
 import gc
+import pickle
+import shutil
 import tracemalloc
 
 import numpy as np
@@ -12,9 +14,10 @@ from polars.testing import assert_frame_equal
 import edgeproof
 from edgeproof.evaluation.bootstrap import Bootstrap, Hypothesis
 from edgeproof.market.reading.raw_tables import TextTable
-from edgeproof.study import quoted_batches
+from edgeproof.study import quoted_batches, snapshots
 from edgeproof.study.trial_tables import packed, unpacked
 from markets import echoing
+from memory import peak_bytes
 
 RULES = """
 import os, sys, time
@@ -71,6 +74,28 @@ def test_a_grid_of_spreads_lets_go_of_each_pass(tmp_path, monkeypatch):
         tracemalloc.stop()
         gc.enable()
     assert max(seen[-4:]) < max(seen[4:8]) + 1_000_000
+
+
+@pytest.mark.parametrize("windows", [False, True])
+def test_a_result_leaves_its_large_files_on_the_disk_and_yet_outlives_them(
+    tmp_path, monkeypatch, windows
+):
+    monkeypatch.setattr(snapshots, "_MOST_BYTES_IN_MEMORY", 1000)
+    monkeypatch.setattr(snapshots, "_OPEN_FILES_CAN_BE_REPLACED", not windows)
+    bars, out = echoing(3000), tmp_path / "study"
+    edgeproof.run(bars, "last-move", spread=0, out=out)
+    trades, report = (
+        pl.read_parquet(out / "trades.parquet"),
+        (out / "report.html").read_text("utf-8"),
+    )
+    assert peak_bytes(lambda: edgeproof.load(out)) < len(report) / 2
+
+    study = edgeproof.load(out)
+    edgeproof.run(bars, "last-move", spread="1bp", out=out)
+    shutil.rmtree(out)
+    for result in (study, pickle.loads(pickle.dumps(study))):
+        assert_frame_equal(result.trades, trades)
+        assert result.report == report
 
 
 def test_a_file_of_many_symbols_is_read_no_more_often_than_one_of_two(tmp_path, monkeypatch):

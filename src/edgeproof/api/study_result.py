@@ -13,6 +13,7 @@ from edgeproof.report.study_terminal import ranking_view, study_view
 from edgeproof.study.folder import StudyFolder, result_of
 from edgeproof.study.judging import JudgedTrial
 from edgeproof.study.results import TrialResult
+from edgeproof.study.snapshots import Snapshot
 from edgeproof.study.swaptions.recommendations import (
     Recommender,
     ranked_trades,
@@ -41,11 +42,8 @@ class StudyResult(Result):
         self.path: Path | None = folder.path
         self.trials = folder.finished_rows()
         self.notices, self._asked = list(notices), asked
-        # Held compressed until asked for, so that a later run can't change them under us.
         self._files = {
-            name: (folder.path / name).read_bytes()
-            for name in _FILES
-            if (folder.path / name).exists()
+            name: Snapshot(folder.path / name) for name in _FILES if (folder.path / name).exists()
         }
         self._judged = [trial.result for trial in trials]
         if not trials and any(row.get("book") for row in self.trials):
@@ -62,7 +60,7 @@ class StudyResult(Result):
             raise InputError(
                 f"{name} is missing from {self.path}. Run its study.toml to write it again."
             )
-        return self._files[name]
+        return self._files[name].read()
 
     @cached_property
     def results(self) -> list[TrialResult]:
