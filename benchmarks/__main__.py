@@ -17,6 +17,7 @@ BENCHMARKS = (
     "books",
     "accounts",
     "soak",
+    "limits",
     "anfis",
     "fills",
     "reading",

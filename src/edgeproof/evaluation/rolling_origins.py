@@ -80,19 +80,17 @@ def compare_forecasts(
         moves = np.diff(future, axis=1, prepend=paths[cases, :1])
         return measures.binned(moves, edges[cases, None])
 
+    def scored(model: PathModel, case: int) -> Floats:
+        """Only these are kept of each origin's many quantiles, which would fill the memory."""
+        quantiles = finite(model.forecast(levels[: origins[case] + 1], steps, _QUANTILES, _PATHS))
+        values, outcome = to_values(quantiles) / units[case], truth[case]
+        crps, covered = measures.crps(outcome, values[3:]), measures.covered(outcome, *values[1:3])
+        return np.array([values[0], quantiles[0], crps, covered])
+
     def answer(make: Callable[[], PathModel], cases: Ints) -> Answers:
         model = make().fit(levels[: origins[cases[0]] + 1])
-        pasts = (levels[: at + 1] for at in origins[cases])
-        forecasts = [model.forecast(past, steps, _QUANTILES, _PATHS) for past in pasts]
-        quantiles = finite(np.stack(forecasts, axis=1))
-        values = to_values(quantiles) / units[cases]
-        return Answers(
-            values[0],
-            bins_of(quantiles[0], cases),
-            model.n_parameters_,
-            measures.crps(truth[cases], values[3:]),
-            measures.covered(truth[cases], *values[1:3]),
-        )
+        central, medians, crps, covered = np.stack([scored(model, one) for one in cases], axis=1)
+        return Answers(central, bins_of(medians, cases), model.n_parameters_, crps, covered)
 
     order = np.arange(len(origins))
     contest = Contest(

@@ -9,11 +9,12 @@ from sklearn.base import clone
 from statsmodels.tsa.api import VAR as PeerVAR
 
 from edgeproof.errors import InputError
-from edgeproof.models.generative import MODELS, lstm
+from edgeproof.models.generative import MODELS, lstm, var
 from edgeproof.models.generative.linear import Linear
 from edgeproof.models.generative.naive import Naive
 from edgeproof.models.generative.neighbours import Neighbours
 from edgeproof.models.generative.var import VAR
+from memory import peak_bytes
 
 RIVALS = ["naive", "var", "lstm"]
 
@@ -27,7 +28,8 @@ def planted(seed, dates=800, lag=2):
 
 
 @pytest.mark.parametrize("lag", [1, 3, 12, 45])
-def test_var_agrees_with_statsmodels(lag):
+def test_var_agrees_with_statsmodels(lag, monkeypatch):
+    monkeypatch.setattr(var, "_CELLS_AT_ONCE", 20_000)  # so that it works in pieces
     levels = planted(lag, 1300, lag)
     changes = np.diff(levels, axis=0)
     model, peer = VAR(volatility=False).fit(levels), PeerVAR(changes).fit(maxlags=50, ic="aic")
@@ -62,6 +64,21 @@ def test_var_fill_is_the_gaussian_conditional_mean():
     surprise = np.linalg.solve(covariance[seen][:, seen], (cells - mean)[seen])
     expected = (mean + covariance[:, seen] @ surprise).reshape(steps, 2)
     np.testing.assert_allclose(filled[1:-3], expected[:-3], rtol=1e-6, atol=1e-9)
+
+
+def test_var_needs_memory_for_its_history_and_not_for_every_lag_or_pair_of_series(monkeypatch):
+    monkeypatch.setattr(var, "_CELLS_AT_ONCE", 50_000)
+    levels = np.random.default_rng(0).normal(size=(8000, 20)).cumsum(axis=0)
+    levels[100:-100:500, 3] = np.nan
+    assert peak_bytes(lambda: VAR(max_lags=10).fill(levels)) < 15 * levels.nbytes
+
+
+@pytest.mark.parametrize("model", [Naive(), VAR(max_lags=1)])
+def test_bands_need_little_more_memory_than_their_paths_and_the_shocks(model):
+    levels = np.random.default_rng(0).normal(size=(400, 20)).cumsum(axis=0)
+    model.fit(levels).forecast(levels, 2, [0.5], 10)
+    paths = 500 * 100 * 20 * 8
+    assert peak_bytes(lambda: model.forecast(levels, 100, [0.05, 0.95], 500)) < 2.5 * paths
 
 
 def test_var_takes_constant_and_collinear_series():

@@ -8,7 +8,7 @@ from jax import Array
 
 from edgeproof.arrays import Floats
 from edgeproof.errors import InputError
-from edgeproof.models.generative.paths import PathModel, dealt
+from edgeproof.models.generative.paths import PathModel, dealt, following
 from edgeproof.models.generative.protocol import (
     latest_changes,
     whole_changes,
@@ -116,12 +116,13 @@ class StackedLSTM(PathModel):
 
     def _draw(self, past: Floats, steps: int, paths: int, random: np.random.Generator) -> Floats:
         start = self._standardised(latest_changes(past, self.window, self.mean_))
-        shocks = dealt(self.residuals_, steps, paths, random)
-        changes = np.concatenate([np.broadcast_to(start, (paths, *start.shape)), shocks], axis=1)
+        changes = following(start, dealt(self.residuals_, steps, paths, random))
         for step in range(steps):
             windows = changes[:, step : step + self.window]
             changes[:, step + self.window] += apply(_predict, self.net_, windows)
-        return np.asarray(changes[:, self.window :] * self.spread_ + self.mean_)
+        changes *= self.spread_
+        changes += self.mean_
+        return changes[:, self.window :]
 
     def _standardised(self, centred: Floats) -> Floats:
         return np.asarray(centred / np.where(self.spread_ > 0, self.spread_, np.inf))

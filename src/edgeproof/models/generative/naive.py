@@ -37,7 +37,6 @@ class Naive(PathModel):
             self._drawn = dealt(self.changes_, steps, paths, random)
         return self._drawn
 
-    def _moves_for_bands(self, history: Floats, steps: int, paths: int) -> Floats:
+    def _for_bands(self, moves: Floats) -> Floats:
         """With every walk's mirror image, the median is exactly no change."""
-        moves = self._moves(history, steps, paths).T
-        return np.concatenate([moves, -moves], axis=-1).T
+        return np.concatenate([moves, -moves], axis=-1)

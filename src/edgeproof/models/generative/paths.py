@@ -41,7 +41,7 @@ class PathModel(BaseEstimator, ABC):
 
     def sample(self, history: Floats, steps: int, paths: int) -> Floats:
         """Shape (paths, steps, series): joint future levels after `history`'s whole last row."""
-        return np.asarray(self._moves(history, steps, paths) + as_table(history)[-1])
+        return np.asarray(self._moves(history, steps, paths).T + as_table(history)[-1])
 
     def forecast(
         self, history: Floats, steps: int, quantiles: Quantiles, paths: int = FORECAST_PATHS
@@ -50,15 +50,13 @@ class PathModel(BaseEstimator, ABC):
         chances = np.asarray(quantiles, dtype=float)
         if not ((chances >= 0) & (chances <= 1)).all():
             raise InputError(f"Give quantiles from 0 to 1, not {chances.tolist()}.")
-        # One sort serves every quantile, and is several times as fast as numpy.quantile.
-        moves = np.sort(self._moves_for_bands(history, steps, paths).T).T
-        places = chances * (len(moves) - 1)
-        below, above = moves[np.floor(places).astype(int)], moves[np.ceil(places).astype(int)]
-        between = below + (places % 1)[..., None, None] * (above - below)
-        return np.asarray(between + as_table(history)[-1])
+        between = [
+            _quantiles(self._for_bands(own), chances) for own in self._moves(history, steps, paths)
+        ]
+        return np.asarray(np.stack(between, axis=-1) + as_table(history)[-1])
 
     def _moves(self, history: Floats, steps: int, paths: int) -> Floats:
-        """How far each path has gone from the last row, at each step."""
+        """Shape (series, steps, paths): how far each path has gone from the last row."""
         history = as_table(history)
         if history.shape[1] != self.n_features_in_:
             raise InputError(f"The history must have the {self.n_features_in_} series of the fit.")
@@ -69,13 +67,16 @@ class PathModel(BaseEstimator, ABC):
         past, random = np.diff(history, axis=0), np.random.default_rng(self.random_state)
         if self.volatility_:
             past, state = self.volatility_.scale(past)
-            changes = self.volatility_.carry(state, self._draw(past, steps, paths, random))
+            moves = self.volatility_.carry(state, self._draw(past, steps, paths, random)).T
         else:
-            changes = self._draw(past, steps, paths, random)
-        return np.cumsum(changes.T, axis=1).T
+            moves = self._draw(past, steps, paths, random).T.copy()
+        for own in moves:
+            np.cumsum(own, axis=0, out=own)
+        return moves
 
-    def _moves_for_bands(self, history: Floats, steps: int, paths: int) -> Floats:
-        return self._moves(history, steps, paths)
+    def _for_bands(self, moves: Floats) -> Floats:
+        """Shape (steps, paths): those of one series' moves that its quantiles are read from."""
+        return moves
 
     @abstractmethod
     def _learn(self, changes: Floats) -> None:
@@ -84,6 +85,19 @@ class PathModel(BaseEstimator, ABC):
     @abstractmethod
     def _draw(self, past: Floats, steps: int, paths: int, random: np.random.Generator) -> Floats:
         """Shape (paths, steps, series): changes that may follow those in `past`."""
+
+
+def _quantiles(moves: Floats, chances: Floats) -> Floats:
+    """Shape (chances, steps). One sort serves them all, several times as fast as numpy.quantile."""
+    ranked = np.sort(moves).T
+    places = chances * (len(ranked) - 1)
+    below, above = ranked[np.floor(places).astype(int)], ranked[np.ceil(places).astype(int)]
+    return np.asarray(below + (places % 1)[..., None] * (above - below))
+
+
+def following(start: Floats, shocks: Floats) -> Floats:
+    """Each path of `shocks`, after the changes in `start` (dates, series)."""
+    return np.concatenate([np.broadcast_to(start, (len(shocks), *start.shape)), shocks], axis=1)
 
 
 def dealt(rows: Floats, steps: int, paths: int, random: np.random.Generator) -> Floats:

@@ -1,12 +1,13 @@
 """A vector autoregression of the one-step changes."""
 
+from collections.abc import Iterator
+
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import spsolve
 
 from edgeproof.arrays import Floats, Ints
+from edgeproof.models.generative.least_shocks import corrections
 from edgeproof.models.generative.linear import interpolated
-from edgeproof.models.generative.paths import PathModel, dealt
+from edgeproof.models.generative.paths import PathModel, dealt, following
 from edgeproof.models.generative.protocol import (
     in_usual_steps,
     inner_gaps,
@@ -17,6 +18,8 @@ from edgeproof.models.generative.protocol import (
 from edgeproof.search.limits import check_count
 
 _ROWS_A_COEFFICIENT = 5
+_MOST_INPUTS = 1000
+_CELLS_AT_ONCE = 5_000_000
 _LEAST_VARIANCE = 1e-9
 """Of a mix of standardised changes. A mix that varies less is taken to be constant."""
 
@@ -34,6 +37,9 @@ class VAR(PathModel):
     be constant or collinear. `intercept_`, `coefficients_` (lags, to, from), `covariance_` and
     `residuals_` describe the changes less `mean_`, divided by `scale_`. A path's shocks are whole
     rows of the residuals, which keeps their tails and their dependence.
+
+    It tries up to `max_lags`, as far as lags times series stays within 1,000 and each coefficient
+    has five rows.
 
     Example:
         >>> levels = np.random.default_rng(0).normal(size=(300, 2)).cumsum(axis=0)
@@ -60,25 +66,31 @@ class VAR(PathModel):
         changes = (changes - self.mean_) / self.scale_
         components, depth = changes @ axes, whole_rows_before(changes)
         self.lags_ = _lags_by_aic(components, depth, self.max_lags) if width else 0
-        inputs, targets = _regression(components, depth, self.lags_)
-        solution = np.linalg.lstsq(inputs, targets)[0]
-        residuals = (targets - inputs @ solution) @ axes.T
+        inputs = 1 + self.lags_ * width
+        triangle, rows = _triangle(components, depth, self.lags_), np.sum(depth >= self.lags_)
+        least = np.finfo(float).eps * rows
+        solution = np.linalg.lstsq(triangle[:, :inputs], triangle[:, inputs:], least)[0]
+        errors = [
+            piece[:, inputs:] - piece[:, :inputs] @ solution
+            for piece in _regression(components, depth, self.lags_)
+        ]
         by_lag = solution[1:].reshape(self.lags_, width, width).swapaxes(1, 2)
         self.intercept_, self.coefficients_ = axes @ solution[0], axes @ by_lag @ axes.T
-        self.residuals_ = residuals * np.sqrt(len(inputs) / (len(inputs) - inputs.shape[1]))
-        self.covariance_ = self.residuals_.T @ self.residuals_ / len(inputs)
+        self.residuals_ = np.concatenate(errors) @ axes.T * np.sqrt(rows / (rows - inputs))
+        self.covariance_ = self.residuals_.T @ self.residuals_ / rows
         self.n_parameters_ = solution.size + width * (width + 1) // 2
         self.losses_ = np.empty(0)
 
     def _draw(self, past: Floats, steps: int, paths: int, random: np.random.Generator) -> Floats:
         start = latest_changes(past, self.lags_, self.mean_) / self.scale_
-        drive = self.intercept_ + dealt(self.residuals_, steps, paths, random)
-        changes = np.concatenate([np.broadcast_to(start, (paths, *start.shape)), drive], axis=1)
+        changes = following(start, dealt(self.intercept_ + self.residuals_, steps, paths, random))
         weights = self.coefficients_[::-1].swapaxes(1, 2).reshape(-1, len(self.mean_))
         for step in range(steps):
             window = changes[:, step : step + self.lags_].reshape(paths, len(weights))
             changes[:, step + self.lags_] += window @ weights
-        return np.asarray(changes[:, self.lags_ :] * self.scale_ + self.mean_)
+        changes *= self.scale_
+        changes += self.mean_
+        return changes[:, self.lags_ :]
 
     def fill(self, levels: Floats, times: Floats | None = None) -> Floats:
         """The mean of the missing cells given all the observed ones.
@@ -92,45 +104,47 @@ class VAR(PathModel):
         self._learn(np.diff(levels, axis=0) / roots)
         variances, axes = np.linalg.eigh(self.covariance_)
         whiten = (axes / np.sqrt(np.maximum(variances, _LEAST_VARIANCE))).T
-        to_shocks = sum(
-            sparse.kron(sparse.eye(dates - 1, k=-lag), whiten @ block, format="csr")
-            for lag, block in enumerate([np.eye(series), *-self.coefficients_])
-        )
-        to_changes = sparse.kron(
-            sparse.diags([-1 / roots[:, 0], 1 / roots[:, 0]], [0, 1], (dates - 1, dates)),
-            sparse.eye(series),
-            format="csc",
-        )
+        filters = whiten @ np.array([np.eye(series), *-self.coefficients_])
         missing, filled = np.isnan(levels), interpolated(levels, times)
         if missing.any():
             changes = (np.diff(filled, axis=0) / roots - self.mean_ * roots) / self.scale_
-            shocks = to_shocks @ changes.ravel() - np.tile(whiten @ self.intercept_, dates - 1)
-            effect = to_shocks @ to_changes[:, np.flatnonzero(missing)]
-            correction = spsolve((effect.T @ effect).tocsc(), effect.T @ shocks)
+            correction = corrections(
+                changes, missing, roots[:, 0], filters, whiten @ self.intercept_
+            )
             filled[missing] -= correction * self.scale_[np.nonzero(missing)[1]]
         return np.where(inner_gaps(levels), filled, levels)
 
 
-def _regression(components: Floats, depth: Ints, lags: int) -> tuple[Floats, Floats]:
-    rows = np.flatnonzero(depth >= lags)
-    lagged = [components[rows - lag] for lag in range(1, lags + 1)]
-    return np.hstack([np.ones((len(rows), 1)), *lagged]), components[rows]
+def _regression(components: Floats, depth: Ints, lags: int) -> Iterator[Floats]:
+    """Its rows in pieces. The columns are a constant, the lags, and then the targets."""
+    every = np.flatnonzero(depth >= lags)
+    pieces = len(every) * (lags + 1) * components.shape[1] // _CELLS_AT_ONCE + 1
+    for rows in np.array_split(every, pieces):
+        lagged = [components[rows - lag] for lag in (*range(1, lags + 1), 0)]
+        yield np.hstack([np.ones((len(rows), 1)), *lagged])
+
+
+def _triangle(components: Floats, depth: Ints, lags: int) -> Floats:
+    """The R of the regression's QR factorisation, which stands for all its rows."""
+    triangle = np.empty((0, 1 + (lags + 1) * components.shape[1]))
+    for piece in _regression(components, depth, lags):
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, piece]), mode="r"))
+    return triangle
 
 
 def _lags_by_aic(components: Floats, depth: Ints, limit: int) -> int:
     """Every order is scored on the same rows, and one QR factorisation serves them all."""
     width, most = components.shape[1], 0
-    while most < limit:
+    while most < min(limit, _MOST_INPUTS // width):
         needed = max(_ROWS_A_COEFFICIENT * (1 + (most + 1) * width), np.sum(depth >= 0) / 2)
         if np.sum(depth > most) < needed:
             break
         most += 1
-    inputs, targets = _regression(components, depth, most)
-    triangle = np.asarray(np.linalg.qr(np.hstack([inputs, targets]), mode="r"))
+    triangle, rows = _triangle(components, depth, most), np.sum(depth >= most)
     scores = []
     for lags in range(most + 1):
         unexplained = triangle[1 + lags * width :, -width:]
-        variances = np.linalg.eigvalsh(unexplained.T @ unexplained / len(inputs))
+        variances = np.linalg.eigvalsh(unexplained.T @ unexplained / rows)
         misfit = np.log(np.maximum(variances, _LEAST_VARIANCE)).sum()
-        scores.append(misfit + 2 * lags * width**2 / len(inputs))
+        scores.append(misfit + 2 * lags * width**2 / rows)
     return int(np.argmin(scores))

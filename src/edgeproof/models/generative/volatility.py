@@ -64,11 +64,12 @@ class Volatility:
         Each raises or lowers the volatility of those after it. None is larger than both the
         largest in training and ten deviations.
         """
-        changes = np.ascontiguousarray((scaled / self._units).T)
+        changes = np.divide(scaled.T, self._units[:, None, None], order="C")
         for at, own in enumerate(changes):
             largest = self._largest[at] / self._units[at]
             _carry(own, state[at], self.weights_[at], _RATES, self._excess[at], largest)
-        return np.asarray(changes.T * self._units)
+            own *= self._units[at]
+        return np.asarray(changes.T)
 
 
 def _best_weights(squares: Floats, first: float) -> Floats:
