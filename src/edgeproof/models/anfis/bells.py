@@ -18,8 +18,15 @@ def bell_grades(shares: Floats, bells: Floats) -> tuple[Floats, Floats]:
             centre, width, slope = bells[:, feature, bell]
             logs, grade = log_distances[feature, bell], grades[feature, bell]
             scale = 1 / width
+            # Short loops let the processor work on several rows' series at once.
             for row in range(rows):
-                logs[row] = log(min(max(abs(values[row] - centre) * scale, 1e-300), 1e300))
+                logs[row] = min(max(abs(values[row] - centre) * scale, 1e-300), 1e300)
             for row in range(rows):
-                grade[row] = 1 / (1 + exp(min(max(2 * slope * logs[row], -700.0), 700.0)))
+                logs[row] = log(logs[row])
+            for row in range(rows):
+                grade[row] = min(max(2 * slope * logs[row], -700.0), 700.0)
+            for row in range(rows):
+                grade[row] = exp(grade[row])
+            for row in range(rows):
+                grade[row] = 1 / (1 + grade[row])
     return log_distances, grades

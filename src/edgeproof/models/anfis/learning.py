@@ -75,12 +75,12 @@ def learn(
         epochs, step = 1, 0.0
     adaptive = AdaptiveStep(float(step))
     errors, checks, steps = [], [], []
+    by_bells, by_consequents = np.zeros(rules.bells.shape), np.zeros(consequents.shape)
     for epoch in range(epochs):
         firings = ForwardPass(rules, training)
         if solve and (epoch == 0 or way == "hybrid"):
             consequents = solve(firings)
 
-        by_bells, by_consequents = np.zeros(rules.bells.shape), np.zeros(consequents.shape)
         squared_error = 0.0
         for firing in firings:
             residuals = backward(rules, firing, consequents, by_bells)
@@ -101,12 +101,13 @@ def learn(
 def _descend(
     bells: Floats, consequents: Floats, by_bells: Floats, by_consequents: Floats, length: float
 ) -> None:
-    """Move both, in place, a distance of `length` against their gradient."""
+    """Move both, in place, a distance of `length` against their gradient, and clear that."""
     norm = math.sqrt((by_bells**2).sum() + (by_consequents**2).sum())
     if norm > 0:
         for part, floor in enumerate(FLOORS):
             np.maximum(bells[part] - length / norm * by_bells[part], floor, bells[part])
         consequents -= length / norm * by_consequents
+    by_bells[:], by_consequents[:] = 0.0, 0.0
 
 
 def _solver(

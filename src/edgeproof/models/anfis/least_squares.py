@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,10 +33,10 @@ class Primal:
     def __init__(self, rules: Rules, ridge: float) -> None:
         count, inputs = rules.table.shape
         is_grid = count == rules.bells.shape[2] ** inputs
-        rule_ids, self._rule_pairs = _distinct_pairs(rules.table[:, : inputs if is_grid else 1])
-        term_ids, self._term_pairs = _distinct_pairs(np.arange(inputs + 1)[:, None])
-        entries = rule_ids[:, None, :, None] * len(self._term_pairs) + term_ids[:, None, :]
-        self._entries = entries.reshape(count * (inputs + 1), -1).astype(np.uint32)
+        told_apart = rules.table[:, : inputs if is_grid else 1]
+        self._rule_pairs, self._term_pairs, self._entries = _layout(
+            tuple(map(tuple, told_apart.tolist())), inputs + 1
+        )
         self._shape, self._ridge = (count, inputs + 1), ridge
 
     def __call__(self, firings: Iterable[Firing]) -> Floats:
@@ -45,6 +46,20 @@ class Primal:
             _add_sums(strengths, terms, targets, self._rule_pairs, self._term_pairs, sums, moments)
         gram = _upper_half(sums.ravel(), self._entries)
         return _solve(gram, moments.ravel(), self._ridge).reshape(self._shape)
+
+
+@lru_cache(1)
+def _layout(
+    rules: tuple[tuple[int, ...], ...], terms: int
+) -> tuple[Ints, Ints, NDArray[np.uint32]]:
+    """The distinct pairs of rules and of terms, and each entry's place among their sums.
+
+    Every refit of a walk-forward has the same.
+    """
+    rule_ids, rule_pairs = _distinct_pairs(np.array(rules))
+    term_ids, term_pairs = _distinct_pairs(np.arange(terms)[:, None])
+    entries = rule_ids[:, None, :, None] * len(term_pairs) + term_ids[:, None, :]
+    return rule_pairs, term_pairs, entries.reshape(len(rules) * terms, -1).astype(np.uint32)
 
 
 def dual(firings: Iterable[Firing], ridge: float) -> Floats:
@@ -107,9 +122,9 @@ def _add_ridge(gram: Floats, ridge: float) -> None:
         gram[index, index] += ridge
 
 
-@compiled
-def _products(factors: Floats, pairs: Ints) -> Floats:
-    products = np.empty((len(pairs), factors.shape[1]))
+@inlined
+def _products(factors: Floats, pairs: Ints, room: Floats) -> Floats:
+    products = room[: len(pairs)]
     for pair in range(len(pairs)):
         first, second, product = factors[pairs[pair, 0]], factors[pairs[pair, 1]], products[pair]
         for row in range(len(product)):
@@ -127,10 +142,12 @@ def _add_sums(
     sums: Floats,
     moments: Floats,
 ) -> None:
+    of_terms = np.empty((min(len(term_pairs), PAIRS_AT_ONCE), len(targets)))
+    of_rules = np.empty((4, len(targets)))
     for first in range(0, len(term_pairs), PAIRS_AT_ONCE):
-        term_products = _products(terms, term_pairs[first : first + PAIRS_AT_ONCE])
+        term_products = _products(terms, term_pairs[first : first + PAIRS_AT_ONCE], of_terms)
         for start in range(0, len(rule_pairs), 4):
-            rule_products = _products(strengths, rule_pairs[start : start + 4])
+            rule_products = _products(strengths, rule_pairs[start : start + 4], of_rules)
             _add_dots(rule_products, term_products, sums[start:, first:])
     weighted = np.empty(terms.shape)
     for term in range(len(terms)):

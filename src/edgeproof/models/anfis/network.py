@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Ints, compiled, vectorised
+from edgeproof.arrays import Floats, Ints, compiled, inlined, vectorised
 from edgeproof.models.anfis.bells import bell_grades
 from edgeproof.models.anfis.rules import Rules
 
@@ -85,25 +85,37 @@ def consequent_gradient(firing: Firing, residuals: Floats) -> Floats:
     return firing.strengths @ (firing.block.terms * residuals).T
 
 
+@inlined
+def _shared_bells(table: Ints, rule: int) -> int:
+    """How many of a rule's first bells are those of the rule before, short of the last.
+
+    Neighbours in a grid differ only in their last bells, so they share the work on the others.
+    """
+    shared = 0
+    while 0 < rule < len(table) and shared < table.shape[1] - 1:
+        if table[rule, shared] != table[rule - 1, shared]:
+            break
+        shared += 1
+    return shared
+
+
 @compiled
 def _fire(shares: Floats, bells: Floats, table: Ints) -> tuple[Floats, Floats, Floats]:
     log_distances, grades = bell_grades(shares, bells)
     inputs, rows = shares.shape
     strengths, totals = np.empty((len(table), rows)), np.zeros(rows)
-    # Neighbours in a grid ask for the same first bells, so they share those products.
-    products = np.ones((inputs, rows))
+    products = np.empty((inputs, rows))
+    products[0] = 1.0
     for rule in range(len(table)):
-        shared = 0
-        while rule and shared < inputs - 1 and table[rule, shared] == table[rule - 1, shared]:
-            shared += 1
-        for feature in range(shared, inputs):
+        for feature in range(_shared_bells(table, rule), inputs - 1):
             grade, before = grades[feature, table[rule, feature]], products[feature]
-            product = products[feature + 1] if feature < inputs - 1 else strengths[rule]
+            product = products[feature + 1]
             for row in range(rows):
                 product[row] = before[row] * grade[row]
-        strength = strengths[rule]
+        grade, before, strength = grades[-1, table[rule, -1]], products[-1], strengths[rule]
         for row in range(rows):
-            totals[row] += strength[row]
+            strength[row] = own = before[row] * grade[row]
+            totals[row] += own
     for row in range(rows):
         if totals[row] < FAINT:
             totals[row] = _fire_in_log_space(log_distances, bells[2], table, row, strengths)
@@ -170,15 +182,20 @@ def _backward(
     residuals = output - targets
 
     # The error's derivative by a rule's log strength is also its share of that by each log grade.
-    by_log_grade = np.zeros((inputs, count, rows))
+    by_log_grade, pulls = np.zeros((inputs, count, rows)), np.zeros(rows)
     for rule in range(len(table)):
-        strength, pull = strengths[rule], proposals[rule]
+        strength, proposal = strengths[rule], proposals[rule]
+        total = by_log_grade[-1, table[rule, -1]]
         for row in range(rows):
-            pull[row] = residuals[row] * strength[row] * (pull[row] - output[row])
-        for feature in range(inputs):
-            total = by_log_grade[feature, table[rule, feature]]
-            for row in range(rows):
-                total[row] += pull[row]
+            own = residuals[row] * strength[row] * (proposal[row] - output[row])
+            total[row] += own
+            pulls[row] += own
+        if _shared_bells(table, rule + 1) < inputs - 1:
+            for feature in range(inputs - 1):
+                total = by_log_grade[feature, table[rule, feature]]
+                for row in range(rows):
+                    total[row] += pulls[row]
+            pulls[:] = 0.0
 
     for feature in range(inputs):
         values = shares[feature]
