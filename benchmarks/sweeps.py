@@ -4,12 +4,12 @@ Both sides are held to one core. Ours audits, judges, and writes its folder and 
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import product
 from multiprocessing import get_context
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
 import pandas as pd
@@ -39,11 +39,34 @@ def random_bars(count: int, every: timedelta, seed: int = 0) -> pl.DataFrame:
     return pl.DataFrame({"time": times} | {k: v.round(4) for k, v in prices.items()})
 
 
-def ours(bars: pl.DataFrame, rule) -> None:
-    with TemporaryDirectory() as folder:
-        grid = edgeproof.grid(rule, fast=FAST, slow=SLOW)
-        study = edgeproof.run({"BUND": bars}, grid, spread="1bp", start=0, jobs=1, out=folder)
-        assert study.summary["sharpe"].count() == len(FAST) * len(SLOW)
+def ours(bars: pl.DataFrame, rule, home: str) -> None:
+    grid, folder = edgeproof.grid(rule, fast=FAST, slow=SLOW), mkdtemp(dir=home)
+    study = edgeproof.run({"BUND": bars}, grid, spread="1bp", start=0, jobs=1, out=folder)
+    assert study.summary["sharpe"].count() == len(FAST) * len(SLOW)
+
+
+def least(bars: pl.DataFrame, home: str) -> Callable[[], None]:
+    """A job with none of edgeproof in it: the calls of the rule that a sweep makes, on as many
+    bars, and Polars writing each trial's times and positions."""
+    calls = []
+
+    def noted(seen, fast, slow):
+        calls.append((len(seen), fast, slow))
+        return cross(seen, fast, slow)
+
+    ours(bars, noted, home)
+
+    def job() -> None:
+        whole = {}
+        for rows, fast, slow in calls:
+            positions = cross(bars.head(rows), fast, slow)
+            if rows == len(bars):
+                whole[fast, slow] = pl.DataFrame([bars["time"], positions])
+        pl.concat(whole.values()).write_parquet(
+            f"{home}/least.parquet", statistics=False, row_group_size=10**6, data_page_size=10**7
+        )
+
+    return job
 
 
 def theirs(bars: pl.DataFrame, batch: int) -> None:
@@ -88,8 +111,13 @@ def _both_sizes() -> list[Result]:
 def _side_by_side(
     what: str, bars: pl.DataFrame, batches: tuple[int, ...], goal: int
 ) -> Iterator[Result]:
-    jobs = [partial(ours, bars, cross), partial(ours, bars, pandas_cross)]
-    polars, pandas, *peers = fastest(*jobs, *(partial(theirs, bars, n) for n in batches), rounds=2)
-    for name, seconds, least in (("Polars", polars, goal), ("pandas", pandas, 1)):
+    with TemporaryDirectory() as home:
+        jobs = [partial(ours, bars, rule, home) for rule in (cross, pandas_cross)]
+        jobs += [least(bars, home), *(partial(theirs, bars, batch) for batch in batches)]
+        polars, pandas, floor, *peers = fastest(*jobs, rounds=2)
+    for name, seconds, target in (("Polars", polars, goal), ("pandas", pandas, 1)):
         detail = f"{seconds:.1f} s against {min(peers):.1f} s"
-        yield Result(f"{what}, {name}, times as fast", min(peers) / seconds, detail, at_least=least)
+        yield Result(
+            f"{what}, {name}, times as fast", min(peers) / seconds, detail, at_least=target
+        )
+    yield Result(f"{what}, the rule and Polars alone", min(peers) / floor, f"{floor:.2f} s")

@@ -7,7 +7,7 @@ from scipy import stats
 
 import edgeproof
 from edgeproof import InputError
-from edgeproof.evaluation.bond_measures import ideal_profit_ratio, sign_ratios
+from edgeproof.evaluation.bond_measures import ideal_profit_ratios, sign_ratios
 from edgeproof.evaluation.metrics import direction_figures
 from edgeproof.market.customer_costs import customer_cost
 from edgeproof.rates.nelson_siegel import expected_returns, nelson_siegel_yields
@@ -40,7 +40,7 @@ def test_the_macd_adjustment_gives_a_coin_three_quarters():
     found = sign_ratios(positions, outcomes, np.array([1.0, 1, -1, -1, 1, 1]))
     assert (found.sign_ratio, found.adjusted_sign_ratio) == (0.75, 0.875)
     assert found.coin_adjusted_sign_ratio == 0.75
-    assert ideal_profit_ratio(np.array([1, 1, -1, -1, 1, 1]), outcomes, less=2) == 0.5
+    assert ideal_profit_ratios(np.array([1, 1, -1, -1, 1, 1]), outcomes, 2) == (0.5,)
 
 
 def test_nelson_siegel_recovers_a_curve_with_gaps():

@@ -243,7 +243,8 @@ def _luckiest(gains: Floats, times: Ints) -> Ints:
 
     A peek that is worth anything makes right calls, even if it happens only once a day.
     """
-    chosen = [np.argsort(-gains, kind="stable")[:4]]
+    best = np.flatnonzero(gains >= np.sort(gains)[-4:].min(initial=np.inf))
+    chosen = [best[np.argsort(-gains[best], kind="stable")[:4]]]
     for period in (HOUR, DAY, WEEK):
         _, slots = np.unique(times[:-1] % period, return_inverse=True)
         score = np.bincount(slots, np.sign(gains)) / np.sqrt(np.bincount(slots, gains != 0) + 1)

@@ -61,12 +61,14 @@ def sign_ratios(positions: Floats, outcomes: Floats, macd: Floats) -> BondFigure
     )
 
 
-def ideal_profit_ratio(positions: Floats, outcomes: Floats, less: float = 0.0) -> float | None:
-    """Eqs. 26 to 28 and 31: the calls' return, `less` something, over that of perfect foresight."""
-    if not positions.any():
-        return None
+def ideal_profit_ratios(
+    positions: Floats, outcomes: Floats, *less: float
+) -> tuple[float | None, ...]:
+    """Eqs. 26 to 28 and 31: the calls' return, `less` each sum, over that of perfect foresight."""
     known = zero_where_missing(outcomes)
-    return ratio(dot(positions, known) - less, np.abs(known, out=known).sum())
+    made = dot(positions, known)
+    ideal = np.abs(known, out=known).sum() if made or positions.any() else 0
+    return tuple(ratio(made - amount, ideal) for amount in less)
 
 
 def bond_figures(
@@ -79,10 +81,9 @@ def bond_figures(
 ) -> BondFigures:
     """`bars`, `outcomes` and `macd` go with the `positions`."""
     costs = returns.gross - returns.net
+    gross, net = ideal_profit_ratios(positions, outcomes, 0, costs.sum())
     figures = replace(
-        sign_ratios(positions, outcomes, macd),
-        ideal_profit_ratio=ideal_profit_ratio(positions, outcomes),
-        net_ideal_profit_ratio=ideal_profit_ratio(positions, outcomes, costs.sum()),
+        sign_ratios(positions, outcomes, macd), ideal_profit_ratio=gross, net_ideal_profit_ratio=net
     )
     if recording.terms.curves is None or recording.calendar.instrument.is_yield:
         return figures
@@ -91,11 +92,8 @@ def bond_figures(
     closes = np.append(bars["time"][1:] - 1, 0)[: len(outcomes)]
     counted = np.isin(recording.calendar.days(closes), returns.days[covered])
     less = costs[covered].sum() + expected[covered].sum()
-    return replace(
-        figures,
-        curve_ideal_profit_ratio=ideal_profit_ratio(positions[counted], outcomes[counted], less),
-        curve_days=int(covered.sum()),
-    )
+    (over_curve,) = ideal_profit_ratios(positions[counted], outcomes[counted], less)
+    return replace(figures, curve_ideal_profit_ratio=over_curve, curve_days=int(covered.sum()))
 
 
 def _expected_returns(recording: Recording) -> Floats:

@@ -167,7 +167,9 @@ class _Desk:
         self._valuation: Valuation | None = None
         self.profit = 0.0
 
-    def feed(self, decisions: Records, recording: Recording, *, final: bool) -> Holding:
+    def feed(
+        self, decisions: Records, changes: Ints, recording: Recording, *, final: bool
+    ) -> Holding:
         dealing, opening = self._dealing, self._ledger.book.copy()
         valuation = Valuation.of(recording, dealing.start, dealing.currency, self._valuation)
         self._valuation = valuation if len(valuation.quotes) else self._valuation
@@ -179,7 +181,7 @@ class _Desk:
             fills = valuation.with_interest(fills)
             rows = marks.rows_of(fills)
         else:
-            fills, rows, positions = self._orders.feed(decisions, valuation)
+            fills, rows, positions = self._orders.feed(decisions.take(changes), valuation)
         ended = False
         if final and len(marks.quotes):
             # A position taken at the very last quote would only pay a spread.
@@ -227,6 +229,8 @@ class QuoteExecution:
 
     def feed(self, targets: Targets, market: Market, *, final: bool) -> dict[str, Holding]:
         return {
-            name: desk.feed(targets.decisions[name], market[name], final=final)
+            name: desk.feed(
+                targets.decisions[name], targets.changes[name], market[name], final=final
+            )
             for name, desk in self._desks.items()
         }

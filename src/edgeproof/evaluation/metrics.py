@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
+import polars as pl
 
 from edgeproof.arrays import Floats, Ints, Records, dot
 from edgeproof.evaluation.figures import figure
@@ -71,9 +72,10 @@ def drawdowns(returns: Floats) -> Floats:
 
 def rolling_sharpe(returns: Floats, window: int) -> Floats:
     """Of one period, for each full window. NaN where the returns do not vary."""
-    windows = np.lib.stride_tricks.sliding_window_view(returns, window)
-    deviations = windows.std(axis=1, ddof=1)
-    return np.asarray(windows.mean(axis=1) / np.where(deviations > 1e-12, deviations, np.nan))
+    series = pl.Series(returns)
+    means, deviations = series.rolling_mean(window), series.rolling_std(window)
+    varied = series.rolling_max(window) - series.rolling_min(window) > 1e-12
+    return (means / deviations).set(~varied, None).to_numpy()[window - 1 :]
 
 
 def longest_drawdown(depths: Floats, days: Ints) -> int:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from edgeproof.arrays import Records
+from edgeproof.arrays import Ints, Records, run_starts
 from edgeproof.evaluation.audit import Probe
 from edgeproof.evaluation.schedule import Schedule
 from edgeproof.evaluation.strategy import ClockSetting, Decider, Reads, Strategy
@@ -22,6 +23,21 @@ class Targets:
 
     def __len__(self) -> int:
         return sum(map(len, self.decisions.values()))
+
+    @cached_property
+    def changes(self) -> dict[str, Ints]:
+        """The first row, and those that differ from the one before in more than their time."""
+        return {name: _changes(decisions) for name, decisions in self.decisions.items()}
+
+
+def _changes(decisions: Records) -> Ints:
+    """Bit for bit, so that what is missing equals itself."""
+    cells, width = np.ascontiguousarray(decisions).view(np.int64), decisions.itemsize // 8
+    differs = np.ones(len(cells), dtype=bool)
+    np.not_equal(cells[width:], cells[:-width], out=differs[width:])
+    differs[::width] = False
+    rows = np.flatnonzero(differs) // width
+    return rows[run_starts(rows)]
 
 
 class Known(Protocol):

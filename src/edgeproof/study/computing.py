@@ -22,7 +22,7 @@ from edgeproof.market.zones import as_moment
 from edgeproof.strategies.user.code import keeping_random_state
 from edgeproof.strategies.user.watching import Watch, watched
 from edgeproof.study.records import AuditDepth
-from edgeproof.study.results import Details, TrialResult, merged
+from edgeproof.study.results import Details, TrialResult, changed, merged
 from edgeproof.study.trial_tables import packed
 from edgeproof.study.trials import Trial
 
@@ -83,7 +83,7 @@ def unfinished(trial: Trial, market: Market, error: str | None = None) -> Outcom
         as_moment(time, zoned=names.zone is not None).isoformat() for time in (start, span[1])
     )
     settings = names.settings if names.book else names.settings | {"start": first}
-    result = replace(
+    result = changed(
         names,
         start=first,
         end=last,
@@ -95,9 +95,12 @@ def unfinished(trial: Trial, market: Market, error: str | None = None) -> Outcom
 
 
 def decisions_digest(targets: Targets) -> str:
+    """Of the rows that want something new, as the times between come from the data."""
     checksum = 0
-    for decisions in targets.decisions.values():
-        checksum = crc32(np.ascontiguousarray(decisions).view(np.uint8).data, checksum)
+    for name, decisions in targets.decisions.items():
+        rows = targets.changes[name]
+        for part in (rows, decisions.take(rows), decisions[-1:].copy()):
+            checksum = crc32(part.view(np.uint8).data, checksum)
     return f"{checksum:08x}{len(targets):08x}"
 
 
@@ -148,7 +151,7 @@ def _computed(task: Task, market: Market, advance: Advance | None) -> Outcome:
             )
     if found and found.finding:
         error = found.finding.describe(zoned=bare.result.zone is not None)
-        return replace(bare, result=replace(bare.result, verdict="looks-ahead", error=error))
+        return replace(bare, result=changed(bare.result, verdict="looks-ahead", error=error))
     findings = trial.findings(engine, market, bare.start, targets, postings)
     returns, remarks = findings.returns, []
     if returns is not None and not np.isfinite(np.square(returns.net).sum()):
@@ -165,12 +168,12 @@ def _computed(task: Task, market: Market, advance: Advance | None) -> Outcome:
         remarks.append(f"Its code reads data that the audit can't cut: {', '.join(tables)}.")
     frames = findings.tables | ({} if returns is None else {"daily": returns.frame()})
     details, decided = findings.details, frames.get("decisions", ())
-    result = replace(merged(bare.result, *findings.figures), unaudited_data=tables or None)
+    result = changed(merged(bare.result, *findings.figures), unaudited_data=tables or None)
     return replace(
         bare,
         result=result,
         parts=[
-            merged(replace(bare.result, instrument=name), *own)
+            merged(changed(bare.result, instrument=name), *own)
             for name, own in findings.parts.items()
         ],
         details=replace(

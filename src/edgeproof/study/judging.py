@@ -11,7 +11,7 @@ from edgeproof.study.computing import on_one_thread
 from edgeproof.study.folder import StudyFolder
 from edgeproof.study.records import TrialRecord
 from edgeproof.study.reopening import DAMAGED
-from edgeproof.study.results import TrialResult, merged
+from edgeproof.study.results import TrialResult, changed, merged
 from edgeproof.study.settings import OPTIONS
 
 _ORDER = (
@@ -101,14 +101,14 @@ def _loaded(folder: StudyFolder, record: TrialRecord, shared: dict[bytes, Record
     if folder.is_whole(record):
         returns = folder.returns(record)
         return JudgedTrial(record.result, record, None if returns is None else returns.lean(shared))
-    failed = replace(record.result, verdict="failed", error=DAMAGED)
+    failed = changed(record.result, verdict="failed", error=DAMAGED)
     return JudgedTrial(failed, replace(record, result=failed, parts=[], tables={}), None)
 
 
 def _result(trial: JudgedTrial, *, outdated: bool) -> TrialResult:
-    result = replace(merged(trial.record.result, trial.judgement), outdated=outdated)
+    result = changed(merged(trial.record.result, trial.judgement), outdated=outdated)
     if result.verdict == "edge" and trial.record.audit == "quick":
-        return replace(result, verdict="unproven", reason=_ONLY_BRIEFLY_AUDITED)
+        return changed(result, verdict="unproven", reason=_ONLY_BRIEFLY_AUDITED)
     return result
 
 

@@ -3,7 +3,6 @@
 import io
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -16,7 +15,7 @@ from edgeproof.study.digests import as_parquet
 from edgeproof.study.folder import StudyFolder, as_json
 from edgeproof.study.judging import JudgedTrial
 from edgeproof.study.records import FORMAT, TrialRecord
-from edgeproof.study.results import TrialResult
+from edgeproof.study.results import TrialResult, changed
 from edgeproof.study.swaptions.recommendations import recommendation_table
 from edgeproof.version import __version__
 
@@ -47,7 +46,7 @@ def lead_first(trials: Sequence[JudgedTrial], preferred: Sequence[str]) -> list[
 
 def summary_results(trials: Sequence[JudgedTrial]) -> list[TrialResult]:
     parts = [
-        replace(part, outdated=one.result.outdated) for one in trials for part in one.record.parts
+        changed(part, outdated=one.result.outdated) for one in trials for part in one.record.parts
     ]
     return [*(trial.result for trial in trials), *parts]
 

@@ -1,5 +1,6 @@
 """A trial's result: its settings, its figures and its verdict, as typed fields."""
 
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -227,4 +228,12 @@ class Details:
 def merged(result: TrialResult, *parts: object) -> TrialResult:
     """With every figure that the `parts` have."""
     known = {key: value for part in parts for key, value in vars(part).items() if value is not None}
-    return TrialResult(**vars(result) | known)
+    return changed(result, **known)
+
+
+def changed(result: TrialResult, **values: object) -> TrialResult:
+    """As `dataclasses.replace`, which is slow to set so many fields one by one."""
+    assert values.keys() <= vars(result).keys()
+    other = copy(result)
+    vars(other).update(values)
+    return other

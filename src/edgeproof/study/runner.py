@@ -22,6 +22,7 @@ from edgeproof.study.judging import JudgedTrial, best_first, judged
 from edgeproof.study.planning import Plan, Planner
 from edgeproof.study.records import AuditDepth, Inputs, Prefixes, TrialRecord
 from edgeproof.study.reopening import records_with_stand_ins, reopen, same_decisions
+from edgeproof.study.results import changed
 from edgeproof.study.trial_tables import unpacked
 from edgeproof.study.trials import Batch, Digests, Trial, part_id
 from edgeproof.study.wording import counted
@@ -137,7 +138,7 @@ class Run:
     def _reuse(self, job: _Job, old: TrialRecord) -> None:
         """The same trial may be spelt another way, or its data may have moved."""
         names, folder = job.trial.names(), self._folder
-        result = replace(
+        result = changed(
             old.result,
             strategy=names.strategy,
             group=names.group,
@@ -244,11 +245,11 @@ class Run:
         own = old.id if old else new
         lines = _without_folders(batch.set_aside(trial, market), batch.data_sources(trial))
         record = TrialRecord(
-            result=replace(
+            result=changed(
                 outcome.result, trial=own, book=outcome.result.book and own, set_aside=lines
             ),
             parts=[
-                replace(part, trial=part_id(own, part.instrument), book=own)
+                changed(part, trial=part_id(own, part.instrument), book=own)
                 for part in outcome.parts
             ],
             key=trial.key,

@@ -121,8 +121,10 @@ def as_numbers(result: Any, rows: int) -> Floats:
     if result is None:
         raise ValueError("nothing. It needs a return statement.")
     try:
-        if isinstance(result, pl.DataFrame | pl.Series):
-            numbers = result.cast(pl.Float64).fill_null(np.nan).to_numpy()
+        if isinstance(result, pl.Series):
+            numbers = _of_series(result.cast(pl.Float64))
+        elif isinstance(result, pl.DataFrame):
+            numbers = result.cast(pl.Float64).to_numpy(writable=True)
         elif hasattr(result, "iloc"):
             numbers = result.to_numpy(dtype=float, copy=True, na_value=np.nan)
         else:
@@ -133,3 +135,11 @@ def as_numbers(result: Any, rows: int) -> Floats:
         found = f"a length of {len(numbers):,}" if numbers.ndim else "a single value"
         raise ValueError(f"{found} for {rows:,} bars. Return one row for each bar.")
     return numbers.reshape(rows, -1)
+
+
+def _of_series(series: pl.Series) -> Floats:
+    """Polars is slow to convert one with nulls, and they are mostly those of a warm-up."""
+    rest = series.slice(warm_up := series.null_count())
+    if rest.has_nulls():
+        return series.to_numpy()
+    return np.concatenate([np.full(warm_up, np.nan), rest.to_numpy()])

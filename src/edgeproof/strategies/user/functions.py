@@ -81,7 +81,7 @@ class _Called:
         if not self._longest or len(bars) > len(self._longest[0][0]):
             self._longest[:] = [(bars, wishes)]
         flat = wishes.copy()
-        flat[np.isnan(wishes[:, 0]), 0] = 0.0
+        np.copyto(flat[:, 0], 0.0, where=np.isnan(wishes[:, 0]))
         return flat
 
     def feed(self, events: Records) -> Records:
