@@ -105,3 +105,13 @@ def test_swaptions_agree_with_quantlib(kind, level, expiry, tenor):
         )
         ours = annuity * black(forward + 0.03, strike + 0.03, 0.3, expiry, sign)
         assert ours == pytest.approx(swaption.NPV(), rel=1e-8)
+
+
+def test_a_swap_has_the_same_bits_whichever_swaps_come_before_it():
+    curves = DiscountCurves(TENORS, np.vstack([sloped(0.02), sloped(0.04)]), "par")
+    random = np.random.default_rng(0)
+    lengths = [0.25, 0.5, 1, 1, 1.25, 2, 10, 300, 30, 5, np.nan, 7]
+    swaps = [(row, start, one) for row in (0, 1) for start in (0, 1 / 12) for one in lengths]
+    for some in (swaps, [swaps[at] for at in random.permutation(len(swaps))]):
+        together = curves.forward(*map(np.array, zip(*some, strict=True)))
+        np.testing.assert_array_equal(together, [curves.forward(*one) for one in some])

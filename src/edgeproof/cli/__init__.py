@@ -3,6 +3,7 @@
 import io
 import sys
 from collections.abc import Sequence
+from copy import copy
 
 from edgeproof.cli import (
     data,
@@ -42,7 +43,7 @@ COMMANDS = (
     *(data.convert, data.simulate, fetch.fetch),
 )
 for command in COMMANDS:
-    app.command()(command)
+    app.command(command.__name__)(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -55,12 +56,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
         start_early()
     if arguments is None:
         collect_seldom()
+    words, asked = [word for word in given if word != "--debug"], copy(app)
     for command in COMMANDS:
         if command.__name__ in given[:2]:
             add_settings(command)
+    # Typer would build every command's options, to run one.
+    named = [one for one in app.registered_commands if [one.name] == words[:1]]
+    asked.registered_commands = named or app.registered_commands
     spelling = SPELLING.set(flag)
     try:
-        app([word for word in given if word != "--debug"], prog_name="edgeproof")
+        asked(words, prog_name="edgeproof")
     except Exception as error:
         if state.debug:
             raise

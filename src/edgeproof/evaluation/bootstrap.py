@@ -1,7 +1,9 @@
 """The test of many trials at once: step-down max-t on a stationary bootstrap of dates."""
 
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
@@ -59,7 +61,6 @@ class Bootstrap:
 
     def __init__(self, dates: int, others: int = 0, draws: int | None = None) -> None:
         self._dates, self._fewest, self._most = dates, draws or FEWEST_DRAWS, draws or DRAWS
-        self._random, self._drawn = np.random.default_rng(_SEED), list[NDArray[np.uint8]]()
         self._best_other = _best_of_noise(others, dates, self._most)
 
     def test(self, family: Iterable[Hypothesis], size: int, *, brief: bool = False) -> Significance:
@@ -97,29 +98,37 @@ class Bootstrap:
     def _resamples(self, at_once: int) -> Iterator[Singles]:
         """Shape (some draws, dates): how often each date was drawn."""
         for round_ in range(self._most // self._fewest):
-            if round_ == len(self._drawn):
-                rows = max(1, _CELLS_AT_ONCE // self._dates)
-                sizes = np.diff(np.arange(0, self._fewest, rows), append=self._fewest)
-                self._drawn.append(np.concatenate([self._draw(size) for size in sizes]))
+            counts, _ = _round(self._dates, self._fewest, round_)
             for first in range(0, self._fewest, at_once):
-                yield self._drawn[round_][first : first + at_once].astype(np.float32)
-
-    def _draw(self, draws: int) -> NDArray[np.uint8]:
-        """Each block adds one from its first date on, and takes it off after its last."""
-        dates, random = self._dates, self._random
-        restarts = random.random((draws, dates), np.float32) < 1 / mean_block_length(dates)
-        restarts[:, 0] = True
-        begins = np.flatnonzero(restarts)
-        lengths, rows = np.diff(begins, append=restarts.size), begins // dates
-        firsts = random.integers(dates, size=len(begins))
-        wraps, ends = np.divmod(firsts + lengths, dates)
-        steps = np.bincount(rows * dates + firsts, minlength=restarts.size)
-        steps -= np.bincount(rows * dates + ends, minlength=restarts.size)
-        steps = steps.reshape(draws, dates)
-        steps[:, 0] += np.bincount(rows[wraps > 0], minlength=draws)
-        return np.cumsum(steps, axis=1).astype(np.uint8)
+                yield counts[first : first + at_once].astype(np.float32)
 
 
+@lru_cache(DRAWS // FEWEST_DRAWS)
+def _round(dates: int, draws: int, number: int) -> tuple[NDArray[np.uint8], np.random.Generator]:
+    """Its counts, and the generator as they leave it. All studies of so many dates share them."""
+    random = (
+        deepcopy(_round(dates, draws, number - 1)[1]) if number else np.random.default_rng(_SEED)
+    )
+    sizes = np.diff(np.arange(0, draws, max(1, _CELLS_AT_ONCE // dates)), append=draws)
+    return np.concatenate([_draw(dates, size, random) for size in sizes]), random
+
+
+def _draw(dates: int, draws: int, random: np.random.Generator) -> NDArray[np.uint8]:
+    """Each block adds one from its first date on, and takes it off after its last."""
+    restarts = random.random((draws, dates), np.float32) < 1 / mean_block_length(dates)
+    restarts[:, 0] = True
+    begins = np.flatnonzero(restarts)
+    lengths, rows = np.diff(begins, append=restarts.size), begins // dates
+    firsts = random.integers(dates, size=len(begins))
+    wraps, ends = np.divmod(firsts + lengths, dates)
+    steps = np.bincount(rows * dates + firsts, minlength=restarts.size)
+    steps -= np.bincount(rows * dates + ends, minlength=restarts.size)
+    steps = steps.reshape(draws, dates)
+    steps[:, 0] += np.bincount(rows[wraps > 0], minlength=draws)
+    return np.cumsum(steps, axis=1).astype(np.uint8)
+
+
+@lru_cache(1)
 def _best_of_noise(tries: int, dates: int, draws: int) -> Floats:
     """For each resample, the largest t among so many series of normal noise."""
     if not tries:

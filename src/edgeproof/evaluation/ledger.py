@@ -70,10 +70,9 @@ class Ledger:
         """
         equity = np.empty(len(marks.level))
         deals = np.empty(len(fills) + len(marks.ends), DEAL)
-        count = _post(
-            equity, (marks.quotes, marks.level, marks.rates, marks.ends),
-            (fills, rows, positions, rates), self._terms, self.book, deals,
-        )  # fmt: skip
+        laid_out = marks.quotes, marks.level, marks.rates, marks.ends
+        wanted_at = fills, rows, positions, rates, rows.searchsorted(marks.ends)
+        count = _post(equity, laid_out, wanted_at, self._terms, self.book, deals)
         return equity, deals[:count]
 
 
@@ -81,7 +80,7 @@ class Ledger:
 def _post(
     equity: Floats,
     marks: tuple[Records, Floats, Floats, Ints],
-    wanted_at: tuple[Records, Ints, Floats, Floats],
+    wanted_at: tuple[Records, Ints, Floats, Floats, Ints],
     terms: tuple[float, float, bool],
     books: Records,
     deals: Records,
@@ -92,13 +91,14 @@ def _post(
     mispredicted branch and then a wait for its quote.
     """
     quotes, levels, mark_rates, ends = marks
-    fills, rows, positions, fill_rates = wanted_at
+    fills, rows, positions, fill_rates, lasts = wanted_at
     fixed, share, is_yield = terms
     book, converts = books[0], len(mark_rates) > 0
     position, units, cash = book["position"], book["units"], book["cash"]
     entry, rolls = book["level"], book["rolls"]
-    lasts = np.searchsorted(rows, ends)
-    room = np.diff(np.append(0, lasts)).max() + 1 if len(ends) else 0
+    room = order = 0
+    for last in lasts:
+        room, order = max(room, last - order + 1), last
     orders, held = np.empty(room, np.int64), np.empty((room, 3))
     latest, fetched = np.empty(_RUN, np.uint64), np.empty(room, quotes.dtype)
     row = order = made = 0

@@ -115,6 +115,7 @@ def _walk(steps: Floats, delta: float, repeat: float, draws: Floats) -> Ints:
         if abs(travelled) >= delta:
             last = last if draws[row] < repeat else -last
             if last * travelled < 0:
-                mid[first + 1 : row + 1] = 2 * anchor - mid[first + 1 : row + 1]
+                for moved in range(first + 1, row + 1):
+                    mid[moved] = 2 * anchor - mid[moved]
             anchor, first, travelled = mid[row], row, 0
     return mid

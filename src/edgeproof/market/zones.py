@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from typing import Self, cast
 from zoneinfo import available_timezones
 
@@ -36,9 +37,8 @@ class Zone:
             hours, minutes = int(match[2]), int(match[3] or 0)
             shift = (hours * HOUR + minutes * MINUTE) * (-1 if match[1] == "-" else 1)
             return cls(f"UTC{match[1]}{hours:02}:{minutes:02}", "UTC", shift)
-        for known in available_timezones():
-            if known.lower() == name:
-                return cls(known, known)
+        if known := _zone_names().get(name):
+            return cls(known, known)
         raise InputError(
             f"Unknown time zone {text!r}. Give a name such as UTC, Europe/London or "
             "America/New_York, an offset such as UTC+2, or NY+7 for the usual broker clock."
@@ -110,3 +110,9 @@ def format_time(time: int, *, zoned: bool) -> str:
     moment = as_moment(time, zoned=False)
     text = moment.isoformat(" ", "milliseconds" if moment.microsecond else "seconds")
     return f"{text} UTC" if zoned else text
+
+
+@cache
+def _zone_names() -> dict[str, str]:
+    """By their lower case. Listing them walks a folder."""
+    return {name.lower(): name for name in available_timezones()}

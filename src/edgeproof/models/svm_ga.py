@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
-from functools import cache, partial
+from functools import cache, reduce
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -208,13 +208,18 @@ class SVMGARegressor(RegressorMixin, BaseEstimator):
         return pairs[-FOLDS:]
 
 
-def _fold_error(candidate: Candidate, fold: Fold) -> float:
-    """Whole kernel matrices from NumPy are quicker than libsvm's, made an entry at a time."""
-    rows, test_rows = fold.rows[:, : candidate.inputs], fold.test_rows[:, : candidate.inputs]
-    kernel = partial(
-        pairwise_kernels, metric=candidate.kernel, filter_params=True, **candidate.settings()
-    )
+def _kernel(candidate: Candidate, rows: Floats, others: Floats | None = None) -> Floats:
+    """Whole matrices from NumPy are quicker than libsvm's, made an entry at a time.
 
+    NumPy's power is ten times as slow as the products for a cube.
+    """
+    settings = candidate.settings() | {"degree": 1}
+    base = pairwise_kernels(rows, others, candidate.kernel, filter_params=True, **settings)
+    return np.asarray(reduce(np.multiply, [base] * candidate.degree))
+
+
+def _fold_error(candidate: Candidate, fold: Fold) -> float:
+    rows, test_rows = fold.rows[:, : candidate.inputs], fold.test_rows[:, : candidate.inputs]
     machine = SVR(
         kernel="precomputed",
         C=candidate.C,
@@ -222,12 +227,13 @@ def _fold_error(candidate: Candidate, fold: Fold) -> float:
         tol=0.01,
         max_iter=SEARCH_STEPS * len(rows),
     )
-    among_training = kernel(rows)
+    among_training = _kernel(candidate, rows)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # it is judged on what it reached
         machine.fit(among_training, fold.targets)
     forecasts = fold.targets.mean()
     if len(machine.support_):
         centre = among_training.mean(axis=0)[machine.support_]
-        forecasts += (kernel(test_rows, rows[machine.support_]) - centre) @ machine.dual_coef_[0]
+        to_support = _kernel(candidate, test_rows, rows[machine.support_])
+        forecasts += (to_support - centre) @ machine.dual_coef_[0]
     return float(np.mean((forecasts - fold.test_targets) ** 2))

@@ -108,17 +108,20 @@ def _discount(knots: Floats, cubics: Floats, row: int, years: float) -> float:
 def _annuities_and_rates(
     knots: Floats, cubics: Floats, rows: Ints, starts: Floats, lengths: Floats
 ) -> Floats:
+    """A swap that is the one before it with more coupons, as in a matrix of quotes, adds those."""
     found = np.full((2, len(rows)), np.nan)
+    schedule, summed, annuity = (-1, 0.0, 0.0), 0, 0.0
     for i in range(len(rows)):
-        row, start, left = rows[i], starts[i], lengths[i]
-        if not 0 <= left <= _LONGEST_SWAP:
+        row, start, length = rows[i], starts[i], lengths[i]
+        if not 0 <= length <= _LONGEST_SWAP:
             continue
-        floating = _discount(knots, cubics, row, start) - _discount(
-            knots, cubics, row, start + left
-        )
-        annuity = 0.0
-        while left > 1e-9:
-            annuity += min(left, COUPON_YEARS) * _discount(knots, cubics, row, start + left)
-            left -= COUPON_YEARS
-        found[0, i], found[1, i] = annuity, floating / annuity
+        coupons = math.ceil((length - 1e-9) / COUPON_YEARS)
+        first = length - (coupons - 1) * COUPON_YEARS
+        if (row, start, first) != schedule or coupons < summed:
+            schedule, summed, annuity = (row, start, first), 0, 0.0
+        for coupon in range(summed, coupons):
+            discount = _discount(knots, cubics, row, start + (first + coupon * COUPON_YEARS))
+            annuity += (COUPON_YEARS if coupon else first) * discount
+        end, summed = _discount(knots, cubics, row, start + length), coupons
+        found[0, i], found[1, i] = annuity, (_discount(knots, cubics, row, start) - end) / annuity
     return found

@@ -54,7 +54,7 @@ def forecast_page(outcome: Outcome, *, simulated: bool) -> str:
         comparison_charts=_manhattan(comparison) if comparison else [],
         training_charts=_training(outcome),
         notes=outcome.notes,
-    )
+    ).decode()
 
 
 def _stamps(times: Ints) -> list[str]:

@@ -4,12 +4,12 @@ from functools import cache
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
 
 from edgeproof.spelling import spelt
 from edgeproof.version import __version__
 
 SIMULATED = "This study is on simulated data. It says nothing about any real market."
+_MARK = "PLOTLY-GOES-HERE"
 
 
 @cache
@@ -25,10 +25,12 @@ def _templates() -> Environment:
 
 
 @cache
-def _plotly() -> Markup:
-    return Markup((files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"))
+def _plotly() -> bytes:
+    return (files("plotly") / "package_data" / "plotly.min.js").read_bytes()
 
 
-def render(template: str, **values: object) -> str:
-    page = _templates().get_template(template)
-    return page.render(plotly=_plotly(), version=__version__, **values)
+def render(template: str, **values: object) -> bytes:
+    """In UTF-8. Plotly's megabytes go in as bytes, at a mark that follows all the user's text."""
+    page = _templates().get_template(template).render(plotly=_MARK, version=__version__, **values)
+    before, _, after = page.rpartition(_MARK)
+    return b"".join([before.encode(), _plotly(), after.encode()])

@@ -65,7 +65,7 @@ class _Row:
     details: _Section | None
 
 
-def study_page(trials: Sequence[JudgedTrial], folder: StudyFolder) -> str:
+def study_page(trials: Sequence[JudgedTrial], folder: StudyFolder) -> bytes:
     results = [trial.result for trial in trials]
     names, told = strategy_names(results), worth_telling(results)
     rows = [

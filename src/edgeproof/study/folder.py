@@ -58,7 +58,7 @@ class StudyFolder:
     """`trials/` is the record. The files beside it are made from it after each run."""
 
     def __init__(self, path: Path, *, scratch: bool = False) -> None:
-        self._scratch = scratch
+        self.scratch = scratch
         self.path = path.expanduser().absolute()
         self._trials = self.path / "trials"
         self._marker = self._trials / "edgeproof.txt"
@@ -118,7 +118,7 @@ class StudyFolder:
             for pattern in ("", "data/", "trials/*/"):
                 for leftover in self.path.glob(f"{pattern}{SCRATCH_PREFIX}*"):
                     shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
-            if not self._scratch:
+            if not self.scratch:
                 remember("homes", self._token, str(self.path.resolve()))
             yield
         finally:
@@ -146,7 +146,7 @@ class StudyFolder:
         if isinstance(origin, pl.DataFrame):
             path = self.path / "data" / f"{int(digest_of(origin)[:15], 16)}.parquet"
             if not path.exists():
-                with replacing(path) as scratch:
+                with replacing(path, synced=not self.scratch) as scratch:
                     scratch.write_bytes(as_parquet(origin))
             return f"data/{path.name}"
         if origin not in self._places:

@@ -51,18 +51,18 @@ def summary_results(trials: Sequence[JudgedTrial]) -> list[TrialResult]:
     return [*(trial.result for trial in trials), *parts]
 
 
-def publish(folder: StudyFolder, trials: Sequence[JudgedTrial], report: str) -> None:
+def publish(folder: StudyFolder, trials: Sequence[JudgedTrial], report: bytes) -> None:
     """All are written before any replaces the old one, and summary.json does so last."""
     records = [trial.record for trial in trials]
     with ExitStack() as stack:
 
         def scratch(name: str) -> Path:
-            return stack.enter_context(replacing(folder.path / name))
+            return stack.enter_context(replacing(folder.path / name, synced=not folder.scratch))
 
         rows = b",\n".join(map(as_json, summary_results(trials)))
         head = f'{{"format": {FORMAT}, "version": "{__version__}", "trials": [\n'
         scratch("summary.json").write_bytes(head.encode() + rows + b"\n]}\n")
-        scratch("report.html").write_text(report, "utf-8")
+        scratch("report.html").write_bytes(report)
         study = {"format": FORMAT, "trials": [record.entry for record in records]}
         scratch("study.toml").write_text(tomli_w.dumps(study), "utf-8")
         for name, schema in TABLES.items():

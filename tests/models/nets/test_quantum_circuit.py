@@ -20,9 +20,12 @@ def rotation(angle):
 
 def gate(state, matrix, target, controls=()):
     """`state` has an axis for each qubit."""
-    where = tuple(slice(1, 2) if axis in controls else slice(2) for axis in range(state.ndim))
-    after = state.copy()
-    after[where] = np.moveaxis(np.tensordot(matrix, state[where], (1, target)), 0, target)
+    where, after = [slice(None)] * state.ndim, state.copy()
+    for control in controls:
+        where[control] = 1
+    zero, one = ((*where[:target], bit, *where[target + 1 :]) for bit in (0, 1))
+    for part, (of_zero, of_one) in zip((zero, one), matrix.tolist(), strict=True):
+        after[part] = of_zero * state[zero] + of_one * state[one]
     return after
 
 

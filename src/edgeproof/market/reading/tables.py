@@ -200,7 +200,7 @@ class Table:
             ", ".join(told[:10]) + (f" and {len(told) - 10} more" if told[10:] else ""),
             clock and f"times{clock}",
             "decimal commas" * self._numbers.decimal_comma,
-            "prices in 32nds" * (self._numbers.fractions is not None),
+            "prices in 32nds" * bool(self._numbers.fractions),
             *dict.fromkeys(
                 f"{'spreads' if role == 'spread' else 'values'} divided by {by:,.10g}"
                 for role, at in layout.numbers.items()

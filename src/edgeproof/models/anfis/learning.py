@@ -102,12 +102,23 @@ def _descend(
     bells: Floats, consequents: Floats, by_bells: Floats, by_consequents: Floats, length: float
 ) -> None:
     """Move both, in place, a distance of `length` against their gradient, and clear that."""
-    norm = math.sqrt((by_bells**2).sum() + (by_consequents**2).sum())
-    if norm > 0:
-        for part, floor in enumerate(FLOORS):
-            np.maximum(bells[part] - length / norm * by_bells[part], floor, bells[part])
-        consequents -= length / norm * by_consequents
-    by_bells[:], by_consequents[:] = 0.0, 0.0
+    squares = 0.0
+    for slopes in (by_bells.reshape(-1), by_consequents.reshape(-1)):
+        for slope in slopes:
+            squares += slope * slope
+    pace = length / math.sqrt(squares) if squares > 0 else 0.0
+    for part, floor in enumerate(FLOORS):
+        _step(bells[part], by_bells[part], pace, floor)
+    _step(consequents, by_consequents, pace, -math.inf)
+
+
+@compiled
+def _step(values: Floats, slopes: Floats, pace: float, floor: float) -> None:
+    for line in range(len(values)):
+        for at in range(values.shape[1]):
+            if pace:
+                values[line, at] = max(values[line, at] - pace * slopes[line, at], floor)
+            slopes[line, at] = 0.0
 
 
 def _solver(

@@ -69,8 +69,10 @@ def _add_turn_slopes(adjoint: Floats, batch: Floats, slopes: Floats) -> None:
     """The loss's slope in each theta, from both batches just after the Y turns."""
     odd = len(slopes) % 2
     if odd:
-        backs, states = adjoint.reshape(2, -1), batch.reshape(2, -1)
-        slopes[0] += (backs[1] * states[0] - backs[0] * states[1]).sum()
+        backs, states, total = adjoint.reshape(2, -1), batch.reshape(2, -1), 0.0
+        for at in range(backs.shape[1]):
+            total += backs[1, at] * states[0, at] - backs[0, at] * states[1, at]
+        slopes[0] += total
     for qubit in range(odd, len(slopes), 2):
         back, state = adjoint.reshape(1 << qubit, 4, -1), batch.reshape(1 << qubit, 4, -1)
         high = low = 0.0
@@ -139,12 +141,14 @@ def likelihood_slopes(
     orders, factors, tangents = stages
     by_turn, by_phase = slopes
     middle, last = len(orders) // 2, len(orders)
-    batches = np.empty((last + 1, *first.shape))
-    adjoint, earlier, carried = np.empty_like(first), np.empty_like(first), np.zeros_like(first)
-    batches[0], factors = first, factors.copy()
+    batches, factors = np.empty((last + 1, *first.shape)), factors.copy()
+    adjoint, earlier, carried = np.empty(first.shape), np.empty(first.shape), np.zeros(first.shape)
+    batches[0] = 0.0
+    _add(batches[0], first)
     for step in range(len(shares) + 1):  # the turn after the last step undoes V-dagger
         if step < len(shares):
-            factors[middle] *= each_step
+            for row in range(len(each_step)):
+                factors[middle, row] *= each_step[row]
             for stage in range(middle if step else 0, last):
                 advance(
                     batches[stage],
@@ -179,9 +183,15 @@ def likelihood_slopes(
             )
             adjoint, earlier = earlier, adjoint
         if step < len(shares):
-            total, part = carried.reshape(-1), adjoint.reshape(-1)
-            for at in range(len(total)):
-                total[at] += part[at]
+            _add(carried, adjoint)
+
+
+@vectorised
+def _add(total: Floats, part: Floats) -> None:
+    """Numba takes seconds to compile a statement on whole arrays."""
+    sums, values = total.reshape(-1), part.reshape(-1)
+    for at in range(len(sums)):
+        sums[at] += values[at]
 
 
 @vectorised
