@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import zscore
+from sklearn.metrics import pairwise_kernels
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.svm import SVR
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from edgeproof.errors import InputError
+from edgeproof.models import svm_ga
 from edgeproof.models.svm_ga import STARTS, Candidate, SVMGARegressor
 
 
@@ -95,3 +97,14 @@ def test_constant_inputs_and_targets():
 def test_bad_settings_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
         small(**settings).fit(*noisy(20))
+
+
+@pytest.mark.parametrize("genes", [*svm_ga.STARTS[:3], svm_ga.UPPER])
+def test_the_searchs_kernels_are_scikit_learns(genes):
+    rows, others = np.split(np.random.default_rng(0).standard_t(1, (90, 3)), [50])
+    candidate = svm_ga.Candidate.of(genes, 3)
+    expected = pairwise_kernels(
+        rows, others, candidate.kernel, filter_params=True, **candidate.settings()
+    )
+    found = svm_ga._kernel(candidate, rows, others)
+    np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-12)

@@ -10,18 +10,18 @@ from numpy.typing import ArrayLike
 from sklearn import config_context
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.svm import SVR
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from edgeproof.arrays import Floats, Ints
+from edgeproof.arrays import Floats, Ints, compiled
 from edgeproof.errors import InputError
 from edgeproof.models.relevance import Relevance
 from edgeproof.models.scaling import Scale
 from edgeproof.search import GeneticAlgorithm
 from edgeproof.search.limits import check_count
+from edgeproof.series import exp
 
 KERNELS = ("linear", "rbf", "poly")
 MOST_ROWS = 20_000
@@ -208,14 +208,25 @@ class SVMGARegressor(RegressorMixin, BaseEstimator):
         return pairs[-FOLDS:]
 
 
-def _kernel(candidate: Candidate, rows: Floats, others: Floats | None = None) -> Floats:
-    """Whole matrices from NumPy are quicker than libsvm's, made an entry at a time.
+def _kernel(candidate: Candidate, rows: Floats, others: Floats) -> Floats:
+    """A whole matrix is quicker than libsvm's, made an entry at a time."""
+    products = rows @ others.T
+    if candidate.kernel == "rbf":
+        _to_gaussians(products, (rows**2).sum(axis=1), (others**2).sum(axis=1), candidate.gamma)
+    elif candidate.kernel == "poly":
+        products *= candidate.gamma
+        products += candidate.coef0
+    return np.asarray(reduce(np.multiply, [products] * candidate.degree))  # quicker than a power
 
-    NumPy's power is ten times as slow as the products for a cube.
-    """
-    settings = candidate.settings() | {"degree": 1}
-    base = pairwise_kernels(rows, others, candidate.kernel, filter_params=True, **settings)
-    return np.asarray(reduce(np.multiply, [base] * candidate.degree))
+
+@compiled
+def _to_gaussians(products: Floats, squares: Floats, others: Floats, gamma: float) -> None:
+    for row in range(len(products)):
+        line = products[row]
+        for at in range(len(line)):
+            line[at] = max(-gamma * max(squares[row] + others[at] - 2 * line[at], 0.0), -700.0)
+        for at in range(len(line)):
+            line[at] = exp(line[at])
 
 
 def _fold_error(candidate: Candidate, fold: Fold) -> float:
@@ -227,7 +238,7 @@ def _fold_error(candidate: Candidate, fold: Fold) -> float:
         tol=0.01,
         max_iter=SEARCH_STEPS * len(rows),
     )
-    among_training = _kernel(candidate, rows)
+    among_training = _kernel(candidate, rows, rows)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # it is judged on what it reached
         machine.fit(among_training, fold.targets)

@@ -1,5 +1,6 @@
+from importlib import import_module
+
 import numpy as np
-import pennylane as qml
 import pytest
 
 from edgeproof.models.generative import circuit as simulator
@@ -7,7 +8,13 @@ from edgeproof.models.generative.circuit import Circuit
 from edgeproof.models.generative.qgen import QGen
 
 
-def peer(circuit, measurement):
+@pytest.fixture(scope="module")
+def qml():
+    """Imported late, so that only the process that runs these tests pays for it."""
+    return import_module("pennylane")
+
+
+def peer(qml, circuit, measurement):
     wires = range(circuit.qubits)
 
     @qml.qnode(qml.device("default.qubit", wires=wires))
@@ -33,10 +40,10 @@ def fitted(series=2, **settings):
 
 
 @pytest.mark.parametrize("shape", [(4, 4, 1), (4, 4, 3), (2, 1, 4), (3, 0, 1), (1, 0, 2)])
-def test_chances_and_gradients_match_pennylane(shape):
+def test_chances_and_gradients_match_pennylane(qml, shape):
     circuit, random = Circuit(*shape), np.random.default_rng(1)
     parameters = random.uniform(0, 6, circuit.n_parameters)
-    run = peer(circuit, lambda: qml.probs(range(circuit.data_qubits)))
+    run = peer(qml, circuit, lambda: qml.probs(range(circuit.data_qubits)))
     expected = [run(parameters, state, 3) for state in range(circuit.n_states)]
     np.testing.assert_allclose(circuit.transitions(parameters, 3), expected, atol=1e-9, rtol=0)
 
@@ -66,7 +73,7 @@ def test_the_size_of_a_batch_changes_nothing(monkeypatch):
 
 
 @pytest.mark.parametrize(("series", "layers", "ancillas"), [(2, 1, 4), (2, 3, 4), (3, 2, 1)])
-def test_the_exported_circuit_gives_the_same_chances_in_pennylane(series, layers, ancillas):
+def test_the_exported_circuit_gives_the_same_chances_in_pennylane(qml, series, layers, ancillas):
     model = fitted(series, layers=layers, ancillas=ancillas)
     assert model.circuit_.groups[0] == [0, series - 1]
     steps = qml.tape.make_qscript(qml.from_qasm3(model.to_qasm(state=11, k=4)))().operations
@@ -77,9 +84,11 @@ def test_the_exported_circuit_gives_the_same_chances_in_pennylane(series, layers
 
 
 @pytest.mark.parametrize(("series", "layers"), [(0, 1), (1, 2)])
-def test_entropy_matches_pennylane(series, layers):
+def test_entropy_matches_pennylane(qml, series, layers):
     model = fitted(ancillas=1, layers=layers)
-    run = peer(model.circuit_, lambda: qml.vn_entropy([2 * series, 2 * series + 1], log_base=2))
+    run = peer(
+        qml, model.circuit_, lambda: qml.vn_entropy([2 * series, 2 * series + 1], log_base=2)
+    )
     expected = [np.mean([run(model.parameters_, at, k) for at in range(16)]) for k in (1, 2)]
     np.testing.assert_allclose(model.entropy(series, 2), expected, atol=1e-9, rtol=0)
 

@@ -129,8 +129,9 @@ def _single(values: NDArray[Any]) -> NDArray[Any]:
 
 def _in_batches(function: Callable[..., Array], net: eqx.Module, *columns: NDArray[Any]) -> Floats:
     count = len(columns[0])
-    arrays, rest = eqx.partition(net, eqx.is_array)
-    leaves, structure = jax.tree.flatten(rest)
+    leaves, structure = jax.tree.flatten(net)
+    arrays = [leaf if eqx.is_array(leaf) else None for leaf in leaves]
+    others = tuple(None if eqx.is_array(leaf) else leaf for leaf in leaves)
     outputs = []
     for first in range(0, max(count, 1), _ROWS_A_PREDICTION):
         # The padding repeats real rows, so it holds nothing that the net can't take.
@@ -138,16 +139,19 @@ def _in_batches(function: Callable[..., Array], net: eqx.Module, *columns: NDArr
             np.resize(column[first:][:_ROWS_A_PREDICTION], (_ROWS_A_PREDICTION, *column.shape[1:]))
             for column in columns
         ]
-        outputs.append(_evaluate(function, structure, tuple(leaves), arrays, batch))
+        outputs.append(_evaluate(function, structure, others, arrays, batch))
     return np.concatenate(outputs, dtype=np.float64)[:count]
 
 
-# Plain jit, as Equinox's filtering at each call would cost as much as a small net's batch.
+# Plain jit on plain lists, as taking a net apart at each call would cost as much as a batch.
 @partial(jax.jit, static_argnums=(0, 1, 2))
 def _evaluate(
-    function: Callable[..., Array], structure: Any, leaves: Any, arrays: Any, batch: list[Array]
+    function: Callable[..., Array], structure: Any, others: Any, arrays: Any, batch: list[Array]
 ) -> Array:
-    return function(eqx.combine(arrays, jax.tree.unflatten(structure, leaves)), *batch)
+    leaves = [
+        other if array is None else array for array, other in zip(arrays, others, strict=True)
+    ]
+    return function(jax.tree.unflatten(structure, leaves), *batch)
 
 
 @eqx.filter_jit
