@@ -10,14 +10,19 @@ import numpy as np
 import polars as pl
 import tomli_w
 
+from benchmarks.jobs import RULES
 from benchmarks.measuring import EDGEPROOF, Result, fastest, market_data, time_and_memory
 
 MOST_MB = 2000
+_BUND, _MANY = "bonds/bund_1h.parquet", range(1, 2001)
+_MONTH, _YEAR = "fx/gbpjpy_ticks_2012-12.parquet", "fx/usdsgd_ticks_2014.parquet"
 
 
 def measure() -> Iterator[Result]:
     with TemporaryDirectory() as scratch:
         home = Path(scratch)
+        (home / "rules.py").write_text(RULES)
+        rule = f"{home}/rules.py:cross:fast=1..4,slow=101..200"
         jobs = {
             "forecast of 50 series for 1,000 steps": _series(
                 home, 2500, "forecast", "--steps", 1000
@@ -27,7 +32,24 @@ def measure() -> Iterator[Result]:
             ),
             "impute of those rows": _series(home, 100_000, "impute", blank=0.002),
             "simulate of 3 million one-second bars": _simulate(home, days=1200),
-            "a grid of 2,000 spreads on the Bund's hours": _spreads(home),
+            "2,000 spreads on the Bund's hours": _study(
+                home / "spreads", _BUND, "last-move", spread=[f"{at / 1000}bp" for at in _MANY]
+            ),
+            "2,000 latencies on a month of ticks": _study(
+                home / "latencies",
+                _MONTH,
+                "last-move",
+                bars="1m",
+                latency=[f"{n}ms" for n in _MANY],
+            ),
+            "100 sizes of move on a year of ticks": _study(
+                home / "moves",
+                _YEAR,
+                "smbr:delta=" + "|".join(f"{n / 20}pip" for n in range(20, 120)),
+            ),
+            "a selection from 400 rules on the Bund's hours": _study(
+                home / "select", _BUND, rule, spread="1bp", start=0, select="90d"
+            ),
         }
         for what, command in jobs.items():
             seconds, peak = time_and_memory(command)
@@ -52,14 +74,10 @@ def _simulate(home: Path, days: int) -> list[object]:
     return [*EDGEPROOF, "simulate", "bars", *size, "--out", home / "bars.parquet"]
 
 
-def _spreads(home: Path) -> list[object]:
-    trials = {
-        "data": str(market_data() / "bonds/bund_1h.parquet"),
-        "strategy": "last-move",
-        "spread": [f"{at / 1000}bp" for at in range(1, 2001)],
-    }
-    (file := home / "grid.toml").write_text(tomli_w.dumps({"out": "grid", "trials": [trials]}))
-    return [*EDGEPROOF, "run", file]
+def _study(out: Path, data: str, strategy: str, **settings: object) -> list[object]:
+    trials = {"data": str(market_data() / data), "strategy": strategy} | settings
+    (file := out.with_suffix(".toml")).write_text(tomli_w.dumps({"trials": [trials]}))
+    return [*EDGEPROOF, "run", file, "--out", out]
 
 
 def _refused(command: list[object]) -> None:

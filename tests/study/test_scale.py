@@ -13,8 +13,12 @@ from polars.testing import assert_frame_equal
 
 import edgeproof
 from edgeproof.evaluation.bootstrap import Bootstrap, Hypothesis
+from edgeproof.evaluation.recording import Recorder
+from edgeproof.evaluation.walk_forward import DECISION
 from edgeproof.market.reading.raw_tables import TextTable
 from edgeproof.study import quoted_batches, snapshots
+from edgeproof.study.planning import Planner, QuotedPlan
+from edgeproof.study.progress import silent
 from edgeproof.study.trial_tables import packed, unpacked
 from markets import echoing
 from memory import peak_bytes
@@ -96,6 +100,65 @@ def test_a_result_leaves_its_large_files_on_the_disk_and_yet_outlives_them(
     for result in (study, pickle.loads(pickle.dumps(study))):
         assert_frame_equal(result.trades, trades)
         assert result.report == report
+
+
+def test_clocks_that_need_too_much_room_share_several_passes_with_the_same_results(monkeypatch):
+    pairs = {
+        name: edgeproof.simulate(days=10, ticks_per_day=1500, seed=seed)
+        for seed, name in enumerate(["EURUSD", "GBPUSD"])
+    }
+    record, sizes = Recorder.record, []
+
+    def noted(*given):
+        found = record(*given)
+        sizes.append((len(found.clocks), sum(one.nbytes for one in found.clocks.values())))
+        return found
+
+    def study():
+        sizes.clear()
+        spec = "smbr:delta=2pip|3pip|4pip|5pip|6pip|7pip"
+        found = edgeproof.run(pairs, spec, combine=True, jobs=1)
+        assert found.ok
+        return found.summary, found.trades
+
+    monkeypatch.setattr(Recorder, "record", noted)
+    expected = study()
+    assert [clocks for clocks, _ in sizes] == [6, 6]
+    monkeypatch.setattr(quoted_batches, "_MOST_BYTES_OF_A_PASS", room := sizes[0][1] // 2)
+    for found, whole in zip(study(), expected, strict=True):
+        assert_frame_equal(found, whole)
+    assert any(clocks > 1 for clocks, _ in sizes)
+    assert all(size <= room or clocks == 1 for clocks, size in sizes)
+
+
+def test_a_pass_for_many_latencies_needs_little_more_memory_than_one_for_a_few():
+    ticks = edgeproof.simulate(days=3, ticks_per_day=3000)
+
+    def peak(count):
+        settings = {"bars": "1m", "latency": [f"{at}s" for at in range(count)]}
+        planned = QuotedPlan({"EURUSD": ticks}, ["last-move"], settings).expand(Planner())
+        batch, trials = planned[0][0], [trial for _, trial in planned]
+        return peak_bytes(lambda: next(batch.load(trials, silent)))
+
+    few = peak(20)
+    assert peak(200) < 1.5 * few
+
+
+def test_a_selection_keeps_no_members_decisions_whole():
+    bars = echoing(20_000)
+
+    def rule(bars, n):
+        return bars["close"].diff(50 + n).sign()
+
+    def peak(count):
+        grid, settings = edgeproof.grid(rule, n=range(count)), {"spread": 0, "select": "30d"}
+        batch, trial = QuotedPlan(bars, [grid], settings).expand(Planner())[-1]
+        ((_, market),) = batch.load([trial], silent)
+        engine = trial.engine(market, trial.span(market)[0])
+        return peak_bytes(lambda: engine.feed(market))
+
+    peak(2)  # which loads what it needs
+    assert (peak(22) - peak(2)) / 20 < len(bars) * DECISION.itemsize / 4
 
 
 def test_a_file_of_many_symbols_is_read_no_more_often_than_one_of_two(tmp_path, monkeypatch):

@@ -1,8 +1,10 @@
 """One pass over an instrument's data, keeping what strategies see and the quotes near it."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -88,19 +90,25 @@ class _DealableQuotes:
         self._at_open = instrument.kind == "bars" and not instrument.closes_only
         self._waiting = np.empty(0, np.int64)
 
-    def feed(self, quotes: Quotes, after: Sequence[Ints]) -> Records:
-        waiting = np.concatenate([self._waiting, *after])
-        if not len(waiting):
+    def feed(self, quotes: Quotes, after: Iterable[Ints]) -> Records:
+        """`after` has the times of each clock and latency. They are taken one lot at a time."""
+        lots = (times for times in chain([self._waiting], after) if len(times))
+        if (first := next(lots, None)) is None:
             return np.empty(0, QUOTE)
-        rows = np.searchsorted(stamps_of(quotes), waiting, side="right")
+        stamps, waiting = stamps_of(quotes), []
+        open_rows = None
         if waits_out_rollover(self._calendar):
             assert quotes.bars is not None
             dealt = quotes.bars.open_time if self._at_open else quotes.time
-            open_rows = np.flatnonzero(~self._calendar.in_rollover_window(dealt))
-            rows = np.append(open_rows, len(dealt))[np.searchsorted(open_rows, rows)]
-        met = rows < len(quotes.time)
-        self._waiting, rows = waiting[~met], np.sort(rows[met])
-        return quotes_at(quotes, rows[run_starts(rows)], at_open=self._at_open)
+            open_rows = np.flatnonzero(np.append(~self._calendar.in_rollover_window(dealt), True))
+        met = np.zeros(len(stamps) + 1, dtype=bool)
+        for times in chain([first], lots):
+            rows = np.searchsorted(stamps, times, side="right")
+            rows = rows if open_rows is None else open_rows[np.searchsorted(open_rows, rows)]
+            met[rows] = True
+            waiting.append(times[rows == len(stamps)])
+        self._waiting = np.concatenate(waiting)
+        return quotes_at(quotes, np.flatnonzero(met[:-1]), at_open=self._at_open)
 
 
 def _last_of_each_quarter(quotes: Quotes) -> Records:
@@ -178,6 +186,10 @@ class Recording:
         return events
 
 
+class NoRoomError(Exception):
+    """A pass would keep more than it was given room for."""
+
+
 class Recorder:
     """Runs the clocks of all an instrument's trials, over pieces of any size."""
 
@@ -219,17 +231,24 @@ class Recorder:
             self._recent = _joined([self._recent[-_MARKS_OF_EVIDENCE:], found.marks])
         return found
 
-    def _record(self, quotes: Quotes) -> Recording:
-        clocks = {setting: clock.feed(quotes) for setting, clock in self._clocks.items()}
+    def _record(self, quotes: Quotes, room: float = math.inf) -> Recording:
+        clocks = {}
+        for setting, clock in self._clocks.items():
+            clocks[setting] = clock.feed(quotes)
+            if (room := room - clocks[setting].nbytes) < 0:
+                raise NoRoomError
         self._nothing = self._nothing or {key: found[:0].copy() for key, found in clocks.items()}
-        arrivals = [clocks[setting]["time"] + latency for setting, latency in self._wanted]
+        arrivals = (clocks[setting]["time"] + latency for setting, latency in self._wanted)
         marks = _joined([self._latest, _last_of_each_quarter(quotes)])
         self._latest = marks[-1:].copy()
         dealable = self._dealable.feed(quotes, arrivals)
         return Recording(self._calendar, self._terms, clocks, dealable, marks)
 
-    def record(self, pieces: Iterable[Columns]) -> Recording:
-        """Feed all of a series, which has at least one row. More may be fed afterwards."""
+    def record(self, pieces: Iterable[Columns], room: float = math.inf) -> Recording:
+        """Feed all of a series, which has at least one row. More may be fed afterwards.
+
+        It gives up soon after its clocks' records and their quotes pass `room` bytes.
+        """
         instrument = self._calendar.instrument
         spikes, spiked = SpikeFinder(instrument), [np.empty(0, SPIKED)]
         parts, opens, closes = [], [np.empty(0)], [np.empty(0)]
@@ -241,8 +260,11 @@ class Recorder:
             piece = self._prints.feed(piece) if self._prints else piece
             if len(piece["time"]):
                 spiked.append(spikes.feed(piece))
-                parts.append(self._record(quotes := self._quoter.feed(piece)))
-                ranges.append(ranges_from(quotes, parts[-1].dealable["sequence"] // 2))
+                parts.append(part := self._record(quotes := self._quoter.feed(piece), room))
+                ranges.append(ranges_from(quotes, part.dealable["sequence"] // 2))
+                room -= sum(
+                    one.nbytes for one in (ranges[-1], part.dealable, *part.clocks.values())
+                )
                 if self.keeps_path:
                     path.add(quotes)
                 if bars := quotes.bars:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -43,6 +44,22 @@ class _Record:
         return float(daily.mean() / daily.std())
 
 
+@dataclass(frozen=True, eq=False)
+class _Wishes:
+    """A member's decisions in a piece, kept as their changes so that a large grid's all fit."""
+
+    times: Ints
+    periods: Ints
+    rows: Ints
+    changes: Records
+
+    def during(self, period: int) -> Records:
+        since, until = np.searchsorted(self.periods, [period, period + 1])
+        part = self.changes.take(np.searchsorted(self.rows, np.arange(since, until), "right") - 1)
+        part["time"] = self.times[since:until]
+        return part
+
+
 class Selection:
     """Runs every member on paper. Each period, it follows the one with the best net Sharpe ratio.
 
@@ -62,10 +79,15 @@ class Selection:
         return (times - self._origin) // self._every
 
     def feed(self, market: Market, advance: Advance | None = None) -> Targets:
-        wishes: dict[str, dict[str, Records]] = {}
+        wishes: dict[str, dict[str, _Wishes]] = {name: {} for name in market}
+        clocks: dict[bytes, tuple[Ints, Ints]] = {}
         for done, (label, engine) in enumerate(self._members.items()):
             targets, holdings = engine.feed(market)
-            wishes[label] = targets.decisions
+            for name, decisions in targets.decisions.items():
+                if (key := decisions["time"].tobytes()) not in clocks:
+                    clocks[key] = (times := np.frombuffer(key, np.int64)), self._period(times)
+                rows = targets.changes[name]
+                wishes[name][label] = _Wishes(*clocks[key], rows, decisions.take(rows))
             for holding in (one for one in holdings.values() if len(one.net)):
                 quotes = holding.valuation.quotes
                 known = np.maximum(quotes["stamp"], quotes["time"] - 1)
@@ -74,30 +96,23 @@ class Selection:
                 )
             if advance:
                 advance((done + 1) / len(self._members))
-        return Targets(
-            {name: self._follow({k: v[name] for k, v in wishes.items()}) for name in market}
-        )
+        return Targets({name: self._follow(own) for name, own in wishes.items()})
 
-    def _follow(self, wishes: dict[str, Records]) -> Records:
-        if any(map(has_orders, wishes.values())):
-            wishes = {label: with_orders(decisions) for label, decisions in wishes.items()}
-        periods = {label: self._period(decisions["time"]) for label, decisions in wishes.items()}
+    def _follow(self, wishes: dict[str, _Wishes]) -> Records:
         first = next(iter(wishes))
-        parts = [wishes[first][:0]]
-        for period in np.unique(
-            np.concatenate([np.unique(one) for one in periods.values()])
-        ).tolist():
+        rests = any(has_orders(one.changes) for one in wishes.values())
+        parts = [wishes[first].changes[:0]]
+        periods = {id(one.periods): one.periods for one in wishes.values()}.values()
+        for period in np.unique(np.concatenate([np.unique(one) for one in periods])).tolist():
             if period not in self.chosen:
                 scores = {label: one.sharpe_before(period) for label, one in self._records.items()}
                 best = max(sorted(scores), key=scores.__getitem__)
                 self.chosen[period] = best if scores[best] > -np.inf else None
-            label = self.chosen[period] or first
-            since, until = np.searchsorted(periods[label], [period, period + 1])
-            parts.append(part := wishes[label][since:until].copy())
+            parts.append(part := wishes[self.chosen[period] or first].during(period))
             if self.chosen[period] is None:
                 for name in (part.dtype.names or ())[1:]:
                     part[name] = 0.0 if name == "position" else np.nan
-        return np.concatenate(parts)
+        return np.concatenate([with_orders(part) for part in parts] if rests else parts)
 
     def probes(self, market: Market) -> list[tuple[Probe, Records]]:
         """Of the members that it has followed."""

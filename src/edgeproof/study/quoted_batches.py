@@ -1,16 +1,17 @@
 """The trials that share one dataset, and the one pass over each of its instruments."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import cast
+from typing import TypeAlias, cast
 
 import polars as pl
 
 from edgeproof.errors import InputError, unknown
-from edgeproof.evaluation.recording import Recorder, Recording
+from edgeproof.evaluation.recording import NoRoomError, Recorder, Recording
 from edgeproof.evaluation.strategy import ClockSetting
 from edgeproof.evaluation.targets import Market
 from edgeproof.market.carry import Carry, ShortRates
@@ -32,6 +33,12 @@ from edgeproof.study.settings import Settings, pairs_in, with_paths
 from edgeproof.study.trials import Batch, DataSource, Trial
 
 _MOST_BYTES_KEPT = 300_000_000
+_MOST_BYTES_OF_A_PASS = 150_000_000
+"""Trials whose clocks need more than this between them share several passes, and not one."""
+
+_Key: TypeAlias = tuple[str, Distance | None]
+"""An instrument, and the spread that is put on it."""
+_Wanted: TypeAlias = set[tuple[ClockSetting, int]]
 
 
 def dataset_of(series: Sequence[Prices], settings: Settings) -> Dataset:
@@ -96,7 +103,7 @@ class Pass:
 
     recorder: Recorder
     recording: Recording
-    wanted: set[tuple[ClockSetting, int]]
+    wanted: _Wanted
     tail: pl.DataFrame
     """The last rows."""
 
@@ -112,7 +119,7 @@ class QuotedBatch(Batch):
     def __init__(self, dataset: Dataset) -> None:
         super().__init__()
         self.dataset = dataset
-        self._passes: dict[tuple[str, Distance | None], Pass] = {}
+        self._passes: dict[_Key, Pass] = {}
 
     def _converters(self, trial: QuotedTrial) -> list[Prices]:
         """The other instruments whose prices convert its profits."""
@@ -174,37 +181,65 @@ class QuotedBatch(Batch):
 
     def load(self, trials: Sequence[Trial], progress: Progress) -> Iterator[tuple[Trial, Market]]:
         quoted = cast(Sequence[QuotedTrial], trials)
-        wanted: dict[tuple[str, Distance | None], set[tuple[ClockSetting, int]]] = {}
-        groups: dict[tuple[tuple[str, Distance | None], ...], list[QuotedTrial]] = {}
+        wanted: dict[_Key, _Wanted] = {}
+        groups: dict[tuple[_Key, ...], list[QuotedTrial]] = {}
         resting = {key for one in quoted if one.may_rest_orders for key in self._keys(one)}
         for trial in quoted:
             groups.setdefault(keys := self._keys(trial), []).append(trial)
             for key in keys:
                 wanted.setdefault(key, set()).update(trial.wanted(key[0]))
         for keys, group in groups.items():
-            market = {
-                key[0]: self._pass(key, wanted[key], progress, keeps_path=key in resting).recording
-                for key in keys
-            }
-            for trial in group:
-                trial.start(trial.span(market))  # refuse a late start before any work
-                trial.check_exits(market)
-            yield from ((trial, market) for trial in group)
+            for some, market in self._in_passes(group, wanted, resting, progress):
+                for trial in some:
+                    trial.start(trial.span(market))  # refuse a late start before any work
+                    trial.check_exits(market)
+                yield from ((trial, market) for trial in some)
             while (
                 len(self._passes) > len(keys)
                 and sum(one.size for one in self._passes.values()) > _MOST_BYTES_KEPT
             ):
                 del self._passes[next(iter(self._passes))]
 
-    def _keys(self, trial: QuotedTrial) -> tuple[tuple[str, Distance | None], ...]:
+    def _in_passes(
+        self,
+        group: Sequence[QuotedTrial],
+        of_all: dict[_Key, _Wanted],
+        resting: set[_Key],
+        progress: Progress,
+    ) -> Iterator[tuple[list[QuotedTrial], Market]]:
+        """One pass that serves every trial; or if it has no room, one for half as many clocks."""
+        keys, alike = self._keys(group[0]), dict[object, list[QuotedTrial]]()
+        for trial in group:
+            alike.setdefault(tuple(frozenset(trial.wanted(n)) for n, _ in keys), []).append(trial)
+        waiting, at_once, shared = list(alike.values()), len(alike), True
+        while lots := waiting[:at_once]:
+            own = {key: set().union(*(lot[0].wanted(key[0]) for lot in lots)) for key in keys}
+            wanted = {key: of_all[key] for key in keys} if shared else own
+            least = len(lots) == 1 and wanted == own
+            room = math.inf if least else _MOST_BYTES_OF_A_PASS / len(keys)
+            try:
+                market = {
+                    key[0]: self._pass(
+                        key, wanted[key], room, progress, keeps_path=key in resting
+                    ).recording
+                    for key in keys
+                }
+            except NoRoomError:
+                at_once, shared = math.ceil(len(lots) / 2), False
+            else:
+                del waiting[:at_once]
+                yield [trial for lot in lots for trial in lot], market
+
+    def _keys(self, trial: QuotedTrial) -> tuple[_Key, ...]:
         return tuple(
             (one.name, None if one.has_ask else trial.settings.spread) for one in trial.instruments
         )
 
     def _pass(
         self,
-        key: tuple[str, Distance | None],
-        wanted: set[tuple[ClockSetting, int]],
+        key: _Key,
+        wanted: _Wanted,
+        room: float,
         progress: Progress,
         *,
         keeps_path: bool,
@@ -223,7 +258,9 @@ class QuotedBatch(Batch):
             recorder = Recorder(
                 prices.calendar, spread, wanted, self.dataset.terms(name), keeps_path=keeps_path
             )
-            found = Pass(recorder, recorder.record(pieces()), wanted, tail[0].tail(5000).rechunk())
+            found = Pass(
+                recorder, recorder.record(pieces(), room), wanted, tail[0].tail(5000).rechunk()
+            )
         self._passes[key] = found
         return found
 
