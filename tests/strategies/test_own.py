@@ -10,6 +10,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 
 import edgeproof
+from edgeproof.strategies.user.frames import as_numbers
 from markets import bars, echoing
 
 RUN = "run bond.parquet --spread 0 --out study -s"
@@ -264,3 +265,16 @@ def test_a_leak_in_one_setting_of_a_grid_is_caught(peeks):
 
     study = edgeproof.run({"x": echoing(2400)}, edgeproof.grid(rule, n=range(1, 13)), spread=0)
     assert study.summary.filter(verdict="looks-ahead")["n"].to_list() == [4]
+
+
+@pytest.mark.parametrize(
+    ("result", "numbers"),
+    [
+        (pl.Series([None, None, 1, -1]), [[np.nan], [np.nan], [1], [-1]]),
+        (pl.Series([None, True, None, False]), [[np.nan], [1], [np.nan], [0]]),
+        (pl.Series([None, None]), [[np.nan], [np.nan]]),
+        (pl.DataFrame({"a": [1, None], "b": [2, 3]}).to_struct(), [[1, 2], [np.nan, 3]]),
+    ],
+)
+def test_a_polars_result_keeps_its_missing_rows_in_place(result, numbers):
+    np.testing.assert_array_equal(as_numbers(result, len(result)), numbers)

@@ -140,6 +140,6 @@ def as_numbers(result: Any, rows: int) -> Floats:
 def _of_series(series: pl.Series) -> Floats:
     """Polars is slow to convert one with nulls, and they are mostly those of a warm-up."""
     rest = series.slice(warm_up := series.null_count())
-    if rest.has_nulls():
-        return series.to_numpy()
+    if rest.has_nulls() or series.dtype.is_nested():
+        return series.to_numpy(writable=True)
     return np.concatenate([np.full(warm_up, np.nan), rest.to_numpy()])
