@@ -102,14 +102,19 @@ def _descend(
     bells: Floats, consequents: Floats, by_bells: Floats, by_consequents: Floats, length: float
 ) -> None:
     """Move both, in place, a distance of `length` against their gradient, and clear that."""
-    squares = 0.0
-    for slopes in (by_bells.reshape(-1), by_consequents.reshape(-1)):
-        for slope in slopes:
-            squares += slope * slope
+    squares = _sum_of_squares(by_bells.reshape(-1)) + _sum_of_squares(by_consequents.reshape(-1))
     pace = length / math.sqrt(squares) if squares > 0 else 0.0
     for part, floor in enumerate(FLOORS):
         _step(bells[part], by_bells[part], pace, floor)
     _step(consequents, by_consequents, pace, -math.inf)
+
+
+@compiled
+def _sum_of_squares(values: Floats) -> float:
+    total = 0.0
+    for value in values:
+        total += value * value
+    return total
 
 
 @compiled

@@ -92,7 +92,7 @@ def _shared_bells(table: Ints, rule: int) -> int:
     Neighbours in a grid differ only in their last bells, so they share the work on the others.
     """
     shared = 0
-    while 0 < rule < len(table) and shared < table.shape[1] - 1:
+    while rule and shared < table.shape[1] - 1:
         if table[rule, shared] != table[rule - 1, shared]:
             break
         shared += 1
@@ -182,20 +182,15 @@ def _backward(
     residuals = output - targets
 
     # The error's derivative by a rule's log strength is also its share of that by each log grade.
-    by_log_grade, pulls = np.zeros((inputs, count, rows)), np.zeros(rows)
+    by_log_grade = np.zeros((inputs, count, rows))
     for rule in range(len(table)):
-        strength, proposal = strengths[rule], proposals[rule]
-        total = by_log_grade[-1, table[rule, -1]]
+        strength, pull = strengths[rule], proposals[rule]
         for row in range(rows):
-            own = residuals[row] * strength[row] * (proposal[row] - output[row])
-            total[row] += own
-            pulls[row] += own
-        if _shared_bells(table, rule + 1) < inputs - 1:
-            for feature in range(inputs - 1):
-                total = by_log_grade[feature, table[rule, feature]]
-                for row in range(rows):
-                    total[row] += pulls[row]
-            pulls[:] = 0.0
+            pull[row] = residuals[row] * strength[row] * (pull[row] - output[row])
+        for feature in range(inputs):
+            total = by_log_grade[feature, table[rule, feature]]
+            for row in range(rows):
+                total[row] += pull[row]
 
     for feature in range(inputs):
         values = shares[feature]
