@@ -48,11 +48,6 @@ class _Days:
         return np.cumsum(self.total([np.diff(values, prepend=0.0) for values in daily]))
 
 
-def net_returns(holdings: Mapping[str, Holding]) -> Floats:
-    """By day."""
-    return _Days([one for one in holdings.values() if len(one.net)]).of_marks(lambda one: one.net)
-
-
 def plain_returns(holdings: Mapping[str, Holding]) -> Returns:
     days = _Days([one for one in holdings.values() if len(one.net)])
     return Returns(

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from edgeproof.arrays import Floats, Records, joined, on_grid
-from edgeproof.evaluation.accounts import independent_bets, net_returns, returns_of
+from edgeproof.evaluation.accounts import independent_bets, plain_returns, returns_of
 from edgeproof.evaluation.bond_measures import bond_figures
 from edgeproof.evaluation.doubts import spike_gains
 from edgeproof.evaluation.execution import Holding
@@ -90,25 +90,20 @@ def quoted_findings(
         return_figures(returns.days, returns.gross, returns.net),
     ]
     if matched := [one.matched for one in holdings.values() if one.matched]:
-        ambiguous, hopeful = sum(one.ambiguous for one in matched), returns.net
+        ambiguous, hopeful = sum(one.ambiguous for one in matched), returns
         if ambiguous:
             execution = trial.execution(start, hopeful=True)
-            hopeful = net_returns(execution.feed(targets, market, final=True))
-        own = replace(own, ambiguous_bars=ambiguous, hopeful_net_return=float(hopeful.sum()))
+            hopeful = plain_returns(execution.feed(targets, market, final=True))
+        own = replace(own, ambiguous_bars=ambiguous, hopeful_net_return=float(hopeful.net.sum()))
     if length:
-        late = trial.execution(start).feed(
-            _delayed(targets, resting=bool(matched)), market, final=True
-        )
-        returns = replace(returns, late=(net := net_returns(late)))
-        estimate, costs = (
-            sharpe_and_error(net),
-            sum(one.deals["cost"].sum() for one in late.values()),
-        )
+        delayed = _delayed(targets, resting=bool(matched))
+        late = plain_returns(trial.execution(start).feed(delayed, market, final=True))
+        returns, estimate = replace(returns, late=late.net), sharpe_and_error(late.net)
         own = replace(
             own,
-            late_gross_return=float(net.sum() + costs),
-            late_net_return=float(net.sum()),
-            late_sharpe=estimate and estimate[0] * math.sqrt(periods_per_year(returns.days) or 0),
+            late_gross_return=float(late.gross.sum()),
+            late_net_return=float(late.net.sum()),
+            late_sharpe=estimate and estimate[0] * math.sqrt(periods_per_year(late.days) or 0),
         )
     recording, clock = market[first.name], trial.clocks[first.name]
     events = recording.clocks[clock]
