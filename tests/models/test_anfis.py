@@ -1,5 +1,4 @@
 import itertools
-import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -16,6 +15,7 @@ from edgeproof.models.anfis import ANFISRegressor, check_rule_count, network
 from edgeproof.models.anfis.bells import bell_grades
 from edgeproof.models.anfis.learning import WAYS, AdaptiveStep
 from edgeproof.models.anfis.rules import Rules, cluster_rules, grid_rules
+from memory import peak_bytes
 
 
 def problem(rows=120, inputs=2, seed=0):
@@ -160,12 +160,12 @@ def test_collinear_inputs_with_a_ridge_lost_in_rounding(rows, seed):
 
 def test_a_huge_grid_is_refused_before_allocation():
     X, y = problem(inputs=12)
-    tracemalloc.start()
-    with pytest.raises(InputError, match=r"4\^12 rules, and the limit is 1,024"):
-        ANFISRegressor(n_memberships=4).fit(X, y)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 1e6
+
+    def refused():
+        with pytest.raises(InputError, match=r"4\^12 rules, and the limit is 1,024"):
+            ANFISRegressor(n_memberships=4).fit(X, y)
+
+    assert peak_bytes(refused) < 1e6
     check_rule_count(10, 2)
     for inputs, memberships in (11, 2), (10**9, 2), (np.int64(64), np.int64(4)):
         with pytest.raises(InputError):
