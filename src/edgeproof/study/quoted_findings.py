@@ -261,6 +261,6 @@ def _trade_table(holding: Holding, instrument: Instrument) -> pl.DataFrame:
                 for name in ("entry_time", "exit_time")
             ),
             *(pl.Series(name, values, nan_to_null=True) for name, values in columns.items()),
-            _REASONS.gather(exits["reason"].copy()),
+            _REASONS[exits["reason"].astype(np.uint32)],
         ]
     )

@@ -19,7 +19,7 @@ import numpy as np
 import polars as pl
 
 from edgeproof.errors import InputError, StrategyError, unknown
-from edgeproof.strategies.user.frames import as_pandas, in_order_of
+from edgeproof.strategies.user.frames import Shown, in_order_of
 from edgeproof.strategies.user.reach import is_users_module
 from edgeproof.strategies.user.watching import following, note_tables_of, restore_profiler
 
@@ -214,7 +214,7 @@ class UserFunction:
             ) from None
         return any(hasattr(one, _PORTFOLIO) for one in (function, getattr(function, "func", None)))
 
-    def call(self, bars: pl.DataFrame, seed: int, convert: Callable[[Any], Any]) -> Any:
+    def call(self, bars: Shown, seed: int, convert: Callable[[Any], Any]) -> Any:
         """The result after `convert`, which raises a ValueError to say what is wrong with it."""
         with _as_user(self.file, seed, len(bars)):
             function = self._load()
@@ -223,12 +223,12 @@ class UserFunction:
             code = _code_of(function)
             filename = str(self.file.path) if self.file else code.co_filename if code else self.name
             line = code.co_firstlineno if code else 0
-            given = as_pandas(bars) if (is_pandas := _takes_pandas(function)) else bars.clone()
+            given = bars.pandas() if (is_pandas := _takes_pandas(function)) else bars.polars()
             invoke = partial(function, given, **self.arguments)
             try:
                 result = invoke()
                 if isinstance(result, pl.Expr):
-                    result = bars.with_columns(result.alias("_"))["_"]
+                    result = bars.polars().with_columns(result.alias("_"))["_"]
                 elif isinstance(result, pl.LazyFrame):
                     result = result.collect()
             except (Exception, SystemExit, pl.exceptions.PanicException) as error:
@@ -242,9 +242,11 @@ class UserFunction:
 
 def _takes_pandas(function: Callable[..., Any]) -> bool:
     """By the annotation of its first parameter, which may be text."""
-    if type(function) is FunctionType and not (function.__annotations__ or vars(function)):
-        return False  # the usual case, and a signature is slow to make
-    annotation = next(iter(inspect.signature(function).parameters.values())).annotation
+    if type(function) is FunctionType and function.__code__.co_argcount and not vars(function):
+        # The usual case, and a signature is slow to make.
+        annotation = function.__annotations__.get(function.__code__.co_varnames[0])
+    else:
+        annotation = next(iter(inspect.signature(function).parameters.values())).annotation
     if isinstance(annotation, str):
         first = annotation.strip("'\"").partition(".")[0]
         names = getattr(inspect.unwrap(getattr(function, "func", function)), "__globals__", {})

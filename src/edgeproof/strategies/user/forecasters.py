@@ -12,7 +12,7 @@ from edgeproof.evaluation.audit import Probe
 from edgeproof.evaluation.schedule import Schedule
 from edgeproof.evaluation.strategy import Reads
 from edgeproof.strategies.estimators import EstimatorStrategy, FeatureParameters
-from edgeproof.strategies.user.frames import as_numbers, frame_of
+from edgeproof.strategies.user.frames import Shown, as_numbers
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class OwnForecaster(OwnEstimator):
 
     def features(self, events: Records) -> Floats:
         features: Floats = self.parameters.function.call(
-            frame_of(events, [self.context.instrument]),
+            Shown(events, [self.context.instrument]),
             0,
             lambda result: as_numbers(result, len(events)),
         )

@@ -24,21 +24,64 @@ class _Made:
     def pandas(self) -> Any:
         return _pandas_frame(self.frame)
 
+    @cached_property
+    def times(self) -> Ints:
+        return self.bars["time"].copy()
+
 
 _MADE: list[_Made] = []
 """The last few frames. A grid's trials, and an audit's cuts, are shown the same bars."""
 _MOST_KEPT = 3
 
 
-def frame_of(bars: Records, instruments: Sequence[Instrument]) -> pl.DataFrame:
-    """`time` reads as in the user's file, and `time_utc` is there if the zone is known."""
+class Shown:
+    """Bars as users' code is shown them.
+
+    `time` reads as in the user's file, and `time_utc` is there if the zone is known.
+    """
+
+    def __init__(self, bars: Records, instruments: Sequence[Instrument]) -> None:
+        self._bars, self._instruments, self._rows = bars, instruments, len(bars)
+        self._made = _shared(bars, instruments)
+
+    def __len__(self) -> int:
+        return self._rows
+
+    @cached_property
+    def order(self) -> Ints | None:
+        """Of a portfolio's rows in the frames. None if it is that of the records."""
+        return _by_time_and_symbol(self._bars, self._instruments)
+
+    @property
+    def times(self) -> Ints:
+        """When each record became known. Reading that from them drags all their fields along."""
+        return self._made.times[: self._rows]
+
+    def polars(self) -> pl.DataFrame:
+        frame = self._made.frame.head(self._rows)
+        return frame if self.order is None else frame[self.order]
+
+    def pandas(self) -> Any:
+        """Indexed by time, and the caller's to change."""
+        import pandas as pd
+
+        whole = self._made.pandas
+        if self.order is not None:
+            return whole.take(self.order)
+        if self._rows < len(whole):  # a view would keep the later rows within reach
+            return whole.iloc[: self._rows].copy()
+        return whole.copy(deep=int(pd.__version__.split(".")[0]) < 3)  # 3 copies on write
+
+
+def _shared(bars: Records, instruments: Sequence[Instrument]) -> _Made:
+    """Of these bars, or of those that they are the head of."""
     whole = bars.base if isinstance(bars.base, np.ndarray) else bars
     is_head = whole.dtype == bars.dtype and whole.ctypes.data == bars.ctypes.data
     whole = whole if is_head and bars.flags.c_contiguous else bars
     made = next((one for one in _MADE if one.bars is whole), None)
     made = made or _Made(whole, _made(whole, instruments))
     _MADE[:] = [made, *(one for one in _MADE if one is not made)][:_MOST_KEPT]
-    return made.frame if len(whole) == len(bars) else made.frame.head(len(bars))
+    return made
 
 
 def _made(bars: Records, instruments: Sequence[Instrument]) -> pl.DataFrame:
@@ -63,8 +106,7 @@ def _made(bars: Records, instruments: Sequence[Instrument]) -> pl.DataFrame:
     return frame
 
 
-def by_time_and_symbol(bars: Records, instruments: Sequence[Instrument]) -> Ints | None:
-    """The order in which a portfolio's rows are shown. None if they are in it."""
+def _by_time_and_symbol(bars: Records, instruments: Sequence[Instrument]) -> Ints | None:
     if "instrument" not in (bars.dtype.names or ()):
         return None
     ranks = np.argsort(np.argsort([instrument.name for instrument in instruments]))
@@ -72,16 +114,6 @@ def by_time_and_symbol(bars: Records, instruments: Sequence[Instrument]) -> Ints
     steps = np.diff(times)
     in_order = ((steps > 0) | ((steps == 0) & (np.diff(symbols) > 0))).all()
     return None if in_order else np.lexsort((symbols, times))
-
-
-def as_pandas(frame: pl.DataFrame) -> Any:
-    """Indexed by time, and the caller's to change. One that a grid shares is converted once."""
-    import pandas as pd
-
-    shared = next((one for one in _MADE if one.frame is frame), None)
-    if shared is None:
-        return _pandas_frame(frame)
-    return shared.pandas.copy(deep=int(pd.__version__.split(".")[0]) < 3)  # 3 copies on write
 
 
 def _pandas_frame(frame: pl.DataFrame) -> Any:

@@ -14,7 +14,7 @@ from edgeproof.evaluation.strategy import Context, Reads, Strategy
 from edgeproof.evaluation.walk_forward import decisions_from
 from edgeproof.market.options import Options
 from edgeproof.strategies.user.code import UserFunction
-from edgeproof.strategies.user.frames import by_time_and_symbol, frame_of
+from edgeproof.strategies.user.frames import Shown
 from edgeproof.strategies.user.wishes import as_wishes
 
 
@@ -65,16 +65,11 @@ class _Called:
         self._gaps, self._width = 0, 1
 
     def _call(self, bars: Records) -> Floats:
-        frame, order = (
-            frame_of(bars, self._instruments),
-            by_time_and_symbol(bars, self._instruments),
-        )
+        shown = Shown(bars, self._instruments)
         wishes: Floats = self._function.call(
-            frame if order is None else frame[order],
-            self._schedule.seed,
-            lambda result: as_wishes(result, len(bars)),
+            shown, self._schedule.seed, lambda result: as_wishes(result, len(bars))
         )
-        return wishes if order is None else wishes[np.argsort(order)]
+        return wishes if shown.order is None else wishes[np.argsort(shown.order)]
 
     def wishes(self, bars: Records) -> Floats:
         wishes = self._call(bars)
@@ -87,17 +82,15 @@ class _Called:
     def feed(self, events: Records) -> Records:
         bars = events if self._history is None else joined(self._history, events)
         self._history, start = bars, self._schedule.start
-        times, new = (
-            events["time"][bisect_left(events["time"], start) :],
-            np.empty((0, self._width)),
-        )
+        first = max(bisect_left(bars["time"], start), len(bars) - len(events))
+        times, new = bars["time"][first:], np.empty((0, self._width))
         if len(times):
             seen, wishes = self._longest.pop() if self._longest else (None, new)
             wishes = wishes if seen is bars else self._call(bars)
             missing, self._width = np.isnan(wishes[:, 0]), wishes.shape[1]
             counted = max(int(missing.argmin()), bisect_left(bars["time"], start))
             self._gaps = 0 if missing.all() else int(np.count_nonzero(missing[counted:]))
-            new = wishes[len(bars) - len(times) :]
+            times, new = Shown(bars, self._instruments).times[first:], wishes[first:]
         decisions = decisions_from(start, times, np.nan, zero_where_missing(new[:, 0]))
         if self._width > 1:
             decisions = with_orders(decisions)
