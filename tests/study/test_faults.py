@@ -56,6 +56,32 @@ def test_a_trial_that_exits_hangs_or_raises_fails_alone_and_leaks_no_source(home
         assert str(home) not in text
 
 
+def test_a_rule_named_by_its_absolute_path_gives_no_folder_away(home, command):
+    (own := home / "my desk").mkdir()
+    reads = f"def reads(bars):\n    return open({str(own / 'lost.txt')!r})\n"
+    rule = "def mean(bars, n):\n    return bars['close'].diff().rolling_mean(n).sign()\n"
+    (own / "rules.py").write_text(reads + rule)
+    (home / "bond.csv").rename(own / "bond.csv")
+    specs = [f"{own}/rules.py:mean:n=1|2", f"{own}/rules.py:reads"]
+    edgeproof.run(own / "bond.csv", specs, spread=0, select="100d", out=own / "study")
+    for name in ("report.html", "study.toml"):
+        assert "my desk" not in (own / "study" / name).read_text()
+    page = (own / "study" / "report.html").read_text()
+    assert "rules.py:mean:n=2 on bond" in page
+    assert "lost.txt" in page
+
+    def named(study):
+        return dict(edgeproof.load(study).summary.select("trial", "strategy").rows())
+
+    before = named(own / "study")
+    assert {*specs} < {*before.values()}
+    command("run --out again", [own / "study" / "study.toml"])
+    assert named(home / "again") == before
+    signals = edgeproof.signal(own / "study")
+    own.rename(home / "moved")
+    assert edgeproof.signal(home / "moved" / "study", trust=True) == signals
+
+
 def test_a_folder_from_someone_else_runs_no_code_without_trust(home, command, monkeypatch):
     command("run bond.csv --spread 0 --out study -s rules.py:rule -s last-move")
     theirs = shutil.copytree(home, home.with_name(f"{home.name}-received"))

@@ -25,6 +25,7 @@ from edgeproof.report.figures import (
 )
 from edgeproof.report.graphs import ring_graph
 from edgeproof.report.pages import SIMULATED, render
+from edgeproof.report.privacy import without_folders
 from edgeproof.report.sentences import (
     checks,
     set_aside_lines,
@@ -66,6 +67,7 @@ class _Row:
 
 
 def study_page(trials: Sequence[JudgedTrial], folder: StudyFolder) -> bytes:
+    trials = [without_folders(trial) for trial in trials]
     results = [trial.result for trial in trials]
     names, told = strategy_names(results), worth_telling(results)
     rows = [

@@ -64,6 +64,13 @@ def file_named(text: str, folder: Path) -> Path | None:
     return own and folder / Path(own["file"]).expanduser()
 
 
+def absolute_folder(text: str) -> str:
+    """How a SPEC begins if it names a file by its absolute path, up to the file's name."""
+    own = _OWN_FUNCTION.fullmatch(text)
+    file = Path(own["file"] if own else "")
+    return own["file"].removesuffix(file.name) if own and file.is_absolute() else ""
+
+
 def parse_specs(given: object, folder: Path) -> list[Spec]:
     """The trials that one strategy stands for. A user's file is looked for from `folder`."""
     strategy, choices = (given.strategy, given.choices) if isinstance(given, Grid) else (given, {})

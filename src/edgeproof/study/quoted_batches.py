@@ -25,6 +25,7 @@ from edgeproof.market.sources import gather, read_series
 from edgeproof.market.term_structures import Curves
 from edgeproof.market.units import DAY, Distance, parse_duration
 from edgeproof.market.zones import Zone, as_moment
+from edgeproof.strategies.specs import absolute_folder
 from edgeproof.study.folder import StudyFolder
 from edgeproof.study.progress import Progress
 from edgeproof.study.quoted_trials import QuotedTrial
@@ -157,10 +158,13 @@ class QuotedBatch(Batch):
         if len(series) > 1:
             entry = {"data": {prices.name: paths(prices) for prices in series}}
         entry["strategy"] = spec.label
-        if spec.family.user_written:
-            entry |= (
-                {"folder": folder.relative(spec.folder)} if spec.folder else {"from_python": True}
-            )
+        if spec.folder and (home := absolute_folder(spec.label)):
+            entry["strategy"] = spec.label.removeprefix(home)
+            entry |= {"folder": folder.relative(Path(home)), "absolute": True}
+        elif spec.folder:
+            entry["folder"] = folder.relative(spec.folder)
+        elif spec.from_python:
+            entry["from_python"] = True
         settings = with_paths(trial.own_settings, lambda path: folder.relative(Path(str(path))))
         if converters := self._converters(trial):
             settings["conversion"] = [

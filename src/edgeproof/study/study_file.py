@@ -1,6 +1,7 @@
 """Study files: TOML that says which trials to run. A study folder's study.toml is one too."""
 
 import glob
+import os
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -20,6 +21,7 @@ _TRIAL_KEYS = (
     "strategy",
     "strategies",
     "folder",
+    "absolute",
     "resolved",
     "from_python",
     "reading",
@@ -113,12 +115,14 @@ def plan_of(entry: Entry, home: StudyFolder, overrides: Given, *, trust: bool) -
     strategies = [*listed(entry.get("strategies", [])), *listed(entry.get("strategy", []))]
     for combination in settings_grid(settings | overrides):
         Settings.check(combination)
-    reading, folder = entry.get("reading"), str(entry.get("folder", "."))
+    reading = entry.get("reading")
+    folder = _code_folder(str(entry.get("folder", ".")), map(str, strategies), home)
+    prefix = f"{folder}{os.sep}" if entry.get("absolute") else ""
     return QuotedPlan(
         {entry["instrument"]: data} if "instrument" in entry else data,
-        [str(text) for text in strategies],
+        [f"{prefix}{text}" for text in strategies],
         settings | overrides,
-        _code_folder(folder, map(str, strategies), home),
+        folder,
         pinned,
         trust,
         reading if isinstance(reading, dict) else {},
