@@ -303,6 +303,27 @@ def test_gaps_on_either_side_of_a_step_are_filled_at_the_price_of_their_day(kind
     np.testing.assert_allclose(filled["x"], STEPS[kind]["close"], rtol=0.005)
 
 
+@pytest.mark.parametrize("kind", ["roll", "split", "dividend"])
+@pytest.mark.parametrize("names", [["x"], ["close"], ["plain", "x"]])
+@pytest.mark.parametrize("holes", [[5], [16, 30, 31]])
+def test_a_step_is_no_move_in_what_impute_writes(tmp_path, kind, names, holes):
+    blank = pl.when(~pl.int_range(ROWS).is_in(holes)).then(pl.col("open", "high", "low", "close"))
+    given = {"plain": stepped(7.0)} | {names[-1]: STEPS[kind].with_columns(blank)}
+    once, twice = tmp_path / "once.csv", tmp_path / "twice.csv"
+    edgeproof.impute({name: given[name] for name in names}, model="linear", out=once)
+    assert held({names[-1]: once}) == FLAT_ENOUGH
+    again = edgeproof.impute({names[-1]: once}, model="linear", out=twice).frame
+    assert again[f"{names[-1]}_filled"].arg_true().to_list() == holes
+    assert held({names[-1]: twice}) == FLAT_ENOUGH
+
+
+def test_a_column_of_contracts_belongs_to_the_series_that_it_is_named_after():
+    codes = np.array(["ESH3", "ESM3", "ESU3"])[THIRDS]
+    assert held(stepped(ROLLED, future=["ES"] * ROWS, future_contract=codes)) == FLAT_ENOUGH
+    both = edgeproof.impute({"close": stepped(7.0), "ES": stepped(ROLLED, contract=codes)}).frame
+    assert not edgeproof.inspect(both).get("rolls")
+
+
 @pytest.mark.parametrize("kind", STEPS)
 def test_longer_bars_and_inspect_see_no_move(tmp_path, kind):
     edgeproof.convert(STEPS[kind], tmp_path / "weekly.csv", bars="1w")

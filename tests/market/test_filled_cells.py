@@ -31,6 +31,13 @@ def test_only_the_quoted_cells_are_read(tmp_path, names, out):
             )
 
 
+@pytest.mark.parametrize("names", [["close"], ["GOOG", "IBM"], ["2y", "5y"]])
+def test_filling_again_keeps_the_flags(names):
+    once = edgeproof.impute(holed(names), model="linear").frame
+    assert once.select(pl.col("^.*_filled$").any()).row(0) == (True,) * len(names)
+    assert edgeproof.impute(once, model="linear").frame.equals(once)
+
+
 def test_a_curve_loses_only_its_filled_cells(tmp_path):
     quoted = holed(["2y", "5y"], level=3)
     edgeproof.impute(quoted, model="linear", out=tmp_path / "curve.csv")

@@ -152,7 +152,8 @@ def _do(
             "name, or move that file."
         )
     wanted = series.split(",") if isinstance(series, str) else series
-    panel = read_panel(data, reading, [name.strip() for name in wanted if name.strip()])
+    names = [name.strip() for name in wanted if name.strip()]
+    panel = read_panel(data, reading, names, as_quoted=job is jobs.impute)
     check_size(panel)
     outcome = job(panel, request, progress)
     result = SeriesResult(outcome, simulated=simulated)

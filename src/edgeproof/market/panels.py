@@ -1,7 +1,7 @@
 """Several series on one calendar, with their gaps."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any
@@ -34,7 +34,8 @@ class Panel:
 
     `listed` says whether a series' own table has a row for that time, empty or not. `notes` tell
     the user how the data was read and aligned. `steps` has shape (2, times, series): what rolls,
-    splits and dividends have so far added to each value, and to its log.
+    splits and dividends have so far added to each value, and to its log. `events` lists them, for
+    each series that has any.
     """
 
     names: list[str]
@@ -45,6 +46,7 @@ class Panel:
     is_rate: list[bool]
     notes: list[str]
     steps: Floats | None = None
+    events: Mapping[str, pl.DataFrame] = field(default_factory=dict)
 
     @cached_property
     def logged(self) -> np.ndarray[Any, np.dtype[np.bool_]]:
@@ -84,6 +86,23 @@ class Panel:
             steps=None if self.steps is None else self.steps[:, kept],
         )
 
+    def event_columns(self) -> Iterator[pl.Series]:
+        """Such as `ES_contract`, row for row. An event goes to the first row at or after it."""
+        rows = len(self.times)
+        for name, events in self.events.items():
+            at = np.searchsorted(self.times, events["time"].to_numpy())
+            if "contract" in events:
+                latest = np.searchsorted(at, np.arange(rows), side="right") - 1
+                yield events["contract"].gather(latest.clip(0)).alias(f"{name}_contract")
+            paid, logs = (
+                np.bincount(at, values.to_numpy(), rows)[:rows]
+                for values in (events["dividend"], events["split"].log())
+            )
+            if paid.any():
+                yield pl.Series(f"{name}_dividend", paid)
+            if logs.any():
+                yield pl.Series(f"{name}_split", np.where(logs, np.exp(logs).round(12), 0.0))
+
     def time_column(self, times: Ints) -> pl.Series:
         return as_datetimes(times, zoned=self.zone is not None)
 
@@ -91,12 +110,18 @@ class Panel:
         return format_time(time, zoned=self.zone is not None).removesuffix(" 00:00:00")
 
 
-def read_panel(data: Any, options: ReadOptions, wanted: Sequence[str] = ()) -> Panel:
-    """The series in `data`, or the `wanted` ones, on every time that any of them has."""
+def read_panel(
+    data: Any, options: ReadOptions, wanted: Sequence[str] = (), *, as_quoted: bool = False
+) -> Panel:
+    """The series in `data`, or the `wanted` ones, on every time that any of them has.
+
+    If `as_quoted`, a cell that `impute` filled is a gap again.
+    """
     row_counts, notes = RowCounts(), list[str]()
     groups: dict[str, list[Column]] = {}
     for given, sheet, own_options in _sheets(data, options):
-        for column in _renamed(columns_in(sheet, own_options, row_counts, notes), given):
+        columns = columns_in(sheet, own_options, row_counts, notes, as_quoted=as_quoted)
+        for column in _renamed(columns, given):
             groups.setdefault(column.name, []).append(column)
     if not groups:
         raise InputError("No data was given. Name a file, a folder or a glob.")
@@ -121,14 +146,24 @@ def read_panel(data: Any, options: ReadOptions, wanted: Sequence[str] = ()) -> P
     times = reduce(np.union1d, stamps)
     values = np.full((len(times), len(names)), np.nan)
     listed, steps = np.zeros(values.shape, dtype=bool), np.zeros((2, *values.shape))
-    for index, (own, rows) in enumerate(zip(stamps, series, strict=True)):
+    events = {}
+    for index, (name, own, rows) in enumerate(zip(names, stamps, series, strict=True)):
         at = np.searchsorted(times, own)
         values[at, index], listed[at, index] = rows["close"].to_numpy(), True
-        steps[:, at, index] = _steps(groups[names[index]], rows, notes)
+        bars = _bars_with_events(groups[name])
+        since = at[np.searchsorted(rows["time"].to_numpy(), bars["since"].to_numpy())]
+        steps[:, since, index] = _steps(bars)
+        if count := np.count_nonzero(steps[0, :, index]):
+            events[name] = bars.with_columns(time=times[since])
+            notes.append(
+                f"{name}: a roll, a split, a change of unit or a dividend is no move, and "
+                f"{count:,} {'is' if count == 1 else 'are'} taken out. Results are at the prices "
+                "that traded."
+            )
     rates = [groups[name][0].is_rate for name in names]
     how = dict.fromkeys(table.how for own in tables for table in own)
     notes = [*how, *notes, *(f"{line}." for line in row_counts.lines())]
-    panel = Panel(names, times, zone, values, listed, rates, notes, steps.cumsum(axis=1))
+    panel = Panel(names, times, zone, values, listed, rates, notes, steps.cumsum(axis=1), events)
     return _in_session(panel, options.session) if options.session else panel
 
 
@@ -141,30 +176,23 @@ def _in_session(panel: Panel, session: Session) -> Panel:
     return panel.rows(inside, f"Rows set aside outside the session {session}: {(~inside).sum():,}.")
 
 
-def _steps(columns: list[Column], rows: pl.DataFrame, notes: list[str]) -> Floats:
-    """Shape (2, rows): what a roll, split or dividend adds to each row's value, and to its log."""
+def _bars_with_events(columns: list[Column]) -> pl.DataFrame:
     priced = [(c.table, c.symbol, c.rows.drop_nulls("close")) for c in columns]
-    name = columns[0].name
-    bars = with_events(
-        [part for part in priced if len(part[2])], RowCounts(), is_fx=bool(find_pair(name))
-    )
+    is_fx = bool(find_pair(columns[0].name))
+    return with_events([part for part in priced if len(part[2])], RowCounts(), is_fx=is_fx)
+
+
+def _steps(bars: pl.DataFrame) -> tuple[Floats, Floats]:
+    """What a roll, split or dividend adds to each bar's value, and to its log."""
     closes = bars["close"].to_numpy()
     before = np.r_[closes[0], closes[:-1]]
     after = before / bars["split"].to_numpy() - np.r_[0, bars["dividend"].to_numpy()[1:]]
     if "contract" in bars:
         rolled = (bars["contract"] != bars["contract"].shift()).fill_null(False).to_numpy()
         after = np.where(rolled, opens_of(bars), after)
-    steps = np.zeros((2, len(rows)))
-    at = np.searchsorted(rows["time"].to_numpy(), bars["since"].to_numpy())
     positive = (before > 0) & (after > 0)
     ratios = np.divide(after, before, out=np.ones(len(bars)), where=positive)
-    steps[:, at] = after - before, np.log(ratios)
-    if count := np.count_nonzero(steps[0]):
-        notes.append(
-            f"{name}: a roll, a split, a change of unit or a dividend is no move, and {count:,} "
-            f"{'is' if count == 1 else 'are'} taken out. Results are at the prices that traded."
-        )
-    return steps
+    return after - before, np.log(ratios)
 
 
 def _sheets(data: Any, options: ReadOptions) -> Iterator[tuple[str | None, RawTable, ReadOptions]]:

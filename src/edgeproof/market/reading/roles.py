@@ -27,6 +27,8 @@ from edgeproof.market.tenors import swaption_in, tenor_in
 
 _FIRST_OF_SEVERAL_WILL_DO = ("date", "time", "volume", "symbol", "tenor", "complete")
 _TICKER = re.compile(r".* (Curncy|Comdty|Index|Equity|Govt|Corp)", re.IGNORECASE)
+_SERIES_EVENTS = ("contract", "dividend", "split")
+"""Beside a series `ES` and its flags, these are in columns such as `ES_contract`."""
 _BAND_OR_FLAG = re.compile(r"(.+)_(q\d+(?:[._]\d+)?|filled)")
 
 
@@ -45,7 +47,10 @@ def parts_of(sheet: RawTable, profile: Profile, options: ReadOptions) -> list[Pa
     if not any(sheet.names):
         return [Part(_without_header(sheet, profile, chosen, options), None, (*chosen,))]
     roles = _by_name(sheet, profile, options)
-    roles = [None if role in chosen else role for role in roles]
+    roles = [
+        None if role in chosen or _is_event_of_a_series(sheet, name) else role
+        for role, name in zip(roles, sheet.names, strict=True)
+    ]
     for role, column in chosen.items():
         roles[int(column)] = role
     if not set(TIMES) & set(roles):
@@ -61,13 +66,26 @@ def parts_of(sheet: RawTable, profile: Profile, options: ReadOptions) -> list[Pa
         for symbol, columns in _groups(sheet, roles)
         for part in _named(sheet, _gathered(sheet, roles, columns), columns, symbol, options)
     ]
-    return [Part(part.roles, part.symbol, (*chosen,)) for part in parts]
+    return [Part(_events_of(sheet, one.roles) | one.roles, one.symbol, (*chosen,)) for one in parts]
 
 
-def is_band_or_flag(sheet: RawTable, name: str) -> bool:
+def _events_of(sheet: RawTable, roles: dict[str, str]) -> dict[str, str]:
+    series = [sheet.names[int(roles[role])] for role in ("close", "price") if role in roles]
+    names = {event: f"{name}_{event}" for name in series for event in _SERIES_EVENTS}
+    return {
+        event: str(sheet.names.index(own)) for event, own in names.items() if own in sheet.names
+    }
+
+
+def is_beside_a_series(sheet: RawTable, name: str) -> bool:
     """Whether `forecast` or `impute` wrote this column beside a series."""
     made_from = _BAND_OR_FLAG.fullmatch(name)
-    return bool(made_from and made_from[1] in sheet.names)
+    return bool(made_from and made_from[1] in sheet.names) or _is_event_of_a_series(sheet, name)
+
+
+def _is_event_of_a_series(sheet: RawTable, name: str) -> bool:
+    series, _, event = name.rpartition("_")
+    return event in _SERIES_EVENTS and {series, f"{series}_filled"} <= {*sheet.names}
 
 
 def _without_header(
@@ -147,6 +165,7 @@ def _contract_column(sheet: RawTable, roles: list[str | None]) -> str | None:
     for cells, name, role in zip(sheet.sample, map(plain, sheet.names), roles, strict=True):
         second = role == "symbol" and roles.index(role) < int(cells.name)
         spare = role in (None, "expiry") or second or (role == "tenor" and "open" in roles)
+        spare &= not _is_event_of_a_series(sheet, sheet.names[int(cells.name)])
         texts = shapes.filled_cells(cells) if spare else cells.clear()
         few = len(texts) and 2 * texts.n_unique() <= len(cells)
         if few and not re.search(NOT_CONTRACT_WORDS, name):
@@ -209,7 +228,7 @@ def _closes(sheet: RawTable, columns: list[int], options: ReadOptions) -> list[s
         str(i): name
         for i in columns
         if (name := sheet.names[i].strip())
-        and not is_band_or_flag(sheet, name)
+        and not is_beside_a_series(sheet, name)
         and shapes.holds_numbers(sheet.sample[str(i)])
         and _has_values(sheet, str(i))
     }

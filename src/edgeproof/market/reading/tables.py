@@ -27,7 +27,7 @@ from edgeproof.market.reading.long_tables import LongTable, RowsOfSymbol
 from edgeproof.market.reading.numbers import NumberReader, as_text, is_missing, is_set, read_volumes
 from edgeproof.market.reading.profiles import Profile, profile_of
 from edgeproof.market.reading.raw_tables import RawTable
-from edgeproof.market.reading.roles import Part, is_band_or_flag, parts_of
+from edgeproof.market.reading.roles import Part, is_beside_a_series, parts_of
 from edgeproof.market.reading.scales import divisors
 from edgeproof.market.reading.shapes import filled_cells, holds_numbers
 from edgeproof.market.reading.times import TimeReader
@@ -87,7 +87,7 @@ class Table:
         cells = pl.concat(filled_cells(sheet.sample[column]) for column in exact.values())
         self._numbers = NumberReader(self.label, cells, options.decimal, sheet.separator)
         self.divisors = divisors(sheet, profile, layout, self._numbers, options.scale)
-        self.flags = self._flags(exact)
+        self.flags = self.flags_of(exact)
         self.is_yield = layout.yields or options.yields or profile.yields or self._named_a_rate()
 
         header = " ".join(sheet.names[int(column)] for column in self._time_columns)
@@ -121,12 +121,12 @@ class Table:
             own.layout = replace(self.layout, texts={"contract": texts["symbol"]} | texts)
         return own
 
-    def _flags(self, columns: dict[str, str]) -> dict[str, str]:
+    def flags_of(self, columns: dict[str, str]) -> dict[str, str]:
         """A lone flag is that of a lone series, even if one of the two was renamed."""
         names = self.sheet.names
         flags = {name: str(i) for i, name in enumerate(names) if name.endswith("_filled")}
         own = {role: flags.get(f"{names[int(at)]}_filled") for role, at in columns.items()}
-        strays = [at for name, at in flags.items() if not is_band_or_flag(self.sheet, name)]
+        strays = [at for name, at in flags.items() if not is_beside_a_series(self.sheet, name)]
         if len(columns) == len(flags) == len(strays) == 1:
             return dict.fromkeys(columns, strays[0])
         return {role: at for role, at in own.items() if at}

@@ -14,7 +14,7 @@ from edgeproof.market.reading.layouts import TIMES
 from edgeproof.market.reading.merging import whole
 from edgeproof.market.reading.profiles import profile_of
 from edgeproof.market.reading.raw_tables import RawTable, stem_of
-from edgeproof.market.reading.roles import Part, is_band_or_flag, parts_of
+from edgeproof.market.reading.roles import Part, is_beside_a_series, parts_of
 from edgeproof.market.reading.shapes import filled_cells, holds_numbers
 from edgeproof.market.reading.tables import Table, tables_in
 from edgeproof.market.row_counts import RowCounts
@@ -37,9 +37,17 @@ class Column:
 
 
 def columns_in(
-    sheet: RawTable, options: ReadOptions, row_counts: RowCounts, notes: list[str]
+    sheet: RawTable,
+    options: ReadOptions,
+    row_counts: RowCounts,
+    notes: list[str],
+    *,
+    as_quoted: bool,
 ) -> list[Column]:
-    """The closes of a table of bars; otherwise every column of numbers."""
+    """The closes of a table of bars; otherwise every column of numbers.
+
+    If `as_quoted`, a cell that `impute` filled is a gap again.
+    """
     profile = profile_of(sheet)
     parts = parts_of(sheet, profile, options)
     roles = parts[0].roles
@@ -58,11 +66,13 @@ def columns_in(
         or any(
             roles.keys() >= pair for pair in ({"open", "close"}, {"open", "price"}, {"bid", "ask"})
         )
-        or (roles.keys() & _VALUES and roles.keys() & _EVENTS)
+        or any(one.roles.keys() & _VALUES and one.roles.keys() & _EVENTS for one in parts)
         or (named & _VALUES and (len(named) == 1 or named <= _BESIDE_A_CLOSE))
     ):
         return [
-            column for table in tables_in(sheet, options) for column in _closes(table, row_counts)
+            column
+            for table in tables_in(sheet, options)
+            for column in _closes(table, row_counts, as_quoted=as_quoted)
         ]
 
     headers = _series_headers(sheet, others, notes)
@@ -71,7 +81,7 @@ def columns_in(
     table = Table(sheet, profile, Part(times | as_tenors), options)
     numbers = {f"value for {name!r}": at for name, at in headers.items()}
     table.layout = replace(table.layout, numbers=numbers)
-    table.flags = {}
+    table.flags = table.flags_of(numbers) if as_quoted else {}
     if not options.scale:  # a result is headed by the same name, so it keeps the same unit
         table.divisors = {}
     rows = whole(table, None, row_counts)
@@ -110,7 +120,7 @@ def _series_headers(sheet: RawTable, columns: list[str], notes: list[str]) -> di
                 f"{sheet.label} holds scenarios, with a history for each path. Keep the rows of "
                 "one path, and remove the column path."
             )
-        if not name or not holds_numbers(cells) or is_band_or_flag(sheet, name):
+        if not name or not holds_numbers(cells) or is_beside_a_series(sheet, name):
             left_out += [name or f"column {int(at) + 1}"] * bool(len(texts))
         elif headers.setdefault(name, at) != at:
             raise InputError(f"{sheet.label} has two columns named {name!r}. Rename one.")
@@ -123,8 +133,8 @@ def _series_headers(sheet: RawTable, columns: list[str], notes: list[str]) -> di
     return headers
 
 
-def _closes(table: Table, row_counts: RowCounts) -> list[Column]:
-    layout, table.flags = table.layout, {}  # what was filled may be forecast from
+def _closes(table: Table, row_counts: RowCounts, *, as_quoted: bool) -> list[Column]:
+    layout, table.flags = table.layout, table.flags if as_quoted else {}
     if layout.kind == "curve":
         rows = whole(table, None, row_counts)
         return [
@@ -139,6 +149,7 @@ def _closes(table: Table, row_counts: RowCounts) -> list[Column]:
         )
     kept = {name: at for name, at in layout.numbers.items() if name in ("open", "adjusted_close")}
     table.layout = replace(layout, numbers=kept | {"close": layout.numbers[role]}, required=())
+    table.flags = {"close": table.flags[role]} if role in table.flags else {}
     symbols: list[str | None] = [*table.symbols] or [None]
     name = find_pair(table.sheet.file_name) or stem_of(table.sheet)
     return [
