@@ -69,6 +69,14 @@ def test_straight_lines_through_gaps_give_no_edge():
 CURVE = "date,2y,10y | 2024-01-08,4,3 | 2024-01-09,4,3.1 | 2024-01-10,4.1,3.3"
 
 
+def test_a_garbled_symbol_is_named():
+    frame = holed(["close"]).dropna().assign(symbol="IBM")
+    frame.iloc[20, 1] = "IB?"
+    with pytest.raises(InputError, match=r"only one bar of 'IB\?'"):
+        edgeproof.read(frame)
+    assert len(edgeproof.read({"IBM": frame}).frame) == len(frame) - 1
+
+
 def test_a_name_that_picks_nothing_is_refused(saved):
     curve, closes = saved(CURVE, "curve.csv"), saved(CURVE.replace("2y,10y", "IEF,TLT"))
     for data, choices in (({"2s10s": curve}, "2y, 10y"), ({"bonds": closes}, "IEF, TLT")):

@@ -50,7 +50,7 @@ class Prices:
         pair = None if first.is_yield else pair
         if kind == "bars":
             bars, factor = load_bars(self._tables, self.row_counts, is_fx=pair is not None)
-            self._bars, length, dated_by_end = placed_in_time(bars, first, options.stamp)
+            self._bars, length, dated_by_end = placed_in_time(bars, *self._tables[0], options.stamp)
         columns = first.layout.numbers if self._bars is None else self._bars.columns
         floor = "spread" in columns and any(table.spread_is_floor for table, _ in self._tables)
         self._all_times = None if self._bars is None else self._bars["time"].to_numpy()

@@ -12,7 +12,7 @@ from edgeproof.market.units import DAY, MONTH, WEEK
 
 
 def placed_in_time(
-    bars: pl.DataFrame, table: Table, stamp: str | None
+    bars: pl.DataFrame, table: Table, symbol: str | None, stamp: str | None
 ) -> tuple[pl.DataFrame, int, bool]:
     """The bars, their length, and whether they are dated by their last day.
 
@@ -20,6 +20,11 @@ def placed_in_time(
     """
     times = bars["time"].to_numpy()
     length = bar_length(times)
+    if length is None and len(table.symbols) > 1:
+        raise InputError(
+            f"{table.label} has only one bar of {symbol!r}, so its length is unknown. If that "
+            "symbol is mistyped, mend it. Otherwise remove its row, or pick another with NAME=PATH."
+        )
     if length is None:
         raise InputError(
             f"{table.label} has only one bar, so its length is unknown. Give more rows."
