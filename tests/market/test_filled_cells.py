@@ -51,6 +51,28 @@ def test_a_curve_loses_only_its_filled_cells(tmp_path):
     assert five.frame["close"].to_list() == quoted["5y"].dropna().tolist()
 
 
+@pytest.mark.parametrize("spell", [str.upper, lambda name: name.replace("_", " ").title()])
+def test_flags_and_contracts_are_known_in_any_spelling(spell):
+    quoted = holed(["es", "nq"])
+    rolled = quoted["es"].to_frame("close").assign(contract=np.repeat(["H", "M"], 30))
+    rolled["close"] += np.repeat([0, 5], 30)
+    frame = edgeproof.impute({"es": rolled, "nq": quoted["nq"]}, model="linear").frame
+    plain, spelt = (edgeproof.read(one) for one in (frame, frame.rename(spell)))
+    for name in ("es", "nq"):
+        assert len(plain[name].frame) == quoted[name].count()
+        assert spelt[spell(name)].frame.equals(plain[name].frame)
+    assert ["contract" in one.frame for one in spelt.values()] == [True, False]
+
+
+@pytest.mark.parametrize("cell", ["NaN", "inf"])
+def test_a_price_that_is_no_number_does_not_hide_what_headless_columns_are(read_lines, cell):
+    rows = [
+        f"2024-01-08 10:00:{at:02},{1.1 + at / 1e4:.4f},{1.1002 + at / 1e4:.4f}" for at in range(9)
+    ]
+    prices = read_lines(" | ".join([f"2024-01-08 09:59:59,{cell},1.1", *rows]))
+    assert prices.frame["bid"].to_list() == [round(1.1 + at / 1e4, 4) for at in range(9)]
+
+
 @pytest.mark.parametrize(("no", "yes"), [("0", "1"), ("FALSE", "TRUE"), ("FALSCH", "WAHR")])
 def test_flags_as_a_spreadsheet_saves_them_beside_a_renamed_series(read_lines, no, yes):
     text = f"date,close,a_filled | 2024-01-08,1,{no} | 2024-01-09,2,{yes} | 2024-01-10,3,{no}"

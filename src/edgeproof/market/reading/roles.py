@@ -23,13 +23,11 @@ from edgeproof.market.reading.layouts import TIMES
 from edgeproof.market.reading.numbers import NumberReader
 from edgeproof.market.reading.profiles import Profile
 from edgeproof.market.reading.raw_tables import RawTable
+from edgeproof.market.reading.side_columns import SideColumns, side_columns
 from edgeproof.market.tenors import swaption_in, tenor_in
 
 _FIRST_OF_SEVERAL_WILL_DO = ("date", "time", "volume", "symbol", "tenor", "complete")
 _TICKER = re.compile(r".* (Curncy|Comdty|Index|Equity|Govt|Corp)", re.IGNORECASE)
-_SERIES_EVENTS = ("contract", "dividend", "split")
-"""Beside a series `ES` and its flags, these are in columns such as `ES_contract`."""
-_BAND_OR_FLAG = re.compile(r"(.+)_(q\d+(?:[._]\d+)?|filled)")
 
 
 @dataclass(frozen=True)
@@ -46,10 +44,9 @@ def parts_of(sheet: RawTable, profile: Profile, options: ReadOptions) -> list[Pa
     chosen = _chosen(sheet, options.column)
     if not any(sheet.names):
         return [Part(_without_header(sheet, profile, chosen, options), None, (*chosen,))]
-    roles = _by_name(sheet, profile, options)
+    roles, side = _by_name(sheet, profile, options), side_columns(*sheet.names)
     roles = [
-        None if role in chosen or _is_event_of_a_series(sheet, name) else role
-        for role, name in zip(roles, sheet.names, strict=True)
+        None if role in chosen or str(at) in side.events else role for at, role in enumerate(roles)
     ]
     for role, column in chosen.items():
         roles[int(column)] = role
@@ -59,33 +56,17 @@ def parts_of(sheet: RawTable, profile: Profile, options: ReadOptions) -> list[Pa
         ]
         if at := shapes.time_column(unnamed):
             roles[int(at)] = "time"
-    if "contract" not in roles and (at := _contract_column(sheet, roles)):
+    if "contract" not in roles and (at := _contract_column(sheet, roles, side)):
         roles[int(at)] = "contract"
     parts = [
         part
         for symbol, columns in _groups(sheet, roles)
         for part in _named(sheet, _gathered(sheet, roles, columns), columns, symbol, options)
     ]
-    return [Part(_events_of(sheet, one.roles) | one.roles, one.symbol, (*chosen,)) for one in parts]
-
-
-def _events_of(sheet: RawTable, roles: dict[str, str]) -> dict[str, str]:
-    series = [sheet.names[int(roles[role])] for role in ("close", "price") if role in roles]
-    names = {event: f"{name}_{event}" for name in series for event in _SERIES_EVENTS}
-    return {
-        event: str(sheet.names.index(own)) for event, own in names.items() if own in sheet.names
-    }
-
-
-def is_beside_a_series(sheet: RawTable, name: str) -> bool:
-    """Whether `forecast` or `impute` wrote this column beside a series."""
-    made_from = _BAND_OR_FLAG.fullmatch(name)
-    return bool(made_from and made_from[1] in sheet.names) or _is_event_of_a_series(sheet, name)
-
-
-def _is_event_of_a_series(sheet: RawTable, name: str) -> bool:
-    series, _, event = name.rpartition("_")
-    return event in _SERIES_EVENTS and {series, f"{series}_filled"} <= {*sheet.names}
+    return [
+        Part(side.events_of(one.roles.get("close", "")) | one.roles, one.symbol, (*chosen,))
+        for one in parts
+    ]
 
 
 def _without_header(
@@ -157,7 +138,7 @@ def _role(name: str) -> str | None:
     return role_of(name) or tenor_in(name) or (f"swaption {name}" if swaption_in(name) else None)
 
 
-def _contract_column(sheet: RawTable, roles: list[str | None]) -> str | None:
+def _contract_column(sheet: RawTable, roles: list[str | None], side: SideColumns) -> str | None:
     """A column of few values that are futures' codes, or whose name speaks of a contract."""
     if not {"close", "price", "bid"} & set(roles):
         return None
@@ -165,7 +146,7 @@ def _contract_column(sheet: RawTable, roles: list[str | None]) -> str | None:
     for cells, name, role in zip(sheet.sample, map(plain, sheet.names), roles, strict=True):
         second = role == "symbol" and roles.index(role) < int(cells.name)
         spare = role in (None, "expiry") or second or (role == "tenor" and "open" in roles)
-        spare &= not _is_event_of_a_series(sheet, sheet.names[int(cells.name)])
+        spare &= cells.name not in side.events
         texts = shapes.filled_cells(cells) if spare else cells.clear()
         few = len(texts) and 2 * texts.n_unique() <= len(cells)
         if few and not re.search(NOT_CONTRACT_WORDS, name):
@@ -224,11 +205,12 @@ def _named(
 
 
 def _closes(sheet: RawTable, columns: list[int], options: ReadOptions) -> list[str]:
+    beside = side_columns(*sheet.names).every
     names = {
         str(i): name
         for i in columns
         if (name := sheet.names[i].strip())
-        and not is_beside_a_series(sheet, name)
+        and str(i) not in beside
         and shapes.holds_numbers(sheet.sample[str(i)])
         and _has_values(sheet, str(i))
     }

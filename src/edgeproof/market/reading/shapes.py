@@ -66,7 +66,8 @@ def price_roles(sheet: RawTable, times: list[int], decimal: str | None) -> dict[
         return roles
     reader = NumberReader(sheet.label, pl.concat(after[:2]), decimal, sheet.separator)
     values = pl.DataFrame([reader.read(cells) for cells in after]).drop_nulls().to_numpy().T
-    names = _names(values) if values.size and np.isfinite(values).all() else ()
+    values = values[:, np.isfinite(values).all(axis=0)]
+    names = _names(values) if values.size else ()
     if not names:
         raise InputError(
             f"{sheet.label} has no header, and its numbers are not plainly bars or quotes. Add a "

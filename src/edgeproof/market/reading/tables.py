@@ -27,9 +27,10 @@ from edgeproof.market.reading.long_tables import LongTable, RowsOfSymbol
 from edgeproof.market.reading.numbers import NumberReader, as_text, is_missing, is_set, read_volumes
 from edgeproof.market.reading.profiles import Profile, profile_of
 from edgeproof.market.reading.raw_tables import RawTable
-from edgeproof.market.reading.roles import Part, is_beside_a_series, parts_of
+from edgeproof.market.reading.roles import Part, parts_of
 from edgeproof.market.reading.scales import divisors
 from edgeproof.market.reading.shapes import filled_cells, holds_numbers
+from edgeproof.market.reading.side_columns import side_columns
 from edgeproof.market.reading.times import TimeReader
 from edgeproof.market.reading.wall_clocks import ChangingLocaliser, Localiser, zone_named
 from edgeproof.market.row_counts import RowCounts
@@ -123,12 +124,10 @@ class Table:
 
     def flags_of(self, columns: dict[str, str]) -> dict[str, str]:
         """A lone flag is that of a lone series, even if one of the two was renamed."""
-        names = self.sheet.names
-        flags = {name: str(i) for i, name in enumerate(names) if name.endswith("_filled")}
-        own = {role: flags.get(f"{names[int(at)]}_filled") for role, at in columns.items()}
-        strays = [at for name, at in flags.items() if not is_beside_a_series(self.sheet, name)]
-        if len(columns) == len(flags) == len(strays) == 1:
-            return dict.fromkeys(columns, strays[0])
+        side = side_columns(*self.sheet.names)
+        own = {role: side.flag_of(at) for role, at in columns.items()}
+        if len(columns) == len(side.stray_flags) == 1 and not side.every:
+            return dict.fromkeys(columns, side.stray_flags[0])
         return {role: at for role, at in own.items() if at}
 
     def _named_a_rate(self) -> bool:

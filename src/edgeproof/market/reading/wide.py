@@ -14,8 +14,9 @@ from edgeproof.market.reading.layouts import TIMES
 from edgeproof.market.reading.merging import whole
 from edgeproof.market.reading.profiles import profile_of
 from edgeproof.market.reading.raw_tables import RawTable, stem_of
-from edgeproof.market.reading.roles import Part, is_beside_a_series, parts_of
+from edgeproof.market.reading.roles import Part, parts_of
 from edgeproof.market.reading.shapes import filled_cells, holds_numbers
+from edgeproof.market.reading.side_columns import side_columns
 from edgeproof.market.reading.tables import Table, tables_in
 from edgeproof.market.row_counts import RowCounts
 from edgeproof.market.tenors import tenor_in
@@ -111,7 +112,7 @@ def _values(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _series_headers(sheet: RawTable, columns: list[str], notes: list[str]) -> dict[str, str]:
     headers: dict[str, str] = {}
-    left_out = []
+    left_out, beside = [], side_columns(*sheet.names).every
     for at in columns:
         name, cells = sheet.names[int(at)].strip(), sheet.sample[at]
         texts = filled_cells(cells)
@@ -120,7 +121,7 @@ def _series_headers(sheet: RawTable, columns: list[str], notes: list[str]) -> di
                 f"{sheet.label} holds scenarios, with a history for each path. Keep the rows of "
                 "one path, and remove the column path."
             )
-        if not name or not holds_numbers(cells) or is_beside_a_series(sheet, name):
+        if not name or not holds_numbers(cells) or at in beside:
             left_out += [name or f"column {int(at) + 1}"] * bool(len(texts))
         elif headers.setdefault(name, at) != at:
             raise InputError(f"{sheet.label} has two columns named {name!r}. Rename one.")
