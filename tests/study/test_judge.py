@@ -190,3 +190,11 @@ def test_a_list_as_a_european_spreadsheet_saves_it(tmp_path):
         "1.250;eur/usd;1,5;15.01.2024 10:00\n-2.000;EURUSD;0,25;16.01.2024 11:00\n"
     )
     assert only(path).net_profit == -750
+
+
+@pytest.mark.parametrize("loss", ["{}-", "({})", "\u2212{}"])
+def test_a_loss_may_be_written_as_accountants_do(loss):
+    returns = noise(1, mean=-0.004).round(5)
+    written = [loss.format(f"{-one:.5f}") if one < 0 else f"{one:.5f}" for one in returns]
+    found = edgeproof.judge(table(plain=returns, written=written)).summary
+    assert found["net_return"].to_list() == pytest.approx([returns.sum()] * 2)

@@ -152,7 +152,7 @@ def numbers_in(
     lower = column.str.to_lowercase()
     texts = column.set(lower == "true", "1").set(lower == "false", "0")
     written = ~is_missing(texts)
-    figures = texts.str.contains(r"^[^\pL:/]*\d[^\pL:/-]*([eE][-+]?\d+)?\s*$").fill_null(False)
+    figures = texts.str.contains(r"^[^\pL:/]*\d[^\pL:/-]*([eE][-+]?\d+|-)?\s*$").fill_null(False)
     if 2 * figures.sum() <= written.sum():
         return None
     numbers = NumberReader(sheet.label, texts, options.decimal, sheet.separator).read(texts)

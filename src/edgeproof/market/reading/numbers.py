@@ -135,4 +135,4 @@ def _if_plain(cells: pl.Series) -> pl.Series | None:
 
 def _tidy(cells: pl.Series) -> pl.Series:
     texts = cells.cast(pl.String).str.replace_all(_PADDING, "").str.replace("\u2212", "-")
-    return texts.str.replace(r"^\((.*)\)$", "-$1")
+    return texts.str.replace(r"^(?:\((.*)\)|(\d.*)-)$", "-$1$2")  # as accountants write a loss

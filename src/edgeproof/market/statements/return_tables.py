@@ -111,7 +111,7 @@ def _of_equity(
 
 
 def _unit(table: DatedTable, times: Ints, columns: dict[str, Floats]) -> Values:
-    texts = [*columns, *(str(cell) for cell in table.sheet.sample.head(3).to_numpy().ravel())]
+    texts = [*columns, *(str(cell) for row in table.sheet.sample.head(3).rows() for cell in row)]
     if any(re.search(r"%|(?<![a-z])(percent|pct)(?!_change)", text.lower()) for text in texts):
         return "percent"
     if all(re.search(r"pnl|p&l|profit", name.lower()) for name in columns):
