@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from edgeproof.errors import InputError
+from edgeproof.market.frames import as_polars
 from edgeproof.market.options import ReadOptions
 from edgeproof.market.prices import Prices
 from edgeproof.market.reading.archives import DATA_SUFFIXES, without_notes
@@ -52,7 +53,7 @@ def named_sources(data: Any, options: ReadOptions, name: str | None = None) -> I
         for item in data:
             yield from named_sources(item, options, name)
     else:
-        yield Named(name, [_as_polars(data)], options)
+        yield Named(name, [as_polars(data)], options)
 
 
 def spare_inputs(outputs: dict[str, Path], data: Any, options: ReadOptions) -> None:
@@ -98,23 +99,3 @@ def _is_data_file(path: Path, folder: Path) -> bool:
     inside = (folder / parent for parent in path.relative_to(folder).parents)
     in_study = any((parent / "trials" / "edgeproof.txt").exists() for parent in inside)
     return path.is_file() and not hidden and not in_study and path.suffix.lower() in DATA_SUFFIXES
-
-
-def _as_polars(data: Any) -> pl.DataFrame:
-    if isinstance(data, pl.DataFrame | pl.LazyFrame):
-        return data.lazy().collect()
-    if type(data).__module__.split(".")[0] != "pandas":
-        raise InputError(
-            f"Cannot read data from a {type(data).__name__}. "
-            "Give a path, or a Polars or pandas frame."
-        )
-    frame = data.to_frame(data.name or "close") if data.ndim == 1 else data
-    if frame.columns.nlevels > 1:  # as yfinance gives them: each field for each ticker
-        level = frame.columns.names.index("Ticker") if "Ticker" in frame.columns.names else 1
-        frame = frame.rename_axis("time").stack(level).rename_axis(["time", "symbol"]).reset_index()
-    frame = frame.set_axis([str(name) for name in frame.columns], axis=1)
-    if frame.index.dtype.kind == "M" and not {"time", "date"} & set(frame.columns.str.lower()):
-        frame = frame.rename_axis("time").reset_index()
-    elif any(frame.index.names) and not set(frame.index.names) & set(frame.columns):
-        frame = frame.reset_index()
-    return pl.DataFrame(frame)

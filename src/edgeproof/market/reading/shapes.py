@@ -13,15 +13,20 @@ from edgeproof.market.reading.time_formats import looks_like_time
 
 def filled_cells(cells: pl.Series) -> pl.Series:
     """As text, without those that say that there is no value."""
-    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
+    if _is_opaque(cells):
         return pl.Series(dtype=pl.String)
     return cells.filter(~is_missing(cells)).cast(pl.String).str.strip_chars()
+
+
+def _is_opaque(cells: pl.Series) -> bool:
+    return cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration)
 
 
 def holds_numbers(cells: pl.Series) -> bool:
     """Also true of an empty column."""
     texts = filled_cells(cells)
-    return 2 * texts.str.contains(r"^[^\pL:]*\d[^\pL:]*([eE][-+]?\d+)?$").sum() >= len(texts)
+    figures = texts.str.contains(r"^[^\pL:]*\d[^\pL:]*([eE][-+]?\d+)?$").sum()
+    return 2 * figures >= len(texts) and not _is_opaque(cells)
 
 
 def holds_times(cells: pl.Series) -> bool:

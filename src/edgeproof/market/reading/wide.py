@@ -122,7 +122,9 @@ def _series_headers(sheet: RawTable, columns: list[str], notes: list[str]) -> di
                 "one path, and remove the column path."
             )
         if not name or not holds_numbers(cells) or at in beside:
-            left_out += [name or f"column {int(at) + 1}"] * bool(len(texts))
+            left_out += [name or f"column {int(at) + 1}"] * bool(
+                len(texts) or not holds_numbers(cells)
+            )
         elif headers.setdefault(name, at) != at:
             raise InputError(f"{sheet.label} has two columns named {name!r}. Rename one.")
     if not headers:
