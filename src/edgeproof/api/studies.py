@@ -17,6 +17,7 @@ from edgeproof.market.keywords import Data, PathLike
 from edgeproof.market.options import ReadOptions
 from edgeproof.report.study_page import study_page
 from edgeproof.strategies.grids import Grid
+from edgeproof.strategies.user.code import keeping_random_state
 from edgeproof.study.folder import StudyFolder
 from edgeproof.study.planning import Plan, QuotedPlan
 from edgeproof.study.progress import Progress, silent
@@ -137,6 +138,7 @@ def run_into(
     progress = workers.progress
     with (
         _OldObjects.spared(),
+        keeping_random_state(),
         folder_for(out) as folder,
         folder.locked(lambda: progress("Waiting for another run into this folder", 0, None)),
     ):

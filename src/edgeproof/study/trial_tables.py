@@ -11,7 +11,7 @@ def packed(table: pl.DataFrame) -> bytes:
     if (time := table.get_column("time", default=None)) is None:
         return table.write_ipc_stream(None).getvalue()
     steps = np.diff(time.cast(pl.Int64).to_numpy(), prepend=0)
-    return _with_time(table, steps).write_ipc_stream(None, compression="zstd").getvalue()
+    return _with_time(table, steps).write_ipc_stream(None, compression="lz4").getvalue()
 
 
 def unpacked(content: bytes) -> pl.DataFrame:
