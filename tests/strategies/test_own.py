@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 
 import edgeproof
-from edgeproof.strategies.user.frames import as_numbers
+from edgeproof.strategies.user.answers import as_numbers
 from markets import bars, echoing
 
 RUN = "run bond.parquet --spread 0 --out study -s"

@@ -35,6 +35,57 @@ def trend(bars, span=5):
     return 1.5 * pl.col("close").diff(span).sign().over("symbol")
 
 
+def _ranked(bars):
+    score = pl.col("close").pct_change(5).over("symbol")
+    return bars.with_columns(score=score).with_columns(position=pl.col("score").sign() / 4)
+
+
+def _ranked_in_pandas(bars):
+    score = bars.groupby("symbol")["close"].pct_change(5).to_numpy()
+    return bars.assign(score=score, position=np.sign(score) / 4)
+
+
+@pytest.mark.filterwarnings("ignore:The inplace keyword")
+@pytest.mark.parametrize("by", [["time", "score"], ["symbol", "time"]])
+def test_a_frame_whose_rows_were_sorted_is_matched_by_time_and_symbol(by):
+    def in_polars(bars):
+        return _ranked(bars).sort(by)
+
+    def indexed(bars: pd.DataFrame):
+        return _ranked_in_pandas(bars).sort_values(by)
+
+    def numbered(bars: pd.DataFrame):
+        return indexed(bars).reset_index()
+
+    def in_place(bars: pd.DataFrame):
+        bars[["score", "position"]] = _ranked_in_pandas(bars)[["score", "position"]].to_numpy()
+        bars.sort_values(by, inplace=True)
+        bars.dropna(subset="score", inplace=True)
+        return bars
+
+    rules = [lambda bars: _ranked(bars)["position"], in_polars, indexed, numbered, in_place]
+    study = edgeproof.run(long_frame(PAIRS[:3]), [*map(edgeproof.portfolio, rules)], spread=0)
+    plain, *others = study.decisions.partition_by("trial")
+    assert len(others) == 4
+    for found in others:
+        assert_frame_equal(found.drop("trial", "strategy"), plain.drop("trial", "strategy"))
+
+
+def test_a_masked_array_and_a_dict_of_series_say_what_they_mean():
+    def plain(bars):
+        return (bars["close"].diff() > 0).fill_null(False)
+
+    def masked(bars):
+        return np.ma.masked_array(np.ones(len(bars)), ~plain(bars).to_numpy())
+
+    def backwards(bars: pd.DataFrame):
+        return {"position": (bars["close"].diff() > 0)[::-1]}
+
+    study = edgeproof.run(long_frame(PAIRS[:1]), [plain, masked, backwards], spread=0)
+    first, *others = (one["position"].to_list() for one in study.decisions.partition_by("trial"))
+    assert others == [first, first]
+
+
 def test_a_book_of_twelve_pairs_equals_a_longhand_sum():
     frame, expected = long_frame(), {}
     for name in PAIRS:

@@ -19,7 +19,8 @@ import numpy as np
 import polars as pl
 
 from edgeproof.errors import InputError, StrategyError, unknown
-from edgeproof.strategies.user.frames import Shown, in_order_of
+from edgeproof.strategies.user.answers import as_it_was_given, in_order_of
+from edgeproof.strategies.user.frames import Shown
 from edgeproof.strategies.user.reach import is_users_module
 from edgeproof.strategies.user.watching import following, note_tables_of, restore_profiler
 
@@ -223,7 +224,8 @@ class UserFunction:
             code = _code_of(function)
             filename = str(self.file.path) if self.file else code.co_filename if code else self.name
             line = code.co_firstlineno if code else 0
-            given = bars.pandas() if (is_pandas := _takes_pandas(function)) else bars.polars()
+            given: Any = bars.pandas() if (is_pandas := _takes_pandas(function)) else bars.polars()
+            before = given.copy(deep=False) if is_pandas else given
             invoke = partial(function, given, **self.arguments)
             try:
                 result = invoke()
@@ -234,7 +236,9 @@ class UserFunction:
             except (Exception, SystemExit, pl.exceptions.PanicException) as error:
                 raise _blame(StrategyError, error, filename, line) from error
             try:
-                return convert(in_order_of(result, given) if is_pandas else result)
+                return convert(
+                    in_order_of(result, as_it_was_given(before, given) if is_pandas else given)
+                )
             except ValueError as error:
                 where = f"{Path(filename).name}, line {_returning_line(invoke, code) or line}"
                 raise StrategyError(f"{where}: {self.name} returned {error}") from None

@@ -12,7 +12,8 @@ from edgeproof.evaluation.audit import Probe
 from edgeproof.evaluation.schedule import Schedule
 from edgeproof.evaluation.strategy import Reads
 from edgeproof.strategies.estimators import EstimatorStrategy, FeatureParameters
-from edgeproof.strategies.user.frames import Shown, as_numbers
+from edgeproof.strategies.user.answers import as_numbers
+from edgeproof.strategies.user.frames import Shown
 
 
 @dataclass(frozen=True)

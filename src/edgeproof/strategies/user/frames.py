@@ -1,4 +1,4 @@
-"""The frames that users' code is given, and the numbers that it gives back."""
+"""The frames that users' code is given."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from edgeproof.arrays import Floats, Ints, Records
+from edgeproof.arrays import Ints, Records
 from edgeproof.features.bars import bar_frame
 from edgeproof.market.instrument import Instrument
 from edgeproof.market.outside import NO_TIME, OUTSIDE, outside_fields
@@ -130,48 +130,3 @@ def _pandas_frame(frame: pl.DataFrame) -> Any:
     columns = {column.name: converted(column) for column in frame}
     index = columns.pop("time")
     return pd.DataFrame(columns, index, copy=False)
-
-
-def in_order_of(result: Any, given: Any) -> Any:
-    """A pandas result row for row with the frame that it was made from, if its index says how."""
-    index = getattr(result, "index", None)
-    if not hasattr(result, "iloc") or index is None or index.equals(given.index):
-        return result
-    if index.dtype.kind != "M" and index.nlevels == 1:
-        return result
-    wanted = given.index
-    if "symbol" in given and index.nlevels == 2:
-        wanted = given.set_index("symbol", append=True).index
-        wanted = wanted if index.levels[0].dtype.kind == "M" else wanted.swaplevel()
-    if not (index.is_unique and wanted.is_unique and index.isin(wanted).all()):
-        raise ValueError("rows in another order, or with other times. Keep the frame's index.")
-    return result.reindex(wanted)
-
-
-def as_numbers(result: Any, rows: int) -> Floats:
-    """Shape (rows, columns), with NaN for what is missing."""
-    if result is None:
-        raise ValueError("nothing. It needs a return statement.")
-    try:
-        if isinstance(result, pl.Series):
-            numbers = _of_series(result.cast(pl.Float64))
-        elif isinstance(result, pl.DataFrame):
-            numbers = result.cast(pl.Float64).to_numpy(writable=True)
-        elif hasattr(result, "iloc"):
-            numbers = result.to_numpy(dtype=float, copy=True, na_value=np.nan)
-        else:
-            numbers = np.array(result, dtype=float)
-    except (TypeError, ValueError, pl.exceptions.PolarsError):
-        raise ValueError(f"a {type(result).__name__} that does not hold numbers.") from None
-    if numbers.ndim == 0 or len(numbers) != rows:
-        found = f"a length of {len(numbers):,}" if numbers.ndim else "a single value"
-        raise ValueError(f"{found} for {rows:,} bars. Return one row for each bar.")
-    return numbers.reshape(rows, -1)
-
-
-def _of_series(series: pl.Series) -> Floats:
-    """Polars is slow to convert one with nulls, and they are mostly those of a warm-up."""
-    rest = series.slice(warm_up := series.null_count())
-    if rest.has_nulls() or series.dtype.is_nested():
-        return series.to_numpy(writable=True)
-    return np.concatenate([np.full(warm_up, np.nan), rest.to_numpy()])

@@ -7,7 +7,7 @@ import numpy as np
 
 from edgeproof.arrays import Flags, Floats
 from edgeproof.evaluation.orders import ENTRIES, EXITS, ORDER_COLUMNS
-from edgeproof.strategies.user.frames import as_numbers
+from edgeproof.strategies.user.answers import as_numbers
 
 LARGEST_POSITION = 1000
 _COLUMNS = ("position", *ORDER_COLUMNS)
