@@ -323,6 +323,7 @@ def test_bad_orders_fail_their_trial_and_a_peeking_stop_looks_ahead(tmp_path):
         "wrong side of the fill": {"position": close.sign(), "stop_loss": -PIP},
         "looks like a price": {"position": close.sign(), "stop_loss": close - 9 * PIP},
         "inside the spread": {"position": close.sign(), "stop_loss": PIP / 10},
+        "If that is in pips": {"position": close.sign(), "stop_loss": 20},
         "Name it stop_loss": {"position": close.sign(), "stoploss": PIP},
         "both position and buy_limit": {"position": close.sign(), "buy_limit": close},
         "its take_profit went from": {
@@ -334,7 +335,7 @@ def test_bad_orders_fail_their_trial_and_a_peeking_stop_looks_ahead(tmp_path):
     study = edgeproof.run({"EURUSD": rough_ticks(0)}, rules, bars="2m", out=tmp_path)
     for message, result in zip(columns, study.results, strict=True):
         assert message in result.error
-    assert [one.verdict for one in study.results] == ["failed"] * 6 + ["looks-ahead"]
+    assert [one.verdict for one in study.results] == ["failed"] * 7 + ["looks-ahead"]
 
 
 def test_signal_and_paper_give_the_orders_to_rest(tmp_path, command):

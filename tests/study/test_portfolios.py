@@ -71,6 +71,14 @@ def test_a_frame_whose_rows_were_sorted_is_matched_by_time_and_symbol(by):
         assert_frame_equal(found.drop("trial", "strategy"), plain.drop("trial", "strategy"))
 
 
+def test_a_series_with_shuffled_numbers_is_refused_by_name():
+    def shuffled(bars: pd.DataFrame):
+        return _ranked_in_pandas(bars).reset_index().sort_values(["time", "score"])["position"]
+
+    study = edgeproof.run(long_frame(PAIRS[:3]), edgeproof.portfolio(shuffled), spread=0)
+    assert "rows whose numbers are shuffled" in study.results[0].error
+
+
 def test_a_masked_array_and_a_dict_of_series_say_what_they_mean():
     def plain(bars):
         return (bars["close"].diff() > 0).fill_null(False)

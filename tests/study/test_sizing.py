@@ -73,6 +73,46 @@ def test_a_target_volatility_scales_by_the_trials_own(tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    ("text", "held"),
+    [
+        ("instrument,side,units | USDJPY,short,50000", -50_000),
+        ("Instrument;Units;Type | USDJPY;50000;SELL | USDJPY;20000;Buy", -30_000),
+        ("instrument,B/S,units | USDJPY,S,-50000", -50_000),
+        ("instrument,account,units | USDJPY,b,-50000", -50_000),
+        ("instrument,side,units | USDJPY,long,-50000", None),
+        ("instrument,side,units | USDJPY,verkauft,50000", None),
+    ],
+)
+def test_the_side_of_what_is_held_may_have_a_column(tmp_path, text, held):
+    (path := tmp_path / "held.csv").write_text(text.replace(" | ", "\n") + "\n")
+    pair = {"USDJPY": ending_at(150)}
+    if held is None:
+        with pytest.raises(
+            InputError, match=r"row 2: its side and its units leave the side unclear"
+        ):
+            sized(tmp_path, pair, currency="USD", held=path)
+    else:
+        assert sized(tmp_path, pair, currency="USD", held=path)["USDJPY"].order == 250_000 - held
+
+
+def test_long_on_a_yield_is_unclear_and_receive_is_not(tmp_path):
+    path, data, run = tmp_path / "held.csv", {"10y": ending_at(4.0)}, {"yields": True}
+    path.write_text("instrument,side,units\n10y,receive,10\n")
+    assert sized(tmp_path, data, run=run, held=path)["10y"].held == -10
+    path.write_text("instrument,side,units\n10y,long,10\n")
+    with pytest.raises(InputError, match="pay or receive"):
+        sized(tmp_path, data, run=run, held=path)
+
+
+def test_the_legs_of_a_combined_trial_are_named_so(command):
+    for seed, name in enumerate(("eurusd", "gbpusd")):
+        ending_at(1.1, seed).write_csv(f"{name}.csv")
+    command("run eurusd.csv gbpusd.csv -s last-move --spread 0 --combine --out study")
+    lines = command("signal study").out.splitlines()[2:6]
+    assert ["last-move (combined)" in line for line in lines] == [False, False, True, True]
+
+
 def test_what_is_held_gives_the_order(tmp_path, command):
     sized(
         tmp_path, {"EURUSD": ending_at(1.08), "USDJPY": ending_at(150), "GBPUSD": ending_at(1.25)}

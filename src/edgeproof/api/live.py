@@ -125,9 +125,11 @@ class Paper:
         self._journal: Journal | None = None
         self._made, self._owed = 0, list[Decision]()
         self._recent, self._repeats = deque[str](maxlen=_LINES_REMEMBERED), Counter[str]()
+        self._endings: list[tuple[int, str]] = []
         if state is not None:
             self._resume(Journal(Path(state).expanduser(), record.id, record.span[1]), complain)
-        self._complain = complain
+        self._complain, passes = complain, self._live.passes.values()
+        self._endings = sorted({end for one in passes for end in trial.endings(one.recording)})
 
     def _resume(self, journal: Journal, complain: Callable[[str], None]) -> None:
         giving = 0
@@ -252,6 +254,10 @@ class Paper:
             rows = self._feed.finish()
         elif entry[0] == "begin":
             self._feed.begin()
+        while self._endings and any(
+            one["time"][-1] >= self._endings[0][0] for one in rows.values()
+        ):
+            self._complain(f"{self._endings.pop(0)[1]}.")
         with on_one_thread() if rows else nullcontext():
             decisions = self._live.feed(rows) if rows else []
         if entry[0] == "time":

@@ -55,6 +55,23 @@ def plain_returns(holdings: Mapping[str, Holding]) -> Returns:
     )
 
 
+def return_after(holdings: Mapping[str, Holding], time: int) -> tuple[int, float]:
+    """The days begun since the row of that time, and the net return of all the later marks.
+
+    The rest of that row's own day counts as a day only if there is no other.
+    """
+    old, new, made = set[int](), set[int](), 0.0
+    for holding in (one for one in holdings.values() if len(one.net)):
+        valuation = holding.valuation
+        # A bar's time is its open, and its stamp is its middle.
+        end = time + (valuation.calendar.instrument.bar_length or 0) * 3 // 4
+        first = int(np.searchsorted(valuation.stamps, end, side="right"))
+        old.update(valuation.mark_days[:first][-1:].tolist())
+        new.update(np.unique(valuation.mark_days[first:]).tolist())
+        made += float(holding.net[first:].sum())
+    return len(new - old) or min(len(new), 1), made
+
+
 def returns_of(holdings: Mapping[str, Holding]) -> Returns:
     """With all that the verdict can use. The market is an equal holding of the instruments."""
     held = [holding for holding in holdings.values() if len(holding.net)]

@@ -11,6 +11,8 @@ from edgeproof.market.units import Distance
 from edgeproof.market.zones import format_time
 
 _LIKE_A_PRICE, _LARGEST_BARE_SHARE = 0.05, 0.05
+_MOST_PIPS = 500
+"""A distance beyond this is a way to say never."""
 
 
 def check_exit(name: str, distance: Distance, instrument: Instrument, marks: Records) -> None:
@@ -18,7 +20,7 @@ def check_exit(name: str, distance: Distance, instrument: Instrument, marks: Rec
     marks = marks[:: len(marks) // 1000 + 1]
     price, spread = float(np.median(marks["bid"])), float(np.median(marks["ask"] - marks["bid"]))
     gap = float(instrument.gap(distance).at(np.array(price)))
-    if instrument.is_fx and not distance.unit and gap >= max(1, _LARGEST_BARE_SHARE * price):
+    if not distance.unit and _is_like_pips(gap, price, instrument):
         raise InputError(
             f"`{name}={distance}` has no unit, so it is a distance in price, and {instrument.name} "
             f"is near {price:.5g}. Write {distance}pip if that is meant."
@@ -30,7 +32,11 @@ def check_exit(name: str, distance: Distance, instrument: Instrument, marks: Rec
         )
 
 
-def order_remarks(orders: Records, events: Records, *, zoned: bool) -> list[str]:
+def _is_like_pips(gap: float, price: float, instrument: Instrument) -> bool:
+    return instrument.is_fx and gap >= max(1, _LARGEST_BARE_SHARE * price)
+
+
+def order_remarks(orders: Records, events: Records, instrument: Instrument) -> list[str]:
     """Counts the few that are wrong, at the prices of their decisions. Refuses if most are."""
     remarks, mid, spread = [], events["price"], events["spread"]
     for kind, name in enumerate(ENTRIES):
@@ -44,7 +50,7 @@ def order_remarks(orders: Records, events: Records, *, zoned: bool) -> list[str]
             raise StrategyError(
                 f"its {name} is on the wrong side of the market {(room < 0).sum():,} times in "
                 f"{len(room):,}: first {prices[row]:.6g} at "
-                f"{format_time(orders['time'][row], zoned=zoned)}, when the price was "
+                f"{format_time(orders['time'][row], zoned=instrument.zoned)}, when the price was "
                 f"{mid[row]:.6g}. A {name} is a price {side} the market."
             )
         if near := int((room <= spread[placed] / 2 * (1 if kind < 2 else -1)).sum()):
@@ -64,6 +70,12 @@ def order_remarks(orders: Records, events: Records, *, zoned: bool) -> list[str]
             raise StrategyError(
                 f"its {name} looks like a price, as in {distance[0]:.6g}. Give the distance from "
                 "the fill."
+            )
+        usual, price = (float(np.median(one)) if len(one) else 0.0 for one in (distance, raw))
+        if 1 < usual <= _MOST_PIPS and _is_like_pips(usual, price, instrument):
+            raise StrategyError(
+                f"its {name} of {usual:.6g} is a distance in price, and {instrument.name} is near "
+                f"{price:.5g}. If that is in pips, multiply it by the size of a pip."
             )
         inside = int((on_grid(distance - spread[given]) <= 0).sum()) * (name != "take_profit")
         if inside > len(distance) / 2:

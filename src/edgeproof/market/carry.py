@@ -24,6 +24,7 @@ from edgeproof.market.units import DAY, LARGEST_BARE_RATE, parse_rate
 
 _EVER = np.array([np.iinfo(np.int64).min // DAY])
 _LONG_BLANK = 92
+_LIKE_A_FRACTION = 0.002
 _FUNDING_TENOR = 0.25
 _SHORTEST_SOUND_TENOR = 1.0
 """In years. Bills price in each meeting of the central bank, which a few tenors can't show."""
@@ -107,12 +108,13 @@ class Carry:
             rough=years[at] <= _SHORTEST_SOUND_TENOR,
         )
 
-    def ended_before(self, day: int) -> list[str]:
-        """A note if the rates stop more than a week before that day."""
-        if not np.isnan(self.rates[-1]) or day <= self.days[-1] + 7:
+    def ending(self) -> list[tuple[int, str]]:
+        """If the rates stop: the time a week after that, and a sentence on it."""
+        if not np.isnan(self.rates[-1]):
             return []
         last = np.datetime64(int(self.days[-1]) - 1, "D")
-        return [f"The rates end on {last}, before the prices do. No interest is counted after that"]
+        note = f"The rates end on {last}, before the prices do. No interest is counted after that"
+        return [((int(self.days[-1]) + 8) * DAY, note)]
 
     def known_on(self, days: Ints) -> Floats:
         """As `on`, with NaN before the first rate."""
@@ -165,6 +167,12 @@ class ShortRates:
                 )
             legs.append(pl.Series(self.rates[currency]).fill_nan(None).forward_fill().to_numpy())
             notes += self._long_blanks(currency)
+        largest = max(np.nanmax(np.abs(one), initial=0) for one in self.rates.values())
+        if 0 < largest < _LIKE_A_FRACTION:
+            notes.append(
+                f"No rate in {self.file} is above {100 * largest:.3g}%. Its rates are read as "
+                "percent, so if they are fractions, multiply them by 100"
+            )
         days = np.concatenate([_EVER, self.days, self.days[-1:] + 1])
         rates = np.concatenate([[np.nan], legs[0] - legs[1], [np.nan]])
         label = f"the rate of {pair[:3]} less that of {pair[3:]} in {self.file}"

@@ -4,13 +4,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
 from edgeproof.errors import InputError
 from edgeproof.market.carry import Carry, ShortRates
 from edgeproof.market.currencies import Conversion, converting_pairs
-from edgeproof.market.outside import OutsideTable, Series, carry_series, market_columns, own_columns
+from edgeproof.market.outside import (
+    NO_TIME,
+    OutsideTable,
+    Series,
+    carry_series,
+    market_columns,
+    overdue_at,
+    own_columns,
+)
 from edgeproof.market.prices import Prices
 from edgeproof.market.quotes import Columns, columns_of
 from edgeproof.market.term_structures import Curves
+from edgeproof.market.units import DAY
 
 _TAKEN = ("time", "time_utc", "symbol", "open", "high", "low", "close", "volume", "spread")
 
@@ -29,6 +40,29 @@ class Terms:
     conversions: dict[str, Conversion] = field(default_factory=dict)
     """By the account's currency. The quote currency needs none."""
     notes: tuple[str, ...] = ()
+
+    def endings(self, currency: str | None, *, outside: bool) -> list[tuple[int, str]]:
+        """For each series in use, the time by which it has plainly ended, and a sentence."""
+        # A calendar's next times are known from the start, and its last ones tell when it ends.
+        used = {
+            one.name: one.known for one in self.outside * outside if NO_TIME not in one.known[:1]
+        }
+        if (rate := self.conversions.get(currency or "")) and rate.via and rate.known is not None:
+            used[rate.via] = rate.known
+        alike: dict[int, list[str]] = {}
+        for name, known in used.items():
+            if len(known):
+                alike.setdefault(int(known[-1]), []).append(name)
+        found = [
+            (
+                overdue_at(used[names[0]]),
+                f"There is no value of {', '.join(names[:3])}{' and others' * (len(names) > 3)} "
+                f"after {np.datetime64(last // DAY, 'D')}, so the last one is still in use. Add "
+                "newer rows to its file",
+            )
+            for last, names in alike.items()
+        ]
+        return found + (self.carry.ending() if self.carry else [])
 
 
 @dataclass(frozen=True, eq=False)

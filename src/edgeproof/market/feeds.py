@@ -268,12 +268,15 @@ class Feed:
         ):
             return rows
         late, wild = np.zeros((2, len(time)), dtype=bool)
+        reasons = {}
         latest, level, last = self._latest, self._level, len(time) - 1
         for index, now in enumerate(time.tolist()):
             late[index] = now < latest + least or (
                 now == self._history_ends and tuple(prices[index]) in self._known
             )
             if late[index]:
+                since = format_time(latest, zoned=self._instrument.zoned)
+                reasons[index] = f"it is late, or out of order (the feed had reached {since})"
                 continue
             leap = checks.leaps(np.array([latest]), time[index : index + 1])[0]
             jump = checks.wild(np.array([level]), prices[index : index + 1])[0]
@@ -281,6 +284,7 @@ class Feed:
                 self._held, rows, late, wild = rows[last:], rows[:last], late[:last], wild[:last]
             elif leap and index < last and latest <= time[index + 1] < now:
                 late[index] = True
+                reasons[index] = "it is out of order, far ahead of the lines on either side"
             elif jump and (
                 index == last
                 or abs(closes[index + 1] - level) <= abs(closes[index + 1] - closes[index])
@@ -289,12 +293,10 @@ class Feed:
                 wild[index] = True
             else:
                 latest, level = now, closes[index]
-        since = format_time(self._latest, zoned=self._instrument.zoned)
-        rows = self._skip(
-            rows, wild, "its price is far from the last, and no later line bears it out"
-        )
-        why = f"it is late, or out of order (the feed had reached {since})"
-        return self._skip(rows, late[~wild], why)
+        for index, why in reasons.items():
+            self._complain(f"Skipped line {rows['row'][index]}: {why}.")
+        why = "its price is far from the last, and no later line bears it out"
+        return self._skip(rows.filter(~late), wild[~late], why)
 
     def _accept(self, rows: pl.DataFrame) -> Columns | None:
         if rows.is_empty():

@@ -28,6 +28,7 @@ OUTSIDE = "with:"
 """Starts the name of each field that is added to a clock's records."""
 
 _MARKET_ROLES = ("open", "close", "bid", "price", "yield", "adjusted_close")
+_RECENT_VALUES, _LONG_WEEKEND = 60, 4 * DAY
 _PAYROLLS = r"(?i)^non-?farm (employment change|payrolls)"
 _PAYROLLS_AT = 8 * HOUR + 30 * MINUTE
 
@@ -59,6 +60,12 @@ def with_series(events: Records, series: Sequence[Series]) -> Records:
     for one in series:
         joined[OUTSIDE + one.name] = one.at(events["time"])
     return joined
+
+
+def overdue_at(known: Ints) -> int:
+    """When a series that was known at these times should have had another value."""
+    pause = 1.5 * np.diff(known[-_RECENT_VALUES:]).max(initial=0)
+    return int(known[-1]) + max(int(pause), _LONG_WEEKEND)
 
 
 def outside_fields(events: Records) -> list[str]:

@@ -26,6 +26,7 @@ def signals_view(signals: Sequence[Signal], trials: Sequence[TrialResult]) -> Re
     notes, compared, sized = [], set(), set()
     for one in signals:
         trial, name = by_id[one.trial]
+        name += " (combined)" * bool(trial.settings.get("combine"))
         verdict = verdict_text(one.verdict or ("benchmark" if trial.yardstick else "none"))
         position = _position(one.position, is_yield=bool(trial.is_yield))
         cells.append([one.instrument, name, _as_of(one.time), verdict, position])

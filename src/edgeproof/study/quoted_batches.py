@@ -23,7 +23,7 @@ from edgeproof.market.prices import Prices
 from edgeproof.market.quotes import Columns, columns_of
 from edgeproof.market.sources import gather, read_series
 from edgeproof.market.term_structures import Curves
-from edgeproof.market.units import DAY, Distance, parse_duration
+from edgeproof.market.units import Distance, parse_duration
 from edgeproof.market.zones import Zone, as_moment
 from edgeproof.strategies.specs import absolute_folder
 from edgeproof.study.folder import StudyFolder
@@ -290,8 +290,8 @@ class QuotedBatch(Batch):
                 *recording.hindsight.warnings,
                 *recording.terms.notes,
             ]
-            if carry := recording.terms.carry:
-                lines += carry.ended_before(recording.hindsight.last_time // DAY)
+            last = recording.hindsight.last_time
+            lines += [line for due, line in trial.endings(recording) if due <= last]
             if prices.instrument.has_ask and trial.settings.spread is not None:
                 lines.append(
                     "Its own bid and ask give the cost of each fill, so `spread` is not used "

@@ -160,7 +160,7 @@ def _order_remarks(trial: "QuotedTrial", recording: Recording, decisions: Record
     if not has_orders(decisions) or len(trial.wanted(instrument.name)) > 1:
         return []
     events = recording.clocks[trial.clocks[instrument.name]]
-    return order_remarks(decisions, events[len(events) - len(decisions) :], zoned=instrument.zoned)
+    return order_remarks(decisions, events[len(events) - len(decisions) :], instrument)
 
 
 def _varied(trial: "QuotedTrial") -> list[str]:

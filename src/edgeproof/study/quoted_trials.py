@@ -11,7 +11,7 @@ import numpy as np
 
 from edgeproof.arrays import Records, on_grid
 from edgeproof.errors import InputError
-from edgeproof.evaluation.accounts import plain_returns
+from edgeproof.evaluation.accounts import return_after
 from edgeproof.evaluation.engine import Engine
 from edgeproof.evaluation.equal_risk import EqualRisk
 from edgeproof.evaluation.execution import Dealing, Holding, QuoteExecution
@@ -20,7 +20,6 @@ from edgeproof.evaluation.order_checks import check_exit
 from edgeproof.evaluation.orders import EXITS, WithExits
 from edgeproof.evaluation.recording import Recording, mids
 from edgeproof.evaluation.resting import RestingOrder, resting_orders
-from edgeproof.evaluation.returns import Returns
 from edgeproof.evaluation.schedule import Schedule
 from edgeproof.evaluation.selection import Selection
 from edgeproof.evaluation.strategy import ClockSetting, Context, LearningStrategy, Reads, Strategy
@@ -30,7 +29,7 @@ from edgeproof.features.moves import EveryMove
 from edgeproof.market.clock_times import ClockTime
 from edgeproof.market.currencies import account_currency
 from edgeproof.market.instrument import Instrument
-from edgeproof.market.quality.feed_checks import hole_in, longest_pause
+from edgeproof.market.quality.feed_checks import hole_in, longest_pause, wild_ending
 from edgeproof.market.units import SECOND, Distance
 from edgeproof.market.zones import format_time, from_moment
 from edgeproof.strategies.specs import Scalar, Spec
@@ -40,7 +39,7 @@ from edgeproof.study.results import TrialResult
 from edgeproof.study.settings import OPTIONS, Given, Settings, with_paths
 from edgeproof.study.trials import Findings, Latest, Quote, Trial, settings_in_key
 
-_LONGEST_NAME = 40
+_LONGEST_NAME, _RECENT_MARKS = 40, 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -264,14 +263,30 @@ class QuotedTrial(Trial):
         lasts = {one: self.latest(market, one.name) for one in self.instruments}
         return {one.name: Quote(one, last.time, last.price or 0.0) for one, last in lasts.items()}
 
-    def returns(self, postings: dict[str, Holding]) -> Returns:
-        return plain_returns(postings)
+    def return_after(self, postings: dict[str, Holding], time: int) -> tuple[int, float]:
+        return return_after(postings, time)
 
-    def hole_after(self, market: Market, name: str, time: int) -> str | None:
-        times, instrument = market[name].marks["time"], market[name].calendar.instrument
+    def endings(self, recording: Recording) -> list[tuple[int, str]]:
+        """As `Terms.endings`, of the series that it uses."""
+        return recording.terms.endings(
+            self.currency, outside=self.spec.family.reads != Reads.PRICES
+        )
+
+    def cautions(self, market: Market, name: str, time: int) -> list[str]:
+        recording = market[name]
+        marks, instrument = recording.marks, recording.calendar.instrument
+        times, recent = marks["time"], marks[-_RECENT_MARKS:]
         known = max(int(np.searchsorted(times, time, side="right")), 1)
         longest = longest_pause(times[:known], instrument.bar_length or 0)
-        return hole_in(times[known - 1 :], longest, zoned=instrument.zoned)
+        found = [
+            wild_ending(
+                mids(recent) + recent["adjustment"] - recent["adjustment"][-1],
+                is_yield=instrument.is_yield,
+            ),
+            hole_in(times[known - 1 :], longest, zoned=instrument.zoned),
+            *(f"{line}." for due, line in self.endings(recording) if due <= times[-1]),
+        ]
+        return [line for line in found if line]
 
     def standing(
         self, engine: Engine[Any], market: Market, name: str, later: Records

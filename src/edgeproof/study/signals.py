@@ -13,7 +13,6 @@ from edgeproof.arrays import Records
 from edgeproof.errors import InputError, unknown
 from edgeproof.evaluation.engine import Engine
 from edgeproof.evaluation.resting import RestingOrder
-from edgeproof.evaluation.returns import Returns
 from edgeproof.evaluation.targets import Advance, Market, Targets
 from edgeproof.evaluation.verdict import Verdict
 from edgeproof.market.instrument import find_pair
@@ -29,6 +28,7 @@ from edgeproof.study.planning import Planner
 from edgeproof.study.progress import Progress
 from edgeproof.study.records import FORMAT, Prefixes, TrialRecord
 from edgeproof.study.reopening import ChangedError, reopen, same_decisions
+from edgeproof.study.settings import pairs_in
 from edgeproof.study.sizing import Account, Size, Sizer
 from edgeproof.study.trials import Batch, Quote, Trial
 
@@ -228,16 +228,11 @@ def _sized(signal: Signal, record: TrialRecord, sizer: Sizer, quote: Quote | Non
     return replace(signal, orders=orders, **vars(size))
 
 
-def _since(signal: Signal, record: TrialRecord, returns: Returns | None) -> Signal:
-    """With how the days after the study's end compare with those in it."""
-    result, days = record.result, record.result.days or 0
-    if (
-        returns is None
-        or len(returns) <= days
-        or not (result.annual_volatility and result.periods_per_year)
-    ):
+def _since(signal: Signal, record: TrialRecord, count: int, made: float) -> Signal:
+    """With how what was `made` in so many days after the study compares with those in it."""
+    result, days = record.result, record.result.days
+    if not (count and days and result.annual_volatility and result.periods_per_year):
         return signal
-    count, made = len(returns) - days, float(returns.net[days:].sum())
     deviation = result.annual_volatility * math.sqrt(
         count * (1 + count / days) / result.periods_per_year
     )
@@ -281,10 +276,15 @@ def _newer_by_instrument(
         if name in names or (len(names) == 1 and not is_named):
             extra.setdefault(name if name in names else names[0], []).extend(data_sources)
     used = {str(origin) for data_sources in extra.values() for origin in data_sources}
-    others = []
+    given = (one.entry.get(key, []) for one in records for key in ("with", "events"))
+    others, outside = [], {name.lower() for one in given for name, _ in pairs_in(one)}
     for name, (_, data_sources) in offered.items():
         if used.issuperset(map(str, data_sources)):
             continue
+        if name.lower() in outside:
+            raise InputError(
+                f"{name} is no instrument, but a series. Add the newer rows to its own file."
+            )
         if not (converts and find_pair(name)):
             raise InputError(f"{unknown('instrument', name, names)} Say which with NAME=PATH.")
         (prices,) = gather({name: data_sources}, options)
@@ -319,7 +319,7 @@ def _latest(
         return as_moment(time, zoned=record.result.zone is not None).isoformat()
 
     engine, targets, postings = replayed(folder, record, trial, market, prefixes=prefixes)
-    since = _since(_bare(record, None), record, trial.returns(postings))
+    since = _since(_bare(record, None), record, *trial.return_after(postings, record.span[1]))
     closed = latest_decisions(engine, batch, trial)
     pending = {} if closed else latest_decisions(engine, batch, trial, np.inf)
     for name, decisions in (targets.decisions | dict(closed)).items():
@@ -337,7 +337,7 @@ def _latest(
             yield replace(signal, position=0.0, note="It has made no decision yet.")
             continue
         last, notes = decisions[-1], [YIELD_SIDE] * bool(record.result.is_yield)
-        notes += filter(None, [trial.hole_after(market, name, record.span[1])])
+        notes += trial.cautions(market, name, record.span[1])
         if name in pending and (coming := pending[name][-1])["position"] != last["position"]:
             notes.append(
                 f"A bar is in progress until {iso(coming['time'])[:16].replace('T', ' ')}. If "

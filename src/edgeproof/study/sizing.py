@@ -1,7 +1,7 @@
 """From a position, which is a share of the capital, to an order that a broker would take."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from difflib import get_close_matches
@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 from pydantic import BeforeValidator
 
+from edgeproof.arrays import Flags, Floats
 from edgeproof.errors import InputError, unknown
 from edgeproof.market.currencies import is_currency
 from edgeproof.market.instrument import find_pair
@@ -19,6 +20,7 @@ from edgeproof.market.keywords import PathLike, option
 from edgeproof.market.options import Options, ReadOptions, typed
 from edgeproof.market.reading.archives import open_tables
 from edgeproof.market.reading.dated import DatedTable
+from edgeproof.market.reading.headers import plain
 from edgeproof.market.units import DAY, parse_amount, parse_rate
 from edgeproof.study.results import TrialResult
 from edgeproof.study.settings import CurrencyOption, listed, pairs_in
@@ -27,6 +29,9 @@ from edgeproof.study.trials import Quote
 _LOTS = {"XAU": 100, "XAG": 5000, "XPT": 100, "XPD": 100}
 _LOT, _STEPS_IN_A_LOT = 100_000, 100
 _OLDEST_RATE = 7 * DAY
+_SIDE_NAMES = ("side", "direction", "buysell", "longshort", "bs", "ls")
+_SIDES = dict.fromkeys(("long", "buy", "pay", "l", "b", "1", "+1"), 1.0)
+_SIDES |= dict.fromkeys(("short", "sell", "receive", "s", "-1"), -1.0)
 
 
 def _volatility(text: str) -> float:
@@ -118,7 +123,8 @@ class Sizer:
         names = sorted({_key(one.instrument.name) for one in quotes})
         for name in (account.multiplier or {}).keys() - {"", *names}:
             raise unknown("instrument in `multiplier`,", name, names)
-        self._held = _read_held(account.held, names) if account.held else {}
+        yields = {_key(one.instrument.name) for one in quotes if one.instrument.is_yield}
+        self._held = _read_held(account.held, names, yields) if account.held else {}
         self.strangers = sorted(name for name in self._held if name and name not in names)
         """What is held, and is in no trial."""
 
@@ -199,7 +205,7 @@ def _key(name: str) -> str:
     return find_pair(name) or name.strip().upper()
 
 
-def _read_held(path: Path, names: Sequence[str]) -> dict[str, float]:
+def _read_held(path: Path, names: Sequence[str], yields: Collection[str]) -> dict[str, float]:
     """Rows for one instrument add up. A name that is nearly one of the study's is refused."""
     if not path.expanduser().is_file():
         raise InputError(f"`held`: no file matches {path}. Check the path.")
@@ -213,9 +219,9 @@ def _read_held(path: Path, names: Sequence[str]) -> dict[str, float]:
         raise InputError(f"`held`: {path} needs the columns instrument and units.")
     held: dict[str, float] = {}
     texts = table.cells[places["instrument"]].cast(pl.String).fill_null("")
-    for row, text, units in zip(
-        table.cells["row"], texts, table.column(places["units"]), strict=True
-    ):
+    on_yields = np.array([_key(text) in yields for text in texts], dtype=bool)
+    signed = _signed(table, table.column(places["units"]), on_yields, path)
+    for row, text, units in zip(table.cells["row"], texts, signed, strict=True):
         if np.isnan(units) != (not text.strip()):
             raise InputError(f"`held`: {path}, row {row} needs both an instrument and its units.")
         name = _key(text)
@@ -232,3 +238,28 @@ def _read_held(path: Path, names: Sequence[str]) -> dict[str, float]:
             )
         held[name] = held.get(name, 0.0) + float(np.nan_to_num(units))
     return held
+
+
+def _signed(table: DatedTable, units: Floats, on_yields: Flags, path: Path) -> Floats:
+    """A broker's list may give the side in a column of its own, under any name."""
+    for at, name in table.names.items():
+        words = table.cells[at].cast(pl.String).str.strip_chars().str.to_lowercase()
+        sides = words.replace_strict(_SIDES, default=None, return_dtype=pl.Float64).to_numpy()
+        spelt_out = (words.is_in([*_SIDES]) & (words.str.len_chars() > 2)).any()
+        if name.lower() == "instrument" or not (spelt_out or plain(name) in _SIDE_NAMES):
+            continue
+        unclear = (np.isnan(sides) & (units > 0)) | ((sides > 0) & (units < 0))
+        # To be long the bond is to be short its yield.
+        unclear |= (
+            on_yields
+            & ~np.isnan(sides)
+            & ~words.is_in(["pay", "receive"]).fill_null(False).to_numpy()
+        )
+        if unclear.any():
+            raise InputError(
+                f"`held`: {path}, row {table.cells['row'].filter(unclear)[0]}: its {name} and its "
+                "units leave the side unclear. Write long or short, or on a yield pay or receive. "
+                "Or remove that column, and give the units a sign."
+            )
+        return np.where(sides < 0, -np.abs(units), units)
+    return units

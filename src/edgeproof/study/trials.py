@@ -105,13 +105,13 @@ class Trial(ABC):
         """For the instruments that can be ordered in units."""
         return {}
 
-    def returns(self, postings: Any) -> Returns | None:
-        """Of a replay, if its days are those of the backtest and then any later ones."""
-        return None
+    def return_after(self, postings: Any, time: int) -> tuple[int, float]:
+        """Of a replay: its days since the study's data ended at `time`, and their net return."""
+        return 0, 0.0
 
-    def hole_after(self, market: Market, name: str, time: int) -> str | None:
-        """A sentence on any long hole in an instrument's data since that time."""
-        return None
+    def cautions(self, market: Market, name: str, time: int) -> list[str]:
+        """Sentences on what is wrong with an instrument's data since that time."""
+        return []
 
     def standing(
         self, engine: Engine[Any], market: Market, name: str, later: Records

@@ -19,6 +19,7 @@ from edgeproof.market.zones import format_time
 _PRICES = (*OHLC, *ASK_OHLC)
 _ORDER = ("time", *_PRICES, "volume", "spread", "dividend", "contract")
 _WIDEST_SPREAD = 0.03
+_LEAST_STRAY_SHARE, _LEAST_STRAY_YIELD = 0.005, 0.05
 
 
 def load_bars(
@@ -48,10 +49,28 @@ def load_bars(
 
 
 def _finished(table: Table, rows: pl.DataFrame, row_counts: RowCounts) -> pl.DataFrame:
-    if not ends_unfinished(rows["time"].to_numpy()):
-        return rows
-    live = pl.col("row") == rows["row"][-1]
-    return row_counts.drop(rows, live, "the last row is a live quote, not a whole bar", table.label)
+    last = pl.col("row") == rows["row"][-1]
+    if ends_unfinished(rows["time"].to_numpy()):
+        return row_counts.drop(
+            rows, last, "the last row is a live quote, not a whole bar", table.label
+        )
+    if len(rows) > 1 and _ends_off_its_range(rows, is_yield=table.is_yield):
+        why = "the last close is far outside its high and low"
+        return row_counts.drop(rows, last, why, table.label)
+    return rows
+
+
+def _ends_off_its_range(rows: pl.DataFrame, *, is_yield: bool) -> bool:
+    """Nothing comes after it to show a spike, and today's position would rest on it.
+
+    A settlement may lie a little outside.
+    """
+    if not {"high", "low"} <= set(rows.columns):
+        return False
+    high, low, close = (rows[name].tail(500).to_numpy() for name in ("high", "low", "close"))
+    outside = np.maximum(close - high, low - close)
+    least = _LEAST_STRAY_YIELD if is_yield else _LEAST_STRAY_SHARE * low[-1]
+    return bool(outside[-1] > max(least, 3 * np.median(high - low), 2 * outside[:-1].max()))
 
 
 def _check_alike(parts: list[Part]) -> None:

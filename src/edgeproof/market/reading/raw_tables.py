@@ -34,6 +34,7 @@ _DAMAGE = (
     pl.exceptions.PolarsError,
     pl.exceptions.PanicException,
 )
+_FIGURES = re.compile(rb"-?\d+(?:[.,](\d*))?")
 _SEPARATORS = ["\t", ";", "|", ","]  # a comma is last, as it also turns up inside numbers
 
 
@@ -165,6 +166,7 @@ class TextTable:
             for _ in range(self._skipped):
                 stream.readline()
             for block in _whole_lines(self.label, stream, PIECE_CHARACTERS, self._padding):
+                block = _without_a_cut_number(block, self._separator.encode())
                 try:
                     piece = self._parse(block, wanted, numbers)
                 except pl.exceptions.ComputeError:  # some cell is not a plain number
@@ -228,6 +230,20 @@ def _whole_lines(label: str, text: IO[Any], size: int, padding: bytes) -> Iterat
         buffer.truncate()
         yield buffer.getvalue()
         buffer.seek(len(padding))
+
+
+def _without_a_cut_number(block: bytes, separator: bytes) -> bytes:
+    """A file that is still being written may end inside a number, short of its decimals."""
+    if block.endswith(b"\n"):
+        return block
+    *earlier, last = (
+        line.rpartition(separator)[2].strip() for line in block[-_SAMPLE_BYTES:].split(b"\n")[-50:]
+    )
+    numbers = [_FIGURES.fullmatch(cell) for cell in earlier]
+    decimals = [len(found[1] or b"") for found in numbers if found]
+    own = _FIGURES.fullmatch(last)
+    cut = own and len(decimals) >= 10 and len(own[1] or b"") <= min(decimals) - 2
+    return block.removesuffix(last) if cut else block
 
 
 def _separator(label: str, lines: Sequence[str]) -> str:

@@ -44,6 +44,11 @@ def _by_index(result: Any, given: Any) -> Any:
     if numbered and "time" in columns and result["time"].isin(given.index).all():
         result = result.set_index("time")
     index, wanted = result.index, given.index
+    if index.dtype.kind == "i" and not index.is_monotonic_increasing:
+        raise ValueError(
+            "rows whose numbers are shuffled, so their order is unclear. End with .sort_index(), "
+            "or with .to_numpy() if they are in the order of the bars."
+        )
     if index.dtype.kind != "M" and index.nlevels == 1:
         return result
     if "symbol" in given and "symbol" in columns and index.nlevels == 1:

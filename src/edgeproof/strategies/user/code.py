@@ -3,7 +3,9 @@
 import ast
 import hashlib
 import inspect
+import linecache
 import random
+import re
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -27,6 +29,8 @@ from edgeproof.strategies.user.watching import following, note_tables_of, restor
 Function = TypeVar("Function", bound=Callable[..., object])
 Blamed = TypeVar("Blamed", bound=Exception)
 _PORTFOLIO = "_edgeproof_portfolio"
+_TOKEN = re.compile(r"(?<![\w-])(?=[\w-]*\d[\w-]*\d)[\w-]{12,}")
+"""A word that may be a key or a password. An error's text goes into the report."""
 _KEEPING = ContextVar("keeping_random_state", default=False)
 
 
@@ -164,6 +168,8 @@ def _forget(imported: set[str], beside: frozenset[str]) -> None:
 def _blame(kind: type[Blamed], error: BaseException, filename: str, line: int = 0) -> Blamed:
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == filename]
     reason = (str(error).strip().splitlines() or [""])[0]
+    source = "".join(linecache.getlines(filename))
+    reason = _TOKEN.sub(lambda word: "***" if word[0] in source else word[0], reason)
     where = f"{Path(filename).name}, line {frames[-1].lineno if frames else line}"
     blamed = kind(f"{where}: {type(error).__name__}: {reason}")
     if frames and frames[-1].line:
