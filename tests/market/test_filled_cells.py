@@ -114,3 +114,32 @@ def test_a_whole_curve_may_be_named_and_then_traded(saved):
     assert (curve.name, curve.tenors) == ("ust", ["2y", "10y"])
     study = edgeproof.run(curve, "buy-and-hold", spread=0, start=0)
     assert sorted(study.summary["instrument"]) == ["ust 10y", "ust 2y"]
+
+
+@pytest.mark.parametrize("others", [[], ["IBM"]])
+def test_a_yield_stays_one_whatever_its_name(others):
+    given = {"italy": holed(["yield"], level=4.0)} | {name: holed(["close"]) for name in others}
+    once = edgeproof.impute(given, model="linear").frame
+    for frame in (once, edgeproof.impute(once, model="linear").frame):
+        kinds = [edgeproof.read({name: frame}).instrument.is_yield for name in given]
+        assert kinds == [True] + [False] * len(others)
+
+
+@pytest.mark.parametrize("mark", [0, -999])
+def test_a_zero_among_prices_is_a_gap_and_among_small_numbers_is_not(mark):
+    frame = holed(["gold", "flow"]).ffill().bfill()
+    frame["flow"] = np.random.default_rng(1).poisson(3, len(frame)).astype(float)
+    frame.iloc[20] = mark, 0
+    found = edgeproof.impute(frame, model="linear").frame
+    assert found["gold"][20] == pytest.approx(frame["gold"].iloc[[19, 21]].mean(), rel=1e-3)
+    assert (found["gold_filled"].arg_true().to_list(), found["flow_filled"].any()) == ([20], False)
+
+
+def test_zero_rates_stay_so_when_converted(saved, tmp_path):
+    ecb = saved(
+        "DATE,TIME PERIOD,2y,10y | 2024-01-08,08 Jan 2024,2,3 | 2024-01-09,09 Jan 2024,2.1,3"
+    )
+    edgeproof.convert(ecb, tmp_path / "plain.csv")
+    before, after = edgeproof.read(ecb), edgeproof.read(tmp_path / "plain.csv")
+    assert (before.compounding, after.compounding) == ("zero", "zero")
+    assert after.frame.equals(before.frame)

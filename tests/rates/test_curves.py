@@ -5,9 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edgeproof
+from edgeproof import InputError
 from edgeproof.market.tenors import tenor_years
 from edgeproof.rates.curves import DiscountCurves
 from edgeproof.rates.options import bachelier, black
+from edgeproof.rates.units import check_not_discount_factors
 
 TENORS = np.array([0.25, 0.5, 1, 2, 3, 5, 7, 10, 20, 30])
 
@@ -115,3 +117,12 @@ def test_a_swap_has_the_same_bits_whichever_swaps_come_before_it():
     for some in (swaps, [swaps[at] for at in random.permutation(len(swaps))]):
         together = curves.forward(*map(np.array, zip(*some, strict=True)))
         np.testing.assert_array_equal(together, [curves.forward(*one) for one in some])
+
+
+@pytest.mark.parametrize("level", [-0.5, 0.1, 1.0, 5.0])
+def test_discount_factors_are_not_taken_for_rates(level):
+    tenors = np.array([0.25, 1, 2, 5, 10, 30])
+    rates = level + np.array([[0, -0.1, -0.2, -0.3, -0.3, -0.35]])
+    check_not_discount_factors("curve", tenors, rates)
+    with pytest.raises(InputError, match="discount factors"):
+        check_not_discount_factors("curve", tenors, np.exp(-rates / 100 * tenors))

@@ -4,6 +4,7 @@ import json
 from datetime import date, datetime, timedelta
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -198,3 +199,88 @@ def test_a_loss_may_be_written_as_accountants_do(loss):
     written = [loss.format(f"{-one:.5f}") if one < 0 else f"{one:.5f}" for one in returns]
     found = edgeproof.judge(table(plain=returns, written=written)).summary
     assert found["net_return"].to_list() == pytest.approx([returns.sum()] * 2)
+
+
+def trade_list(**columns):
+    """Its profits are 25 a trade."""
+    profits = 1e4 * (noise(1) - noise(1).mean()) + 25
+    return table(symbol="EURUSD", profit=profits, **columns).rename({"date": "exit_time"})
+
+
+@pytest.mark.parametrize(
+    ("columns", "each", "unused"),
+    [
+        *(({name: 30.0}, -5, None) for name in ("cost", "IBCommission", "Fees (USD)", "slippage")),
+        ({"financing": -4.0, "Comm": -1.0}, 20, None),
+        ({"fee": 3.0, "slippage": 2.0, "total_cost": 5.0}, 20, "total_cost"),
+        ({"cost": 110_000.0, "fee": 1.0}, 24, "cost"),
+        ({"fee_rate": 0.001, "fee_currency": "USD"}, 25, "fee_rate"),
+        ({"levy": 30.0}, 25, "levy"),
+    ],
+)
+def test_costs_count_under_any_name_and_other_numbers_are_named(columns, each, unused):
+    study = edgeproof.judge(trade_list(**columns))
+    assert study.results[0].net_profit == pytest.approx(each * len(DATES))
+    told = [line.partition("not used: ")[2] for line in study.notices if "not used" in line]
+    assert told == [f"{unused}."] * bool(unused)
+
+
+def test_a_list_is_in_one_currency_and_in_money():
+    assert only(trade_list(Currency="usd")).currency == "USD"
+    with pytest.raises(InputError, match="trades in JPY, USD"):
+        edgeproof.judge(trade_list(ccy=["USD", "JPY"] * (len(DATES) // 2)))
+    with pytest.raises(InputError, match="profits are in percent"):
+        edgeproof.judge(trade_list().with_columns(profit=pl.format("{}%", "profit")))
+    twice = edgeproof.judge(pl.concat([trade_list()] * 2))
+    assert f"{len(DATES)} rows repeat another" in " ".join(twice.notices)
+
+
+def test_a_table_is_read_for_what_it_holds():
+    returns = noise(2)
+    running = np.append(0, 1e4 * returns[1:]).cumsum()
+    assert only(table(pnl=running)).net_return == pytest.approx(running[-1])
+    for frame in (
+        table(pnl=[f"{one:.8%}" for one in returns]),
+        table(ret=1 + returns),
+        table(returns=returns, turnover=np.abs(noise(3)), cost=np.abs(noise(4)) / 100),
+    ):
+        assert only(frame, capital=1e5).net_return == pytest.approx(returns.sum())
+
+
+def test_the_columns_of_a_sweep_may_have_levels():
+    levels = pd.MultiIndex.from_product([[5, 10], [50]], names=["fast", "slow"])
+    sweep = pd.DataFrame(np.c_[noise(1), noise(2)], pd.DatetimeIndex(DATES), levels)
+    found = dict(edgeproof.judge(sweep).summary.select("strategy", "net_return").rows())
+    assert found == pytest.approx(
+        {"fast=5,slow=50": noise(1).sum(), "fast=10,slow=50": noise(2).sum()}
+    )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_regular_deposits_are_no_edge_and_a_steady_gain_is(seed):
+    days = pl.Series(DATES)
+    after_the_25th = (days.dt.day() >= 25).cast(int)
+    calendars = [
+        np.arange(len(DATES)) % 21 == 7,
+        (after_the_25th.diff() == 1).fill_null(False).to_numpy(),
+    ]
+    trading = 6e4 * (noise(seed) - noise(seed).mean())
+    for paid in calendars:
+        found = only(table(equity=1e5 + np.cumsum(trading + 2000 * paid)))
+        assert (found.verdict, "may be deposits" in found.reason) == ("unproven", True)
+    assert only(table(equity=1e5 + np.cumsum(trading + 100))).verdict == "edge"
+
+
+def test_stated_tries_count_until_others_are_stated(tmp_path):
+    table(a=noise(3, 0.0012)).write_csv(path := tmp_path / "best.csv")
+    runs = [{"tries": 500}, {}, {"values": "fraction"}, {"tries": 50}]
+    found = [only(path, out=tmp_path / "study", **one).corrected_for for one in runs]
+    assert found == [500, 500, 500, 50]
+
+
+def test_an_input_is_never_replaced_by_the_report(tmp_path):
+    edgeproof.judge(table(a=noise(1)), out=tmp_path)
+    (page := tmp_path / "report.html").write_text(text := STATEMENT.format(total="98.50"))
+    with pytest.raises(InputError, match="is an input"):
+        edgeproof.judge(page, out=tmp_path)
+    assert page.read_text() == text

@@ -183,3 +183,13 @@ def test_bad_input_is_refused_and_leaves_no_folder(table, options, message, tmp_
     with pytest.raises(edgeproof.InputError, match=message):
         recommend(table, out=tmp_path / "study", **options)
     assert not (tmp_path / "study").exists()
+
+
+def test_a_percent_sign_in_the_table_divides_by_a_hundred():
+    signed = A.with_columns(
+        pl.format("{}%", 100 * pl.col(name)).alias(name) for name in ("return", "cost")
+    )
+    plain, found = (
+        recommend(one).recommendations.select("expected_return", "cost") for one in (A, signed)
+    )
+    assert found.row(0) == pytest.approx(plain.row(0))

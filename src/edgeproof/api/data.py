@@ -15,7 +15,6 @@ from edgeproof.market.keywords import Data, PathLike, ReadKeywords
 from edgeproof.market.options import ReadOptions
 from edgeproof.market.prices import Prices
 from edgeproof.market.sources import Series, gather, read_series
-from edgeproof.market.term_structures import Vols
 from edgeproof.market.units import DAY
 from edgeproof.market.writing import check_table_name, write_table
 from edgeproof.study.digests import digest_of
@@ -96,7 +95,7 @@ def _plain_pieces(series: Series, bars: Length | None) -> Iterator[pl.DataFrame]
     if not isinstance(series, Prices):
         if bars:
             raise InputError(f"`bars` is for prices, and {series.name} holds {series.kind}.")
-        yield series.plain() if isinstance(series, Vols) else series.frame
+        yield series.plain()
         return
     from edgeproof.features.resampling import resampled
 

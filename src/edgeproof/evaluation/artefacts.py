@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgeproof.arrays import Flags, Floats, on_grid
+from edgeproof.arrays import Flags, Floats, Ints, on_grid
 
 _SIZES = np.array([0.5, 1, 1.5, 2, 2.5, 3, 4, 6])
 """Moves are grouped by these multiples of their deviation."""
 _LARGE, _WILD, _JUMP = 2.0, 3.0, 4.0
+_SHORTEST_PAY_CYCLE, _LONGEST_PAY_CYCLE, _FEWEST_PAYMENTS, _SURE_PAYMENTS = 5, 66, 5, 5.0
 _CLEAR = 2.5
 """The z-score from which a pattern counts as shown."""
 
@@ -87,6 +88,30 @@ def one_sided_jumps(opens: Floats, closes: Floats) -> Flags:
         if most.sum() >= 6 + 3 * rest.sum() and most.mean() < 0.15:
             found |= most
     return found
+
+
+def regular_gains(days: Ints, gains: Floats) -> Flags:
+    """The days on which far more is gained than on others, if they come round as a deposit does.
+
+    That is every so many rows, or on a day of each month, or at each month's end.
+    """
+    rows, months = np.arange(len(days)), days.astype("datetime64[D]").astype("datetime64[M]")
+    firsts = np.unique(months).astype("datetime64[D]").astype(np.int64)
+    monthly = [np.searchsorted(days, firsts + day) for day in range(31)]
+    # A payment that falls on a closed day may come on the one before.
+    candidates = [*monthly, *(one - 1 for one in monthly)]
+    centred = gains - gains.mean()
+    for cycle in range(
+        _SHORTEST_PAY_CYCLE, min(_LONGEST_PAY_CYCLE, len(days) // _FEWEST_PAYMENTS) + 1
+    ):
+        candidates.append(rows[np.bincount(rows % cycle, centred).argmax() :: cycle])
+    sound = [np.unique(one[(one >= 0) & (one < len(days))]) for one in candidates]
+    best = max(sound, key=lambda one: centred[one].sum() / np.sqrt(len(one) + 1))
+    found = np.isin(rows, best)
+    if len(best) < _FEWEST_PAYMENTS or 2 * len(best) > len(days):
+        return np.zeros(len(days), dtype=bool)
+    excess = np.median(gains[found]) - gains[~found].mean()
+    return found & bool(excess * np.sqrt(len(best)) > _SURE_PAYMENTS * gains[~found].std())
 
 
 def straight_runs(closes: Floats) -> Flags:

@@ -27,8 +27,8 @@ REASONS = {
     "until one run of losses ends it. Only a record at an even size would settle it.",
     "fills_off_quotes": "The profit rests on fills at prices outside the quotes. Check the test's "
     "fills, and that the quotes are of the same market and clock.",
-    "deposits": "The profit rests on one-sided jumps in equity, which may be deposits. Add a "
-    "column named deposit, or give the returns.",
+    "deposits": "The profit rests on one-sided or regular jumps in equity, which may be deposits. "
+    "Add a column named deposit, or give the returns.",
     "outside_data": "Its code reads data that the audit can't cut, and which may hold the future. "
     "Give series with `with_` and calendars with `events`.",
     "earlier_version": "An earlier edgeproof computed it, without today's checks on the data. Name "

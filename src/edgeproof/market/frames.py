@@ -1,11 +1,13 @@
 """The frames that users give as data, as Polars frames."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
 
 from edgeproof.errors import InputError
+from edgeproof.market.reading.headers import role_of
 
 _NAMED_ZONE = re.compile(r"UTC|\w+/[\w/+-]+")
 
@@ -19,6 +21,12 @@ def as_polars(data: Any) -> pl.DataFrame:
             "Give a path, or a Polars or pandas frame."
         )
     frame = data.to_frame(data.name or "close") if data.ndim == 1 else data
+    if frame.columns.nlevels > 1 and not any(
+        role_of(str(key)) for keys in frame.columns for key in keys
+    ):
+        frame = frame.set_axis(
+            [_label(frame.columns.names, keys) for keys in frame.columns], axis=1
+        )
     if frame.columns.nlevels > 1:  # as yfinance gives them: each field for each ticker
         level = frame.columns.names.index("Ticker") if "Ticker" in frame.columns.names else 1
         frame = frame.rename_axis("time").stack(level).rename_axis(["time", "symbol"]).reset_index()
@@ -32,6 +40,13 @@ def as_polars(data: Any) -> pl.DataFrame:
     elif any(frame.index.names) and not set(frame.index.names) & set(frame.columns):
         frame = frame.reset_index()
     return pl.DataFrame({str(name): _series(column) for name, column in frame.items()})
+
+
+def _label(levels: Sequence[object], keys: Sequence[object]) -> str:
+    """Of a column in a sweep, such as `fast=5,slow=50`."""
+    return ",".join(
+        f"{level}={key}" if level else str(key) for level, key in zip(levels, keys, strict=True)
+    )
 
 
 def _series(column: Any) -> pl.Series:

@@ -20,12 +20,14 @@ from edgeproof.market.reading.events import with_events
 from edgeproof.market.reading.jumps import opens_of
 from edgeproof.market.reading.merging import merged
 from edgeproof.market.reading.raw_tables import FrameTable, RawTable
-from edgeproof.market.reading.wide import Column, columns_in
+from edgeproof.market.reading.wide import Column, columns_in, is_a_rate
 from edgeproof.market.row_counts import RowCounts
 from edgeproof.market.sessions import Session
 from edgeproof.market.tenors import tenor_in
 from edgeproof.market.units import DAY
 from edgeproof.market.zones import Zone, as_datetimes, format_time
+
+_MOST_MARKS, _FAR_FROM_ZERO = 0.1, 10
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Panel:
     `listed` says whether a series' own table has a row for that time, empty or not. `notes` tell
     the user how the data was read and aligned. `steps` has shape (2, times, series): what rolls,
     splits and dividends have so far added to each value, and to its log. `events` lists them, for
-    each series that has any.
+    each series that has any. `unnamed_rates` are rates whose names would not show it.
     """
 
     names: list[str]
@@ -47,6 +49,7 @@ class Panel:
     notes: list[str]
     steps: Floats | None = None
     events: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    unnamed_rates: Sequence[str] = ()
 
     @cached_property
     def logged(self) -> np.ndarray[Any, np.dtype[np.bool_]]:
@@ -86,9 +89,10 @@ class Panel:
             steps=None if self.steps is None else self.steps[:, kept],
         )
 
-    def event_columns(self) -> Iterator[pl.Series]:
+    def side_columns(self) -> Iterator[pl.Series]:
         """Such as `ES_contract`, row for row. An event goes to the first row at or after it."""
         rows = len(self.times)
+        yield from (pl.Series(f"{name}_is_yield", [True] * rows) for name in self.unnamed_rates)
         for name, events in self.events.items():
             at = np.searchsorted(self.times, events["time"].to_numpy())
             if "contract" in events:
@@ -134,6 +138,7 @@ def read_panel(
     notes += [f"{name} has no values, and is left out." for name in empty]
     names = [name for name in names if name not in empty]
 
+    groups = {name: [_without_marks(c, row_counts) for c in groups[name]] for name in names}
     series = [
         merged([(c.table, c.rows.select("row", "time", "close")) for c in groups[name]], row_counts)
         for name in names
@@ -163,8 +168,30 @@ def read_panel(
     rates = [groups[name][0].is_rate for name in names]
     how = dict.fromkeys(table.how for own in tables for table in own)
     notes = [*how, *notes, *(f"{line}." for line in row_counts.lines())]
-    panel = Panel(names, times, zone, values, listed, rates, notes, steps.cumsum(axis=1), events)
+    unnamed = [
+        name
+        for name, is_rate, rows in zip(names, rates, series, strict=True)
+        if is_rate and not (options.yields or is_a_rate(name, "time", rows["close"]))
+    ]
+    panel = Panel(
+        names, times, zone, values, listed, rates, notes, steps.cumsum(axis=1), events, unnamed
+    )
     return _in_session(panel, options.session) if options.session else panel
+
+
+def _without_marks(column: Column, row_counts: RowCounts) -> Column:
+    """A few zeros, or marks such as -999, among prices that keep far from zero are gaps."""
+    values = column.rows["close"].to_numpy()
+    marks, prices = values <= 0, values[values > 0]
+    if column.is_rate or not 0 < marks.sum() <= _MOST_MARKS * len(prices):
+        return column
+    if prices.min() <= _FAR_FROM_ZERO * np.abs(np.diff(prices)).mean():
+        return column
+    place = f"{column.table.label}, row {column.rows['row'].filter(marks)[0]}"
+    row_counts.add("with a value set aside: a price is zero or negative", int(marks.sum()), place)
+    return replace(
+        column, rows=column.rows.with_columns(pl.when(pl.col("close") > 0).then("close"))
+    )
 
 
 def _in_session(panel: Panel, session: Session) -> Panel:

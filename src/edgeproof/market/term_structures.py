@@ -6,6 +6,7 @@ import polars as pl
 
 from edgeproof.errors import InputError
 from edgeproof.market.options import ReadOptions
+from edgeproof.market.reading.headers import plain
 from edgeproof.market.reading.layouts import VOLS
 from edgeproof.market.reading.merging import merged, whole
 from edgeproof.market.reading.numbers import NumberReader, is_missing
@@ -54,7 +55,7 @@ class TermStructure:
 class Curves(TermStructure):
     """`time`, then a column of rates for each tenor, such as `3m` and `10y`. Missing is null.
 
-    `compounding` is `par` or `zero` where the vendor is known, and otherwise None.
+    `compounding` is `par` or `zero` where the vendor or a column `curve_type` says; or else None.
     """
 
     kind = "curve"
@@ -77,7 +78,23 @@ class Curves(TermStructure):
         if not sum(rows[tenor].count() for tenor in tenors):
             raise InputError(f"{tables[0].label} has dates but no rates.")
         super().__init__(name, rows, tables[0].zone, row_counts, [table.how for table in tables])
-        self.tenors, self.compounding = tenors, tables[0].profile.compounding
+        self.tenors, self.compounding = tenors, _compounding(tables[0])
+
+    def plain(self) -> pl.DataFrame:
+        """As `convert` writes it. Rates that say nothing are taken to be par rates."""
+        return (
+            self.frame.with_columns(curve_type=pl.lit("zero"))
+            if self.compounding == "zero"
+            else self.frame
+        )
+
+
+def _compounding(table: Table) -> str | None:
+    for cells, name in zip(table.sheet.sample, table.sheet.names, strict=True):
+        said = set(filled_cells(cells).str.to_lowercase()) if plain(name) == "curvetype" else None
+        if said in ({"par"}, {"zero"}):
+            return str(said.pop())
+    return table.profile.compounding
 
 
 class Vols(TermStructure):

@@ -14,7 +14,7 @@ from edgeproof.rates.bad_quotes import sound_rates, sound_vols
 from edgeproof.rates.curves import DiscountCurves
 from edgeproof.rates.dates import dates_note, days_of, spell_span
 from edgeproof.rates.options import normal_from_lognormal
-from edgeproof.rates.units import VolSizes, VolType, check_rates
+from edgeproof.rates.units import VolSizes, VolType, check_not_discount_factors, check_rates
 
 _LONGEST_GAP_DAYS = 35
 _NOTED_GAP_DAYS = 7
@@ -90,6 +90,7 @@ def _rates_by_day(curves: Curves, notes: list[str]) -> tuple[Ints, Floats, Float
     frame = frame.unique("day", keep="last").sort("day")
     days, percent = frame["day"].to_numpy(), frame.select(names).to_numpy()
     tenors = np.array([tenor_years(name) for name in names])
+    check_not_discount_factors(curves.name, tenors, percent)
     percent = sound_rates(days, tenors, percent, notes)
     check_rates(curves.name, days, percent)
     return days, tenors, percent / 100

@@ -4,7 +4,7 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property
 from pathlib import Path
@@ -25,6 +25,14 @@ from edgeproof.study.results import TrialResult
 from edgeproof.study.trial_tables import unpacked
 from edgeproof.study.user_state import recall, remember
 
+_PUBLISHED = (
+    "report.html",
+    "summary.json",
+    "recommendations.csv",
+    "decisions.parquet",
+    "trades.parquet",
+    "returns.parquet",
+)
 _LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 SummaryRow: TypeAlias = dict[str, Any]
@@ -126,6 +134,14 @@ class StudyFolder:
             if not was_study and not any(self._trials.glob("*/trial.json")):
                 for made in (self._trials, self.path / "data") if existed else (self.path,):
                     shutil.rmtree(made, ignore_errors=True)
+
+    def spare(self, inputs: Iterable[object]) -> None:
+        """Refuse to run on a file that the run would replace."""
+        for path in {one for one in inputs if isinstance(one, Path) and one.name in _PUBLISHED}:
+            if path.resolve().parent == self.path.resolve():
+                raise InputError(
+                    f"{path} is an input, and the study would replace it. Give another `out`."
+                )
 
     def _mark(self) -> None:
         self._trials.mkdir(parents=True, exist_ok=True)

@@ -20,7 +20,7 @@ from edgeproof.study.digests import digest
 from edgeproof.study.folder import StudyFolder
 from edgeproof.study.judging import JudgedTrial, best_first, judged
 from edgeproof.study.planning import Plan, Planner
-from edgeproof.study.records import AuditDepth, Inputs, Prefixes, TrialRecord
+from edgeproof.study.records import AuditDepth, Entry, Inputs, Prefixes, TrialRecord
 from edgeproof.study.reopening import records_with_stand_ins, reopen, same_decisions
 from edgeproof.study.results import changed
 from edgeproof.study.trial_tables import unpacked
@@ -78,6 +78,7 @@ class Run:
         check_trial_count(
             len(self.records) + sum(trial.key not in self._by_key for _, trial in asked)
         )
+        self._folder.spare(origin for batch, trial in asked for origin in batch.data_sources(trial))
         self._jobs = [self._job(batch, trial) for batch, trial in asked]
         depths = _audit_depths(self._jobs)
         self._compute({job: task for job in self._jobs if (task := self._task(job, depths[job]))})
@@ -148,7 +149,7 @@ class Run:
         record = replace(
             old,
             result=result,
-            entry=job.batch.entry(job.trial, folder, old.start),
+            entry=_with_tries_of(old, job.batch.entry(job.trial, folder, old.start)),
             files=self._files(job),
         )
         if record != old:
@@ -255,7 +256,7 @@ class Run:
             key=trial.key,
             number=old.number if old else job.number,
             identity=trial.spec.identity,
-            entry=batch.entry(trial, folder, outcome.start),
+            entry=_with_tries_of(old, batch.entry(trial, folder, outcome.start)),
             files=self._files(job),
             inputs=job.inputs,
             history=history,
@@ -371,6 +372,12 @@ def _audit_depths(jobs: Sequence[_Job]) -> dict[_Job, AuditDepth]:
             for at, job in enumerate(grid)
         }
     return depths
+
+
+def _with_tries_of(old: TrialRecord | None, entry: Entry) -> Entry:
+    """Tries that were once stated still count, until another number is."""
+    kept = old and "tries" not in entry and old.entry.get("tries")
+    return entry | {"tries": kept} if kept else entry
 
 
 def _without_folders(lines: list[str], data_sources: Sequence[object]) -> list[str]:

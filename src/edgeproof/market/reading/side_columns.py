@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 _EVENTS = ("contract", "dividend", "split")
-_NAME = re.compile(rf"(.+)[_ ](q\d\d+(?:[._ ]\d+)?|filled|{'|'.join(_EVENTS)})", re.IGNORECASE)
+_NAME = re.compile(
+    rf"(.+)[_ ](is[_ ]yield|q\d\d+(?:[._ ]\d+)?|filled|{'|'.join(_EVENTS)})", re.IGNORECASE
+)
 
 
 class SideColumns:
@@ -21,7 +23,7 @@ class SideColumns:
             if not (found := _NAME.fullmatch(name.strip())):
                 continue
             if series := places.get(found[1]) or places.get(_loosely(found[1])):
-                self._of.setdefault(series, {})[found[2].lower()] = str(at)
+                self._of.setdefault(series, {})[_loosely(found[2])] = str(at)
             elif name.lower().endswith("_filled"):
                 self.stray_flags.append(str(at))
         self.events = {at for series in self._of for at in self.events_of(series).values()}
@@ -31,6 +33,9 @@ class SideColumns:
 
     def flag_of(self, series: str) -> str | None:
         return self._of.get(series, {}).get("filled")
+
+    def is_yield(self, series: str) -> bool:
+        return "is_yield" in self._of.get(series, {})
 
     def events_of(self, series: str) -> dict[str, str]:
         """Its contracts, dividends and splits, if it has flags.

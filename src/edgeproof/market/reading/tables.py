@@ -135,6 +135,8 @@ class Table:
         if column is None or "price" in self._part.chosen:
             return False
         name, symbol = self.sheet.names[int(column)], self._part.symbol or ""
+        if side_columns(*self.sheet.names).is_yield(column):
+            return True
         if tenor_in(name) or self.divisors.get(column) == 100 != self.options.scale:
             return True
         named = names_a_rate(name, self.sheet.names[0]) or is_rate_ticker(symbol)

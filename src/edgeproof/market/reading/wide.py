@@ -88,14 +88,18 @@ def columns_in(
     rows = whole(table, None, row_counts)
     columns = []
     for name, role in zip(headers, numbers, strict=True):
-        is_rate = options.yields or profile.yields or _is_rate(sheet, name, rows[role])
+        told = (
+            options.yields or profile.yields or side_columns(*sheet.names).is_yield(headers[name])
+        )
+        is_rate = told or is_a_rate(name, sheet.names[0], rows[role])
         own = copy(table)
         own.is_yield = is_rate
         columns.append(Column(name, is_rate, own, _values(rows.select("row", "time", close=role))))
     return columns
 
 
-def _is_rate(sheet: RawTable, name: str, values: pl.Series) -> bool:
+def is_a_rate(name: str, first_name: str, values: pl.Series) -> bool:
+    """By its header, and that of the sheet's first column."""
     if (
         tenor_in(name)
         or role_of(name) in ("yield", "rate", "rate_percent")
@@ -103,7 +107,7 @@ def _is_rate(sheet: RawTable, name: str, values: pl.Series) -> bool:
     ):
         return True
     low = 2 * (values.abs() > HIGHEST_USUAL_YIELD).sum() <= values.count()
-    return low and names_a_rate(name, sheet.names[0])
+    return low and names_a_rate(name, first_name)
 
 
 def _values(rows: pl.DataFrame) -> pl.DataFrame:

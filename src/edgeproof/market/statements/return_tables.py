@@ -17,6 +17,11 @@ Values: TypeAlias = Literal["fraction", "percent", "money", "equity"]
 
 _NO_VALUE = (-99.99, -999.0)
 _FLOWS = r"deposit|withdraw|flow|transfer"
+_NO_TRY = (
+    r"((transaction|trading|total)[ _])?(costs?|fees?|commissions?|slippage)"
+    r"|turnover|positions?|exposure|leverage|drawdown|trades|volume"
+)
+_FEWEST_TO_TELL = 20
 _CALMEST_PERCENT, _WILDEST_FRACTION, _WILDEST_PERCENT = 1.5, 0.6, 150.0
 """Yearly deviations of the numbers as they stand."""
 _DEPOSIT_MOVES, _LEAST_DEPOSIT = 12, 0.03
@@ -47,6 +52,8 @@ def read_returns(
         flows += -np.abs(moved) if re.fullmatch(r"withdraw\w*", name.lower()) else moved
     if {"equity", "balance"} <= (lower := {name.lower(): name for name in columns}).keys():
         del columns[lower["balance"]]
+    beside = [name for name in columns if re.fullmatch(_NO_TRY, name.lower())]
+    columns = {name: one for name, one in columns.items() if name not in beside}
     if not columns or len(times) < 3:
         raise InputError(
             f"{table.label} needs a date, a column of returns or equity, and some rows."
@@ -60,6 +67,11 @@ def read_returns(
         blanks += int((~known).sum())
         if len(own) < 2:
             raise InputError(f"{table.label}: the column {name!r} has under two values. Remove it.")
+        if values is None and _are_growth_factors(own):
+            found[name] = ReturnSeries(
+                at, own - 1, own - 1, notes=["Its values are read as one plus a return."]
+            )
+            continue
         if values == "equity" or (values is None and _is_a_level(own)):
             moved = np.diff(np.cumsum(flows)[known])
             found[name] = _of_equity(
@@ -73,6 +85,8 @@ def read_returns(
         found[name] = ReturnSeries(at, own, own, in_money=unit == "money", notes=notes)
     for one in found.values() if blanks else ():
         one.notes.append(f"{blanks:,} cells have no value, and are left out.")
+    for one in found.values() if beside else ():
+        one.notes.append(f"These columns are no tries, and are not used: {', '.join(beside)}.")
     if len(found) == 2 and found.keys() == {"gross_return", "net_return"}:
         both = found["net_return"], found["gross_return"]
         if np.array_equal(both[0].times, both[1].times):
@@ -84,6 +98,17 @@ def _is_a_level(values: Floats) -> bool:
     """Returns differ from one row to the next as much as they do overall, and equity far less."""
     far_from_zero = values.min() > 0.3 and np.abs(np.diff(values)).mean() < 0.1 * values.min()
     return bool(far_from_zero or np.diff(values).std() < 0.5 * values.std())
+
+
+def is_running(profits: Floats) -> bool:
+    """Whether there are enough of them to show that each includes those before."""
+    known = profits[np.isfinite(profits)]
+    return len(known) >= _FEWEST_TO_TELL and bool(np.diff(known).std() < 0.5 * known.std())
+
+
+def _are_growth_factors(values: Floats) -> bool:
+    around_one = len(values) >= _FEWEST_TO_TELL and abs(np.median(values) - 1) < 0.03
+    return bool(around_one and values.min() > 0.3 and np.diff(values).std() > 1.1 * values.std())
 
 
 def _of_equity(

@@ -5,10 +5,15 @@ import re
 import numpy as np
 import polars as pl
 
+from edgeproof.arrays import Floats
 from edgeproof.errors import InputError
+from edgeproof.market.currencies import is_currency
 from edgeproof.market.instrument import find_pair
 from edgeproof.market.reading.dated import DatedTable
+from edgeproof.market.reading.numbers import as_text, is_missing
+from edgeproof.market.reading.shapes import holds_numbers
 from edgeproof.market.statements.records import TRADES, Statement
+from edgeproof.market.statements.return_tables import is_running
 
 _WHEN = "(time|date|datetime|timestamp|datetime|at)"
 _ROLES = {
@@ -21,7 +26,14 @@ _ROLES = {
     "size": "size|lots?|volume|qty|quantity|units|contracts",
     "symbol": "symbol|instrument|item|pair|ticker|market",
 }
-_CHARGES = "commissions?|fees?|taxes|swaps?"
+_INTEREST = "swap|financing|rollover|interest"
+_CHARGES = f"comm(ission|$)|fee|tax|cost|slippage|brokerage|{_INTEREST}"
+_NOT_AMOUNTS = (
+    "%|pct|percent|bps?$|pips|ticks|points|rate$|basis|price|avg|average|cum|after|before"
+)
+_CURRENCY = "(profit|pnl|pl)?(currency|ccy)(primary)?"
+_LIKE_A_NOTIONAL = 20
+"""A column of costs that is this many times the usual profit is what the positions cost."""
 _NOT_TRADES = "balance|deposit|withdraw|credit|transfer|limit|stop|cancel"
 
 
@@ -44,7 +56,15 @@ def is_trade_list(table: DatedTable) -> bool:
     if "entry_time" in places and "exit_time" in places:
         return True
     in_money = "profit" in places and _plain(table.names[places["profit"]]) != "netreturn"
-    return in_money and (len(table.names) == 2 or bool(places.keys() & {"side", "symbol", "size"}))
+    if in_money and len(table.names) == 2:
+        return not (
+            _in_percent(table, places["profit"]) or is_running(table.column(places["profit"]))
+        )
+    return in_money and bool(places.keys() & {"side", "symbol", "size"})
+
+
+def _in_percent(table: DatedTable, at: str) -> bool:
+    return bool(table.cells[at].cast(pl.String).str.contains("%").any())
 
 
 def read_trade_list(table: DatedTable) -> Statement:
@@ -81,18 +101,12 @@ def read_trade_list(table: DatedTable) -> Statement:
         columns["profit"] = (
             columns["side"] * columns["size"] * (columns["exit_price"] - columns["entry_price"])
         )
-    charges, notes = np.zeros(rows), []
-    for at, name in table.names.items():
-        if (
-            re.fullmatch(_CHARGES, _plain(name))
-            and "net" not in table.names.get(places.get("profit", ""), "").lower()
-        ):
-            amounts = np.nan_to_num(table.column(at))
-            charges += amounts if "swap" in name.lower() else -np.abs(amounts)
-            notes.append(
-                f"Its profits are taken to be before its {name}. If they are after, name them "
-                "net_profit."
-            )
+    elif _in_percent(table, places["profit"]):
+        raise InputError(
+            f"{table.label}: its profits are in percent. Give them in money, or keep only a date "
+            "and a column of returns."
+        )
+    charges, notes = _charges(table, places, columns["profit"])
     if (blank := dealt & columns["profit"].is_null() & columns["exit_time"].is_not_null()).any():
         raise InputError(
             f"{table.label}, row {table.cells['row'].filter(blank)[0]}: a closed trade has no "
@@ -105,4 +119,61 @@ def read_trade_list(table: DatedTable) -> Statement:
         .filter(dealt)
         .with_columns(pl.col("profit").fill_null(0))
     )
-    return Statement("a list of trades", trades, zoned=stamps["exit_time"].zoned, notes=notes)
+    if repeats := rows - table.cells.drop("row").n_unique():
+        notes.append(f"{repeats:,} rows repeat another in every cell. Each counts as a trade.")
+    return Statement(
+        "a list of trades",
+        trades,
+        currency=_currency(table, dealt),
+        zoned=stamps["exit_time"].zoned,
+        notes=notes,
+    )
+
+
+def _charges(
+    table: DatedTable, places: dict[str, str], profits: pl.Series
+) -> tuple[Floats, list[str]]:
+    """What is added to each profit, and notes on every column of numbers that has no role."""
+    is_net = "net" in table.names.get(places.get("profit", ""), "").lower()
+    most = _LIKE_A_NOTIONAL * np.abs(profits.fill_null(0).to_numpy()).mean()
+    found, unused = {}, []
+    for at, name in table.names.items():
+        if (
+            at in places.values()
+            or not holds_numbers(table.cells[at])
+            or is_missing(table.cells[at]).all()
+        ):
+            continue
+        plain = _plain(name)
+        if is_net or not re.search(_CHARGES, plain) or re.search(_NOT_AMOUNTS, plain):
+            unused.append(name)
+            continue
+        amounts = np.nan_to_num(table.column(at))
+        if "cost" in plain and np.abs(amounts).mean() > most:
+            unused.append(name)
+        else:
+            found[name] = amounts if re.search(_INTEREST, plain) else -np.abs(amounts)
+    total = sum(found.values(), np.zeros(len(profits)))
+    for name in (name for name in list(found) if "total" in name.lower() and len(found) > 1):
+        if np.allclose(total, 2 * found[name], atol=0.03):  # it is the sum of the others
+            total = total - found.pop(name)
+            unused.append(name)
+    notes = [
+        f"Its profits are taken to be before its {', '.join(found)}. If they are after, name them "
+        "net_profit."
+    ] * bool(found)
+    return total, notes + [f"These columns of numbers are not used: {', '.join(unused)}."] * bool(
+        unused
+    )
+
+
+def _currency(table: DatedTable, dealt: pl.Series) -> str | None:
+    for at in (at for at, name in table.names.items() if re.fullmatch(_CURRENCY, _plain(name))):
+        codes = as_text(table.cells[at].filter(dealt)).str.to_uppercase().drop_nulls().unique()
+        if len(found := sorted(filter(is_currency, codes))) > 1:
+            raise InputError(
+                f"{table.label} has trades in {', '.join(found)}, whose profits can't be added. "
+                f"Put them in one currency. If they already are, remove {table.names[at]!r}."
+            )
+        return next(iter(found), None)
+    return None

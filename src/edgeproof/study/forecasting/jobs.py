@@ -115,8 +115,8 @@ def scenarios(panel: Panel, request: Request, progress: Progress) -> Outcome:
 
 def impute(panel: Panel, request: Request, progress: Progress) -> Outcome:
     history = histories.history_to_fill(panel)
-    events = list(history.event_columns())
-    _check_names(history, ["time", *(column.name for column in events)], ["_filled"])
+    beside = list(history.side_columns())
+    _check_names(history, ["time", *(column.name for column in beside)], ["_filled"])
     tried, named = candidates(FILLERS, request)
     levels, times = history.levels, trading_time(history.times, history.zone)
     gaps, values = np.isnan(history.values), history.values
@@ -136,7 +136,7 @@ def impute(panel: Panel, request: Request, progress: Progress) -> Outcome:
         {"time": history.time_column(history.times)}
         | dict(zip(history.names, histories.with_ends_held(values).T, strict=True))
         | {f"{name}_filled": flags for name, flags in zip(history.names, gaps.T, strict=True)}
-    ).hstack(events)
+    ).hstack(beside)
     by = f", by {choice.name}" if choice.name else ""
     headline = f"Filled and flagged {counted(gaps.sum(), 'cell')} of {gaps.size:,}{by}."
     return _outcome("Filled gaps", headline, frame, history, None, choice, request)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from edgeproof.arrays import Floats, Ints, run_starts
-from edgeproof.evaluation.artefacts import one_sided_jumps
+from edgeproof.evaluation.artefacts import one_sided_jumps, regular_gains
 from edgeproof.evaluation.closed_trades import NET, open_losses, raised_stakes, sits_out_losses
 from edgeproof.evaluation.intraday import intraday_variance, lasting_share, timing_returns
 from edgeproof.evaluation.metrics import TradeFigures, ratio, return_figures
@@ -32,7 +32,9 @@ def series_findings(series: ReturnSeries) -> Findings:
         doubts.append(Doubt.of_gain("open_losses", net))
     if series.from_equity:
         path = np.cumsum(net)
-        jumps = net * one_sided_jumps(path, path)
+        jumps = net * (
+            one_sided_jumps(path, path) | regular_gains(series.times[starts] // DAY, net)
+        )
         doubts += [Doubt.of_gain("deposits", jumps)] * int(jumps.sum() > 0)
     returns = Returns(
         series.times[starts] // DAY, gross, net, variance=variance, doubts=tuple(doubts)

@@ -68,7 +68,8 @@ def read_desk_table(named: Sequence[Named]) -> tuple[pl.DataFrame, list[str], li
         texts = cells[name].cast(pl.String)
         reader = NumberReader(label, texts, options.decimal, sheet.separator)
         numbers = reader.read(cells[name] if cells[name].dtype.is_numeric() else texts)
-        numbers = numbers.fill_nan(None)
+        in_percent = texts.str.contains("%").fill_null(False).to_numpy()
+        numbers = numbers.fill_nan(None) / pl.Series(1 + 99.0 * in_percent)
         if not numbers.count() and name not in ("return", "cost"):
             notes.append(f"The table's column {name!r} holds no numbers, and was not used.")
             continue
