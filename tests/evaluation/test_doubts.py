@@ -9,6 +9,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.tree import DecisionTreeRegressor
 
 import edgeproof
 from benchmarks import doubts
@@ -119,6 +122,47 @@ def closing_over(table):
 def test_a_table_held_in_python_is_noticed(rule):
     (found,) = edgeproof.run(FRAME, rule, spread=0).results
     assert (found.verdict, bool(found.unaudited_data)) == ("unproven", True)
+
+
+def lags(frame):
+    return frame.select(
+        pl.col("close").diff().shift(lag).fill_null(0).alias(str(lag)) for lag in range(3)
+    )
+
+
+def test_a_model_that_was_fitted_beforehand_is_noticed_unless_it_is_fitted_again():
+    model = DecisionTreeRegressor(random_state=0).fit(lags(FRAME), FUTURE["ahead"].fill_null(0))
+
+    def predicts(frame):
+        return model.predict(lags(frame))
+
+    def refits(frame):
+        early = frame.head(700)
+        label = early["close"].diff().shift(-1).sign().fill_null(0)
+        return clone(model).fit(lags(early), label).predict(lags(frame))
+
+    frozen, fresh = (edgeproof.Forecaster(one, lags) for one in (FrozenEstimator(model), model))
+    found = edgeproof.run(FRAME, [predicts, frozen, refits, fresh], spread=0).results
+    assert [one.verdict for one in found] == ["unproven", "unproven", "no-edge", "no-edge"]
+    assert [bool(one.unaudited_data) for one in found] == [True, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("column", "verdict"),
+    [
+        (pl.col("close").shift(-1) / pl.col("close") - 1, "unproven"),
+        (pl.col("close").diff(5).shift(-5).sign(), "unproven"),
+        (pl.col("close").shift(-2), "unproven"),
+        (pl.col("close").diff().shift(-1) + np.random.default_rng(1).normal(0, 0.2, 1600), "edge"),
+    ],
+)
+def test_a_column_of_later_prices_in_the_bars_is_noticed(column, verdict):
+    def rule(frame):
+        is_price = pl.col("x").abs() > 50
+        return pl.when(is_price).then(pl.col("x") - pl.col("close")).otherwise("x").sign()
+
+    (found,) = edgeproof.run(FRAME.with_columns(x=column), rule, spread=0).results
+    assert (found.verdict, found.set_aside) == (verdict, [])
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import pytest
 import edgeproof
 from edgeproof.evaluation import paths
 from edgeproof.evaluation.matching import EXIT_REASONS
+from edgeproof.report.sentences import verdict_sentence
 from edgeproof.study.planning import Planner, QuotedPlan
 from edgeproof.study.progress import silent
 from markets import MONDAY, live, ticks
@@ -276,6 +277,9 @@ def test_with_no_ask_a_stop_waits_out_the_rollover_window():
         (60, "Fri 16:45 America/New_York", "12 21:00", "15 00:00"),
         (15, "friday 17:00 America/New_York", "12 21:45", "14 23:15"),
         (15, "15:00", "11 15:00", "11 23:15"),
+        (60, "16:45 America/New_York", "11 21:00", "12 00:00"),
+        (60, "Fri 20:00 Europe/Berlin", "12 19:00", "15 00:00"),
+        (60, "15:00", "11 15:00", "12 00:00"),
     ],
 )
 def test_flat_at_closes_before_the_weekend_and_trades_again_after(minutes, at, out, back):
@@ -289,6 +293,37 @@ def test_flat_at_closes_before_the_weekend_and_trades_again_after(minutes, at, o
     assert f"{trades['exit_time'][0]:%d %H:%M}" == out
     assert f"{trades['entry_time'][1]:%d %H:%M}" == back
     assert not trades.filter(pl.col("entry_time") < shut[0], pl.col("exit_time") > shut[1]).height
+
+
+def test_on_closes_alone_a_close_out_in_the_rollover_takes_the_close_before_it():
+    data = fx_bars(timedelta(hours=1), 40, datetime(2024, 1, 10, tzinfo=UTC))
+    at = "16:45 America/New_York"
+    trades, _ = trial_on(data.select("time", "close"), giving(position=1), spread=0, flat_at=at)
+    times = trades["exit_time"][0], trades["entry_time"][1]
+    assert [f"{time:%d %H:%M}" for time in times] == ["10 21:00", "11 00:00"]
+
+
+def test_a_close_out_after_the_last_price_of_the_day_is_refused():
+    hours = fx_bars(timedelta(hours=1), 24 * 12, MONDAY)
+    data = hours.filter(pl.col("time").dt.hour().is_between(8, 16), pl.col("time").dt.weekday() < 6)
+    trades, _ = trial_on(data, giving(position=1), "bond", spread=0, flat_at="16:30")
+    assert (trades["exit_time"].dt.date() == trades["entry_time"].dt.date()).all()
+    with pytest.raises(edgeproof.InputError, match="last price of bond, which is at about 17:00"):
+        trial_on(data, giving(position=1), "bond", spread=0, flat_at="17:25")
+
+
+def test_the_verdict_says_when_the_order_within_bars_decides_the_result():
+    wide = ohlc(*[(100, 103, 97, 100)] * 150)
+    wide = wide.with_columns(pl.col(pl.Float64) + np.random.default_rng(0).normal(0, 0.01, 150))
+
+    def sentence(distance):
+        def rule(bars):
+            side = 1 - 2 * (pl.int_range(pl.len()) % 2)
+            return bars.select(position=side, stop_loss=distance, take_profit=distance)
+
+        return verdict_sentence(edgeproof.run({"bond": wide}, rule, spread=0, start=0).results[0])
+
+    assert ["give finer data" in sentence(distance) for distance in (1.0, 5.0)] == [True, False]
 
 
 def test_a_state_model_can_end_each_trade_at_delta():

@@ -35,6 +35,11 @@ def test_pairs_and_a_cross(tmp_path):
     assert found["EURUSD"].leverage == pytest.approx(231_000 * 1.08 / 250_000)
 
 
+def test_the_studys_own_conversion_sizes_a_cross(tmp_path):
+    run = {"currency": "USD", "conversion": {"AUDUSD": ending_at(0.8)}}
+    assert sized(tmp_path, {"AUDNZD": ending_at(1.1)}, run=run)["AUDNZD"].units == 312_000
+
+
 def test_a_missing_rate_is_asked_for(tmp_path):
     cross = {"EURGBP": ending_at(0.85)}
     with pytest.raises(InputError, match="`conversion=EURUSD=PRICE`"):

@@ -4,12 +4,14 @@ import numpy as np
 
 from edgeproof.arrays import Ints
 from edgeproof.errors import InputError
-from edgeproof.evaluation.recording import MARK_EVERY
+from edgeproof.evaluation.recording import MARK_EVERY, waits_out_rollover
 from edgeproof.market.calendar import FRIDAY, Calendar, weekday
 from edgeproof.market.clock_times import ClockTime
 from edgeproof.market.instrument import Instrument
-from edgeproof.market.units import DAY, WEEK
+from edgeproof.market.units import DAY, MINUTE, WEEK
 from edgeproof.market.zones import UTC_ZONE, Zone
+
+_FEWEST_MISSED = 4
 
 
 def flat_zone(at: ClockTime, instrument: Instrument) -> Zone:
@@ -40,3 +42,23 @@ def flat_times(at: ClockTime, calendar: Calendar, first: int, last: int) -> Ints
         restarts = np.where(sooner, np.minimum(restarts, turns), restarts)
     # A day's bar closes at the next midnight, which is still too soon.
     return np.column_stack([closes, restarts + calendar.instrument.closes_only])
+
+
+def check_flat_time(at: ClockTime, calendar: Calendar, marks: Ints) -> None:
+    """Refuses a time after the market has shut, at which nothing would be closed until it opens."""
+    closes, restarts = flat_times(at, calendar, int(marks[0]), int(marks[-1])).T
+    after = np.searchsorted(marks, closes)
+    inside = (after > 0) & (after < len(marks))
+    last, following = marks[np.maximum(after - 1, 0)], marks[np.minimum(after, len(marks) - 1)]
+    traded = inside & (last > np.maximum(np.append(marks[0], restarts[:-1]), closes - DAY))
+    missed = traded & (following - (calendar.instrument.bar_length or 0) >= restarts)
+    if waits_out_rollover(calendar):
+        missed &= ~calendar.in_rollover_window(closes)
+    if missed.sum() >= _FEWEST_MISSED and 2 * missed.sum() > traded.sum():
+        wall = flat_zone(at, calendar.instrument).wall(last[missed]) % DAY // MINUTE
+        hour, minute = divmod(int(np.median(wall)), 60)
+        raise InputError(
+            f"`flat_at` mostly comes after the last price of {calendar.instrument.name}, which is "
+            f"at about {hour:02}:{minute:02} on its clock, so positions would be held until the "
+            "market opens again. Give an earlier time."
+        )

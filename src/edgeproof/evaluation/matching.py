@@ -286,7 +286,7 @@ def _at_quote(
 
 @compiled
 def match(
-    steps: tuple[Ints, Ints, Ints, Floats, Floats, Floats, Floats],
+    steps: tuple[Ints, Ints, Ints, Ints, Floats, Floats, Floats, Floats],
     orders: Records,
     flats: Ints,
     terms: tuple[int, int, float, bool],
@@ -297,8 +297,8 @@ def match(
     """Gives the number of `FILL`s, and of the orders that have reached the broker.
 
     Args:
-        steps: Each one's kind, stamp, time for `flats`, bid, ask and adjustment; and for each bar,
-            its high bid, high ask, low bid and low ask.
+        steps: Each one's kind, stamp, time, the time up to which it serves `flats`, bid, ask and
+            adjustment; and for each bar, its high bid, high ask, low bid and low ask.
         orders: The `ORDERS` that have not reached the broker.
         flats: Shape (times, 2): when to close out, and when to trade again.
         terms: The first of `orders` that is new, the latency, how far a price must pass a limit,
@@ -308,7 +308,7 @@ def match(
             it.
         fills: Is given the fills.
     """
-    kinds, stamps, times, bids, asks, adjustments, ranges = steps
+    kinds, stamps, times, dues, bids, asks, adjustments, ranges = steps
     decided, latency, margin, hopeful = terms
     broker, count = brokers[0], len(orders)
     made = arrived = flat = 0
@@ -337,7 +337,7 @@ def match(
             broker["worst"], broker["best"] = min(broker["worst"], bad), max(broker["best"], good)
             continue
         was_open, due = broker["resumes"] <= times[step - (kind == RANGE_STEP)], False
-        while flat < len(flats) and flats[flat, 0] <= times[step]:
+        while flat < len(flats) and flats[flat, 0] <= dues[step]:
             if flats[flat, 0] > broker["flattened"]:
                 broker["flattened"], broker["resumes"], due = flats[flat, 0], flats[flat, 1], True
             flat += 1

@@ -18,10 +18,10 @@ from edgeproof.market.calendar import ROLLOVER_WINDOW, Calendar
 from edgeproof.market.clock_times import ClockTime
 from edgeproof.market.quotes import Quotes
 
-Steps = tuple[Ints, Ints, Ints, Floats, Floats, Floats, Floats]
+Steps = tuple[Ints, Ints, Ints, Ints, Floats, Floats, Floats, Floats]
 
 _NO_TIMES, _NO_PRICES = np.empty(0, np.int64), np.empty(0)
-_NO_STEPS = _NO_TIMES, _NO_TIMES, _NO_TIMES, _NO_PRICES, _NO_PRICES, _NO_PRICES, np.empty((0, 4))
+_NO_STEPS = cast(Steps, (*[_NO_TIMES] * 4, *[_NO_PRICES] * 3, np.empty((0, 4))))
 
 _OF_THE_FILL = ("reason", "rested", "worst", "best", "left")
 NOTE = np.dtype([*((name, FILL[name]) for name in _OF_THE_FILL), ("from_close", "f8")])
@@ -62,15 +62,24 @@ def _steps(quotes: Quotes, calendar: Calendar) -> Steps:
         prices, stamps = [bid, ask, quotes.adjustment.repeat(2)], stamps.repeat(2)
         times = _in_turn(bars.open_time, times)
         dealt = bars.open_time.repeat(2)
+    dues = times
     if waits_out_rollover(calendar):
         kinds[shut := calendar.in_rollover_window(dealt)] = matching.SHUT_STEP
         # A close-out that is due in the window takes the last quote before it.
         ends = quotes.time.repeat(len(times) // len(quotes.time))
-        inside, before = calendar.in_rollover_window(ends), calendar.in_rollover_window(ends - 1)
-        last = ~shut & inside & (before | (times == ends))
-        times = np.where(last, ends + ROLLOVER_WINDOW[1] - ROLLOVER_WINDOW[0], times)
+        if calendar.instrument.closes_only:  # the next close is the first that may be in it
+            following = ends + (calendar.instrument.bar_length or 0)
+            last = ~shut & calendar.in_rollover_window(following)
+            ends = following
+        else:
+            inside, before = (
+                calendar.in_rollover_window(ends),
+                calendar.in_rollover_window(ends - 1),
+            )
+            last = ~shut & inside & (before | (times == ends))
+        dues = np.where(last, ends + ROLLOVER_WINDOW[1] - ROLLOVER_WINDOW[0], times)
     # Numba compiles again for each kind of array, such as one that is read-only.
-    columns = kinds, stamps, times, *prices, ranges
+    columns = kinds, stamps, times, dues, *prices, ranges
     return cast(Steps, tuple(np.require(one, requirements=["C", "W"]) for one in columns))
 
 
@@ -122,10 +131,10 @@ class RestingOrders:
         return np.append(self.broker, copy._match(_NO_STEPS, orders, calendar)[1])[-1:]
 
     def _match(self, steps: Steps, new: Records, calendar: Calendar) -> tuple[Records, Records]:
-        orders, old, times = np.concatenate([self._waiting, new]), len(self._waiting), steps[2]
+        orders, old, times = np.concatenate([self._waiting, new]), len(self._waiting), steps[3]
         flats = np.empty((0, 2), np.int64)
         if self._flat_at and len(times):
-            flats = flat_times(self._flat_at, calendar, int(times[0]), int(times[-1]))
+            flats = flat_times(self._flat_at, calendar, int(steps[2][0]), int(times.max()))
         margin = -TOUCH if calendar.instrument.has_ask else TOUCH
         standing = np.empty(len(orders), BROKER)
         fills = np.empty(3 * (len(orders) + len(flats) + 2), FILL)

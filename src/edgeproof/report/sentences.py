@@ -12,6 +12,8 @@ from edgeproof.study.results import TrialResult
 from edgeproof.study.wording import counted
 
 _MUCH_OF_A_PROFIT, _MOST_GRIDS_TOLD = 0.25, 3
+_NO_KNOWN_WARM_UP = 2**61
+"""A user's own features may look back any way."""
 _MOST_TOLD = {
     "edge": 8,
     "unproven": 4,
@@ -27,6 +29,7 @@ def verdict_sentence(result: TrialResult) -> str:
     return (
         _sentence(result)
         + _owed_to_spikes(result)
+        + _order_within_bars(result)
         + _of_an_import(result)
         + outdated * result.outdated
     )
@@ -141,6 +144,20 @@ def _owed_to_spikes(result: TrialResult) -> str:
     )
 
 
+def _order_within_bars(result: TrialResult) -> str:
+    net, hopeful = result.net_return or 0.0, result.hopeful_net_return
+    usual = (result.annual_volatility or 0.0) * (
+        (result.days or 0) / (result.periods_per_year or 1)
+    ) ** 0.5
+    if result.verdict == "edge" or hopeful is None or not hopeful - net > usual > 0:
+        return ""
+    return (
+        f" In {counted(result.ambiguous_bars or 0, 'bar')} the order of the high and the low is "
+        f"unknown, and the worse is assumed. The better would give {amount(result, hopeful)}, so "
+        "give finer data."
+    )
+
+
 def p_words(value: float | None) -> str:
     return "p < 0.001" if value is not None and value < 0.001 else f"p = {p_value(value)}"
 
@@ -166,6 +183,11 @@ def _why_so_few(result: TrialResult) -> str:
             f"{counts} It decides at the end of {result.clock}, and none ended out of sample.{bare}"
         )
     if 2 * (result.undecided or 0) > (result.decisions or 0):
+        if (result.warm_up or 0) > _NO_KNOWN_WARM_UP:
+            return (
+                f"{counts} It mostly had no fit, or no whole row of features. Check that no "
+                "feature is always missing or infinite, or give more data or a later `start`."
+            )
         needed = counted(result.warm_up or 0, "bar" if result.bars else "move")
         return (
             f"{counts} It mostly had too little history to learn from: it needs at least {needed} "

@@ -185,7 +185,11 @@ def _object_specs(given: object, grid: list[dict[str, object]]) -> list[Spec]:
             source=id(given),
             tables=(
                 *tables,
-                *(t for key, value in values.items() for t in tables_held(value, key)),
+                *(
+                    t
+                    for key, value in values.items()
+                    for t in tables_held(value, key, refitted=not callable(given))
+                ),
             ),
         )
         for spec, values in zip(specs, grid, strict=True)

@@ -159,6 +159,7 @@ def _computed(task: Task, market: Market, advance: Advance | None) -> Outcome:
             "its returns are too large to be real. Look for a wild price in the data"
         )
     read, tables = reading_of(trial, watch, bare.start, targets)
+    tables += trial.foresight(market)
     if found:
         remarks.append(f"No decision changed in {found.reruns} reruns on data cut off or altered.")
     if tables and returns is not None:

@@ -12,7 +12,7 @@ import polars as pl
 
 from edgeproof.errors import InputError, unknown
 from edgeproof.evaluation.recording import NoRoomError, Recorder, Recording
-from edgeproof.evaluation.strategy import ClockSetting
+from edgeproof.evaluation.strategy import ClockSetting, Reads
 from edgeproof.evaluation.targets import Market
 from edgeproof.market.carry import Carry, ShortRates
 from edgeproof.market.clock_times import ClockTime
@@ -21,6 +21,7 @@ from edgeproof.market.options import ReadOptions
 from edgeproof.market.outside import OutsideTable, read_events, read_outside
 from edgeproof.market.prices import Prices
 from edgeproof.market.quotes import Columns, columns_of
+from edgeproof.market.reading.tables import LEFT_OUT
 from edgeproof.market.sources import gather, read_series
 from edgeproof.market.term_structures import Curves
 from edgeproof.market.units import Distance, parse_duration
@@ -285,13 +286,13 @@ class QuotedBatch(Batch):
         lines = []
         for name, recording in market.items():
             prices = self.dataset.instruments[name]
+            shown = trial.spec.family.reads == Reads.ALL and prices.other_columns.width > 1
             lines += [
-                *prices.row_counts.lines(),
+                *(one for one in prices.row_counts.lines() if not (shown and LEFT_OUT in one)),
                 *recording.hindsight.warnings,
                 *recording.terms.notes,
             ]
-            last = recording.hindsight.last_time
-            lines += [line for due, line in trial.endings(recording) if due <= last]
+            lines += trial.data_notes(recording)
             if prices.instrument.has_ask and trial.settings.spread is not None:
                 lines.append(
                     "Its own bid and ask give the cost of each fill, so `spread` is not used "

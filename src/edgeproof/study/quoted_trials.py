@@ -15,7 +15,8 @@ from edgeproof.evaluation.accounts import return_after
 from edgeproof.evaluation.engine import Engine
 from edgeproof.evaluation.equal_risk import EqualRisk
 from edgeproof.evaluation.execution import Dealing, Holding, QuoteExecution
-from edgeproof.evaluation.flat_times import flat_zone
+from edgeproof.evaluation.flat_times import check_flat_time
+from edgeproof.evaluation.foresight import columns_with_foresight
 from edgeproof.evaluation.order_checks import check_exit
 from edgeproof.evaluation.orders import EXITS, WithExits
 from edgeproof.evaluation.recording import Recording, mids
@@ -33,6 +34,7 @@ from edgeproof.market.quality.feed_checks import hole_in, longest_pause, wild_en
 from edgeproof.market.units import SECOND, Distance
 from edgeproof.market.zones import format_time, from_moment
 from edgeproof.strategies.specs import Scalar, Spec
+from edgeproof.study.assumptions import shifted_prices
 from edgeproof.study.digests import digest, seed_of
 from edgeproof.study.quoted_findings import quoted_findings
 from edgeproof.study.results import TrialResult
@@ -224,7 +226,8 @@ class QuotedTrial(Trial):
         """Against each instrument's usual price and spread."""
         for instrument in self.instruments:
             if self.flat_at:
-                flat_zone(self.flat_at, instrument)
+                recording = market[instrument.name]
+                check_flat_time(self.flat_at, recording.calendar, recording.marks["time"])
             for name, distance in self.exits.items():
                 check_exit(name, distance, instrument, market[instrument.name].marks)
 
@@ -261,7 +264,13 @@ class QuotedTrial(Trial):
 
     def quotes(self, market: Market) -> dict[str, Quote]:
         lasts = {one: self.latest(market, one.name) for one in self.instruments}
-        return {one.name: Quote(one, last.time, last.price or 0.0) for one, last in lasts.items()}
+        own = {one.name: Quote(one, last.time, last.price or 0.0) for one, last in lasts.items()}
+        for one in self.instruments:
+            rate = market[one.name].terms.conversions.get(self.currency or "")
+            if rate and rate.via and rate.known is not None and rate.prices is not None:
+                pair = replace(one, name=rate.via, pair=rate.via)
+                own.setdefault(rate.via, Quote(pair, int(rate.known[-1]), float(rate.prices[-1])))
+        return own
 
     def return_after(self, postings: dict[str, Holding], time: int) -> tuple[int, float]:
         return return_after(postings, time)
@@ -271,6 +280,23 @@ class QuotedTrial(Trial):
         return recording.terms.endings(
             self.currency, outside=self.spec.family.reads != Reads.PRICES
         )
+
+    def data_notes(self, recording: Recording) -> list[str]:
+        """On the series that have ended, and on prices that are far from those that traded."""
+        last, shown = recording.marks["time"][-1], self.spec.family.reads == Reads.ALL
+        ended = [line for due, line in self.endings(recording) if due <= last]
+        return ended + (shifted_prices(recording) if shown else [])
+
+    def foresight(self, market: Market) -> list[str]:
+        found: list[str] = []
+        for name, recording in market.items() if self.spec.family.reads == Reads.ALL else ():
+            clock, own = self.clocks[name], [one.name for one in recording.terms.own]
+            if own and (key := ("foresight", clock)) not in recording.shared:
+                recording.shared[key] = columns_with_foresight(
+                    recording.events(clock, Reads.ALL), own
+                )
+            found += recording.shared[key] if own else []
+        return [f"the column {name}, which matches later prices" for name in dict.fromkeys(found)]
 
     def cautions(self, market: Market, name: str, time: int) -> list[str]:
         recording = market[name]
@@ -284,7 +310,7 @@ class QuotedTrial(Trial):
                 is_yield=instrument.is_yield,
             ),
             hole_in(times[known - 1 :], longest, zoned=instrument.zoned),
-            *(f"{line}." for due, line in self.endings(recording) if due <= times[-1]),
+            *(f"{line}." for line in self.data_notes(recording)),
         ]
         return [line for line in found if line]
 

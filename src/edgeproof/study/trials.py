@@ -102,12 +102,16 @@ class Trial(ABC):
     def latest(self, market: Market, name: str) -> Latest: ...
 
     def quotes(self, market: Market) -> dict[str, Quote]:
-        """For the instruments that can be ordered in units."""
+        """For the instruments that can be ordered in units, and the pairs that convert them."""
         return {}
 
     def return_after(self, postings: Any, time: int) -> tuple[int, float]:
         """Of a replay: its days since the study's data ended at `time`, and their net return."""
         return 0, 0.0
+
+    def foresight(self, market: Market) -> list[str]:
+        """What its code is shown that holds the future, and that no audit can cut."""
+        return []
 
     def cautions(self, market: Market, name: str, time: int) -> list[str]:
         """Sentences on what is wrong with an instrument's data since that time."""

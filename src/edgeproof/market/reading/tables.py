@@ -37,6 +37,7 @@ from edgeproof.market.row_counts import RowCounts
 from edgeproof.market.tenors import tenor_in, tenor_years
 from edgeproof.market.zones import UTC_ZONE, Zone, from_moment
 
+LEFT_OUT = "Columns of numbers left out"
 UNREADABLE_SHARE = 0.001
 """A larger share of unreadable rows means that the file is misunderstood, not just scratched."""
 
@@ -182,7 +183,7 @@ class Table:
             at for at in self.unused if len(filled_cells(cells[at])) and holds_numbers(cells[at])
         ]
         shown = [names[int(at)] or f"column {int(at) + 1}" for at in numbers]
-        return f"Columns of numbers left out: {', '.join(dict.fromkeys(shown))}" if shown else ""
+        return f"{LEFT_OUT}: {', '.join(dict.fromkeys(shown))}" if shown else ""
 
     @property
     def how(self) -> str:

@@ -1,6 +1,7 @@
 """Finding tables that users' code holds or reads. The audit can't cut them."""
 
 import re
+import sys
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,12 +9,12 @@ from datetime import date
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from types import CodeType
+from types import CodeType, FunctionType, ModuleType
 
 import numpy as np
 import polars as pl
 
-from edgeproof.strategies.user.reach import cached_in, held_by
+from edgeproof.strategies.user.reach import cached_in, held_by, is_users_class, names_in
 
 FEWEST_DATES = 30
 """With fewer, a table could not hold enough of the future to earn a verdict."""
@@ -27,6 +28,7 @@ _SPELLINGS = (
 _DATE = re.compile(rf"(?<![\d.])(?:{'|'.join(_SPELLINGS)})")
 _NUMBER = re.compile(r"\d[\d.]*")
 _MOST_READ = 2**22
+_FITTING = {"fit", "fit_transform", "fit_predict", "clone"}
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,20 @@ class HeldTable:
         return self.rows >= max(min(decisions // 2, 1000), _FEWEST_NUMBERS)
 
 
-def tables_held(value: object, name: str = "", seen: set[int] | None = None) -> Iterator[HeldTable]:
-    """In globals, closures, attributes, arguments and caches."""
+def tables_held(
+    value: object, name: str = "", seen: set[int] | None = None, *, refitted: bool = True
+) -> Iterator[HeldTable]:
+    """In globals, closures, attributes, arguments and caches.
+
+    A fitted model holds what it was fitted on, unless it is `refitted` before it is used.
+    """
     seen = set() if seen is None else seen
     if id(value) in seen or value is None or isinstance(value, int | float):
         return
     seen.add(id(value))
+    if not refitted and _is_fitted(value):
+        yield HeldTable(f"the fitted model {name}".strip(), sys.maxsize, True)
+        return
     if table := _as_table(value, name):
         yield table
         return
@@ -58,8 +68,26 @@ def tables_held(value: object, name: str = "", seen: set[int] | None = None) -> 
         inner = [("a constant", constant) for constant in value.co_consts]
     elif isinstance(value, list | tuple | set | frozenset | dict):
         inner = [(name, item) for item in (value.values() if isinstance(value, dict) else value)]
+    elif isinstance(value, FunctionType):
+        refitted = bool(names_in(value.__code__) & _FITTING)
+    elif type(value).__name__ == "FrozenEstimator":
+        refitted = False
+    elif callable(value) and not hasattr(value, "get_params"):  # a rule that is an object
+        methods = (one for one in vars(type(value)).values() if isinstance(one, FunctionType))
+        refitted = any(names_in(one.__code__) & _FITTING for one in methods)
     for inner_name, item in inner:
-        yield from tables_held(item, inner_name, seen)
+        yield from tables_held(item, inner_name, seen, refitted=refitted)
+
+
+def _is_fitted(value: object) -> bool:
+    """By scikit-learn's convention. Other libraries' models can predict only once they are."""
+    if isinstance(value, type | ModuleType):
+        return False
+    kind = type(value)
+    if hasattr(kind, "get_params"):
+        learned = (name.endswith("_") and name[0] != "_" for name in getattr(value, "__dict__", ()))
+        return any(learned) or hasattr(value, "_Booster")
+    return hasattr(kind, "state_dict") or (hasattr(value, "predict") and not is_users_class(kind))
 
 
 def _as_table(value: object, name: str) -> HeldTable | None:
