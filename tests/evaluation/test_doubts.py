@@ -125,9 +125,8 @@ def test_a_table_held_in_python_is_noticed(rule):
 
 
 def lags(frame):
-    return frame.select(
-        pl.col("close").diff().shift(lag).fill_null(0).alias(str(lag)) for lag in range(3)
-    )
+    changes = frame["close"].diff()
+    return np.column_stack([changes.shift(lag).fill_null(0) for lag in range(3)])
 
 
 def test_a_model_that_was_fitted_beforehand_is_noticed_unless_it_is_fitted_again():

@@ -135,6 +135,12 @@ def test_a_zero_among_prices_is_a_gap_and_among_small_numbers_is_not(mark):
     assert (found["gold_filled"].arg_true().to_list(), found["flow_filled"].any()) == ([20], False)
 
 
+def test_a_policy_rate_of_zero_is_no_gap():
+    days = pd.bdate_range("2015-01-05", periods=600, name="date")
+    rates = pd.DataFrame({"EUR": np.repeat([0.25, 0, 0.5], [300, 40, 260]), "USD": 1.0}, days)
+    assert not edgeproof.impute(rates).frame["EUR_filled"].any()
+
+
 def test_zero_rates_stay_so_when_converted(saved, tmp_path):
     ecb = saved(
         "DATE,TIME PERIOD,2y,10y | 2024-01-08,08 Jan 2024,2,3 | 2024-01-09,09 Jan 2024,2.1,3"

@@ -247,6 +247,11 @@ def test_a_table_is_read_for_what_it_holds():
         assert only(frame, capital=1e5).net_return == pytest.approx(returns.sum())
 
 
+def test_a_factor_named_like_a_cost_is_still_a_try():
+    found = edgeproof.judge(table(value=noise(1), leverage=noise(2), volume=noise(3))).results
+    assert [one.corrected_for for one in found] == [3] * 3
+
+
 def test_the_columns_of_a_sweep_may_have_levels():
     levels = pd.MultiIndex.from_product([[5, 10], [50]], names=["fast", "slow"])
     sweep = pd.DataFrame(np.c_[noise(1), noise(2)], pd.DatetimeIndex(DATES), levels)

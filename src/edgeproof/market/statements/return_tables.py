@@ -19,7 +19,7 @@ _NO_VALUE = (-99.99, -999.0)
 _FLOWS = r"deposit|withdraw|flow|transfer"
 _NO_TRY = (
     r"((transaction|trading|total)[ _])?(costs?|fees?|commissions?|slippage)"
-    r"|turnover|positions?|exposure|leverage|drawdown|trades|volume"
+    r"|turnover|leverage|drawdown|trades|volume"
 )
 _FEWEST_TO_TELL = 20
 _CALMEST_PERCENT, _WILDEST_FRACTION, _WILDEST_PERCENT = 1.5, 0.6, 150.0
@@ -52,7 +52,7 @@ def read_returns(
         flows += -np.abs(moved) if re.fullmatch(r"withdraw\w*", name.lower()) else moved
     if {"equity", "balance"} <= (lower := {name.lower(): name for name in columns}).keys():
         del columns[lower["balance"]]
-    beside = [name for name in columns if re.fullmatch(_NO_TRY, name.lower())]
+    beside = [name for name, one in columns.items() if _is_no_try(name.lower(), one)]
     columns = {name: one for name, one in columns.items() if name not in beside}
     if not columns or len(times) < 3:
         raise InputError(
@@ -92,6 +92,14 @@ def read_returns(
         if np.array_equal(both[0].times, both[1].times):
             return {"net_return": replace(both[0], gross=both[1].net)}
     return found
+
+
+def _is_no_try(name: str, values: Floats) -> bool:
+    """A factor may be named for volume or leverage too, but its returns have both signs."""
+    one_sided = not ((values > 0).any() and (values < 0).any())
+    return name in ("position", "positions", "exposure") or (
+        one_sided and bool(re.fullmatch(_NO_TRY, name))
+    )
 
 
 def _is_a_level(values: Floats) -> bool:
