@@ -24,6 +24,7 @@ from edgeproof.market.zones import from_moment
 from edgeproof.spelling import spelt
 from edgeproof.strategies.specs import file_named, parse_specs
 from edgeproof.study.computing import on_one_thread
+from edgeproof.study.data_notes import endings
 from edgeproof.study.folder import StudyFolder
 from edgeproof.study.live import Decision, LiveTrial
 from edgeproof.study.paper_state import Entry, Journal
@@ -129,7 +130,13 @@ class Paper:
         if state is not None:
             self._resume(Journal(Path(state).expanduser(), record.id, record.span[1]), complain)
         self._complain, passes = complain, self._live.passes.values()
-        self._endings = sorted({end for one in passes for end in trial.endings(one.recording)})
+        self._endings = sorted(
+            {
+                end
+                for one in passes
+                for end in endings(one.recording, trial.currency, trial.spec.family.reads)
+            }
+        )
 
     def _resume(self, journal: Journal, complain: Callable[[str], None]) -> None:
         giving = 0

@@ -27,7 +27,7 @@ from edgeproof.market.tenors import tenor_in
 from edgeproof.market.units import DAY
 from edgeproof.market.zones import Zone, as_datetimes, format_time
 
-_MOST_MARKS, _LONGEST_MARK, _FAR_FROM_ZERO = 0.1, 5, 10
+_MOST_MARKS, _FAR_FROM_ZERO = 0.1, 10
 
 
 @dataclass(frozen=True)
@@ -182,14 +182,14 @@ def read_panel(
 def _without_marks(column: Column, row_counts: RowCounts) -> Column:
     """A few zeros, or marks such as -999, among prices that keep far from zero are gaps.
 
-    A long run of them is real, as when a policy rate is cut to zero.
+    A series within a few of its steps of zero, as a policy rate may be, can really get there.
     """
     values = column.rows["close"].to_numpy()
     marks, prices = values <= 0, values[values > 0]
     if column.is_rate or not 0 < marks.sum() <= _MOST_MARKS * len(prices):
         return column
-    lasting = np.convolve(marks, np.ones(_LONGEST_MARK + 1), "valid").max() > _LONGEST_MARK
-    if lasting or prices.min() <= _FAR_FROM_ZERO * np.abs(np.diff(prices)).mean():
+    moves = np.abs(np.diff(prices))
+    if prices.min() <= _FAR_FROM_ZERO * moves.sum() / max(np.count_nonzero(moves), 1):
         return column
     place = f"{column.table.label}, row {column.rows['row'].filter(marks)[0]}"
     row_counts.add("with a value set aside: a price is zero or negative", int(marks.sum()), place)

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from edgeproof.evaluation.recording import Recording, waits_out_rollover
 from edgeproof.market.units import format_duration
 from edgeproof.market.zones import format_time
@@ -12,8 +10,6 @@ from edgeproof.study.settings import Settings
 
 if TYPE_CHECKING:
     from edgeproof.study.quoted_trials import QuotedTrial
-
-_LARGE_SHIFT = 0.1
 
 
 def assumptions(
@@ -135,22 +131,3 @@ def _days(recording: Recording) -> str:
     if zone is None:
         return f"The time zone is unknown. Days end at {ending} on the data's own clock."
     return f"Days end at {ending}. Hours are on the data's clock, {zone.name}."
-
-
-def shifted_prices(recording: Recording) -> list[str]:
-    """A note if the prices that users' code sees are far from those that traded."""
-    if not recording.is_adjusted or recording.calendar.instrument.is_yield:
-        return []
-    marks = recording.marks[:: -(len(recording.marks) // 1000 + 1)]
-    shares = marks["adjustment"] / marks["bid"]
-    if (largest := np.abs(shares).max()) < _LARGE_SHIFT:
-        return []
-    harm = (
-        "fall below zero, where a ratio has the wrong sign"
-        if shares.min() <= -1
-        else "give wrong ratios"
-    )
-    return [
-        f"Your code sees prices that are shifted by up to {largest:.0%}, to take out rolls and "
-        f"dividends. They {harm}. Use differences, and not logs or percentages"
-    ]

@@ -27,6 +27,7 @@ from edgeproof.market.term_structures import Curves
 from edgeproof.market.units import Distance, parse_duration
 from edgeproof.market.zones import Zone, as_moment
 from edgeproof.strategies.specs import absolute_folder
+from edgeproof.study.data_notes import data_notes
 from edgeproof.study.folder import StudyFolder
 from edgeproof.study.progress import Progress
 from edgeproof.study.quoted_trials import QuotedTrial
@@ -292,7 +293,7 @@ class QuotedBatch(Batch):
                 *recording.hindsight.warnings,
                 *recording.terms.notes,
             ]
-            lines += trial.data_notes(recording)
+            lines += data_notes(recording, trial.currency, trial.spec.family.reads)
             if prices.instrument.has_ask and trial.settings.spread is not None:
                 lines.append(
                     "Its own bid and ask give the cost of each fill, so `spread` is not used "

@@ -30,18 +30,17 @@ from edgeproof.features.moves import EveryMove
 from edgeproof.market.clock_times import ClockTime
 from edgeproof.market.currencies import account_currency
 from edgeproof.market.instrument import Instrument
-from edgeproof.market.quality.feed_checks import hole_in, longest_pause, wild_ending
 from edgeproof.market.units import SECOND, Distance
 from edgeproof.market.zones import format_time, from_moment
 from edgeproof.strategies.specs import Scalar, Spec
-from edgeproof.study.assumptions import shifted_prices
+from edgeproof.study.data_notes import data_notes, faults_since
 from edgeproof.study.digests import digest, seed_of
 from edgeproof.study.quoted_findings import quoted_findings
 from edgeproof.study.results import TrialResult
 from edgeproof.study.settings import OPTIONS, Given, Settings, with_paths
 from edgeproof.study.trials import Findings, Latest, Quote, Trial, settings_in_key
 
-_LONGEST_NAME, _RECENT_MARKS = 40, 5000
+_LONGEST_NAME = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -275,18 +274,6 @@ class QuotedTrial(Trial):
     def return_after(self, postings: dict[str, Holding], time: int) -> tuple[int, float]:
         return return_after(postings, time)
 
-    def endings(self, recording: Recording) -> list[tuple[int, str]]:
-        """As `Terms.endings`, of the series that it uses."""
-        return recording.terms.endings(
-            self.currency, outside=self.spec.family.reads != Reads.PRICES
-        )
-
-    def data_notes(self, recording: Recording) -> list[str]:
-        """On the series that have ended, and on prices that are far from those that traded."""
-        last, shown = recording.marks["time"][-1], self.spec.family.reads == Reads.ALL
-        ended = [line for due, line in self.endings(recording) if due <= last]
-        return ended + (shifted_prices(recording) if shown else [])
-
     def foresight(self, market: Market) -> list[str]:
         found: list[str] = []
         for name, recording in market.items() if self.spec.family.reads == Reads.ALL else ():
@@ -299,20 +286,8 @@ class QuotedTrial(Trial):
         return [f"the column {name}, which matches later prices" for name in dict.fromkeys(found)]
 
     def cautions(self, market: Market, name: str, time: int) -> list[str]:
-        recording = market[name]
-        marks, instrument = recording.marks, recording.calendar.instrument
-        times, recent = marks["time"], marks[-_RECENT_MARKS:]
-        known = max(int(np.searchsorted(times, time, side="right")), 1)
-        longest = longest_pause(times[:known], instrument.bar_length or 0)
-        found = [
-            wild_ending(
-                mids(recent) + recent["adjustment"] - recent["adjustment"][-1],
-                is_yield=instrument.is_yield,
-            ),
-            hole_in(times[known - 1 :], longest, zoned=instrument.zoned),
-            *(f"{line}." for line in self.data_notes(recording)),
-        ]
-        return [line for line in found if line]
+        notes = data_notes(market[name], self.currency, self.spec.family.reads)
+        return faults_since(market[name], time) + [f"{line}." for line in notes]
 
     def standing(
         self, engine: Engine[Any], market: Market, name: str, later: Records

@@ -1,27 +1,22 @@
 """From a position, which is a share of the capital, to an order that a broker would take."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, TypedDict
 
 import numpy as np
-import polars as pl
 from pydantic import BeforeValidator
 
-from edgeproof.arrays import Flags, Floats
 from edgeproof.errors import InputError, unknown
 from edgeproof.market.currencies import is_currency
 from edgeproof.market.instrument import find_pair
 from edgeproof.market.keywords import PathLike, option
-from edgeproof.market.options import Options, ReadOptions, typed
-from edgeproof.market.reading.archives import open_tables
-from edgeproof.market.reading.dated import DatedTable
-from edgeproof.market.reading.headers import plain
+from edgeproof.market.options import Options, typed
 from edgeproof.market.units import DAY, parse_amount, parse_rate
+from edgeproof.study.held import held_name, read_held
 from edgeproof.study.results import TrialResult
 from edgeproof.study.settings import CurrencyOption, listed, pairs_in
 from edgeproof.study.trials import Quote
@@ -29,9 +24,6 @@ from edgeproof.study.trials import Quote
 _LOTS = {"XAU": 100, "XAG": 5000, "XPT": 100, "XPD": 100}
 _LOT, _STEPS_IN_A_LOT = 100_000, 100
 _OLDEST_RATE = 7 * DAY
-_SIDE_NAMES = ("side", "direction", "buysell", "longshort", "bs", "ls")
-_SIDES = dict.fromkeys(("long", "buy", "pay", "l", "b", "1", "+1"), 1.0)
-_SIDES |= dict.fromkeys(("short", "sell", "receive", "s", "-1"), -1.0)
 
 
 def _volatility(text: str) -> float:
@@ -120,11 +112,11 @@ class Sizer:
         """`quotes` are the last of every instrument in hand."""
         self._account = account
         self._pairs = {one.instrument.pair: one for one in sorted(quotes, key=lambda one: one.time)}
-        names = sorted({_key(one.instrument.name) for one in quotes})
+        names = sorted({held_name(one.instrument.name) for one in quotes})
         for name in (account.multiplier or {}).keys() - {"", *names}:
             raise unknown("instrument in `multiplier`,", name, names)
-        yields = {_key(one.instrument.name) for one in quotes if one.instrument.is_yield}
-        self._held = _read_held(account.held, names, yields) if account.held else {}
+        yields = {held_name(one.instrument.name) for one in quotes if one.instrument.is_yield}
+        self._held = read_held(account.held, names, yields) if account.held else {}
         self.strangers = sorted(name for name in self._held if name and name not in names)
         """What is held, and is in no trial."""
 
@@ -139,7 +131,7 @@ class Sizer:
         unit, worth, step = self._unit(quote, currency, result.currency)
         each = scale * account.capital / worth
         units = float(np.round(position * each / step) * step) + 0.0
-        held = self._held.get(_key(instrument.name), 0.0)
+        held = self._held.get(held_name(instrument.name), 0.0)
         age = datetime.now(UTC).timestamp() - quote.time / 1e9
         return Size(
             currency=currency,
@@ -166,7 +158,7 @@ class Sizer:
         if instrument.is_yield:
             return "DV01", 1e4, 1.0
         multiplier = multipliers.get(
-            _key(instrument.name), None if instrument.is_fx else multipliers.get("")
+            held_name(instrument.name), None if instrument.is_fx else multipliers.get("")
         )
         if multiplier is None and instrument.has_contracts:
             raise InputError(
@@ -199,67 +191,3 @@ class Sizer:
             f"No recent rate converts {one} into {into}, for {quote.instrument.name}. Give it as "
             f"`conversion={one}{into}=PRICE`, or give a file of that pair as newer data."
         )
-
-
-def _key(name: str) -> str:
-    return find_pair(name) or name.strip().upper()
-
-
-def _read_held(path: Path, names: Sequence[str], yields: Collection[str]) -> dict[str, float]:
-    """Rows for one instrument add up. A name that is nearly one of the study's is refused."""
-    if not path.expanduser().is_file():
-        raise InputError(f"`held`: no file matches {path}. Check the path.")
-    if re.fullmatch(
-        rb"\W*instrument\W+units\W*", path.expanduser().read_bytes()[:99], re.IGNORECASE
-    ):
-        return {}
-    table = DatedTable(open_tables(path.expanduser())[0], ReadOptions())
-    places = {name.lower(): at for at, name in table.names.items()}
-    if not {"instrument", "units"} <= places.keys():
-        raise InputError(f"`held`: {path} needs the columns instrument and units.")
-    held: dict[str, float] = {}
-    texts = table.cells[places["instrument"]].cast(pl.String).fill_null("")
-    on_yields = np.array([_key(text) in yields for text in texts], dtype=bool)
-    signed = _signed(table, table.column(places["units"]), on_yields, path)
-    for row, text, units in zip(table.cells["row"], texts, signed, strict=True):
-        if np.isnan(units) != (not text.strip()):
-            raise InputError(f"`held`: {path}, row {row} needs both an instrument and its units.")
-        name = _key(text)
-        near = [one for one in names if name in one.split()] or get_close_matches(
-            name, names, 1, 0.8
-        )
-        if name not in names and near and not find_pair(name):
-            raise InputError(
-                f"`held`: {path}, row {row} has {text!r}. If that is {near[0]}, name it so."
-            )
-        if name[3:] + name[:3] in names and name not in names:
-            raise InputError(
-                f"`held`: {path}, row {row} has {name}. Give it as {name[3:]}{name[:3]}."
-            )
-        held[name] = held.get(name, 0.0) + float(np.nan_to_num(units))
-    return held
-
-
-def _signed(table: DatedTable, units: Floats, on_yields: Flags, path: Path) -> Floats:
-    """A broker's list may give the side in a column of its own, under any name."""
-    for at, name in table.names.items():
-        words = table.cells[at].cast(pl.String).str.strip_chars().str.to_lowercase()
-        sides = words.replace_strict(_SIDES, default=None, return_dtype=pl.Float64).to_numpy()
-        spelt_out = (words.is_in([*_SIDES]) & (words.str.len_chars() > 2)).any()
-        if name.lower() == "instrument" or not (spelt_out or plain(name) in _SIDE_NAMES):
-            continue
-        unclear = (np.isnan(sides) & (units > 0)) | ((sides > 0) & (units < 0))
-        # To be long the bond is to be short its yield.
-        unclear |= (
-            on_yields
-            & ~np.isnan(sides)
-            & ~words.is_in(["pay", "receive"]).fill_null(False).to_numpy()
-        )
-        if unclear.any():
-            raise InputError(
-                f"`held`: {path}, row {table.cells['row'].filter(unclear)[0]}: its {name} and its "
-                "units leave the side unclear. Write long or short, or on a yield pay or receive. "
-                "Or remove that column, and give the units a sign."
-            )
-        return np.where(sides < 0, -np.abs(units), units)
-    return units
