@@ -9,12 +9,15 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from polars import col
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.tree import DecisionTreeRegressor
 
 import edgeproof
 from benchmarks import doubts
+from edgeproof.evaluation.foresight import columns_with_foresight
+from edgeproof.market.outside import OUTSIDE
 from markets import bars, echoing
 
 REASONS = {
@@ -135,10 +138,11 @@ def test_a_model_that_was_fitted_beforehand_is_noticed_unless_it_is_fitted_again
     def predicts(frame):
         return model.predict(lags(frame))
 
+    def trained(early):
+        return clone(model).fit(lags(early), early["close"].diff().shift(-1).sign().fill_null(0))
+
     def refits(frame):
-        early = frame.head(700)
-        label = early["close"].diff().shift(-1).sign().fill_null(0)
-        return clone(model).fit(lags(early), label).predict(lags(frame))
+        return predicts(frame) * 0 + trained(frame.head(700)).predict(lags(frame))
 
     frozen, fresh = (edgeproof.Forecaster(one, lags) for one in (FrozenEstimator(model), model))
     found = edgeproof.run(FRAME, [predicts, frozen, refits, fresh], spread=0).results
@@ -162,6 +166,31 @@ def test_a_column_of_later_prices_in_the_bars_is_noticed(column, verdict):
 
     (found,) = edgeproof.run(FRAME.with_columns(x=column), rule, spread=0).results
     assert (found.verdict, found.set_aside) == (verdict, [])
+
+
+def test_no_slow_or_constant_column_matches_later_prices_by_chance():
+    random = np.random.default_rng(0)
+    names = ["constant", "counter", "walk", "close"]
+    events = np.zeros(
+        170, [(n, "f8") for n in ("price", "adjustment", *(OUTSIDE + n for n in names))]
+    )
+    for _ in range(100):
+        events["price"] = events[OUTSIDE + "close"] = 100 + random.standard_normal(170).cumsum()
+        events[OUTSIDE + "counter"] = np.arange(170)
+        events[OUTSIDE + "walk"] = random.standard_normal(170).cumsum()
+        assert not columns_with_foresight(events, names)
+
+
+def test_a_rule_may_import_col_by_name(tmp_path):
+    def rule(frame):
+        return col("close").diff().sign()
+
+    (path := tmp_path / "rules.py").write_text(
+        "from polars import col\ndef rule(bars):\n    return col('close').diff().sign()\n"
+    )
+    in_python, in_a_file = edgeproof.run(FRAME, [rule, f"{path}:rule"], spread=0).results
+    assert in_python.net_return == in_a_file.net_return != 0
+    assert (in_python.error, in_python.unaudited_data, in_a_file.unaudited_data) == (None,) * 3
 
 
 @pytest.mark.parametrize(

@@ -373,6 +373,14 @@ def test_bad_orders_fail_their_trial_and_a_peeking_stop_looks_ahead(tmp_path):
     assert [one.verdict for one in study.results] == ["failed"] * 7 + ["looks-ahead"]
 
 
+def test_a_wide_stop_that_follows_the_price_is_not_taken_for_pips():
+    def rule(bars):
+        return bars.select(position=1, stop_loss=0.06 * pl.col("close"))
+
+    yen = rough_ticks(0, 500).with_columns(pl.col("bid", "ask") * 100)
+    assert trial_on(yen, rule, "USDJPY", bars="1m")[0]["exit_reason"].to_list() == ["end"]
+
+
 def test_signal_and_paper_give_the_orders_to_rest(tmp_path, command):
     rule = tmp_path / "rule.py"
     rule.write_text(

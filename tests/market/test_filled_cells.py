@@ -137,7 +137,7 @@ def test_a_zero_among_prices_is_a_gap_and_among_small_numbers_is_not(mark):
 
 def test_a_policy_rate_of_zero_is_no_gap():
     days = pd.bdate_range("2015-01-05", periods=600, name="date")
-    rates = pd.DataFrame({"EUR": np.repeat([0.25, 0, 0.5], [300, 40, 260]), "USD": 1.0}, days)
+    rates = pd.DataFrame({"EUR": np.repeat([0.05, 0], [584, 16]), "USD": 1.0}, days)
     assert not edgeproof.impute(rates).frame["EUR_filled"].any()
 
 

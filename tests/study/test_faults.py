@@ -60,13 +60,13 @@ def test_a_key_in_the_source_stays_out_of_an_errors_text(home, command):
     (home / "keyed.py").write_text(
         'KEY = "sk-4f9a7Secret21"\n'
         "def rule(bars):\n"
-        '    raise OSError(f"401 for /series?key={KEY}&id=DGS10")\n'
+        '    raise OSError(f"401 for /series?key={KEY}&id=rolling_mean_20")\n'
     )
     command("run bond.csv --spread 0 --out study -s keyed.py:rule")
     files = [path for path in (home / "study").rglob("*") if path.is_file()]
     assert not any(b"4f9a7Secret21" in path.read_bytes() for path in files)
     (found,) = verdicts(home / "study").values()
-    assert found["error"].endswith("401 for /series?key=***&id=DGS10")
+    assert found["error"].endswith("401 for /series?key=sk-***&id=rolling_mean_20")
 
 
 def test_a_rule_named_by_its_absolute_path_gives_no_folder_away(home, command):

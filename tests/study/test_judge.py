@@ -215,7 +215,7 @@ def trade_list(**columns):
         ({"fee": 3.0, "slippage": 2.0, "total_cost": 5.0}, 20, "total_cost"),
         ({"cost": 110_000.0, "fee": 1.0}, 24, "cost"),
         ({"fee_rate": 0.001, "fee_currency": "USD"}, 25, "fee_rate"),
-        ({"levy": 30.0}, 25, "levy"),
+        *(({name: 30.0}, 25, name) for name in ("levy", "swap_tenor", "open_interest", "tax_year")),
     ],
 )
 def test_costs_count_under_any_name_and_other_numbers_are_named(columns, each, unused):
@@ -229,6 +229,10 @@ def test_a_list_is_in_one_currency_and_in_money():
     assert only(trade_list(Currency="usd")).currency == "USD"
     with pytest.raises(InputError, match="trades in JPY, USD"):
         edgeproof.judge(trade_list(ccy=["USD", "JPY"] * (len(DATES) // 2)))
+    converted = trade_list(currency=["EUR", "JPY"] * (len(DATES) // 2)).rename(
+        {"profit": "pnl_usd"}
+    )
+    assert only(converted).currency == "USD"
     with pytest.raises(InputError, match="profits are in percent"):
         edgeproof.judge(trade_list().with_columns(profit=pl.format("{}%", "profit")))
     twice = edgeproof.judge(pl.concat([trade_list()] * 2))
@@ -274,6 +278,23 @@ def test_regular_deposits_are_no_edge_and_a_steady_gain_is(seed):
         found = only(table(equity=1e5 + np.cumsum(trading + 2000 * paid)))
         assert (found.verdict, "may be deposits" in found.reason) == ("unproven", True)
     assert only(table(equity=1e5 + np.cumsum(trading + 100))).verdict == "edge"
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("otherwise", [0, 0.002])
+def test_a_strategy_that_trades_on_fridays_makes_no_deposits(seed, otherwise):
+    fridays = np.array([day.weekday() == 4 for day in DATES])
+    returns = np.where(fridays, noise(seed, 0.004) / 2, noise(seed + 9) * 100 * otherwise)
+    assert (
+        only(table(equity=1e5 * np.cumprod(1 + returns)), jumps="moves").p_doubts.get("deposits", 0)
+        < 0.05
+    )
+
+
+def test_a_round_last_return_with_no_newline_after_it_counts(tmp_path):
+    returns = np.append(noise(1)[1:], -0.25)
+    (path := tmp_path / "mine.csv").write_text(table(r=returns).write_csv().rstrip())
+    assert only(path).net_return == pytest.approx(returns.sum())
 
 
 def test_stated_tries_count_until_others_are_stated(tmp_path):

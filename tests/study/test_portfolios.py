@@ -71,6 +71,27 @@ def test_a_frame_whose_rows_were_sorted_is_matched_by_time_and_symbol(by):
         assert_frame_equal(found.drop("trial", "strategy"), plain.drop("trial", "strategy"))
 
 
+def test_a_rule_may_rename_and_index_the_frame_that_it_is_given():
+    def indexed(bars: pd.DataFrame):
+        positions = _ranked_in_pandas(bars)["position"].to_numpy()
+        bars.index = pd.MultiIndex.from_arrays([bars.index, bars.pop("symbol")])
+        return bars.assign(position=positions)
+
+    def shortened(bars: pd.DataFrame):
+        return _ranked_in_pandas(bars).assign(symbol=bars["symbol"].str[:3])
+
+    def renamed(bars):
+        positions = _ranked(bars).select("position")
+        bars.columns = [name.title() for name in bars.columns]
+        return positions
+
+    rules = [lambda bars: _ranked(bars)["position"], indexed, shortened, renamed]
+    found = edgeproof.run(
+        long_frame(PAIRS[:3]), [*map(edgeproof.portfolio, rules)], spread=0
+    ).results
+    assert [(one.error, one.net_return) for one in found] == [(None, found[0].net_return)] * 4
+
+
 def test_a_series_with_shuffled_numbers_is_refused_by_name():
     def shuffled(bars: pd.DataFrame):
         return _ranked_in_pandas(bars).reset_index().sort_values(["time", "score"])["position"]

@@ -85,6 +85,7 @@ def test_a_target_volatility_scales_by_the_trials_own(tmp_path):
         ("Instrument;Units;Type | USDJPY;50000;SELL | USDJPY;20000;Buy", -30_000),
         ("instrument,B/S,units | USDJPY,S,-50000", -50_000),
         ("instrument,account,units | USDJPY,b,-50000", -50_000),
+        ("instrument,units,last_trade | USDJPY,50000,sell", 50_000),
         ("instrument,side,units | USDJPY,long,-50000", None),
         ("instrument,side,units | USDJPY,verkauft,50000", None),
     ],

@@ -110,8 +110,12 @@ def regular_gains(days: Ints, gains: Floats) -> Flags:
     found = np.isin(rows, best)
     if len(best) < _FEWEST_PAYMENTS or 2 * len(best) > len(days):
         return np.zeros(len(days), dtype=bool)
-    excess = np.median(gains[found]) - gains[~found].mean()
-    return found & bool(excess * np.sqrt(len(best)) > _SURE_PAYMENTS * gains[~found].std())
+    # A payment lifts its days by much, and adds no risk. A strategy that trades on them does.
+    if len(others := gains[~found & (gains != 0)]) < 2:
+        return np.zeros(len(days), dtype=bool)
+    excess, usual = np.median(gains[found]) - others.mean(), others.std()
+    sure = excess > usual * max(1, _SURE_PAYMENTS / np.sqrt(len(best)))
+    return found & bool(sure and gains[found].std() < 2 * usual)
 
 
 def straight_runs(closes: Floats) -> Flags:

@@ -23,8 +23,14 @@ def columns_with_foresight(events: Records, names: list[str]) -> list[str]:
 
     def foretells(values: Floats, horizon: int) -> bool:
         change, known = price[horizon:] - price[:-horizon], values[:-horizon]
-        pairs = (known, change), (known - price[:-horizon], change), (known, np.sign(change))
-        return any(_correlation(*pair) > _TOO_GOOD for pair in pairs)
+        if _correlation(np.diff(known), np.diff(price[horizon:])) > _TOO_GOOD:
+            return True
+        # Changes that overlap wander, and so may follow any slow column by chance. Steps don't.
+        return any(
+            _correlation(known, later) > _TOO_GOOD
+            and _correlation(np.diff(known), np.diff(later)) > _TOO_GOOD
+            for later in (change, np.sign(change))
+        )
 
     return [
         name

@@ -72,7 +72,8 @@ def order_remarks(orders: Records, events: Records, instrument: Instrument) -> l
                 "the fill."
             )
         usual, price = (float(np.median(one)) if len(one) else 0.0 for one in (distance, raw))
-        if 1 < usual <= _MOST_PIPS and _is_like_pips(usual, price, instrument):
+        typed = 1 < usual <= _MOST_PIPS and (usual > price or not np.ptp(distance))
+        if typed and _is_like_pips(usual, price, instrument):
             raise StrategyError(
                 f"its {name} of {usual:.6g} is a distance in price, and {instrument.name} is near "
                 f"{price:.5g}. If that is in pips, multiply it by the size of a pip."

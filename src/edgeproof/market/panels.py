@@ -182,14 +182,14 @@ def read_panel(
 def _without_marks(column: Column, row_counts: RowCounts) -> Column:
     """A few zeros, or marks such as -999, among prices that keep far from zero are gaps.
 
-    A series within a few of its steps of zero, as a policy rate may be, can really get there.
+    A series that seldom moves, as a policy rate does, can really step to zero.
     """
     values = column.rows["close"].to_numpy()
     marks, prices = values <= 0, values[values > 0]
     if column.is_rate or not 0 < marks.sum() <= _MOST_MARKS * len(prices):
         return column
     moves = np.abs(np.diff(prices))
-    if prices.min() <= _FAR_FROM_ZERO * moves.sum() / max(np.count_nonzero(moves), 1):
+    if not np.median(moves) or prices.min() <= _FAR_FROM_ZERO * moves.mean():
         return column
     place = f"{column.table.label}, row {column.rows['row'].filter(marks)[0]}"
     row_counts.add("with a value set aside: a price is zero or negative", int(marks.sum()), place)

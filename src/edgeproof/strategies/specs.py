@@ -188,7 +188,7 @@ def _object_specs(given: object, grid: list[dict[str, object]]) -> list[Spec]:
                 *(
                     t
                     for key, value in values.items()
-                    for t in tables_held(value, key, refitted=not callable(given))
+                    for t in tables_held(value, key, called=callable(given))
                 ),
             ),
         )

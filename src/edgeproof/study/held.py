@@ -17,6 +17,7 @@ from edgeproof.market.reading.dated import DatedTable
 from edgeproof.market.reading.headers import plain
 
 _SIDE_NAMES = ("side", "direction", "buysell", "longshort", "bs", "ls")
+_LOOSER_NAMES = ("type", "action", "position", "positiontype", "positionside", "ordertype")
 _SIDES = dict.fromkeys(("long", "buy", "pay", "l", "b", "1", "+1"), 1.0)
 _SIDES |= dict.fromkeys(("short", "sell", "receive", "s", "-1"), -1.0)
 
@@ -61,12 +62,12 @@ def read_held(path: Path, names: Sequence[str], yields: Collection[str]) -> dict
 
 
 def _signed(table: DatedTable, units: Floats, on_yields: Flags, path: Path) -> Floats:
-    """A broker's list may give the side in a column of its own, under any name."""
+    """A broker's list may give the side in a column of its own."""
     for at, name in table.names.items():
         words = table.cells[at].cast(pl.String).str.strip_chars().str.to_lowercase()
         sides = words.replace_strict(_SIDES, default=None, return_dtype=pl.Float64).to_numpy()
         spelt_out = (words.is_in([*_SIDES]) & (words.str.len_chars() > 2)).any()
-        if name.lower() == "instrument" or not (spelt_out or plain(name) in _SIDE_NAMES):
+        if not (plain(name) in _SIDE_NAMES or (spelt_out and plain(name) in _LOOSER_NAMES)):
             continue
         unclear = (np.isnan(sides) & (units > 0)) | ((sides > 0) & (units < 0))
         # To be long the bond is to be short its yield.

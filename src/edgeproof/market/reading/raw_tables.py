@@ -9,7 +9,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO, TextIOWrapper
-from itertools import accumulate
+from itertools import accumulate, pairwise
+from statistics import median
 from typing import IO, Any, Protocol, Self
 
 import polars as pl
@@ -34,7 +35,7 @@ _DAMAGE = (
     pl.exceptions.PolarsError,
     pl.exceptions.PanicException,
 )
-_FIGURES = re.compile(rb"-?\d+(?:[.,](\d*))?")
+_FIGURES = re.compile(rb"\d+([.,]\d*)?")
 _SEPARATORS = ["\t", ";", "|", ","]  # a comma is last, as it also turns up inside numbers
 
 
@@ -233,16 +234,21 @@ def _whole_lines(label: str, text: IO[Any], size: int, padding: bytes) -> Iterat
 
 
 def _without_a_cut_number(block: bytes, separator: bytes) -> bytes:
-    """A file that is still being written may end inside a number, short of its decimals."""
+    """A file that is still being written may end inside a price, short of its decimals."""
     if block.endswith(b"\n"):
         return block
     *earlier, last = (
         line.rpartition(separator)[2].strip() for line in block[-_SAMPLE_BYTES:].split(b"\n")[-50:]
     )
-    numbers = [_FIGURES.fullmatch(cell) for cell in earlier]
-    decimals = [len(found[1] or b"") for found in numbers if found]
-    own = _FIGURES.fullmatch(last)
-    cut = own and len(decimals) >= 10 and len(own[1] or b"") <= min(decimals) - 2
+    cells = [cell for cell in earlier if _FIGURES.fullmatch(cell)]
+    if len(cells) < 10 or not _FIGURES.fullmatch(last):
+        return block
+    *decimals, own = (len(cell.replace(b",", b".").partition(b".")[2]) for cell in (*cells, last))
+    *prices, price = (float(cell.replace(b",", b".")) for cell in (*cells, last))
+    usual_move = median(abs(after - before) for before, after in pairwise(prices))
+    # Where the decimals vary, a round price is likelier than a cut, unless it is also a fall.
+    unlike = len(set(decimals)) == 1 or price < prices[-1] - 3 * usual_move
+    cut = unlike and own <= min(decimals) - 2 and max(prices) < 1.5 * min(prices)
     return block.removesuffix(last) if cut else block
 
 

@@ -26,10 +26,11 @@ _ROLES = {
     "size": "size|lots?|volume|qty|quantity|units|contracts",
     "symbol": "symbol|instrument|item|pair|ticker|market",
 }
-_INTEREST = "swap|financing|rollover|interest"
-_CHARGES = f"comm(ission|$)|fee|tax|cost|slippage|brokerage|{_INTEREST}"
-_NOT_AMOUNTS = (
-    "%|pct|percent|bps?$|pips|ticks|points|rate$|basis|price|avg|average|cum|after|before"
+_INTEREST = "swaps?|financing|rollover|interest"
+_CHARGE = f"commissions?|comm|fees?|tax|taxes|costs?|slippage|brokerage|{_INTEREST}"
+_QUALIFIER = (
+    "total|ib|broker|exchange|clearing|regulatory|transaction|trading|trade|txn|spread|entry|exit"
+    "|overnight|other|and|in|paid|amount|charges?|est|estimated"
 )
 _CURRENCY = "(profit|pnl|pl)?(currency|ccy)(primary)?"
 _LIKE_A_NOTIONAL = 20
@@ -124,7 +125,7 @@ def read_trade_list(table: DatedTable) -> Statement:
     return Statement(
         "a list of trades",
         trades,
-        currency=_currency(table, dealt),
+        currency=_currency(table, places, dealt),
         zoned=stamps["exit_time"].zoned,
         notes=notes,
     )
@@ -145,7 +146,7 @@ def _charges(
         ):
             continue
         plain = _plain(name)
-        if is_net or not re.search(_CHARGES, plain) or re.search(_NOT_AMOUNTS, plain):
+        if is_net or not _names_a_charge(name):
             unused.append(name)
             continue
         amounts = np.nan_to_num(table.column(at))
@@ -167,7 +168,17 @@ def _charges(
     )
 
 
-def _currency(table: DatedTable, dealt: pl.Series) -> str | None:
+def _names_a_charge(name: str) -> bool:
+    """Every word must fit, or `open_interest` and `tax_year` would be money."""
+    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|%", name)]
+    rest = [word for word in words if not re.fullmatch(_CHARGE, word)]
+    fitting = (re.fullmatch(_QUALIFIER, word) or is_currency(word.upper()) for word in rest)
+    return len(rest) < len(words) and all(fitting)
+
+
+def _currency(table: DatedTable, places: dict[str, str], dealt: pl.Series) -> str | None:
+    if is_currency(named := _plain(table.names.get(places.get("profit", ""), ""))[-3:].upper()):
+        return named
     for at in (at for at, name in table.names.items() if re.fullmatch(_CURRENCY, _plain(name))):
         codes = as_text(table.cells[at].filter(dealt)).str.to_uppercase().drop_nulls().unique()
         if len(found := sorted(filter(is_currency, codes))) > 1:

@@ -19,6 +19,8 @@ def in_order_of(result: Any, given: Any) -> Any:
 
 def as_it_was_given(before: Any, after: Any) -> Any:
     """A pandas frame may be sorted or thinned in place. One given other times is taken as it is."""
+    if after.index.nlevels > 1:
+        return after
     same_times = after.index.is_(before.index) or after.index.isin(before.index).all()
     return before if same_times else after
 
@@ -46,12 +48,13 @@ def _by_index(result: Any, given: Any) -> Any:
     index, wanted = result.index, given.index
     if index.dtype.kind == "i" and not index.is_monotonic_increasing:
         raise ValueError(
-            "rows whose numbers are shuffled, so their order is unclear. End with .sort_index(), "
-            "or with .to_numpy() if they are in the order of the bars."
+            "rows whose numbers are shuffled, so their order is unclear. If they are in the order "
+            "of the bars, end with .to_numpy(). If their numbers are, end with .sort_index()."
         )
     if index.dtype.kind != "M" and index.nlevels == 1:
         return result
-    if "symbol" in given and "symbol" in columns and index.nlevels == 1:
+    named = "symbol" in given and "symbol" in columns and index.nlevels == 1
+    if named and result["symbol"].isin(given["symbol"]).all():
         if index.equals(wanted) and result["symbol"].equals(given["symbol"]):
             return result
         result = result.set_index("symbol", append=True)

@@ -29,7 +29,7 @@ from edgeproof.strategies.user.watching import following, note_tables_of, restor
 Function = TypeVar("Function", bound=Callable[..., object])
 Blamed = TypeVar("Blamed", bound=Exception)
 _PORTFOLIO = "_edgeproof_portfolio"
-_TOKEN = re.compile(r"(?<![\w-])(?=[\w-]*\d[\w-]*\d)[\w-]{12,}")
+_TOKEN = re.compile(r"(?<![^\W_])(?=[^\W_]*\d[^\W_]*\d)(?=[^\W_]*[A-Za-z])[^\W_]{9,}")
 """A word that may be a key or a password. An error's text goes into the report."""
 _KEEPING = ContextVar("keeping_random_state", default=False)
 
@@ -231,7 +231,7 @@ class UserFunction:
             filename = str(self.file.path) if self.file else code.co_filename if code else self.name
             line = code.co_firstlineno if code else 0
             given: Any = bars.pandas() if (is_pandas := _takes_pandas(function)) else bars.polars()
-            before = given.copy(deep=False) if is_pandas else given
+            before = given.copy(deep=False) if is_pandas else given.clone()
             invoke = partial(function, given, **self.arguments)
             try:
                 result = invoke()
@@ -243,7 +243,7 @@ class UserFunction:
                 raise _blame(StrategyError, error, filename, line) from error
             try:
                 return convert(
-                    in_order_of(result, as_it_was_given(before, given) if is_pandas else given)
+                    in_order_of(result, as_it_was_given(before, given) if is_pandas else before)
                 )
             except ValueError as error:
                 where = f"{Path(filename).name}, line {_returning_line(invoke, code) or line}"

@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any, cast
 
 
 @cache
@@ -25,8 +26,10 @@ def in_a_library(path: str) -> bool:
 
 
 def is_users_module(module: object) -> bool:
-    file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
-    return not in_a_library(file) if file else getattr(module, "__name__", "") == "__main__"
+    if not isinstance(module, ModuleType):
+        return False
+    file = vars(module).get("__file__")
+    return not in_a_library(file) if file else vars(module).get("__name__") == "__main__"
 
 
 def is_users_class(kind: type) -> bool:
@@ -69,16 +72,19 @@ def held_by(value: object) -> Iterator[tuple[str, object]]:
             )
     elif isinstance(value, staticmethod | classmethod | property):
         yield "method", value.fget if isinstance(value, property) else value.__func__
-    elif hasattr(value, "get_params"):
-        yield from (("class", type(value)), *sorted(value.get_params(deep=False).items()))
+    elif hasattr(type(value), "get_params"):  # Polars' `col` has every attribute
+        yield from (
+            ("class", type(value)),
+            *sorted(cast(Any, value).get_params(deep=False).items()),
+        )
     elif is_users_class(type(value)) or type(value).__name__ in ("SimpleNamespace", "Forecaster"):
         slots = [name for name in getattr(value, "__slots__", ()) if hasattr(value, name)]
         yield from (("class", type(value)), *((name, getattr(value, name)) for name in slots))
         yield from getattr(value, "__dict__", {}).items()
-    elif inner := getattr(value, "__wrapped__", None) if callable(value) else None:
+    elif callable(value) and callable(inner := getattr(value, "__wrapped__", None)):
         yield "function", inner
 
 
 def cached_in(value: object) -> list[object]:
     """What `functools.cache` and its like have remembered."""
-    return gc.get_referents(value) if hasattr(value, "cache_info") else []
+    return gc.get_referents(value) if hasattr(type(value), "cache_info") else []

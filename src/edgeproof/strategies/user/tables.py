@@ -28,6 +28,7 @@ _SPELLINGS = (
 _DATE = re.compile(rf"(?<![\d.])(?:{'|'.join(_SPELLINGS)})")
 _NUMBER = re.compile(r"\d[\d.]*")
 _MOST_READ = 2**22
+_FITTED = "the fitted model"
 _FITTING = {"fit", "fit_transform", "fit_predict", "clone"}
 
 
@@ -46,48 +47,50 @@ class HeldTable:
         return self.rows >= max(min(decisions // 2, 1000), _FEWEST_NUMBERS)
 
 
-def tables_held(
-    value: object, name: str = "", seen: set[int] | None = None, *, refitted: bool = True
-) -> Iterator[HeldTable]:
+def tables_held(value: object, name: str = "", *, called: bool = False) -> list[HeldTable]:
     """In globals, closures, attributes, arguments and caches.
 
-    A fitted model holds what it was fitted on, unless it is `refitted` before it is used.
+    A fitted model holds what it was fitted on, unless the code fits models itself.
     """
-    seen = set() if seen is None else seen
+    reached = list(_reached(value, name, set(), called=called))
+    refits = any(isinstance(one, CodeType) and names_in(one) & _FITTING for one in reached)
+    tables = [one for one in reached if isinstance(one, HeldTable)]
+    return [one for one in tables if not (refits and one.name.startswith(_FITTED))]
+
+
+def _reached(
+    value: object, name: str, seen: set[int], *, called: bool
+) -> Iterator[HeldTable | CodeType]:
+    """`called` is false for an estimator that is given to us, which is cloned before each fit."""
     if id(value) in seen or value is None or isinstance(value, int | float):
         return
     seen.add(id(value))
-    if not refitted and _is_fitted(value):
-        yield HeldTable(f"the fitted model {name}".strip(), sys.maxsize, True)
+    if called and _is_fitted(value):
+        yield HeldTable(f"{_FITTED} {name}".strip(), sys.maxsize, True)
         return
     if table := _as_table(value, name):
         yield table
         return
     inner = [*held_by(value), *((name, item) for item in cached_in(value))]
     if isinstance(value, CodeType):
+        yield value
         inner = [("a constant", constant) for constant in value.co_consts]
     elif isinstance(value, list | tuple | set | frozenset | dict):
         inner = [(name, item) for item in (value.values() if isinstance(value, dict) else value)]
-    elif isinstance(value, FunctionType):
-        refitted = bool(names_in(value.__code__) & _FITTING)
-    elif type(value).__name__ == "FrozenEstimator":
-        refitted = False
-    elif callable(value) and not hasattr(value, "get_params"):  # a rule that is an object
-        methods = (one for one in vars(type(value)).values() if isinstance(one, FunctionType))
-        refitted = any(names_in(one.__code__) & _FITTING for one in methods)
+    called |= callable(value) or type(value).__name__ == "FrozenEstimator"
     for inner_name, item in inner:
-        yield from tables_held(item, inner_name, seen, refitted=refitted)
+        yield from _reached(item, inner_name, seen, called=called)
 
 
 def _is_fitted(value: object) -> bool:
     """By scikit-learn's convention. Other libraries' models can predict only once they are."""
-    if isinstance(value, type | ModuleType):
+    if isinstance(value, type | ModuleType | FunctionType | CodeType | str | list | tuple | dict):
         return False
     kind = type(value)
     if hasattr(kind, "get_params"):
         learned = (name.endswith("_") and name[0] != "_" for name in getattr(value, "__dict__", ()))
         return any(learned) or hasattr(value, "_Booster")
-    return hasattr(kind, "state_dict") or (hasattr(value, "predict") and not is_users_class(kind))
+    return hasattr(kind, "state_dict") or ("predict" in dir(value) and not is_users_class(kind))
 
 
 def _as_table(value: object, name: str) -> HeldTable | None:
