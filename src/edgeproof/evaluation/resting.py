@@ -68,9 +68,8 @@ def _steps(quotes: Quotes, calendar: Calendar) -> Steps:
         # A close-out that is due in the window takes the last quote before it.
         ends = quotes.time.repeat(len(times) // len(quotes.time))
         if calendar.instrument.closes_only:  # the next close is the first that may be in it
-            following = ends + (calendar.instrument.bar_length or 0)
-            last = ~shut & calendar.in_rollover_window(following)
-            ends = following
+            ends = ends + (calendar.instrument.bar_length or 0)
+            last = ~shut & calendar.in_rollover_window(ends)
         else:
             inside, before = (
                 calendar.in_rollover_window(ends),
@@ -131,10 +130,11 @@ class RestingOrders:
         return np.append(self.broker, copy._match(_NO_STEPS, orders, calendar)[1])[-1:]
 
     def _match(self, steps: Steps, new: Records, calendar: Calendar) -> tuple[Records, Records]:
-        orders, old, times = np.concatenate([self._waiting, new]), len(self._waiting), steps[3]
+        orders, old = np.concatenate([self._waiting, new]), len(self._waiting)
+        times, dues = steps[2:4]
         flats = np.empty((0, 2), np.int64)
         if self._flat_at and len(times):
-            flats = flat_times(self._flat_at, calendar, int(steps[2][0]), int(times.max()))
+            flats = flat_times(self._flat_at, calendar, int(times[0]), int(dues.max()))
         margin = -TOUCH if calendar.instrument.has_ask else TOUCH
         standing = np.empty(len(orders), BROKER)
         fills = np.empty(3 * (len(orders) + len(flats) + 2), FILL)

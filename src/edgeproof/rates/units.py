@@ -149,11 +149,9 @@ def check_not_discount_factors(name: str, tenors: Floats, values: Floats) -> Non
     """Those start near 1 and fall away, and on nearly every day imply rates that lie close."""
     if len(tenors) < 4 or tenors[0] > 1 or not (np.nan_to_num(values, nan=1) > 0).all():
         return
-    implied = pl.DataFrame(-100 * np.log(values) / tenors, orient="row", nan_to_null=True)
-    lowest, highest = implied.min_horizontal(), implied.max_horizontal()
-    if ((lowest > -2) & (highest < 30) & (highest - lowest < 6)).fill_null(
-        True
-    ).to_numpy().mean() > 0.95:
+    implied = -100 * np.log(values) / tenors
+    lowest, highest = np.fmin.reduce(implied, axis=1), np.fmax.reduce(implied, axis=1)
+    if ((lowest > -2) & (highest < 30) & (highest - lowest < 6)).mean() > 0.95:
         raise InputError(
             f"{name} seems to hold discount factors. Give rates in percent: a zero rate is "
             "-100 ln(factor) over the years, with `curve_type=zero`."

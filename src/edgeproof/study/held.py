@@ -64,10 +64,12 @@ def read_held(path: Path, names: Sequence[str], yields: Collection[str]) -> dict
 def _signed(table: DatedTable, units: Floats, on_yields: Flags, path: Path) -> Floats:
     """A broker's list may give the side in a column of its own."""
     for at, name in table.names.items():
+        if plain(name) not in (*_SIDE_NAMES, *_LOOSER_NAMES):
+            continue
         words = table.cells[at].cast(pl.String).str.strip_chars().str.to_lowercase()
         sides = words.replace_strict(_SIDES, default=None, return_dtype=pl.Float64).to_numpy()
         spelt_out = (words.is_in([*_SIDES]) & (words.str.len_chars() > 2)).any()
-        if not (plain(name) in _SIDE_NAMES or (spelt_out and plain(name) in _LOOSER_NAMES)):
+        if plain(name) in _LOOSER_NAMES and not spelt_out:
             continue
         unclear = (np.isnan(sides) & (units > 0)) | ((sides > 0) & (units < 0))
         # To be long the bond is to be short its yield.

@@ -224,11 +224,12 @@ class QuotedTrial(Trial):
     def check_exits(self, market: Mapping[str, Recording]) -> None:
         """Against each instrument's usual price and spread."""
         for instrument in self.instruments:
-            if self.flat_at:
-                recording = market[instrument.name]
+            recording = market[instrument.name]
+            if self.flat_at and (key := ("flat_at", self.settings.flat_at)) not in recording.shared:
                 check_flat_time(self.flat_at, recording.calendar, recording.marks["time"])
+                recording.shared[key] = True  # once for a whole grid
             for name, distance in self.exits.items():
-                check_exit(name, distance, instrument, market[instrument.name].marks)
+                check_exit(name, distance, instrument, recording.marks)
 
     def _allocator(self, market: Market, start: int) -> Allocator:
         if self.members:
@@ -275,14 +276,15 @@ class QuotedTrial(Trial):
         return return_after(postings, time)
 
     def foresight(self, market: Market) -> list[str]:
+        if self.spec.family.reads != Reads.ALL:
+            return []
         found: list[str] = []
-        for name, recording in market.items() if self.spec.family.reads == Reads.ALL else ():
-            clock, own = self.clocks[name], [one.name for one in recording.terms.own]
-            if own and (key := ("foresight", clock)) not in recording.shared:
-                recording.shared[key] = columns_with_foresight(
-                    recording.events(clock, Reads.ALL), own
-                )
-            found += recording.shared[key] if own else []
+        for name, recording in market.items():
+            if (key := ("foresight", self.clocks[name])) not in recording.shared:
+                events = recording.events(self.clocks[name], Reads.ALL)
+                own = [one.name for one in recording.terms.own]
+                recording.shared[key] = columns_with_foresight(events, own)
+            found += recording.shared[key]
         return [f"the column {name}, which matches later prices" for name in dict.fromkeys(found)]
 
     def cautions(self, market: Market, name: str, time: int) -> list[str]:

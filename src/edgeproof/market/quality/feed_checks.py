@@ -39,12 +39,16 @@ def hole_in(times: Ints, longest: int, *, zoned: bool) -> str | None:
     )
 
 
+def _least_wild(before: Floats, *, is_yield: bool) -> Floats | float:
+    """The smallest move from each of these prices that may be wild."""
+    return _LEAST_WILD_YIELD if is_yield else _LEAST_WILD_SHARE * np.abs(before)
+
+
 def wild_ending(prices: Floats, *, is_yield: bool) -> str | None:
     """A sentence on the last of some prices, if a feed would wait for another to bear it out."""
     if len(moves := np.abs(np.diff(prices))) < 2:
         return None
-    least = _LEAST_WILD_YIELD if is_yield else _LEAST_WILD_SHARE * abs(prices[-2])
-    if moves[-1] <= max(least, 2 * moves[:-1].max()):
+    if moves[-1] <= np.maximum(_least_wild(prices[-2], is_yield=is_yield), 2 * moves[:-1].max()):
         return None
     return (
         f"The last price, {prices[-1]:.9g}, is far from the {prices[-2]:.9g} before it, and no "
@@ -85,7 +89,7 @@ class FeedChecks:
         """Which rows of prices are far beyond any move so far from the price before them."""
         if self._instrument.kind == "trades":  # prints have a filter of their own
             return np.zeros(len(prices), dtype=bool)
-        least = _LEAST_WILD_YIELD if self._instrument.is_yield else _LEAST_WILD_SHARE * before
+        least = _least_wild(before, is_yield=self._instrument.is_yield)
         if self._first and not self._length:
             least = np.where(np.arange(len(before)), least, _FIRST_TICKS_LEEWAY * least)
         moves = np.abs(prices - before[:, None]).max(axis=1)

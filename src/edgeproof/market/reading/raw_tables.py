@@ -9,10 +9,10 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO, TextIOWrapper
-from itertools import accumulate, pairwise
-from statistics import median
+from itertools import accumulate
 from typing import IO, Any, Protocol, Self
 
+import numpy as np
 import polars as pl
 from charset_normalizer import from_bytes
 
@@ -245,7 +245,7 @@ def _without_a_cut_number(block: bytes, separator: bytes) -> bytes:
         return block
     *decimals, own = (len(cell.replace(b",", b".").partition(b".")[2]) for cell in (*cells, last))
     *prices, price = (float(cell.replace(b",", b".")) for cell in (*cells, last))
-    usual_move = median(abs(after - before) for before, after in pairwise(prices))
+    usual_move = np.median(np.abs(np.diff(prices)))
     # Where the decimals vary, a round price is likelier than a cut, unless it is also a fall.
     unlike = len(set(decimals)) == 1 or price < prices[-1] - 3 * usual_move
     cut = unlike and own <= min(decimals) - 2 and max(prices) < 1.5 * min(prices)

@@ -102,16 +102,20 @@ def _is_no_try(name: str, values: Floats) -> bool:
     )
 
 
-def _is_a_level(values: Floats) -> bool:
+def _wanders(values: Floats) -> bool:
     """Returns differ from one row to the next as much as they do overall, and equity far less."""
+    return bool(np.diff(values).std() < 0.5 * values.std())
+
+
+def _is_a_level(values: Floats) -> bool:
     far_from_zero = values.min() > 0.3 and np.abs(np.diff(values)).mean() < 0.1 * values.min()
-    return bool(far_from_zero or np.diff(values).std() < 0.5 * values.std())
+    return bool(far_from_zero) or _wanders(values)
 
 
 def is_running(profits: Floats) -> bool:
     """Whether there are enough of them to show that each includes those before."""
     known = profits[np.isfinite(profits)]
-    return len(known) >= _FEWEST_TO_TELL and bool(np.diff(known).std() < 0.5 * known.std())
+    return len(known) >= _FEWEST_TO_TELL and _wanders(known)
 
 
 def _are_growth_factors(values: Floats) -> bool:

@@ -159,13 +159,15 @@ def _charges(
         if np.allclose(total, 2 * found[name], atol=0.03):  # it is the sum of the others
             total = total - found.pop(name)
             unused.append(name)
-    notes = [
-        f"Its profits are taken to be before its {', '.join(found)}. If they are after, name them "
-        "net_profit."
-    ] * bool(found)
-    return total, notes + [f"These columns of numbers are not used: {', '.join(unused)}."] * bool(
-        unused
-    )
+    notes = []
+    if found:
+        notes.append(
+            f"Its profits are taken to be before its {', '.join(found)}. If they are after, name "
+            "them net_profit."
+        )
+    if unused:
+        notes.append(f"These columns of numbers are not used: {', '.join(unused)}.")
+    return total, notes
 
 
 def _names_a_charge(name: str) -> bool:

@@ -41,11 +41,11 @@ class Shown:
     """
 
     def __init__(self, bars: Records, instruments: Sequence[Instrument]) -> None:
-        self._bars, self._instruments, self._rows = bars, instruments, len(bars)
+        self._bars, self._instruments = bars, instruments
         self._made = _shared(bars, instruments)
 
     def __len__(self) -> int:
-        return self._rows
+        return len(self._bars)
 
     @cached_property
     def order(self) -> Ints | None:
@@ -55,10 +55,10 @@ class Shown:
     @property
     def times(self) -> Ints:
         """When each record became known. Reading that from them drags all their fields along."""
-        return self._made.times[: self._rows]
+        return self._made.times[: len(self)]
 
     def polars(self) -> pl.DataFrame:
-        frame = self._made.frame.head(self._rows)
+        frame = self._made.frame.head(len(self))
         return frame if self.order is None else frame[self.order]
 
     def pandas(self) -> Any:
@@ -68,8 +68,8 @@ class Shown:
         whole = self._made.pandas
         if self.order is not None:
             return whole.take(self.order)
-        if self._rows < len(whole):  # a view would keep the later rows within reach
-            return whole.iloc[: self._rows].copy()
+        if len(self) < len(whole):  # a view would keep the later rows within reach
+            return whole.iloc[: len(self)].copy()
         return whole.copy(deep=int(pd.__version__.split(".")[0]) < 3)  # 3 copies on write
 
 

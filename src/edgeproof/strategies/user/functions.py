@@ -82,13 +82,14 @@ class _Called:
     def feed(self, events: Records) -> Records:
         bars = events if self._history is None else joined(self._history, events)
         self._history, start = bars, self._schedule.start
-        first = max(bisect_left(bars["time"], start), len(bars) - len(events))
+        started = bisect_left(bars["time"], start)
+        first = max(started, len(bars) - len(events))
         times, new = bars["time"][first:], np.empty((0, self._width))
         if len(times):
             seen, wishes = self._longest.pop() if self._longest else (None, new)
             wishes = wishes if seen is bars else self._call(bars)
             missing, self._width = np.isnan(wishes[:, 0]), wishes.shape[1]
-            counted = max(int(missing.argmin()), bisect_left(bars["time"], start))
+            counted = max(int(missing.argmin()), started)
             self._gaps = 0 if missing.all() else int(np.count_nonzero(missing[counted:]))
             times, new = Shown(bars, self._instruments).times[first:], wishes[first:]
         decisions = decisions_from(start, times, np.nan, zero_where_missing(new[:, 0]))
