@@ -110,9 +110,9 @@ def on_grid(prices: Floats) -> Floats:
     return np.rint(prices * POINTS_PER_UNIT) / POINTS_PER_UNIT
 
 
-def without_dust(returns: Floats) -> Floats:
-    """In place, make zero what is only the rounding of an equity near 1."""
-    returns[np.abs(returns) < 5e-16] = 0.0
+def without_dust(returns: Floats, terms: Ints | int = 1) -> Floats:
+    """In place, make zero what is only the rounding of an equity near 1, in so many `terms`."""
+    returns[np.abs(returns) < 5e-16 * terms] = 0.0
     return returns
 
 
@@ -123,16 +123,39 @@ def zero_where_missing(values: Floats) -> Floats:
     return filled
 
 
+def steps(values: NDArray[Any], before: float = 0) -> NDArray[Any]:
+    """Each value less the one before. Several times as quick as `np.diff` with `prepend`."""
+    changes = np.empty_like(values)
+    changes[:1] = values[:1] - before
+    np.subtract(values[1:], values[:-1], out=changes[1:])
+    return changes
+
+
+def run_lengths(starts: Ints, total: int) -> Ints:
+    """Of the runs that begin at `starts`, among `total` rows."""
+    return steps(np.concatenate([starts, [total]]))[1:]
+
+
+def median(values: NDArray[Any]) -> float:
+    """Of a few thousand numbers with no NaN, where a sort is far quicker than `np.median`."""
+    ordered = np.sort(values)
+    return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+
+
 def dot(left: Floats, right: Floats) -> float:
     """Without BLAS, whose threads take milliseconds to start on a busy machine."""
     return float(np.einsum("i,i->", left, right))
 
 
+def as_rows(records: Records) -> Records:
+    """A view that is copied as whole rows: NumPy would copy each field by itself."""
+    return records.view(f"V{records.itemsize}")
+
+
 def joined(*parts: Records) -> Records:
-    """A copy of them end to end, as whole rows: NumPy would copy each field by itself."""
-    rows = np.dtype((np.void, parts[0].itemsize))
+    """A copy of them end to end."""
     whole = np.empty(sum(map(len, parts)), parts[0].dtype)
-    np.concatenate([part.view(rows) for part in parts], out=whole.view(rows))
+    np.concatenate([as_rows(part) for part in parts], out=as_rows(whole))
     return whole
 
 
@@ -144,6 +167,6 @@ def trailing(values: Floats, length: int) -> Floats:
 
 def run_starts(values: NDArray[Any]) -> Ints:
     """The index at which each run of equal values starts."""
-    changed = np.ones(len(values), dtype=bool)
-    changed[1:] = values[1:] != values[:-1]
-    return np.flatnonzero(changed)
+    changed = np.empty(len(values), dtype=bool)
+    changed[:1], changed[1:] = True, values[1:] != values[:-1]
+    return changed.nonzero()[0]

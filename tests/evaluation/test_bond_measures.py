@@ -8,7 +8,7 @@ from scipy import stats
 import edgeproof
 from edgeproof import InputError
 from edgeproof.evaluation.bond_measures import ideal_profit_ratios, sign_ratios
-from edgeproof.evaluation.metrics import direction_figures
+from edgeproof.evaluation.metrics import Outcomes, direction_figures
 from edgeproof.market.customer_costs import customer_cost
 from edgeproof.rates.nelson_siegel import expected_returns, nelson_siegel_yields
 from markets import MONDAY, bars, echoing
@@ -30,13 +30,13 @@ def test_pesaran_timmermann_agrees_with_its_published_form():
     of_chance = ((2 * y - 1) ** 2 * x * (1 - x) + (2 * x - 1) ** 2 * y * (1 - y)) / 400
     of_chance += 4 * x * y * (1 - x) * (1 - y) / 400**2
     z = (hit - chance) / (chance * (1 - chance) / 400 - of_chance) ** 0.5
-    found = direction_figures(positions, outcomes)
+    found = direction_figures(positions, Outcomes(outcomes))
     assert (found.direction_z, found.direction_p) == pytest.approx((z, stats.norm.sf(z)))
-    assert direction_figures(np.ones(400), outcomes).direction_p is None
+    assert direction_figures(np.ones(400), Outcomes(outcomes)).direction_p is None
 
 
 def test_the_macd_adjustment_gives_a_coin_three_quarters():
-    positions, outcomes = np.ones(6), np.array([2.0, 1, 1, -4, 0, np.nan])
+    positions, outcomes = np.ones(6), Outcomes(np.array([2.0, 1, 1, -4, 0, np.nan]))
     found = sign_ratios(positions, outcomes, np.array([1.0, 1, -1, -1, 1, 1]))
     assert (found.sign_ratio, found.adjusted_sign_ratio) == (0.75, 0.875)
     assert found.coin_adjusted_sign_ratio == 0.75

@@ -4,6 +4,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from edgeproof.evaluation.metrics import (
+    Outcomes,
     deflated_sharpe,
     direction_figures,
     return_figures,
@@ -71,7 +72,7 @@ def test_the_deflated_sharpe_ratio_of_bailey_and_lopez_de_prados_example(shape, 
 
 def test_hit_rate_counts_only_positions_with_a_known_change():
     figures = direction_figures(
-        np.array([1, -0.5, 1, 0, 1, 1]), np.array([2, -1, -1, 1, 0, np.nan])
+        np.array([1, -0.5, 1, 0, 1, 1]), Outcomes(np.array([2, -1, -1, 1, 0, np.nan]))
     )
     assert (figures.decisions, figures.hit_rate, figures.unchanged_share) == (
         6,

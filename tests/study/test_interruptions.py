@@ -106,7 +106,7 @@ def test_a_full_disk_loses_only_the_trial_in_progress(grid, tmp_path, command, m
 
     def until_full(path, content):
         written.append(path)
-        full = sum(one.suffix == ".arrows" for one in written) == 8
+        full = sum(one.suffix == ".arrows" for one in written) == 10
         write(path, content[: 4 if full else None])
         if full:
             raise OSError(errno.ENOSPC, "No space left on device")

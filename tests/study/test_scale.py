@@ -19,7 +19,14 @@ from edgeproof.market.reading.raw_tables import TextTable
 from edgeproof.study import quoted_batches, snapshots
 from edgeproof.study.planning import Planner, QuotedPlan
 from edgeproof.study.progress import silent
-from edgeproof.study.trial_tables import packed, unpacked
+from edgeproof.study.trial_tables import (
+    REPEATS,
+    packed,
+    packed_times,
+    row_by_row,
+    unpacked,
+    unpacked_times,
+)
 from markets import echoing
 from memory import peak_bytes
 
@@ -225,5 +232,13 @@ def test_a_brief_test_of_many_trials_agrees_with_the_full_one():
 def test_a_table_comes_back_as_it_was_kept(rows):
     steps = np.random.default_rng(rows).integers(-(10**15), 10**15, rows)
     time = pl.Series("time", np.cumsum(steps)).cast(pl.Datetime("ns", "UTC"))
-    table = time.to_frame().with_columns(position=pl.lit(None, pl.Float64), instrument=pl.lit("A"))
-    assert_frame_equal(unpacked(packed(table)), table)
+    side = (pl.int_range(pl.len()) // 7 % 3 - 1).cast(pl.Float64)
+    table = time.to_frame().with_columns(
+        position=side, forecast=pl.when(side > 0).then(0.5), instrument=pl.lit("A")
+    )
+    runs = table.select(pl.struct(pl.exclude("time")).rle()).to_series().struct.unnest()
+    runs = runs.unnest("value").rename({"len": REPEATS})
+    assert len(runs) == -(-rows // 7)
+    assert_frame_equal(
+        row_by_row(unpacked(packed(runs)), unpacked_times(packed_times(time))), table
+    )

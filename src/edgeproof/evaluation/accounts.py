@@ -1,12 +1,12 @@
 """From the holdings of a portfolio to its returns."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from functools import reduce
+from collections.abc import Mapping, Sequence
+from functools import cached_property, reduce
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Ints, dot, run_starts
+from edgeproof.arrays import Floats, Ints, dot, run_lengths, run_starts, steps
 from edgeproof.evaluation.doubts import DOUBTS
 from edgeproof.evaluation.execution import Holding
 from edgeproof.evaluation.intraday import intraday_variance, lasting_share, timing_returns
@@ -29,30 +29,36 @@ class _Days:
             slice(None) if len(one) == len(self.days) else np.searchsorted(self.days, one)
             for one in own
         ]
-        self.listed = np.zeros(len(self.days))
-        for one in own:
-            self.listed[slice(*np.searchsorted(self.days, (one[0], one[-1] + 1)))] += 1
+
+    @cached_property
+    def listed(self) -> Floats:
+        """How many instruments had begun and not ended on each day, or 1 if none."""
+        listed = np.zeros(len(self.days))
+        for own in (holding.valuation.days for holding in self._holdings):
+            listed[slice(*self.days.searchsorted((own[0], own[-1] + 1)))] += 1
+        return np.maximum(listed, 1)
 
     def total(self, daily: Sequence[Floats | None]) -> Floats:
+        if len(daily) == 1 and daily[0] is not None:
+            return daily[0]
         total = np.zeros(len(self.days))
         for places, values in zip(self._places, daily, strict=True):
             total[places] += 0.0 if values is None else values
         return total
 
-    def of_marks(self, values: Callable[[Holding], Floats]) -> Floats:
-        return self.total([one.valuation.by_day(values(one)) for one in self._holdings])
+    def mean(self, daily: Sequence[Floats | None]) -> Floats:
+        return self.total(daily) / self.listed if len(daily) > 1 else self.total(daily)
 
     def held(self, daily: Sequence[Floats]) -> Floats:
         if len(daily) == 1:
             return daily[0]
-        return np.cumsum(self.total([np.diff(values, prepend=0.0) for values in daily]))
+        return np.cumsum(self.total([steps(values) for values in daily]))
 
 
 def plain_returns(holdings: Mapping[str, Holding]) -> Returns:
-    days = _Days([one for one in holdings.values() if len(one.net)])
-    return Returns(
-        days.days, days.of_marks(lambda one: one.gross), days.of_marks(lambda one: one.net)
-    )
+    days = _Days(held := [one for one in holdings.values() if len(one.equity)])
+    net = days.total([one.daily_net for one in held])
+    return Returns(days.days, net + days.total([one.daily_costs for one in held]), net)
 
 
 def return_after(holdings: Mapping[str, Holding], time: int) -> tuple[int, float]:
@@ -74,20 +80,25 @@ def return_after(holdings: Mapping[str, Holding], time: int) -> tuple[int, float
 
 def returns_of(holdings: Mapping[str, Holding]) -> Returns:
     """With all that the verdict can use. The market is an equal holding of the instruments."""
-    held = [holding for holding in holdings.values() if len(holding.net)]
+    held = [holding for holding in holdings.values() if len(holding.equity)]
     if not held:
         return plain_returns(holdings)
-    days, usual = _Days(held), float(np.mean([one.exposure.mean() for one in held]))
+    days, usual = _Days(held), sum(one.mean_exposure for one in held) / len(held)
     own = [one.valuation.daily_returns for one in held]
+    gross = [one.valuation.by_day(one.gross) for one in held]
+    timing = [
+        timing_returns(
+            daily, one.valuation.daily_moves, one.daily_exposure, usual, one.valuation.marks_a_day
+        )
+        for one, daily in zip(held, gross, strict=True)
+    ]
     return Returns(
         days.days,
-        days.of_marks(lambda one: one.gross),
-        days.of_marks(lambda one: one.net),
-        market=days.total([market for market, _ in own]) / np.maximum(days.listed, 1),
+        days.total(gross),
+        days.total([one.valuation.by_day(one.net) for one in held]),
+        market=days.mean([market for market, _ in own]),
         hold=days.total([hold for _, hold in own]) / len(held),
-        timing=days.of_marks(
-            lambda one: timing_returns(one.gross, one.valuation.moves, one.exposure, usual)
-        ),
+        timing=days.total(timing),
         variance=_variance(held, days),
         exposure=days.held([np.abs(one.exposure[one.valuation.day_ends]) for one in held]),
         price=held[0].valuation.day_prices if len(held) == 1 else None,
@@ -98,7 +109,8 @@ def returns_of(holdings: Mapping[str, Holding]) -> Returns:
 def _variance(held: Sequence[Holding], days: _Days) -> Floats:
     """Of the whole portfolio from mark to mark, so that a hedge counts as one."""
     if len(held) == 1:
-        return days.of_marks(lambda one: intraday_variance(one.gross, one.valuation.lasting))
+        valuation = held[0].valuation
+        return valuation.by_day(intraday_variance(held[0].gross, valuation.lasting))
     day = np.searchsorted(days.days, np.concatenate([one.valuation.mark_days for one in held]))
     quarter = np.concatenate([one.valuation.stamps for one in held]) // MARK_EVERY
     _, first, moment = np.unique((day << 32) + quarter, return_index=True, return_inverse=True)
@@ -119,16 +131,12 @@ def _doubts(held: Sequence[Holding], days: _Days, usual: float) -> tuple[Doubt, 
         if not any(part for _, part in parts):
             continue
         gain = days.total([by_day(part.gain) if part else None for by_day, part in parts])
-        market = days.total(
-            [by_day(p.market) if p and p.market is not None else None for by_day, p in parts]
-        )
+        markets = [by_day(p.market) if p and p.market is not None else None for by_day, p in parts]
         name = doubt.__name__
         if name == "interest" and held[0].valuation.calendar.instrument.is_yield:
             name = "yield_carry"
         if gain.sum() > 0 or name in _ALWAYS_TESTED:
-            found.append(
-                Doubt(name, gain, market / np.maximum(days.listed, 1), gain - usual * market)
-            )
+            found.append(Doubt(name, gain, days.mean(markets), gain - usual * days.total(markets)))
     return tuple(found)
 
 
@@ -138,7 +146,7 @@ def independent_bets(positions: Floats, trades: int) -> int:
     if len(positions) < 2:
         return trades
     starts = run_starts(positions)
-    shares = (np.append(starts[1:], len(positions)) - starts) / len(positions)
+    shares = run_lengths(starts, len(positions)) / len(positions)
     above = positions[starts] - dot(positions[starts], shares)
     sides = above[np.abs(above) > math.sqrt(dot(above**2, shares)) / 4 + 1e-12] > 0
     return max(trades, (int(np.count_nonzero(sides[1:] != sides[:-1])) + 1) // 2)

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Records, dot, zero_where_missing
+from edgeproof.arrays import Floats, Records, dot
 from edgeproof.evaluation.figures import figure
-from edgeproof.evaluation.metrics import ratio
+from edgeproof.evaluation.metrics import Outcomes, ratio
 from edgeproof.evaluation.recording import Recording
 from edgeproof.evaluation.returns import Returns
 from edgeproof.evaluation.valuation import Valuation
@@ -45,11 +45,11 @@ class BondFigures:
     curve_days: int | None = figure("The days that the curve covers.")
 
 
-def sign_ratios(positions: Floats, outcomes: Floats, macd: Floats) -> BondFigures:
+def sign_ratios(positions: Floats, outcomes: Outcomes, macd: Floats) -> BondFigures:
     """Eqs. 22 and 25. The adjustment lifts even a coin, so a coin's ratio goes with it."""
-    agreement = positions * outcomes
-    right, called = agreement > 0, agreement < 0
-    called |= right
+    longs, shorts = positions > 0, positions < 0
+    right = (longs & outcomes.rose) | (shorts & outcomes.fell)
+    called = (longs | shorts) & (outcomes.rose | outcomes.fell)
     raw = ratio(np.count_nonzero(right), np.count_nonzero(called))
     silent = ratio(
         np.count_nonzero((macd <= 0) & called), np.count_nonzero(~np.isnan(macd) & called)
@@ -62,12 +62,11 @@ def sign_ratios(positions: Floats, outcomes: Floats, macd: Floats) -> BondFigure
 
 
 def ideal_profit_ratios(
-    positions: Floats, outcomes: Floats, *less: float
+    positions: Floats, outcomes: Outcomes, *less: float
 ) -> tuple[float | None, ...]:
     """Eqs. 26 to 28 and 31: the calls' return, `less` each sum, over that of perfect foresight."""
-    known = zero_where_missing(outcomes)
-    made = dot(positions, known)
-    ideal = np.abs(known, out=known).sum() if made or positions.any() else 0
+    made = dot(positions, outcomes.changes)
+    ideal = outcomes.ideal if made or positions.any() else 0
     return tuple(ratio(made - amount, ideal) for amount in less)
 
 
@@ -75,7 +74,7 @@ def bond_figures(
     recording: Recording,
     bars: Records,
     positions: Floats,
-    outcomes: Floats,
+    outcomes: Outcomes,
     macd: Floats,
     returns: Returns,
 ) -> BondFigures:
@@ -89,10 +88,12 @@ def bond_figures(
         return figures
     expected = _expected_returns(recording)[-len(returns) :][: len(returns)]
     covered = ~np.isnan(expected)
-    closes = np.append(bars["time"][1:] - 1, 0)[: len(outcomes)]
+    closes = np.append(bars["time"][1:] - 1, 0)[: len(positions)]
     counted = np.isin(recording.calendar.days(closes), returns.days[covered])
     less = costs[covered].sum() + expected[covered].sum()
-    (over_curve,) = ideal_profit_ratios(positions[counted], outcomes[counted], less)
+    (over_curve,) = ideal_profit_ratios(
+        positions[counted], Outcomes(outcomes.changes[counted]), less
+    )
     return replace(figures, curve_ideal_profit_ratio=over_curve, curve_days=int(covered.sum()))
 
 

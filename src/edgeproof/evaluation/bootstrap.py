@@ -13,8 +13,8 @@ from edgeproof.arrays import Floats, Ints, dot
 
 LEVEL = 0.05
 FEWEST_DRAWS, DRAWS = 1000, 10_000
-_DRAWS_AT_ONCE, _MANY, _HOPELESS = 250, 100, 0.25
-"""A brief test of many trials stops after any batch of draws that leaves them all hopeless."""
+_DRAWS_AT_ONCE, _MANY = 250, 100
+"""A brief test of many trials stops after any batch of draws that settles that they all fail."""
 _CELLS_AT_ONCE = 1_000_000
 _SETTLED = 4.0
 """Draws stop once every p-value is this many of its standard errors from the level."""
@@ -85,10 +85,10 @@ class Bootstrap:
             )
             best.append(maxima[:, -1].copy())
             found = np.maximum.accumulate(((1 + beaten) / (1 + done))[::-1])[::-1]
-            error = np.sqrt(LEVEL * (1 - LEVEL) / done)
-            if not done % self._fewest and (np.abs(found - LEVEL) > _SETTLED * error).all():
+            margin = _SETTLED * np.sqrt(LEVEL * (1 - LEVEL) / done)
+            if not done % self._fewest and (np.abs(found - LEVEL) > margin).all():
                 break
-            if may_stop and done >= _DRAWS_AT_ONCE and found.min() > _HOPELESS:
+            if may_stop and done >= _DRAWS_AT_ONCE and found.min() > LEVEL + margin:
                 break
         p_values[weakest_first] = found
         return Significance(

@@ -7,7 +7,7 @@ from weakref import proxy
 
 import numpy as np
 
-from edgeproof.arrays import Flags, Floats, Ints, run_starts
+from edgeproof.arrays import Flags, Floats, Ints, median, run_starts
 from edgeproof.evaluation.artefacts import Reversals, one_sided_jumps, slow_drift, straight_runs
 from edgeproof.evaluation.execution import Holding
 from edgeproof.evaluation.recording import Hindsight
@@ -36,7 +36,9 @@ class _Facts:
     def of(cls, holding: Holding) -> "_Facts":
         valuation, hindsight = holding.valuation, holding.valuation.recording.hindsight
         assert hindsight is not None
-        shared: _Facts = valuation.shared.setdefault(cls, cls(proxy(valuation), hindsight))
+        if cls not in valuation.shared:
+            valuation.shared[cls] = cls(proxy(valuation), hindsight)
+        shared: _Facts = valuation.shared[cls]
         return shared
 
     @cached_property
@@ -51,12 +53,13 @@ class _Facts:
     def reversals(self) -> Reversals | None:
         instrument = self.valuation.calendar.instrument
         printed = instrument.kind == "bars" and not (instrument.has_ask or instrument.closes_only)
-        return Reversals.find(*self.bars) if printed else None
+        found = Reversals.find(*self.bars) if printed else None
+        return found if found and found.repeats.any() else None
 
     def bars_dealt(self, holding: Holding) -> tuple[Ints, Flags]:
         """Each deal's bar, and whether it was at the open."""
-        bar, at_close = np.divmod(holding.quotes["sequence"], 2)
-        return bar - self.first_bar, at_close == 0
+        sequence = holding.quotes["sequence"]
+        return (sequence >> 1) - self.first_bar, sequence & 1 == 0
 
     def marks_of(self, bars: Flags) -> Flags:
         found = np.zeros(len(self.valuation.quotes) + 1, dtype=bool)
@@ -83,7 +86,7 @@ class _Facts:
     def drift(self) -> Floats:
         """The market's slow drift, at the marks that follow a night with no interest given."""
         valuation, nights = self.valuation, self.valuation.unpaid_nights
-        day = np.searchsorted(valuation.days, valuation.mark_days)
+        day = valuation.day_of_mark
         share = nights / np.maximum(valuation.by_day(nights), 1)[day]
         return slow_drift(valuation.daily_returns[0])[day] * share
 
@@ -169,11 +172,11 @@ def _once_a_cycle(holding: Holding) -> Flags:
     found = np.zeros(len(exposure), dtype=bool)
     if len(holding.deals) * _SHORTEST_ROLL_CYCLE > 8 * (valuation.days[-1] - valuation.days[0]):
         return found
-    usual, reach = np.median(exposure[:: len(exposure) // 2000 | 1]), np.ptp(exposure) / 4
+    usual, reach = median(exposure[:: len(exposure) // 2000 | 1]), np.ptp(exposure) / 4
     for unusual in (exposure > usual + reach, exposure < usual - reach):
         starts = run_starts(unusual)
         cycles = np.diff(valuation.mark_days[starts[unusual[starts]]])
-        if len(cycles) >= 5 and (cycle := np.median(cycles)) >= _SHORTEST_ROLL_CYCLE:
+        if len(cycles) >= 5 and (cycle := median(cycles)) >= _SHORTEST_ROLL_CYCLE:
             regular = (np.abs(cycles - cycle) <= 0.3 * cycle).mean() >= 0.85
             if regular:
                 found |= unusual | np.append(False, unusual[:-1])

@@ -6,7 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Ints, Records, joined, without_dust
+from edgeproof.arrays import (
+    Floats,
+    Ints,
+    Records,
+    compiled_if_long,
+    joined,
+    run_lengths,
+    steps,
+    without_dust,
+)
 from edgeproof.evaluation.excursions import excursions
 from edgeproof.evaluation.ledger import Ledger
 from edgeproof.evaluation.matching import END, SIGNAL
@@ -54,14 +63,30 @@ class Holding:
     commission: PriceGap
     opening: Records
     """The ledger's book before the piece."""
-    net: Floats
-    """The return up to each mark, from the one before."""
+    equity: Floats
+    """The net return since the start, at each mark."""
+    before: float
+    """The same at the mark before the piece."""
     deals: Records
     quotes: Records
     """The `QUOTE` of each deal."""
     ended: bool
     """Whether its last order closed it because the data ends."""
     matched: Matched | None
+
+    @cached_property
+    def net(self) -> Floats:
+        """The return up to each mark, from the one before."""
+        return steps(self.equity, self.before)
+
+    @property
+    def daily_net(self) -> Floats:
+        return steps(self.equity[self.valuation.day_ends], self.before)
+
+    @property
+    def daily_costs(self) -> Floats:
+        days = self.valuation.day_of_mark[self.deals["row"]]
+        return np.bincount(days, self.deals["cost"], len(self.valuation.days)).astype(float)
 
     @cached_property
     def rates(self) -> Floats:
@@ -71,7 +96,7 @@ class Holding:
     @cached_property
     def sold(self) -> Floats:
         """The units that each deal sold, each worth its price in the account's currency."""
-        return np.asarray(-np.diff(self.deals["units"], prepend=0.0) * self.rates)
+        return np.asarray(-steps(self.deals["units"]) * self.rates)
 
     @cached_property
     def trades(self) -> Records:
@@ -103,13 +128,22 @@ class Holding:
     @cached_property
     def exposure(self) -> Floats:
         """What is held at each mark, as a share of the notional."""
-        held_for = np.diff(self.deals["row"], prepend=0, append=len(self.net))
-        units = np.repeat(np.append(0.0, self.deals["units"]), held_for)
+        held_for = run_lengths(np.concatenate([[0], self.deals["row"]]), len(self.equity))
+        units = np.concatenate([[0.0], self.deals["units"]]).repeat(held_for)
         return np.asarray(np.multiply(units, self.valuation.mark_worth, out=units))
+
+    @cached_property
+    def daily_exposure(self) -> Floats:
+        """Summed over each day's marks."""
+        return self.valuation.by_day(self.exposure)
+
+    @property
+    def mean_exposure(self) -> float:
+        return float(self.daily_exposure.sum()) / max(len(self.equity), 1)
 
     def at_marks(self, amounts: Floats) -> Floats:
         """From an amount for each deal."""
-        return np.bincount(self.deals["row"], amounts, len(self.net)).astype(float, copy=False)
+        return np.bincount(self.deals["row"], amounts, len(self.equity)).astype(float, copy=False)
 
     def profit_at(self, events: Records) -> Floats:
         """The net return since the start at each of a clock's events, marked at its price."""
@@ -132,6 +166,19 @@ class Holding:
         return np.asarray(cash + (gain * rates if len(rates) else gain))
 
 
+@compiled_if_long
+def _first_after(stamps: Ints, times: Ints) -> Ints:
+    """`np.searchsorted` from the right for sorted `times`, in one walk through memory."""
+    places, at = np.empty(len(times), np.int64), 0
+    for index, time in enumerate(times):
+        while at + 8 <= len(stamps) and stamps[at + 7] <= time:
+            at += 8
+        while at < len(stamps) and stamps[at] <= time:
+            at += 1
+        places[index] = at
+    return places
+
+
 class _MarketOrders:
     """Fills each change of position at the first dealable quote after its order arrives."""
 
@@ -145,7 +192,7 @@ class _MarketOrders:
         changed = np.flatnonzero(wanted[1:] != wanted[:-1])
         times = np.concatenate([self._times, decisions["time"][changed]])
         positions, self._wanted = np.concatenate([self._positions, wanted[changed + 1]]), wanted[-1]
-        at = np.searchsorted(valuation.dealable_stamps, times + self._latency, side="right")
+        at = _first_after(valuation.dealable_stamps, times + self._latency)
         met = int(np.searchsorted(at, len(valuation.dealable)))
         self._times, self._positions = times[met:], positions[met:]
         # Orders that wait for the same quote are netted.
@@ -200,15 +247,14 @@ class _Desk:
         rolls = np.flatnonzero(deals["order"] < 0)
         quotes = joined(fills, marks.quotes[:1]).take(deals["order"])
         quotes[rolls] = marks.quotes.take(deals["row"][rolls])
-        net = np.empty(len(equity))
-        net[:1] = equity[:1] - self.profit
-        np.subtract(equity[1:], equity[:-1], out=net[1:])
-        self.profit = float(equity[-1]) if len(equity) else self.profit
+        before, self.profit = self.profit, float(equity[-1]) if len(equity) else self.profit
         matched = None
         if self.resting:
             of_deals = np.append(notes, np.zeros(1, NOTE))[deals["order"]]
             matched = Matched(of_deals, standing, int(self.resting.broker["ambiguous"][0]))
-        return Holding(valuation, self._commission, opening, net, deals, quotes, ended, matched)
+        return Holding(
+            valuation, self._commission, opening, equity, before, deals, quotes, ended, matched
+        )
 
 
 class QuoteExecution:

@@ -6,24 +6,30 @@ trial happened to miss, nor a dip that it sat out.
 
 import numpy as np
 
-from edgeproof.arrays import Floats, without_dust
+from edgeproof.arrays import Floats, Ints, without_dust
 
 
 def timing_returns(
-    gross: Floats, market: Floats, exposure: Floats, usual: float | None = None
+    gross: Floats,
+    market: Floats,
+    exposure: Floats,
+    usual: float | None = None,
+    marks: Ints | None = None,
 ) -> Floats:
     """Each mark's gain over holding `usual`, by default the mean `exposure`, throughout.
 
     A crash that was missed becomes one large gain, which a resample may leave out. The market's
     drift on the exposure's ups and downs sums to zero, and is removed as it is no risk.
+    With `marks`, each row of the series and of the result is a sum over so many.
     """
     if not len(gross):
         return gross
-    mean = float(exposure.mean())
-    gain = (mean - exposure) * market.mean()
+    each, count = (1, len(gross)) if marks is None else (marks, marks.sum())
+    mean = float(exposure.sum() / count)
+    gain = (mean * each - exposure) * (market.sum() / count)
     gain += gross
     gain -= (mean if usual is None else usual) * market
-    return without_dust(gain)
+    return without_dust(gain, each)
 
 
 def intraday_variance(gross: Floats, lasting: float) -> Floats:

@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
 import polars as pl
 
-from edgeproof.arrays import Floats, Ints, Records, dot
+from edgeproof.arrays import Floats, Ints, Records, dot, zero_where_missing
 from edgeproof.evaluation.figures import figure
 from edgeproof.market.units import DAYS_PER_YEAR
 
@@ -178,18 +179,28 @@ class DirectionFigures:
     )
 
 
-def direction_figures(positions: Floats, outcomes: Floats) -> DirectionFigures:
-    """An outcome not yet known is NaN. The test takes decisions as independent."""
-    longs, shorts, rose, fell = positions > 0, positions < 0, outcomes > 0, outcomes < 0
+class Outcomes:
+    """The change after each decision, NaN where it is not yet known, laid out for many trials."""
+
+    def __init__(self, changes: Floats) -> None:
+        self.known, self.rose, self.fell = ~np.isnan(changes), changes > 0, changes < 0
+        self.changes = zero_where_missing(changes)
+
+    @cached_property
+    def ideal(self) -> float:
+        """What perfect foresight makes of them."""
+        return float(np.abs(self.changes).sum())
+
+
+def direction_figures(positions: Floats, outcomes: Outcomes) -> DirectionFigures:
+    """The test takes decisions as independent."""
+    longs, shorts = positions > 0, positions < 0
     table = [
-        [int(np.count_nonzero(side & move)) for move in (rose, fell)] for side in (longs, shorts)
+        [int(np.count_nonzero(side & move)) for move in (outcomes.rose, outcomes.fell)]
+        for side in (longs, shorts)
     ]
     hits, misses = table[0][0] + table[1][1], table[0][1] + table[1][0]
-    calls, count, z = (
-        int(np.count_nonzero((longs | shorts) & ~np.isnan(outcomes))),
-        hits + misses,
-        None,
-    )
+    calls, count, z = int(np.count_nonzero((longs | shorts) & outcomes.known)), hits + misses, None
     x, y = (ratio(total, count) or 0.0 for total in (sum(table[0]), table[0][0] + table[1][0]))
     if 0 < x < 1 and 0 < y < 1:
         # Their V(P) - V(P*) comes to this.

@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Ints, Records, joined, run_starts
+from edgeproof.arrays import Floats, Ints, Records, as_rows, joined, run_starts
 from edgeproof.market.outside import outside_fields
 
 
@@ -75,7 +75,7 @@ class OtherFutures:
                 for name, ends in series.ranges.items()
             }
             _alter(later, moves, side)
-            altered[rows] = later
+            as_rows(altered)[rows] = as_rows(later)
         return altered
 
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from edgeproof.arrays import Ints, Records, run_starts
+from edgeproof.arrays import Floats, Ints, Records, run_lengths, run_starts
 from edgeproof.evaluation.audit import Probe
 from edgeproof.evaluation.schedule import Schedule
 from edgeproof.evaluation.strategy import ClockSetting, Decider, Reads, Strategy
@@ -28,6 +28,11 @@ class Targets:
     def changes(self) -> dict[str, Ints]:
         """The first row, and those that differ from the one before in more than their time."""
         return {name: _changes(decisions) for name, decisions in self.decisions.items()}
+
+    def positions(self, name: str) -> Floats:
+        """Of each decision. From its changes, as that spares reading all the records."""
+        decisions, rows = self.decisions[name], self.changes[name]
+        return np.asarray(decisions["position"][rows].repeat(run_lengths(rows, len(decisions))))
 
 
 def _changes(decisions: Records) -> Ints:

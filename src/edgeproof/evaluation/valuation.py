@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from edgeproof.arrays import Flags, Floats, Ints, Records, joined, run_starts
+from edgeproof.arrays import Flags, Floats, Ints, Records, joined, run_lengths, run_starts
 from edgeproof.evaluation.intraday import lasting_share
 from edgeproof.evaluation.ledger import Marks
 from edgeproof.evaluation.recording import Recording, mids
@@ -162,6 +162,15 @@ class Valuation:
         return np.asarray(np.append(self.day_starts, len(self.quotes))[1:] - 1)
 
     @cached_property
+    def marks_a_day(self) -> Ints:
+        return run_lengths(self.day_starts, len(self.quotes))
+
+    @cached_property
+    def day_of_mark(self) -> Ints:
+        """Its place in `days`."""
+        return np.arange(len(self.days)).repeat(self.marks_a_day)
+
+    @cached_property
     def day_prices(self) -> Floats:
         return mids(self.quotes[self.day_ends])
 
@@ -181,6 +190,10 @@ class Valuation:
     def moves(self) -> Floats:
         """The return of a long position up to each mark, on the one before."""
         return self._returns(np.arange(len(self.quotes)))[0]
+
+    @cached_property
+    def daily_moves(self) -> Floats:
+        return self.by_day(self.moves)
 
     @cached_property
     def lasting(self) -> float:

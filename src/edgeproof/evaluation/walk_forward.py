@@ -20,11 +20,8 @@ def decisions_from(
 ) -> Records:
     """`DECISION`s for the rows that are out of sample."""
     decisions = np.empty(len(times), DECISION)
-    decisions["time"], decisions["forecast"], decisions["position"] = (
-        times,
-        forecasts,
-        positions + 0.0,
-    )
+    decisions["time"], decisions["forecast"] = times, forecasts
+    np.add(positions, 0.0, out=decisions["position"])  # which leaves no negative zero
     return decisions[bisect_left(times, start) :]
 
 

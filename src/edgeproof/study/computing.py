@@ -167,8 +167,8 @@ def _computed(task: Task, market: Market, advance: Advance | None) -> Outcome:
             returns, doubts=(*returns.doubts, Doubt.of_gain("outside_data", returns.gross))
         )
         remarks.append(f"Its code reads data that the audit can't cut: {', '.join(tables)}.")
-    frames = findings.tables | ({} if returns is None else {"daily": returns.frame()})
-    details, decided = findings.details, frames.get("decisions", ())
+    frames = {**findings.tables, **({} if returns is None else {"daily": returns.frame()})}
+    details, decided = findings.details, getattr(frames.get("decisions"), "columns", ())
     result = changed(merged(bare.result, *findings.figures), unaudited_data=tables or None)
     return replace(
         bare,

@@ -6,7 +6,8 @@ import secrets
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeAlias
 from zlib import crc32
@@ -19,10 +20,10 @@ from pydantic_core import to_json
 from edgeproof.errors import InputError
 from edgeproof.evaluation.returns import Returns
 from edgeproof.market.writing import SCRATCH_PREFIX, naming, replacing
-from edgeproof.study.digests import as_parquet, digest_of
+from edgeproof.study.digests import as_parquet
 from edgeproof.study.records import FORMAT, TrialRecord
 from edgeproof.study.results import TrialResult
-from edgeproof.study.trial_tables import unpacked
+from edgeproof.study.trial_tables import REPEATS, TIMES, row_by_row, unpacked, unpacked_times
 from edgeproof.study.user_state import recall, remember
 
 _PUBLISHED = (
@@ -72,6 +73,7 @@ class StudyFolder:
         self._marker = self._trials / "edgeproof.txt"
         self._places: dict[Path, str] = {}
         self._whole: dict[tuple[str, str], bool] = {}
+        self._times = lru_cache(1)(unpacked_times)
 
     @property
     def holds_study(self) -> bool:
@@ -160,10 +162,11 @@ class StudyFolder:
     def relative(self, origin: Path | pl.DataFrame) -> str:
         """Where the data is, from the folder. A frame has no file, so it is saved in it."""
         if isinstance(origin, pl.DataFrame):
-            path = self.path / "data" / f"{int(digest_of(origin)[:15], 16)}.parquet"
+            content = as_parquet(origin)
+            path = self.path / "data" / f"{int(sha256(content).hexdigest()[:15], 16)}.parquet"
             if not path.exists():
                 with replacing(path, synced=not self.scratch) as scratch:
-                    scratch.write_bytes(as_parquet(origin))
+                    scratch.write_bytes(content)
             return f"data/{path.name}"
         if origin not in self._places:
             try:
@@ -227,8 +230,17 @@ class StudyFolder:
         return self._trials.joinpath(record.id, f"{record.prefix}-{name}.{suffix}")
 
     def table(self, record: TrialRecord, name: str) -> pl.DataFrame:
-        content = self._table_path(record, name).read_bytes()
-        return pl.read_parquet(content) if record.format == 1 else unpacked(content)
+        if record.format == 1:
+            return pl.read_parquet(self._table_path(record, name).read_bytes())
+        wanted = [name, TIMES] if name == "decisions" and TIMES in record.tables else [name]
+        return self.opened(
+            {one: self._table_path(record, one).read_bytes() for one in wanted}, name
+        )
+
+    def opened(self, tables: Mapping[str, bytes], name: str) -> pl.DataFrame:
+        """One of a trial's packed tables, with all its rows."""
+        table = unpacked(tables[name])
+        return row_by_row(table, self._times(tables[TIMES])) if REPEATS in table else table
 
     def returns(self, record: TrialRecord) -> Returns | None:
         if "daily" not in record.tables:

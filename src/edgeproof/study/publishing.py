@@ -9,6 +9,7 @@ import polars as pl
 import tomli_w
 from polars.io.plugins import register_io_source
 
+from edgeproof.evaluation.matching import EXIT_REASONS
 from edgeproof.evaluation.orders import ORDER_COLUMNS
 from edgeproof.market.writing import replacing, write_table
 from edgeproof.study.digests import as_parquet
@@ -22,14 +23,14 @@ from edgeproof.version import __version__
 _TIME = pl.Datetime("ns", "UTC")
 _ROWS_OF_A_GROUP = 1_000_000
 _FLOAT = pl.Float64()
-_KEYS = {"trial": pl.String(), "instrument": pl.String(), "strategy": pl.String()}
+_KEYS = ("trial", "instrument", "strategy")
 TABLES: dict[str, dict[str, pl.DataType]] = {
     "decisions": {"time": _TIME, "forecast": _FLOAT, "position": _FLOAT},
     "trades": (
         {"entry_time": _TIME, "exit_time": _TIME, "side": pl.Int64()}
         | dict.fromkeys(["entry_price", "exit_price", "gross_return", "net_return"], _FLOAT)
         | dict.fromkeys(["gross_pips", "net_pips"], _FLOAT)
-        | {"exit_reason": pl.String()}
+        | {"exit_reason": pl.Enum(EXIT_REASONS)}
         | dict.fromkeys(["worst_excursion", "best_excursion", "worst_pips", "best_pips"], _FLOAT)
     ),
     "returns": {"date": pl.Date(), "gross_return": _FLOAT, "net_return": _FLOAT}
@@ -73,7 +74,7 @@ def publish(folder: StudyFolder, trials: Sequence[JudgedTrial], report: bytes) -
 
 def _write(table: pl.LazyFrame, path: Path) -> None:
     """Names are written from their codes, which is several times as fast, and read back as text."""
-    as_text = pl.DataFrame(schema=dict(table.collect_schema()) | _KEYS)
+    as_text = pl.DataFrame(schema=table.collect_schema()).cast({pl.selectors.enum(): pl.String})
     declared = pl.read_parquet_metadata(io.BytesIO(as_parquet(as_text)))
     # Trials repeat each other's times, and only zstd, on pages of many trials, sees that far back.
     table.sink_parquet(
@@ -136,10 +137,9 @@ class _Names:
 
     def of(self, instruments: pl.Series, names: Mapping[str, str]) -> pl.Series:
         """`names` gives one for each instrument."""
-        places = {instrument: self._places[name] for instrument, name in names.items()}
-        return self._every.gather(
-            instruments.cast(pl.String).replace_strict(places, return_dtype=pl.UInt32)
-        )
+        places = [self._places[name] for name in names.values()]
+        codes = instruments.cast(pl.Enum(list(names))).to_physical()
+        return self._every.gather(places).gather(codes)
 
 
 def _as(column: pl.Series, kind: pl.DataType) -> pl.Series:

@@ -6,15 +6,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 
-from edgeproof.arrays import Floats, Records, joined, on_grid
+from edgeproof.arrays import Floats, Records, joined
 from edgeproof.evaluation.accounts import independent_bets, plain_returns, returns_of
 from edgeproof.evaluation.bond_measures import bond_figures
 from edgeproof.evaluation.doubts import spike_gains
 from edgeproof.evaluation.execution import Holding
-from edgeproof.evaluation.matching import EXIT_REASONS
 from edgeproof.evaluation.metrics import (
+    Outcomes,
     direction_figures,
     periods_per_year,
     ratio,
@@ -31,17 +30,14 @@ from edgeproof.evaluation.samples import next_returns
 from edgeproof.evaluation.strategy import ClockSetting, LearningStrategy
 from edgeproof.evaluation.targets import Allocator, EachAlone, Targets
 from edgeproof.features.indicators import macd, past_returns
-from edgeproof.market.instrument import Instrument
 from edgeproof.market.units import DAY, format_duration
-from edgeproof.market.zones import as_datetimes
 from edgeproof.study.assumptions import assumptions
+from edgeproof.study.quoted_tables import quoted_tables
 from edgeproof.study.results import Details, MarketFigures, Share
 from edgeproof.study.trials import Findings
 
 if TYPE_CHECKING:
     from edgeproof.study.quoted_trials import QuotedTrial
-
-_REASONS = pl.Series("exit_reason", EXIT_REASONS)
 
 
 def quoted_findings(
@@ -53,14 +49,15 @@ def quoted_findings(
     holdings: dict[str, Holding],
 ) -> Findings:
     first = trial.instruments[0]
-    decisions = {name: _as_held(one, holdings[name]) for name, one in targets.decisions.items()}
+    held = _as_held(targets, holdings)
+    decisions = held.decisions
     remarks = [
         line for name in market for line in _order_remarks(trial, market[name], decisions[name])
     ]
     returns, alone = returns_of(holdings), len(market) == 1
-    wanted = {name: one["position"].copy() for name, one in decisions.items()}
+    wanted = {name: held.positions(name) for name in decisions}
     positions = _end_to_end(list(wanted.values()))
-    outcomes = _end_to_end([_outcomes(trial, market[name], one) for name, one in decisions.items()])
+    outcomes = _outcomes(trial, market, decisions)
     length, strategy = trial.bar_length(first), trial.strategy(first)
     learner = strategy if isinstance(strategy, LearningStrategy) else None
     spiked = [one.hindsight.spiked for one in market.values() if one.hindsight]
@@ -131,14 +128,8 @@ def quoted_findings(
             replace(details, diagnostics=run.diagnostics(), paper=paper),
             replace(own, paper=paper.figures if paper else None),
         )
-    tables = {
-        "decisions": _stacked(
-            {one: _decision_table(decisions[one.name], one) for one in trial.instruments}
-        ),
-        "trades": _stacked(
-            {one: _trade_table(holdings[one.name], one) for one in trial.instruments}
-        ),
-    }
+    one_clock = alone and len(trial.wanted(first.name)) == 1
+    tables = quoted_tables(market, held, holdings, clock if one_clock else None)
     return Findings([*figures, own], returns, details, tables)
 
 
@@ -146,13 +137,15 @@ def _end_to_end(parts: Sequence[Records]) -> Records:
     return parts[0] if len(parts) == 1 else joined(*parts)
 
 
-def _as_held(decisions: Records, holding: Holding) -> Records:
+def _as_held(targets: Targets, holdings: Mapping[str, Holding]) -> Targets:
     """Entry orders want no position, so theirs is the one held at the decision."""
-    if not (holding.matched and has_orders(decisions)):
-        return decisions
-    by_orders, held = ~np.isnan(decisions["size"]) & np.isnan(decisions["enter"]), decisions.copy()
-    held["position"][by_orders] = to_hold(holding.matched.standing, decisions["time"])[by_orders]
-    return held
+    filled = {}
+    for name, decisions in targets.decisions.items():
+        if (matched := holdings[name].matched) and has_orders(decisions):
+            by_orders = ~np.isnan(decisions["size"]) & np.isnan(decisions["enter"])
+            filled[name] = held = decisions.copy()
+            held["position"][by_orders] = to_hold(matched.standing, decisions["time"])[by_orders]
+    return Targets(targets.decisions | filled) if filled else targets
 
 
 def _order_remarks(trial: "QuotedTrial", recording: Recording, decisions: Records) -> list[str]:
@@ -167,17 +160,23 @@ def _varied(trial: "QuotedTrial") -> list[str]:
     return [key for key, value in trial.own_settings.items() if isinstance(value, list)]
 
 
-def _outcomes(trial: "QuotedTrial", recording: Recording, decisions: Records) -> Floats:
+def _outcomes(
+    trial: "QuotedTrial", market: Mapping[str, Recording], decisions: Mapping[str, Records]
+) -> Outcomes:
     """The change after each decision, up to the clock's next time."""
-    instrument = recording.calendar.instrument
-    clock = trial.clocks[instrument.name]
-    events = recording.clocks[clock]
-    if (key := ("outcomes", clock)) not in recording.shared:
-        recording.shared[key] = next_returns(events, instrument)
-    outcomes: Floats = recording.shared[key]
-    if len(trial.wanted(instrument.name)) > 1:  # its members decide at different times
-        return np.full(len(decisions), np.nan)
-    return outcomes[len(events) - len(decisions) :]
+
+    def changes(name: str) -> Floats:
+        events, count = market[name].clocks[trial.clocks[name]], len(decisions[name])
+        if len(trial.wanted(name)) > 1:  # its members decide at different times
+            return np.full(count, np.nan)
+        return next_returns(events, market[name].calendar.instrument)[len(events) - count :]
+
+    shared = market[trial.instruments[0].name].shared
+    key = Outcomes, *((name, len(one), *trial.wanted(name)) for name, one in decisions.items())
+    if key not in shared:
+        shared[key] = Outcomes(_end_to_end(list(map(changes, decisions))))
+    outcomes: Outcomes = shared[key]
+    return outcomes
 
 
 def _macd(recording: Recording, clock: ClockSetting) -> Floats:
@@ -202,8 +201,10 @@ def _delayed(targets: Targets, *, resting: bool) -> Targets:
 def _by_hour(holdings: Mapping[str, Holding]) -> list[float] | None:
     if any((one.valuation.calendar.instrument.bar_length or 0) >= DAY for one in holdings.values()):
         return None
-    hours = [np.bincount(one.valuation.hours, one.net, 24) for one in holdings.values()]
-    return [float(total) for total in np.sum(hours, axis=0)]
+    totals = np.zeros(24)
+    for one in holdings.values():
+        np.add.at(totals, one.valuation.hours, one.net)
+    return list(totals.tolist())
 
 
 def _shares(holdings: Mapping[str, Holding], returns: Returns) -> list[Share]:
@@ -218,49 +219,7 @@ def _shares(holdings: Mapping[str, Holding], returns: Returns) -> list[Share]:
             gross - net,
             net / profit if profit else None,
             ratio(gross - net, costs),
-            float(holdings[name].exposure.mean()) if len(holdings[name].net) else 0.0,
+            holdings[name].mean_exposure,
         )
         for name, (gross, net) in sums.items()
     ]
-
-
-def _stacked(tables: Mapping[Instrument, pl.DataFrame]) -> pl.DataFrame:
-    """The rows of a portfolio name their instrument."""
-    if len(tables) == 1:
-        return next(iter(tables.values()))
-    named = (table.with_columns(instrument=pl.lit(one.name)) for one, table in tables.items())
-    return pl.concat(named, how="diagonal")
-
-
-def _decision_table(decisions: Records, instrument: Instrument) -> pl.DataFrame:
-    columns = {name: decisions[name].copy() for name in (decisions.dtype.names or ())[1:]}
-    return pl.DataFrame(
-        [as_datetimes(decisions["time"], zoned=instrument.zoned)]
-        + [
-            pl.Series(name, values, nan_to_null=name != "position")
-            for name, values in columns.items()
-            if name == "position" or not np.isnan(values).all()
-        ]
-    )
-
-
-def _trade_table(holding: Holding, instrument: Instrument) -> pl.DataFrame:
-    trades, exits, pip = holding.trades, holding.exits, instrument.pip
-    worth = 100.0 if instrument.is_yield else np.abs(trades["entry_price"])
-    columns = {name: trades[name].copy() for name in ("side", "gross_return", "net_return")}
-    columns |= {name: on_grid(trades[name]) for name in ("entry_price", "exit_price")}
-    columns |= {f"{end}_excursion": on_grid(exits[end]) / worth for end in ("worst", "best")}
-    if pip:
-        points = {kind: trades[f"{kind}_points"] for kind in ("gross", "net")}
-        points |= {end: exits[end] for end in ("worst", "best")}
-        columns |= {f"{name}_pips": np.round(values / pip, 6) for name, values in points.items()}
-    return pl.DataFrame(
-        [
-            *(
-                as_datetimes(trades[name], zoned=instrument.zoned).alias(name)
-                for name in ("entry_time", "exit_time")
-            ),
-            *(pl.Series(name, values, nan_to_null=True) for name, values in columns.items()),
-            _REASONS[exits["reason"].astype(np.uint32)],
-        ]
-    )

@@ -118,7 +118,10 @@ def same_decisions(before: pl.DataFrame, after: pl.DataFrame, *, whole: bool) ->
         pl.any_horizontal(pl.col(keys).ne_missing(pl.col(keys).shift())),
     )
     repeat = row - (row * is_new).cum_max()
-    before, after = (one.with_columns(time, repeat=repeat) for one in (before, after))
+    before, after = (
+        one.cast({pl.selectors.enum(): pl.String}).with_columns(time, repeat=repeat)
+        for one in (before, after)
+    )
     before = before.filter(time < time.max().over(keys[:-1] or pl.lit(0)))
     both = before.join(after, [*keys, "repeat"])
     other = [pl.col(f"{name}_right") for name in wishes]

@@ -23,7 +23,6 @@ from edgeproof.study.planning import Plan, Planner
 from edgeproof.study.records import AuditDepth, Entry, Inputs, Prefixes, TrialRecord
 from edgeproof.study.reopening import records_with_stand_ins, reopen, same_decisions
 from edgeproof.study.results import changed
-from edgeproof.study.trial_tables import unpacked
 from edgeproof.study.trials import Batch, Digests, Trial, part_id
 from edgeproof.study.wording import counted
 from edgeproof.study.workers import Workers
@@ -220,7 +219,7 @@ class Run:
             return True
         before, after = (
             self._folder.table(old, "decisions"),
-            unpacked(outcome.tables["decisions"]),
+            self._folder.opened(outcome.tables, "decisions"),
         )
         return same_decisions(before, after, whole=False)
 

@@ -1,27 +1,49 @@
-"""A trial's tables as bytes: Arrow streams, which are far quicker to write than Parquet."""
+"""A trial's tables as bytes: Arrow streams, which are far quicker to write than Parquet.
+
+A table with a `REPEATS` column holds each run of equal rows once. Its `time` column is a table of
+its own, `TIMES`, which is the same for all the trials on one clock.
+"""
+
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 
-from edgeproof.arrays import Ints
+from edgeproof.arrays import steps
+
+REPEATS, TIMES = "repeats", "times"
+
+Table: TypeAlias = pl.DataFrame | bytes
+"""One that many trials share is packed once."""
 
 
-def packed(table: pl.DataFrame) -> bytes:
-    """A `time` column is kept as its steps, which repeat, and so compress to almost nothing."""
-    if (time := table.get_column("time", default=None)) is None:
-        return table.write_ipc_stream(None).getvalue()
-    steps = np.diff(time.cast(pl.Int64).to_numpy(), prepend=0)
-    return _with_time(table, steps).write_ipc_stream(None, compression="lz4").getvalue()
+def packed(table: Table) -> bytes:
+    if isinstance(table, bytes):
+        return table
+    return table.write_ipc_stream(None).getvalue()
 
 
 def unpacked(content: bytes) -> pl.DataFrame:
-    table = pl.read_ipc_stream(content)
-    if (steps := table.get_column("time", default=None)) is None:
-        return table
-    return _with_time(table, np.cumsum(steps.cast(pl.Int64).to_numpy()))
+    return pl.read_ipc_stream(content)
 
 
-def _with_time(table: pl.DataFrame, values: Ints) -> pl.DataFrame:
-    return pl.DataFrame(
-        [pl.Series("time", values).cast(one.dtype) if one.name == "time" else one for one in table]
-    )
+def packed_times(times: pl.Series) -> bytes:
+    """As their steps, which repeat, and so compress to almost nothing."""
+    table = pl.Series("step", steps(times.to_physical().to_numpy())).cast(times.dtype).to_frame()
+    return table.write_ipc_stream(None, compression="lz4").getvalue()
+
+
+def unpacked_times(content: bytes) -> pl.Series:
+    found = unpacked(content).to_series()
+    return pl.Series("time", np.cumsum(found.to_physical().to_numpy())).cast(found.dtype)
+
+
+def row_by_row(runs: pl.DataFrame, times: pl.Series) -> pl.DataFrame:
+    repeats = runs[REPEATS].to_numpy()
+
+    def repeated(column: pl.Series) -> pl.Series:
+        if column.dtype == pl.Float64 and not column.has_nulls():  # several times as quick
+            return pl.Series(column.name, column.to_numpy().repeat(repeats))
+        return column.gather(np.arange(len(runs), dtype=np.uint32).repeat(repeats))
+
+    return pl.DataFrame([times, *(repeated(one) for one in runs if one.name != REPEATS)])

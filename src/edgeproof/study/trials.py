@@ -20,6 +20,7 @@ from edgeproof.study.progress import Progress
 from edgeproof.study.records import Entry, Inputs
 from edgeproof.study.results import Details, TrialResult
 from edgeproof.study.settings import DEFAULT_SHARE, OPTIONS, Given, pairs_in
+from edgeproof.study.trial_tables import Table
 
 if TYPE_CHECKING:
     from edgeproof.study.folder import StudyFolder
@@ -35,8 +36,8 @@ class Findings:
     """Each has some of a `TrialResult`'s fields."""
     returns: Returns | None
     details: Details
-    tables: dict[str, pl.DataFrame]
-    """`decisions` and `trades`; and `returns`, if it is more than the trial's own."""
+    tables: Mapping[str, Table]
+    """`decisions`, any `TIMES`, and `trades`; and `returns`, if it is more than the trial's own."""
     parts: Mapping[str, Sequence[object]] = field(default_factory=dict)
     """The figures of each instrument that has an entry of its own in summary.json."""
 

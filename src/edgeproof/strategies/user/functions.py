@@ -2,11 +2,11 @@
 
 from bisect import bisect_left
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Records, joined, zero_where_missing
+from edgeproof.arrays import Flags, Floats, Records, joined
 from edgeproof.evaluation.audit import Probe
 from edgeproof.evaluation.orders import ORDER_COLUMNS, with_orders
 from edgeproof.evaluation.schedule import Schedule
@@ -22,6 +22,14 @@ class FunctionParameters(Options):
     function: Any
 
 
+class _Answer(NamedTuple):
+    """A call's result, row for row with its bars. Where a position is `missing`, it is flat."""
+
+    bars: Records
+    wishes: Floats
+    missing: Flags
+
+
 class OwnFunction(Strategy[FunctionParameters]):
     summary = "A function that gives a position for each bar."
     user_written = True
@@ -32,7 +40,7 @@ class OwnFunction(Strategy[FunctionParameters]):
         return True
 
     @cached_property
-    def _longest(self) -> list[tuple[Records, Floats]]:
+    def _longest(self) -> list[_Answer]:
         """The call with the most bars so far. An audit makes the very call that the run needs."""
         return []
 
@@ -57,27 +65,27 @@ class _Called:
         function: UserFunction,
         schedule: Schedule,
         context: Context,
-        longest: list[tuple[Records, Floats]],
+        longest: list[_Answer],
     ) -> None:
         self._function, self._schedule, self._longest = function, schedule, longest
         self._instruments = context.portfolio or (context.instrument,)
         self._history: Records | None = None
         self._gaps, self._width = 0, 1
 
-    def _call(self, bars: Records) -> Floats:
+    def _call(self, bars: Records) -> _Answer:
         shown = Shown(bars, self._instruments)
         wishes: Floats = self._function.call(
             shown, self._schedule.seed, lambda result: as_wishes(result, len(bars))
         )
-        return wishes if shown.order is None else wishes[np.argsort(shown.order)]
+        wishes = wishes if shown.order is None else wishes[np.argsort(shown.order)]
+        np.copyto(wishes[:, 0], 0.0, where=(missing := np.isnan(wishes[:, 0])))
+        return _Answer(bars, wishes, missing)
 
     def wishes(self, bars: Records) -> Floats:
-        wishes = self._call(bars)
-        if not self._longest or len(bars) > len(self._longest[0][0]):
-            self._longest[:] = [(bars, wishes)]
-        flat = wishes.copy()
-        np.copyto(flat[:, 0], 0.0, where=np.isnan(wishes[:, 0]))
-        return flat
+        answer = self._call(bars)
+        if not self._longest or len(bars) > len(self._longest[0].bars):
+            self._longest[:] = [answer]
+        return answer.wishes
 
     def feed(self, events: Records) -> Records:
         bars = events if self._history is None else joined(self._history, events)
@@ -86,13 +94,13 @@ class _Called:
         first = max(started, len(bars) - len(events))
         times, new = bars["time"][first:], np.empty((0, self._width))
         if len(times):
-            seen, wishes = self._longest.pop() if self._longest else (None, new)
-            wishes = wishes if seen is bars else self._call(bars)
-            missing, self._width = np.isnan(wishes[:, 0]), wishes.shape[1]
+            kept = self._longest.pop() if self._longest else None
+            answer = kept if kept and kept.bars is bars else self._call(bars)
+            missing, self._width = answer.missing, answer.wishes.shape[1]
             counted = max(int(missing.argmin()), started)
             self._gaps = 0 if missing.all() else int(np.count_nonzero(missing[counted:]))
-            times, new = Shown(bars, self._instruments).times[first:], wishes[first:]
-        decisions = decisions_from(start, times, np.nan, zero_where_missing(new[:, 0]))
+            times, new = Shown(bars, self._instruments).times[first:], answer.wishes[first:]
+        decisions = decisions_from(start, times, np.nan, new[:, 0])
         if self._width > 1:
             decisions = with_orders(decisions)
             for name, column in zip(ORDER_COLUMNS, new.T[1:], strict=True):

@@ -15,10 +15,10 @@ _COLUMNS = ("position", *ORDER_COLUMNS)
 
 def as_wishes(result: Any, rows: int) -> Floats:
     """Shape (rows, 1) for positions alone. Otherwise the `ORDER_COLUMNS` follow them."""
-    names = [
-        str(name)
-        for name in (result if isinstance(result, dict) else getattr(result, "columns", ()))
-    ]
+    has_columns = hasattr(type(result), "columns")  # a series is slow to say that it has none
+    names = list(
+        map(str, result if isinstance(result, dict) else result.columns if has_columns else ())
+    )
     for name in (name for name in names if name not in _COLUMNS):
         if meant := set(get_close_matches(name.lower(), (*ENTRIES, *EXITS), cutoff=0.88)) - set(
             names
@@ -52,7 +52,7 @@ def _check(given: dict[str, Floats]) -> None:
     if "position" not in given and not given.keys() & set(ENTRIES):
         raise ValueError(f"{', '.join(given)}, but no position, and none of {', '.join(ENTRIES)}.")
     for name, values in given.items():
-        if name in ("position", "size"):
+        if name in ("position", "size") and _largest(values) > LARGEST_POSITION:
             rule = f"A position is a share of the capital, of at most {LARGEST_POSITION:,} times"
             refuse(name, np.abs(values) > LARGEST_POSITION, f"{rule} either way.")
         if name == "size":
@@ -62,3 +62,8 @@ def _check(given: dict[str, Floats]) -> None:
             refuse(name, values <= 0, rule)
         if name in ENTRIES:
             refuse(name, np.isinf(values), "Leave it missing where there is no order.")
+
+
+def _largest(values: Floats) -> float:
+    """In size, with no copy made of them."""
+    return float(max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)))

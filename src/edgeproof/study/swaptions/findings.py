@@ -4,6 +4,7 @@ import polars as pl
 
 from edgeproof.evaluation.metrics import (
     DirectionFigures,
+    Outcomes,
     ReturnFigures,
     TradeFigures,
     direction_figures,
@@ -120,7 +121,9 @@ def _time(column: str) -> pl.Expr:
 
 
 def _hits(calls: pl.DataFrame) -> DirectionFigures:
-    return direction_figures(calls["signal"].to_numpy(), calls["excess_return"].to_numpy())
+    return direction_figures(
+        calls["signal"].to_numpy(), Outcomes(calls["excess_return"].to_numpy())
+    )
 
 
 def _return_figures(returns: pl.DataFrame, *, marked: bool) -> ReturnFigures:
