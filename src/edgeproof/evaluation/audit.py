@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgeproof.arrays import Flags, Floats, Ints, Records, zero_where_missing
+from edgeproof.arrays import Flags, Floats, Ints, Records, joined, zero_where_missing
 from edgeproof.errors import StrategyError
 from edgeproof.evaluation.other_futures import OtherFutures
 from edgeproof.market.units import DAY, HOUR, WEEK
@@ -34,6 +34,8 @@ class Probe:
     """The values are of any size, so compare each column by its own."""
     others: Sequence[str] = ()
     """What any columns after the first are."""
+    run_with_ending: Callable[[Records, Records], Floats] | None = None
+    """As `run` with others in place of the last events, if it can do without a copy of the rest."""
 
 
 @dataclass(frozen=True)
@@ -155,9 +157,9 @@ class _Rerun:
         findings = []
         for row in {best, *(changes[-1:] + 1).tolist()}:
             cut = self._with_equals(self._first + row)
-            findings += self._compare(cut, "cut off", self._events[: cut + 1])
+            findings += self._compare(cut)
         cut = self._with_equals(self._first + min(len(early) // 2, len(events) - 2))
-        findings += self._compare(cut, "altered", self._futures.shared(cut, cut + _EARLY_ROWS))
+        findings += self._compare(cut, self._futures.shared(cut, cut + _EARLY_ROWS))
         if findings:
             self.check_repeats()
         return findings
@@ -165,15 +167,17 @@ class _Rerun:
     def after(self, cut: int, *, rising: bool) -> list[Finding]:
         if cut + 1 == len(self._events):
             return []
-        findings = self._compare(cut, "cut off", self._events[: cut + 1])
+        findings = self._compare(cut)
         # Unless that showed something, the next few thousand rows are future enough.
         reach = len(self._events) if findings else cut + _EARLY_ROWS
-        altered = self._compare(cut, "altered", self._futures.altered(cut, reach, rising=rising))
+        altered = self._compare(cut, self._futures.after(cut, reach, rising=rising))
         return findings + altered
 
-    def _compare(self, cut: int, how: str, events: Records) -> list[Finding]:
+    def _compare(self, cut: int, ending: Records | None = None) -> list[Finding]:
+        """With the events after `cut` cut off, or with an `ending` in their place."""
+        how, more = ("cut off", 0) if ending is None else ("altered", len(ending))
         try:
-            values = self._run(events)[: cut + 1 - self._first]
+            values = self._run(self._events[: cut + 1 + more], ending)[: cut + 1 - self._first]
         except StrategyError as error:  # too short a history for it, perhaps
             self.errors.append(error)
             return []
@@ -185,8 +189,13 @@ class _Rerun:
         what = (self._probe.what, *self._probe.others)[column if self._probe.others else 0]
         return [Finding(what, at, until, how, self.values[row, column], values[row, column])]
 
-    def _run(self, events: Records) -> Floats:
-        values = self._probe.run(events)
+    def _run(self, events: Records, ending: Records | None = None) -> Floats:
+        if ending is None:
+            values = self._probe.run(events)
+        elif self._probe.run_with_ending:
+            values = self._probe.run_with_ending(events, ending)
+        else:
+            values = self._probe.run(joined(events[: len(events) - len(ending)], ending))
         values = values[len(values) - (len(events) - self._first) :]
         return values.reshape(len(values), -1)
 

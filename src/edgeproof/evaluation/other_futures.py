@@ -56,18 +56,19 @@ class OtherFutures:
         }
 
     def shared(self, cut: int, reach: int) -> Records:
-        """As `altered`, and the same array when it is asked for again."""
+        """As `after`, and the same array when it is asked for again."""
         if (cut, reach) not in self._shared:
-            self._shared = {(cut, reach): self.altered(cut, reach, rising=True)}
+            self._shared = {(cut, reach): self.after(cut, reach, rising=True)}
         return self._shared[cut, reach]
 
-    def altered(self, cut: int, reach: int, *, rising: bool) -> Records:
-        """The events up to the time of row `reach`, with those after row `cut` changed."""
+    def after(self, cut: int, reach: int, *, rising: bool) -> Records:
+        """The events after row `cut` and up to the time of row `reach`, with other values."""
         times = self._events["time"]
-        altered = joined(self._events[: bisect_right(times, times[min(reach, len(times) - 1)])])
+        end = bisect_right(times, times[min(reach, len(times) - 1)])
+        altered = joined(self._events[cut + 1 : end])
         for place, series in self._series.items():
-            first, end = np.searchsorted(series.rows, (cut + 1, len(altered)))
-            later = altered.take(rows := series.rows[first:end])
+            first, beyond = np.searchsorted(series.rows, (cut + 1, end))
+            later = altered.take(rows := series.rows[first:beyond] - (cut + 1))
             last = self._events[series.rows[max(first - 1, 0)]]
             side = 1 if rising == place % 2 else -1
             moves = {

@@ -39,9 +39,9 @@ class _Record:
         known = int(np.searchsorted(self._rows[:, 0], period))
         days = self._rows[:known, 1] - self._rows[:known, 1].min(initial=2**62)
         daily = np.bincount(days, self._net[:known])[np.bincount(days) > 0]
-        if len(daily) < FEWEST_DAYS_TO_SELECT or daily.std() < 1e-15:
+        if len(daily) < FEWEST_DAYS_TO_SELECT or (deviation := daily.std()) < 1e-15:
             return -np.inf
-        return float(daily.mean() / daily.std())
+        return float(daily.mean() / deviation)
 
 
 @dataclass(frozen=True, eq=False)

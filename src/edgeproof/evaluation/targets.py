@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Ints, Records, run_lengths, run_starts
+from edgeproof.arrays import Floats, Ints, Records, as_rows, run_lengths, run_starts
 from edgeproof.evaluation.audit import Probe
 from edgeproof.evaluation.schedule import Schedule
 from edgeproof.evaluation.strategy import ClockSetting, Decider, Reads, Strategy
@@ -109,6 +109,16 @@ class EachAlone:
         return list(dict.fromkeys(line for one in self.deciders.values() for line in one.remarks()))
 
 
+def _widened(records: Records, common: np.dtype[Any]) -> Records:
+    """With NaN in the fields that only other instruments have."""
+    if records.dtype == common:
+        return records
+    wide = np.empty(len(records), common)
+    for name in common.names or ():
+        wide[name] = records[name] if name in (records.dtype.names or ()) else np.nan
+    return wide
+
+
 class Together:
     """Runs one strategy on all instruments' records at once, in the order that they became known.
 
@@ -125,16 +135,15 @@ class Together:
             return last[1]
         parts = [seen_by(self._strategy, market[name]) for name in self._names]
         fields = dict(field[:2] for part in parts for field in part.dtype.descr)
-        stacked = np.empty(sum(map(len, parts)), [*fields.items(), ("instrument", "i8")])
-        for field in fields:
-            stacked[field] = np.concatenate(
-                [
-                    one[field] if field in (one.dtype.names or ()) else np.full(len(one), np.nan)
-                    for one in parts
-                ]
-            )
-        stacked["instrument"] = np.repeat(np.arange(len(parts)), list(map(len, parts)))
-        return stacked.take(np.argsort(stacked["time"], kind="stable"))
+        common, ends = np.dtype([*fields.items()]), np.cumsum([len(part) for part in parts])
+        places = np.empty(ends[-1], np.int64)
+        times = np.concatenate([part["time"] for part in parts])
+        places[np.argsort(times, kind="stable")] = np.arange(len(places))
+        stacked = np.empty(len(places), [*fields.items(), ("instrument", "i8")])
+        rows = stacked.view([("own", f"V{common.itemsize}"), ("instrument", "i8")])["own"]
+        for number, (part, own) in enumerate(zip(parts, np.split(places, ends[:-1]), strict=True)):
+            rows[own], stacked["instrument"][own] = as_rows(_widened(part, common)), number
+        return stacked
 
     def feed(self, market: Market, advance: Advance | None = None) -> Targets:
         stacked = self._stacked(market)

@@ -16,41 +16,62 @@ from edgeproof.market.zones import UTC_ZONE, Zone, as_datetimes
 
 
 @dataclass(frozen=True, eq=False)
-class _Made:
-    bars: Records
-    frame: pl.DataFrame
+class _Frames:
+    polars: pl.DataFrame
 
     @cached_property
     def pandas(self) -> Any:
-        return _pandas_frame(self.frame)
+        return _pandas_frame(self.polars)
+
+
+class _Made:
+    """What is worked out once from some bars. A grid's trials and an audit's cuts share it."""
+
+    def __init__(self, bars: Records, instruments: Sequence[Instrument]) -> None:
+        self.bars, self._instruments = bars, instruments
+        self.frames = _Frames(_made(bars, instruments))
+        self.order = _by_time_and_symbol(bars, instruments)
+        self._altered: tuple[Records, _Frames] | None = None
 
     @cached_property
     def times(self) -> Ints:
         return self.bars["time"].copy()
 
+    def with_ending(self, rows: int, ending: Records) -> _Frames:
+        """Of its first `rows`, the last of which are those of `ending`."""
+        if not (self._altered and self._altered[0] is ending):
+            self._altered = None  # first, so that there are never two
+            parts = self.frames.polars.head(rows - len(ending)), _made(ending, self._instruments)
+            # In one piece like the real bars, so that no sum is taken in another order.
+            self._altered = ending, _Frames(pl.concat(parts, rechunk=True))
+        return self._altered[1]
+
 
 _MADE: list[_Made] = []
-"""The last few frames. A grid's trials, and an audit's cuts, are shown the same bars."""
 _MOST_KEPT = 3
 
 
 class Shown:
-    """Bars as users' code is shown them.
+    """Bars as users' code is shown them, with any `ending` in place of the last ones.
 
     `time` reads as in the user's file, and `time_utc` is there if the zone is known.
     """
 
-    def __init__(self, bars: Records, instruments: Sequence[Instrument]) -> None:
-        self._bars, self._instruments = bars, instruments
-        self._made = _shared(bars, instruments)
+    def __init__(
+        self, bars: Records, instruments: Sequence[Instrument], ending: Records | None = None
+    ) -> None:
+        self._rows, self._made = len(bars), _shared(bars, instruments)
+        made = self._made
+        self._frames = made.frames if ending is None else made.with_ending(len(bars), ending)
 
     def __len__(self) -> int:
-        return len(self._bars)
+        return self._rows
 
     @cached_property
     def order(self) -> Ints | None:
         """Of a portfolio's rows in the frames. None if it is that of the records."""
-        return _by_time_and_symbol(self._bars, self._instruments)
+        order = self._made.order
+        return None if order is None else order[order < len(self)]
 
     @property
     def times(self) -> Ints:
@@ -58,14 +79,14 @@ class Shown:
         return self._made.times[: len(self)]
 
     def polars(self) -> pl.DataFrame:
-        frame = self._made.frame.head(len(self))
+        frame = self._frames.polars.head(len(self))
         return frame if self.order is None else frame[self.order]
 
     def pandas(self) -> Any:
         """Indexed by time, and the caller's to change."""
         import pandas as pd
 
-        whole = self._made.pandas
+        whole = self._frames.pandas
         if self.order is not None:
             return whole.take(self.order)
         if len(self) < len(whole):  # a view would keep the later rows within reach
@@ -76,10 +97,9 @@ class Shown:
 def _shared(bars: Records, instruments: Sequence[Instrument]) -> _Made:
     """Of these bars, or of those that they are the head of."""
     whole = bars.base if isinstance(bars.base, np.ndarray) else bars
-    is_head = whole.dtype == bars.dtype and whole.ctypes.data == bars.ctypes.data
+    is_head = whole.dtype == bars.dtype and np.may_share_memory(whole[:1], bars)
     whole = whole if is_head and bars.flags.c_contiguous else bars
-    made = next((one for one in _MADE if one.bars is whole), None)
-    made = made or _Made(whole, _made(whole, instruments))
+    made = next((one for one in _MADE if one.bars is whole), None) or _Made(whole, instruments)
     _MADE[:] = [made, *(one for one in _MADE if one is not made)][:_MOST_KEPT]
     return made
 

@@ -49,7 +49,8 @@ class OwnFunction(Strategy[FunctionParameters]):
 
     def probes(self, schedule: Schedule) -> list[Probe]:
         others = [f"its {name}" for name in ORDER_COLUMNS]
-        return [Probe("the position", self.start(schedule).wishes, others=others)]
+        wishes = self.start(schedule).wishes
+        return [Probe("the position", wishes, others=others, run_with_ending=wishes)]
 
 
 class OwnPortfolio(OwnFunction):
@@ -72,8 +73,8 @@ class _Called:
         self._history: Records | None = None
         self._gaps, self._width = 0, 1
 
-    def _call(self, bars: Records) -> _Answer:
-        shown = Shown(bars, self._instruments)
+    def _call(self, bars: Records, ending: Records | None = None) -> _Answer:
+        shown = Shown(bars, self._instruments, ending)
         wishes: Floats = self._function.call(
             shown, self._schedule.seed, lambda result: as_wishes(result, len(bars))
         )
@@ -81,9 +82,9 @@ class _Called:
         np.copyto(wishes[:, 0], 0.0, where=(missing := np.isnan(wishes[:, 0])))
         return _Answer(bars, wishes, missing)
 
-    def wishes(self, bars: Records) -> Floats:
-        answer = self._call(bars)
-        if not self._longest or len(bars) > len(self._longest[0].bars):
+    def wishes(self, bars: Records, ending: Records | None = None) -> Floats:
+        answer = self._call(bars, ending)
+        if ending is None and all(len(bars) > len(kept.bars) for kept in self._longest):
             self._longest[:] = [answer]
         return answer.wishes
 
