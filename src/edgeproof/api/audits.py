@@ -11,11 +11,12 @@ from edgeproof.evaluation.reasons import REASONS
 from edgeproof.evaluation.targets import Market
 from edgeproof.market.keywords import Data
 from edgeproof.strategies.user.watching import watched
-from edgeproof.study.computing import failure_text, on_one_thread
+from edgeproof.study.computing import failure_text
 from edgeproof.study.planning import Planner, QuotedPlan
 from edgeproof.study.progress import Progress, silent
 from edgeproof.study.settings import RunKeywords, as_keywords, listed
 from edgeproof.study.trials import Trial
+from edgeproof.threads import on_one_thread
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from edgeproof.study.forecasting.histories import check_size
 from edgeproof.study.forecasting.jobs import Outcome
 from edgeproof.study.forecasting.settings import Request
 from edgeproof.study.progress import Progress, silent
+from edgeproof.threads import on_one_thread
 
 
 class SeriesResult(Result):
@@ -155,7 +156,8 @@ def _do(
     names = [name.strip() for name in wanted if name.strip()]
     panel = read_panel(data, reading, names, as_quoted=job is jobs.impute)
     check_size(panel)
-    outcome = job(panel, request, progress)
+    with on_one_thread():
+        outcome = job(panel, request, progress)
     result = SeriesResult(outcome, simulated=simulated)
     texts = {"`qasm`": outcome.qasm}
     if "`out`" in paths:

@@ -23,7 +23,6 @@ from edgeproof.market.portfolio_feed import PortfolioFeed, Rows
 from edgeproof.market.zones import from_moment
 from edgeproof.spelling import spelt
 from edgeproof.strategies.specs import file_named, parse_specs
-from edgeproof.study.computing import on_one_thread
 from edgeproof.study.data_notes import endings
 from edgeproof.study.folder import StudyFolder
 from edgeproof.study.live import Decision, LiveTrial
@@ -38,6 +37,7 @@ from edgeproof.study.settings import listed
 from edgeproof.study.signals import Signal, finished_records, signals, why_unusable
 from edgeproof.study.sizing import Account, AccountKeywords
 from edgeproof.study.user_state import allow_to_run
+from edgeproof.threads import on_one_thread
 
 if TYPE_CHECKING:
     from edgeproof.api.studies import Strategy

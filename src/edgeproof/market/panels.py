@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -148,7 +148,7 @@ def read_panel(
     if any(len({table.zone is None for table in own}) > 1 for own in tables):
         raise InputError("Only some files of one series name a time zone. Give it with `tz`.")
     stamps, zone = _on_one_clock([rows["time"].to_numpy() for rows in series], zones, notes)
-    times = reduce(np.union1d, stamps)
+    times = _union(stamps)
     values = np.full((len(times), len(names)), np.nan)
     listed, steps = np.zeros(values.shape, dtype=bool), np.zeros((2, *values.shape))
     events = {}
@@ -260,6 +260,11 @@ def _match(typed: str, names: Mapping[str, object]) -> str:
     return found
 
 
+def _union(stamps: list[Ints]) -> Ints:
+    """Most series have the same times, and need no sort."""
+    return np.unique(np.concatenate(list({own.tobytes(): own for own in stamps}.values())))
+
+
 def _on_one_clock(
     stamps: list[Ints], zones: list[Zone | None], notes: list[str]
 ) -> tuple[list[Ints], Zone | None]:
@@ -268,7 +273,7 @@ def _on_one_clock(
     mixed = len({zone is None for zone in zones}) > 1
     if all(np.diff(wall // DAY).all() for wall in walls):
         dates = [wall // DAY * DAY for wall in walls]
-        if mixed or len(reduce(np.union1d, dates)) < len(reduce(np.union1d, stamps)):
+        if mixed or len(_union(dates)) < len(_union(stamps)):
             notes.append("The series are stamped at different hours, so they are matched by date.")
             return dates, None
     if mixed:

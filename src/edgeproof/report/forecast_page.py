@@ -19,6 +19,7 @@ from edgeproof.report.charts import (
     line,
     line_style,
     rounded,
+    thinned,
 )
 from edgeproof.report.forecast_terminal import comparison_cells, outlook_cells, skipped_lines
 from edgeproof.report.pages import SIMULATED, render
@@ -99,7 +100,8 @@ def _filled(history: Panel, values: Floats, index: int) -> Chart:
         "mode": "markers",
         "marker": {"color": ORANGE, "size": 5},
     }
-    whole = line("Series", _stamps(history.times), values, BLUE, 2000)
+    kept = thinned(values, 2000)
+    whole = line("Series", _stamps(history.times[kept]), values[kept], BLUE, len(kept))
     note = f"{len(gaps):,} of {len(values):,} values are filled."
     return Chart(history.names[index], [whole, marks], axes(), note, wide=True)
 

@@ -1,16 +1,11 @@
 """One trial, from its data to its tables and figures."""
 
-import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import Any
 from zlib import crc32
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from edgeproof.errors import InputError, StrategyError
 from edgeproof.evaluation.audit import Audit, audit
@@ -25,6 +20,7 @@ from edgeproof.study.records import AuditDepth
 from edgeproof.study.results import Details, TrialResult, changed, merged
 from edgeproof.study.trial_tables import packed
 from edgeproof.study.trials import Trial
+from edgeproof.threads import on_one_thread
 
 
 @dataclass(frozen=True)
@@ -55,19 +51,6 @@ class Outcome:
     as_expected: bool = False
     source_line: str | None = None
     """The user's line that failed. It is for the terminal, as a report gets passed around."""
-
-
-@lru_cache(1)
-def _thread_pools(modules: int) -> ThreadpoolController:
-    """Finding them is slow, and they change only with an import."""
-    return ThreadpoolController()
-
-
-@contextmanager
-def on_one_thread() -> Iterator[None]:
-    """So that sums are taken in the same order with any number of workers."""
-    with _thread_pools(len(sys.modules)).limit(limits=1):
-        yield
 
 
 def failure_text(error: BaseException) -> str:

@@ -7,12 +7,12 @@ from edgeproof.arrays import Records
 from edgeproof.evaluation.overfitting import overfit_probability
 from edgeproof.evaluation.returns import Returns
 from edgeproof.evaluation.verdict import Evidence, Judgement, judge
-from edgeproof.study.computing import on_one_thread
 from edgeproof.study.folder import StudyFolder
 from edgeproof.study.records import TrialRecord
 from edgeproof.study.reopening import DAMAGED
 from edgeproof.study.results import TrialResult, changed, merged
 from edgeproof.study.settings import OPTIONS
+from edgeproof.threads import on_one_thread
 
 _ORDER = (
     "edge",

@@ -22,7 +22,7 @@ from edgeproof.market.sources import gather, instruments_in
 from edgeproof.market.units import Distance
 from edgeproof.market.zones import as_moment
 from edgeproof.strategies.user.watching import watched
-from edgeproof.study.computing import decisions_digest, failure_text, on_one_thread, reading_of
+from edgeproof.study.computing import decisions_digest, failure_text, reading_of
 from edgeproof.study.folder import StudyFolder
 from edgeproof.study.planning import Planner
 from edgeproof.study.progress import Progress
@@ -31,6 +31,7 @@ from edgeproof.study.reopening import ChangedError, reopen, same_decisions
 from edgeproof.study.settings import pairs_in
 from edgeproof.study.sizing import Account, Size, Sizer
 from edgeproof.study.trials import Batch, Quote, Trial
+from edgeproof.threads import on_one_thread
 
 YIELD_SIDE = "A position of +1 gains if the yield rises: short the bond."
 

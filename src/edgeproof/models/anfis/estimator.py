@@ -1,7 +1,6 @@
 """The estimator: settings and their limits, and results in the data's own units."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 from numbers import Real
 from typing import Any, Self
 
@@ -9,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
-from threadpoolctl import ThreadpoolController
 
 from edgeproof.arrays import Floats
 from edgeproof.errors import InputError, unknown
@@ -20,13 +18,12 @@ from edgeproof.models.anfis.network import Block, Firing, fire, in_blocks, outpu
 from edgeproof.models.anfis.rules import Rules, check_rule_count, cluster_rules, grid_rules
 from edgeproof.models.scaling import Scale, central_range
 from edgeproof.search.limits import check_count, check_positive
+from edgeproof.threads import on_one_thread
 
 MOST_INPUTS = 100
 MOST_EPOCHS = 100_000
 RULE_KINDS = ("grid", "subtractive")
 BELL_NAMES = {1: ["anything"], 2: ["low", "high"], 3: ["low", "middling", "high"]}
-
-_thread_pools = cache(ThreadpoolController)
 
 
 class ANFISRegressor(RegressorMixin, BaseEstimator):
@@ -126,7 +123,7 @@ class ANFISRegressor(RegressorMixin, BaseEstimator):
             checking = self._blocks(*self._validated(X_check, y_check, reset=False))
 
         # On matrices this small, more threads only wait for each other and reorder the sums.
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with on_one_thread():
             learned = learn(
                 start,
                 self._blocks(rows, targets),

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from edgeproof.arrays import Floats, Ints
+from edgeproof.arrays import Floats, Ints, zero_where_missing
 from edgeproof.models.generative.protocol import gap_edges, in_usual_steps
 
 MOST_NEIGHBOURS = 6
@@ -55,7 +55,9 @@ def fill_from_neighbours(levels: Floats, times: Floats) -> tuple[Floats, Floats]
     neighbour with a few blanks still serves a long one.
     """
     means, deviations = np.array(levels, dtype=np.float64), np.zeros(levels.shape)
-    regressions = [_Regressions(levels, times, column) for column in range(levels.shape[1])]
+    series = np.ascontiguousarray(levels.T)
+    moments = _moments(steps := _changes(series, times, 1), steps)
+    regressions = [_Regressions(series, times, at, moments[:, at]) for at in range(len(series))]
     edges = gap_edges(levels)
     for column, left, right in edges[np.argsort(edges[:, 2] - edges[:, 1], kind="stable")]:
         own, inside = regressions[column], slice(left + 1, right)
@@ -95,21 +97,40 @@ class _Fit:
     power: float
 
 
+def _changes(series: Floats, times: Floats, span: int) -> Floats:
+    """Shape (series, dates): from each date to the one `span` later, scaled to a unit of time."""
+    return np.asarray(
+        (series[:, span:] - series[:, :-span]) / np.sqrt(times[span:] - times[:-span])
+    )
+
+
+def _moments(own: Floats, others: Floats) -> Floats:
+    """Shape (4, own, others), over the dates on which both have a change.
+
+    They are the count, the sum of the products, and each side's sum of squares.
+    """
+    seen, others_seen = (1.0 - np.isnan(one) for one in (own, others))
+    own, others = zero_where_missing(own), zero_where_missing(others)
+    pairs = (seen, others_seen), (own, others), (own**2, others_seen), (seen, others**2)
+    return np.array([left @ right.T for left, right in pairs])
+
+
 class _Regressions:
     """Of one series' changes on others'. `related` lists the candidates, closest first."""
 
-    def __init__(self, levels: Floats, times: Floats, column: int) -> None:
-        self._levels, self._times, self._column = levels, times, column
-        self._known = np.flatnonzero(~np.isnan(levels[:, column]))
+    def __init__(self, series: Floats, times: Floats, column: int, moments: Floats) -> None:
+        """`moments` are those of its one-step changes. The changes across its gaps are added."""
+        self._series, self._times, self._column = series, times, column
+        self._known = known = np.flatnonzero(~np.isnan(series[column]))
         self._fit = cache(self._fit_anew)
-        changes = self._changes(self._known, np.arange(levels.shape[1]), 1)
-        seen, changes = ~np.isnan(changes), np.nan_to_num(changes)
-        own = changes[:, column]
-        sizes = np.sqrt((own**2 @ seen) * (changes**2).sum(axis=0))
-        closeness = np.abs(own @ changes) / np.where(sizes > 0, sizes, np.inf)
+        edges = known[np.flatnonzero(np.diff(known) > 1)[:, None] + np.arange(2)]
+        across = np.diff(series[:, edges])[..., 0] / np.sqrt(np.diff(times[edges])[:, 0])
+        counts, products, own, theirs = moments + _moments(across[[column]], across)[:, 0]
+        sizes = np.sqrt(own * theirs)
+        closeness = np.abs(products) / np.where(sizes > 0, sizes, np.inf)
         closeness[column] = 0
         order = np.argsort(-closeness, kind="stable")
-        self.related: Ints = order[(closeness * np.sqrt(seen.sum(axis=0)) > _LEAST_T)[order]]
+        self.related: Ints = order[(closeness * np.sqrt(counts) > _LEAST_T)[order]]
 
     def near(self, left: int, right: int, others: Ints) -> _Fit:
         """For the gap between two rows, on as many of `others` as there are changes for."""
@@ -127,16 +148,18 @@ class _Regressions:
     def _fit_anew(self, place: int, spans: int, others: tuple[int, ...]) -> _Fit:
         """The slopes rest on the first `spans` of the spans, and the power on one more."""
         first = max(place - _REACH, 0)
-        rows, columns = self._known[first : place + _REACH], np.array([self._column, *others])
-        by_span = []
+        rows = self._known[first : place + _REACH]
+        levels = np.array([self._series[at].take(rows) for at in (self._column, *others)])
+        times, by_span = self._times[rows], []
         for span in _SPANS[: spans + 1]:
-            changes = self._changes(rows, columns, span)
-            whole = np.flatnonzero(~np.isnan(changes).any(axis=1))
+            changes = _changes(levels, times, span)
+            whole = np.flatnonzero(~np.isnan(changes.sum(axis=0)))
             if span == 1 and len(whole) < _CHANGES_A_SLOPE * len(others):
                 return self._fit(place, spans, others[:-1])
             if span == 1 or len(whole) >= max(3 * span, _CHANGES_A_SLOPE * len(others)):
-                weights = (1 + np.abs(first + whole + span / 2 - place) / _NEAR) ** -2
-                by_span.append((changes[whole].T * (weights / weights.sum())) @ changes[whole])
+                weights = 1 / (1 + np.abs(whole + (first + span / 2 - place)) / _NEAR) ** 2
+                changes = changes.take(whole, axis=1)
+                by_span.append((changes * (weights / weights.sum())) @ changes.T)
             else:
                 break
         moments = np.mean(by_span[:spans], axis=0)
@@ -147,10 +170,7 @@ class _Regressions:
         spread = np.append(1, -slopes)
         variances, power = np.maximum(np.array(by_span) @ spread @ spread, 0), 1.0
         if others and len(variances) > 1 and variances.all():
-            power += np.polyfit(np.log(_SPANS[: len(variances)]), np.log(variances), 1)[0]
+            logs = np.log(_SPANS[: len(variances)])
+            logs -= logs.mean()
+            power += logs @ np.log(variances) / (logs @ logs)
         return _Fit(list(others), slopes, variances[:spans].mean(), min(max(power, 0.05), 1))
-
-    def _changes(self, rows: Ints, columns: Ints, span: int) -> Floats:
-        """From each of `rows` to the one `span` later, scaled to a unit of time."""
-        levels, times = self._levels[np.ix_(rows, columns)], self._times[rows, None]
-        return np.asarray((levels[span:] - levels[:-span]) / np.sqrt(times[span:] - times[:-span]))

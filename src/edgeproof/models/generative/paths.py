@@ -70,8 +70,8 @@ class PathModel(BaseEstimator, ABC):
             moves = self.volatility_.carry(state, self._draw(past, steps, paths, random)).T
         else:
             moves = self._draw(past, steps, paths, random).T.copy()
-        for own in moves:
-            np.cumsum(own, axis=0, out=own)
+        for step in range(1, steps):  # np.cumsum would walk each path across the whole array
+            moves[:, step] += moves[:, step - 1]
         return moves
 
     def _for_bands(self, moves: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Each series' volatility: a forecast from its past changes, and its course along a path."""
 
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from edgeproof.arrays import Floats, compiled, vectorised
+from edgeproof.threads import on_one_thread
 
 HALF_LIVES = (4, 16, 64)
 """In steps, of the moving averages of squared changes. The mean of all of them makes a fourth."""
@@ -64,7 +66,9 @@ class Volatility:
         Each raises or lowers the volatility of those after it. None is larger than both the
         largest in training and ten deviations.
         """
-        changes = np.divide(scaled.T, self._units[:, None, None], order="C")
+        changes = np.empty(scaled.shape[::-1])
+        for step in range(len(scaled[0])):  # one step's paths are turned within the cache
+            np.divide(scaled[:, step].T, self._units[:, None], out=changes[:, step])
         for at, own in enumerate(changes):
             largest = self._largest[at] / self._units[at]
             _carry(own, state[at], self.weights_[at], _RATES, self._excess[at], largest)
@@ -74,22 +78,27 @@ class Volatility:
 
 def _best_weights(squares: Floats, first: float) -> Floats:
     averages = _averages(squares, first, _RATES)[:-1]
-    totals = np.append(0, np.cumsum(np.minimum(squares, _MOST_SQUARE * averages.max(axis=1))))
+    totals = np.append(
+        0, np.cumsum(np.minimum(squares, _MOST_SQUARE * reduce(np.maximum, averages.T)))
+    )
     rows = np.arange(len(squares))
     ends = np.minimum(rows + _AHEAD, len(squares))
     ahead = (totals[ends] - totals[rows]) / (ends - rows)
-    counts = 1 + _RECENT_WEIGHT * 0.5 ** (rows[::-1] / _RECENT_HALF_LIFE)
+    counts, recent = np.ones(len(rows)), rows[: 64 * _RECENT_HALF_LIFE]
+    counts[-len(recent) :] += _RECENT_WEIGHT * 0.5 ** (recent[::-1] / _RECENT_HALF_LIFE)
 
     def loss(logits: Floats) -> tuple[float, Floats]:
         """The prior of -log(weight) keeps each above zero, and near equal on a short history."""
         weights = softmax(logits)
         variances = averages @ weights
-        value = counts @ (np.log(variances) + ahead / variances) - np.log(weights).sum()
-        slopes = weights * ((counts * (1 - ahead / variances) / variances) @ averages) - 1
+        ratios = ahead / variances
+        value = counts @ (np.log(variances) + ratios) - np.log(weights).sum()
+        slopes = weights * ((counts * (1 - ratios) / variances) @ averages) - 1
         return float(value), slopes - weights * slopes.sum()
 
     start = np.zeros(len(_RATES))
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(-8, 8)] * len(start))
+    with on_one_thread():
+        best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(-8, 8)] * len(start))
     return np.asarray(softmax(best.x))
 
 

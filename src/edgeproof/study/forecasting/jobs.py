@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -122,14 +123,14 @@ def impute(panel: Panel, request: Request, progress: Progress) -> Outcome:
     gaps, values = np.isnan(history.values), history.values
     choice = Choice(None, "No gap lies between two values, so no model was needed.", None, tried)
     if inner_gaps(levels).any():
-        tried = tried if named else _neighbours_first(tried, levels, times)
+        fill = cache(lambda name, makers=tried: makers[name]().fill(levels, times))
+        tried = tried if named else _neighbours_first(tried, fill("linear"), fill("neighbours"))
         kept = list(tried) if named else ["linear"]
         comparison = compare_fills(
             tried, levels, times, history.to_values, request.seed, kept, _told(progress, tried)
         )
         choice = _chosen(comparison, tried, named, progress)
-        filled = tried[str(choice.name)]().fill(levels, times)
-        values = np.where(gaps, _as_values(history, filled), values)
+        values = np.where(gaps, _as_values(history, fill(choice.name)), values)
     if request.circuit and choice.name != "qgen":  # its latest fit saw only part of the history
         tried["qgen"]().fill(levels, times)
     frame = pl.DataFrame(
@@ -160,14 +161,13 @@ def _paths_for_bands(request: Request, series: int) -> int:
 
 
 def _neighbours_first(
-    tried: dict[str, Candidate], levels: Floats, times: Floats
+    tried: dict[str, Candidate], line: Floats, bent: Floats
 ) -> dict[str, Candidate]:
     """Where related series bend the line, `neighbours` is the fill to beat. Else it is the line.
 
     Its slopes rest on every change in the history, which says far more than a few long trials can.
     """
     rest = {name: model for name, model in tried.items() if name != "neighbours"}
-    line, bent = (tried[name]().fill(levels, times) for name in ("linear", "neighbours"))
     if np.allclose(line, bent, rtol=1e-12, atol=1e-15, equal_nan=True):
         return rest
     return {"neighbours": tried["neighbours"]} | rest
