@@ -15,6 +15,7 @@ from benchmarks.measuring import Result
 from edgeproof.arrays import compiled
 from edgeproof.evaluation.accounts import independent_bets, returns_of
 from edgeproof.evaluation.bootstrap import LEVEL
+from edgeproof.evaluation.decisions import Decisions
 from edgeproof.evaluation.execution import Dealing, QuoteExecution
 from edgeproof.evaluation.recording import Recorder, Recording
 from edgeproof.evaluation.targets import Targets
@@ -101,7 +102,9 @@ def _verdicts(recording: Recording, rules: list[np.ndarray], draws: int | None) 
     for rule in rules:
         decisions = decisions_from(start, times[: len(rule)], np.nan, rule[: len(times)])
         execution = QuoteExecution({"": recording.calendar.instrument}, Dealing(start))
-        holdings = execution.feed(Targets({"": decisions}), {"": recording}, final=True)
+        holdings = execution.feed(
+            Targets({"": Decisions.of(decisions)}), {"": recording}, final=True
+        )
         bets = independent_bets(decisions["position"], len(holdings[""].trades))
         evidence.append(Evidence(returns_of(holdings), bets))
     return [judgement.verdict for judgement in judge(evidence, draws)]

@@ -11,6 +11,7 @@ from joblib import Parallel, delayed
 from benchmarks.measuring import Result
 from edgeproof.evaluation.accounts import independent_bets, returns_of
 from edgeproof.evaluation.bootstrap import LEVEL
+from edgeproof.evaluation.decisions import Decisions
 from edgeproof.evaluation.execution import Dealing, QuoteExecution
 from edgeproof.evaluation.orders import with_orders
 from edgeproof.evaluation.recording import Recorder
@@ -85,7 +86,7 @@ def says_edge(data: str, kind: str, seed: int, draws: int | None = None) -> bool
         for name, distance in exits.items():
             orders[name] = size * distance
         execution = QuoteExecution({"": recording.calendar.instrument}, Dealing(0))
-        holdings = execution.feed(Targets({"": orders}), {"": recording}, final=True)
+        holdings = execution.feed(Targets({"": Decisions.of(orders)}), {"": recording}, final=True)
         evidence.append(
             Evidence(
                 returns_of(holdings), independent_bets(orders["position"], len(holdings[""].trades))

@@ -6,7 +6,7 @@ Both sides are held to one core. Ours audits, judges, and writes its folder and 
 import os
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
-from functools import partial
+from functools import partial, wraps
 from itertools import product
 from multiprocessing import get_context
 from tempfile import TemporaryDirectory, mkdtemp
@@ -39,38 +39,61 @@ def random_bars(count: int, every: timedelta, seed: int = 0) -> pl.DataFrame:
     return pl.DataFrame({"time": times} | {k: v.round(4) for k, v in prices.items()})
 
 
-def ours(bars: pl.DataFrame, rule, home: str) -> None:
+def ours(bars: pl.DataFrame, rule, home: str, **settings) -> edgeproof.StudyResult:
     grid, folder = edgeproof.grid(rule, fast=FAST, slow=SLOW), mkdtemp(dir=home)
-    study = edgeproof.run({"BUND": bars}, grid, spread="1bp", start=0, jobs=1, out=folder)
+    study = edgeproof.run(
+        {"BUND": bars}, grid, spread="1bp", start=0, jobs=1, out=folder, **settings
+    )
     assert study.summary["sharpe"].count() == len(FAST) * len(SLOW)
+    return study
 
 
-def least(bars: pl.DataFrame, home: str) -> Callable[[], None]:
-    """A job with none of edgeproof in it: the calls of the rule that a sweep makes, on as many
-    bars, and Polars writing each trial's times and positions."""
-    calls = []
+def calls_alone(bars: pl.DataFrame, rule, home: str) -> Callable[[], None]:
+    """The calls of the rule that a sweep and its audits make, on as many bars."""
+    calls, frames = [], {}
 
+    @wraps(rule)
     def noted(seen, fast, slow):
+        frames.setdefault(len(seen), seen)
         calls.append((len(seen), fast, slow))
-        return cross(seen, fast, slow)
+        return rule(seen, fast, slow)
 
     ours(bars, noted, home)
 
     def job() -> None:
-        whole = {}
         for rows, fast, slow in calls:
-            positions = cross(bars.head(rows), fast, slow)
-            if rows == len(bars):
-                whole[fast, slow] = pl.DataFrame([bars["time"], positions])
-        pl.concat(whole.values()).write_parquet(
-            f"{home}/least.parquet", statistics=False, row_group_size=10**6, data_page_size=10**7
-        )
+            rule(frames[rows], fast, slow)
 
     return job
 
 
-def theirs(bars: pl.DataFrame, batch: int) -> None:
-    close, opens = (pd.Series(bars[name].to_numpy()) for name in ("close", "open"))
+def files_alone(study: edgeproof.StudyResult, home: str) -> Callable[[], None]:
+    """Polars writing a sweep's three tables from memory, with no names and no missing columns."""
+    tables = [
+        table.select(one for one in table if one.dtype != pl.String and one.count())
+        for table in (study.decisions, study.trades, study.returns)
+    ]
+
+    def job() -> None:
+        for table, compression in zip(tables, ("zstd", "lz4", "lz4"), strict=True):
+            sizes = {"row_group_size": 10**6, "data_page_size": 10**7}
+            path = f"{home}/alone.parquet"
+            table.write_parquet(path, compression=compression, statistics=False, **sizes)
+
+    return job
+
+
+def products_alone(study: edgeproof.StudyResult) -> Callable[[], object]:
+    """The fewest that a verdict takes: 1,000 draws of the sums and squares for the test of the
+    mean, and 250 of the twelve such series of the other five tests."""
+    days, random = study.summary["days"][0], np.random.default_rng(0)
+    counts = random.poisson(1, (1000, days)).astype(np.float32)
+    returns = random.standard_normal((len(study.summary), days), np.float32)
+    return lambda: [counts[:draws] @ returns.T for draws in [1000] * 2 + [250] * 12]
+
+
+def theirs(bars: pl.DataFrame, batch: int, stop_loss: float | None = None) -> None:
+    opens, high, low, close = (pd.Series(one.to_numpy()) for one in bars.drop("time"))
     pairs = list(product(FAST, SLOW))
     for first in range(0, len(pairs), batch):
         fast, slow = (
@@ -79,12 +102,13 @@ def theirs(bars: pl.DataFrame, batch: int) -> None:
                 zip(*pairs[first : first + batch], strict=True), "fs", strict=True
             )
         )
-        long, short = (
-            fast.ma_above(slow).vbt.fshift(1, False),
-            fast.ma_below(slow).vbt.fshift(1, False),
-        )
+        sides, stops = (fast.ma_above, fast.ma_below), {}
+        if stop_loss:  # as ours does, it then waits for the next cross
+            sides = fast.ma_crossed_above, fast.ma_crossed_below
+            stops = {"sl_stop": stop_loss, "open": opens, "high": high, "low": low}
+        long, short = (side(slow).vbt.fshift(1, False) for side in sides)
         book = vectorbt.Portfolio.from_signals(
-            close, long, short, direction="both", price=opens, slippage=0.5e-4, freq="1h"
+            close, long, short, direction="both", price=opens, slippage=0.5e-4, freq="1h", **stops
         )
         book.sharpe_ratio(), book.max_drawdown(), book.total_return(), book.trades.win_rate()
 
@@ -111,13 +135,30 @@ def _both_sizes() -> list[Result]:
 def _side_by_side(
     what: str, bars: pl.DataFrame, batches: tuple[int, ...], goal: int
 ) -> Iterator[Result]:
+    def beside(name: str, seconds: float, peer: float, target: int | None = None) -> Result:
+        detail = f"{seconds:.2f} s against {peer:.2f} s"
+        return Result(f"{what}, {name}, times as fast", peer / seconds, detail, at_least=target)
+
     with TemporaryDirectory() as home:
         jobs = [partial(ours, bars, rule, home) for rule in (cross, pandas_cross)]
-        jobs += [least(bars, home), *(partial(theirs, bars, batch) for batch in batches)]
-        polars, pandas, floor, *peers = fastest(*jobs, rounds=2)
-    for name, seconds, target in (("Polars", polars, goal), ("pandas", pandas, 1)):
-        detail = f"{seconds:.1f} s against {min(peers):.1f} s"
-        yield Result(
-            f"{what}, {name}, times as fast", min(peers) / seconds, detail, at_least=target
+        polars, pandas, *peers = fastest(
+            *jobs, *(partial(theirs, bars, n) for n in batches), rounds=3
         )
-    yield Result(f"{what}, the rule and Polars alone", min(peers) / floor, f"{floor:.2f} s")
+    yield beside("Polars", polars, peer := min(peers), goal)
+    yield beside("pandas", pandas, peer, 1)
+    with TemporaryDirectory() as home:
+        jobs = [partial(theirs, bars, batch, 0.005) for batch in batches]
+        stopped, *peers = fastest(
+            partial(ours, bars, cross, home, stop_loss="50bp"), *jobs, rounds=1
+        )
+    yield beside("Polars with a stop loss", stopped, min(peers))
+    with TemporaryDirectory() as home:
+        study = ours(bars, cross, home)
+        jobs = [calls_alone(bars, rule, home) for rule in (cross, pandas_cross)]
+        *calls, files, products = fastest(
+            *jobs, files_alone(study, home), products_alone(study), rounds=2
+        )
+    for name, seconds in zip(("Polars", "pandas"), calls, strict=True):
+        parts = f"calls {seconds:.2f} s, files {files:.2f} s and products {products:.2f} s"
+        bound = peer / (seconds + files + products)
+        yield Result(f"{what}, {name}, the libraries' work alone, times as fast", bound, parts)

@@ -10,6 +10,7 @@ from scipy.signal import lfilter
 import edgeproof
 from edgeproof.arrays import joined
 from edgeproof.evaluation.accounts import returns_of
+from edgeproof.evaluation.decisions import Decisions
 from edgeproof.evaluation.execution import Dealing, QuoteExecution
 from edgeproof.evaluation.recording import Recorder, Recording
 from edgeproof.evaluation.targets import Targets
@@ -79,7 +80,7 @@ def account_of(passed, positions, commission="0", carry=None):
     """Of holding `positions` from the first decision times on."""
     instrument, positions = passed.calendar.instrument, np.array(positions, dtype=float)
     times = passed.points["time"][: len(positions)]
-    targets = Targets({"x": decisions_from(0, times, 0.0, positions[: len(times)])})
+    targets = Targets({"x": Decisions.of(decisions_from(0, times, 0.0, positions[: len(times)]))})
     execution = QuoteExecution({"x": instrument}, Dealing(0, Distance.parse(commission)))
     market = {"x": replace(passed.recording, terms=Terms(carry))}
     holdings = execution.feed(targets, market, final=True)
@@ -111,7 +112,7 @@ def live(data, spec, sizes, name="EURUSD", passes=None, **settings):
     engine, decisions, deals = trial.engine({}, trial.start((0, 2**62))), [], []
     for market in passes[key]:
         targets, holdings = engine.feed(market)
-        decisions += targets.decisions.values()
+        decisions += [own.records for own in targets.decisions.values()]
         deals += [holding.quotes for holding in holdings.values()]
     return tuple(np.sort(joined(*parts)) for parts in (decisions, deals))
 

@@ -170,3 +170,16 @@ def run_starts(values: NDArray[Any]) -> Ints:
     changed = np.empty(len(values), dtype=bool)
     changed[:1], changed[1:] = True, values[1:] != values[:-1]
     return changed.nonzero()[0]
+
+
+@compiled_if_long
+def first_after(values: Ints, keys: Ints) -> Ints:
+    """`np.searchsorted` from the right for sorted `keys`, in one walk through memory."""
+    places, at = np.empty(len(keys), np.int64), 0
+    for index, key in enumerate(keys):
+        while at + 8 <= len(values) and values[at + 7] <= key:
+            at += 8
+        while at < len(values) and values[at] <= key:
+            at += 1
+        places[index] = at
+    return places

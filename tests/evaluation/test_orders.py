@@ -13,7 +13,7 @@ from edgeproof.evaluation.matching import EXIT_REASONS
 from edgeproof.report.sentences import verdict_sentence
 from edgeproof.study.planning import Planner, QuotedPlan
 from edgeproof.study.progress import silent
-from edgeproof.study.trial_tables import row_by_row, unpacked_times
+from edgeproof.study.trial_tables import row_by_row, unpacked
 from markets import MONDAY, live, ticks
 
 PIP = 1e-4
@@ -137,7 +137,7 @@ def check_against_the_walk(data, rule, pips, name="EURUSD", pip=PIP, bars="2m"):
         return price and round(10 * price / pip)
 
     wishes = []
-    decisions = row_by_row(found.tables["decisions"], unpacked_times(found.tables["times"]))
+    decisions = row_by_row(found.tables["decisions"], unpacked(found.tables["times"]))
     for row in decisions.iter_rows(named=True):
         prices = [tenths(row.get(k)) for k in ("buy_stop", "sell_stop", "buy_limit", "sell_limit")]
         wishes.append((row["time"], prices if "size" in row else row["position"]))

@@ -22,10 +22,8 @@ from edgeproof.study.progress import silent
 from edgeproof.study.trial_tables import (
     REPEATS,
     packed,
-    packed_times,
     row_by_row,
     unpacked,
-    unpacked_times,
 )
 from markets import echoing
 from memory import peak_bytes
@@ -239,6 +237,5 @@ def test_a_table_comes_back_as_it_was_kept(rows):
     runs = table.select(pl.struct(pl.exclude("time")).rle()).to_series().struct.unnest()
     runs = runs.unnest("value").rename({"len": REPEATS})
     assert len(runs) == -(-rows // 7)
-    assert_frame_equal(
-        row_by_row(unpacked(packed(runs)), unpacked_times(packed_times(time))), table
-    )
+    assert_frame_equal(unpacked(packed(table)), table)
+    assert_frame_equal(row_by_row(unpacked(packed(runs)), unpacked(packed(time.to_frame()))), table)

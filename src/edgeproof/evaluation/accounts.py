@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cached_property, reduce
+from functools import cached_property
+from weakref import proxy
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from edgeproof.evaluation.execution import Holding
 from edgeproof.evaluation.intraday import intraday_variance, lasting_share, timing_returns
 from edgeproof.evaluation.recording import MARK_EVERY
 from edgeproof.evaluation.returns import Doubt, Returns
+from edgeproof.evaluation.valuation import Valuation
 
 _ALWAYS_TESTED = ("rollover",)
 
@@ -19,22 +21,36 @@ _ALWAYS_TESTED = ("rollover",)
 class _Days:
     """The days of all holdings. On one that a holding lacks, it keeps its mark."""
 
-    def __init__(self, holdings: Sequence[Holding]) -> None:
-        own = [holding.valuation.days for holding in holdings]
-        self.days: Ints = (
-            reduce(np.union1d, own, np.empty(0, np.int64)) if len(own) != 1 else own[0]
-        )
-        self._holdings = holdings
+    def __init__(self, valuations: Sequence[Valuation]) -> None:
+        own = [valuation.days for valuation in valuations]
+        self.days: Ints = np.unique(np.concatenate([np.empty(0, np.int64), *own]))
+        self._valuations = [proxy(valuation) for valuation in valuations]
         self._places: list[Ints | slice] = [
             slice(None) if len(one) == len(self.days) else np.searchsorted(self.days, one)
             for one in own
         ]
 
+    @classmethod
+    def of(cls, holdings: Sequence[Holding]) -> "_Days":
+        own = [holding.valuation for holding in holdings]
+        return own[0].shared.of(cls, lambda: cls(own), own[1:]) if own else cls(own)
+
+    @cached_property
+    def moments(self) -> tuple[Ints, Ints, float]:
+        """Each mark's place among the times of all marks, each such time's day, and the
+        `lasting_share` of the equal holding."""
+        own = self._valuations
+        day = np.searchsorted(self.days, np.concatenate([one.mark_days for one in own]))
+        quarter = np.concatenate([one.stamps for one in own]) // MARK_EVERY
+        _, first, moment = np.unique((day << 32) + quarter, return_index=True, return_inverse=True)
+        market = np.bincount(moment, np.concatenate([one.moves for one in own])).astype(float)
+        return moment, day[first], lasting_share(market)
+
     @cached_property
     def listed(self) -> Floats:
         """How many instruments had begun and not ended on each day, or 1 if none."""
         listed = np.zeros(len(self.days))
-        for own in (holding.valuation.days for holding in self._holdings):
+        for own in (valuation.days for valuation in self._valuations):
             listed[slice(*self.days.searchsorted((own[0], own[-1] + 1)))] += 1
         return np.maximum(listed, 1)
 
@@ -56,7 +72,7 @@ class _Days:
 
 
 def plain_returns(holdings: Mapping[str, Holding]) -> Returns:
-    days = _Days(held := [one for one in holdings.values() if len(one.equity)])
+    days = _Days.of(held := [one for one in holdings.values() if len(one.equity)])
     net = days.total([one.daily_net for one in held])
     return Returns(days.days, net + days.total([one.daily_costs for one in held]), net)
 
@@ -83,7 +99,7 @@ def returns_of(holdings: Mapping[str, Holding]) -> Returns:
     held = [holding for holding in holdings.values() if len(holding.equity)]
     if not held:
         return plain_returns(holdings)
-    days, usual = _Days(held), sum(one.mean_exposure for one in held) / len(held)
+    days, usual = _Days.of(held), sum(one.mean_exposure for one in held) / len(held)
     own = [one.valuation.daily_returns for one in held]
     gross = [one.valuation.by_day(one.gross) for one in held]
     timing = [
@@ -111,16 +127,9 @@ def _variance(held: Sequence[Holding], days: _Days) -> Floats:
     if len(held) == 1:
         valuation = held[0].valuation
         return valuation.by_day(intraday_variance(held[0].gross, valuation.lasting))
-    day = np.searchsorted(days.days, np.concatenate([one.valuation.mark_days for one in held]))
-    quarter = np.concatenate([one.valuation.stamps for one in held]) // MARK_EVERY
-    _, first, moment = np.unique((day << 32) + quarter, return_index=True, return_inverse=True)
+    moment, day, lasting = days.moments
     gross = np.bincount(moment, np.concatenate([one.gross for one in held])).astype(float)
-    market = np.bincount(moment, np.concatenate([one.valuation.moves for one in held])).astype(
-        float
-    )
-    return np.bincount(
-        day[first], intraday_variance(gross, lasting_share(market)), len(days.days)
-    ).astype(float)
+    return np.bincount(day, intraday_variance(gross, lasting), len(days.days)).astype(float)
 
 
 def _doubts(held: Sequence[Holding], days: _Days, usual: float) -> tuple[Doubt, ...]:

@@ -36,10 +36,7 @@ class _Facts:
     def of(cls, holding: Holding) -> "_Facts":
         valuation, hindsight = holding.valuation, holding.valuation.recording.hindsight
         assert hindsight is not None
-        if cls not in valuation.shared:
-            valuation.shared[cls] = cls(proxy(valuation), hindsight)
-        shared: _Facts = valuation.shared[cls]
-        return shared
+        return valuation.shared.of(cls, lambda: cls(proxy(valuation), hindsight))
 
     @cached_property
     def first_bar(self) -> int:

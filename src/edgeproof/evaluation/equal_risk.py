@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from edgeproof.arrays import Floats, Records
 from edgeproof.evaluation.audit import Probe
+from edgeproof.evaluation.decisions import Decisions
 from edgeproof.evaluation.strategy import Strategy
 from edgeproof.evaluation.targets import Advance, Allocator, Market, Targets, seen_by
 from edgeproof.features.indicators import past_returns
@@ -52,7 +54,8 @@ class EqualRisk:
             events = np.concatenate([self._seen[name], new]) if name in self._seen else new
             self._seen[name] = events
             if count := len(decisions[name]):
-                scales = risk_scales(events, strategy.context.instrument)[-count:]
+                make = partial(risk_scales, events, strategy.context.instrument)
+                scales = market[name].shared.of(risk_scales, make, [events])[-count:]
                 decisions[name] = scaled(decisions[name], scales / len(self._strategies))
         return Targets(decisions)
 
@@ -63,8 +66,6 @@ class EqualRisk:
         return [*self._inner.remarks(), REMARK]
 
 
-def scaled(decisions: Records, scales: Floats) -> Records:
-    decisions = decisions.copy()
-    for name in {"position", "size"} & set(decisions.dtype.names or ()):
-        decisions[name] *= scales
-    return decisions
+def scaled(decisions: Decisions, scales: Floats) -> Decisions:
+    sizes = decisions.columns.keys() & {"position", "size"}
+    return decisions.with_columns(**{name: decisions[name] * scales for name in sizes})

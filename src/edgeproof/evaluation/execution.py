@@ -10,16 +10,16 @@ from edgeproof.arrays import (
     Floats,
     Ints,
     Records,
-    compiled_if_long,
+    first_after,
     joined,
     run_lengths,
     steps,
     without_dust,
 )
+from edgeproof.evaluation.decisions import Decisions
 from edgeproof.evaluation.excursions import excursions
 from edgeproof.evaluation.ledger import Ledger
 from edgeproof.evaluation.matching import END, SIGNAL
-from edgeproof.evaluation.orders import has_orders
 from edgeproof.evaluation.recording import QUOTE, Recording, mids
 from edgeproof.evaluation.resting import NOTE, RestingOrders
 from edgeproof.evaluation.targets import Market, Targets
@@ -49,8 +49,10 @@ class Matched:
 
     notes: Records
     """The `NOTE` of each deal."""
+    held: Floats
+    """If it trades by entry orders, the position at each decision, less any on its way out."""
     standing: Records
-    """The `BROKER` as each decision left it."""
+    """If states are kept, the `BROKER` as each decision left it."""
     ambiguous: int
     """The bars so far whose order of events could not be told."""
 
@@ -110,7 +112,7 @@ class Holding:
         """The `NOTE` of each of `trades`: why it closed, and its excursions."""
         trades, valuation = self.trades, self.valuation
         if self.matched:
-            return np.asarray(self.matched.notes[trades["closed"]])
+            return np.asarray(self.matched.notes.take(trades["closed"]))
         assert valuation.recording.hindsight is not None
         notes = np.zeros(len(trades), [(name, NOTE[name]) for name in ("reason", "worst", "best")])
         notes["reason"][-1:] = END if self.ended else SIGNAL
@@ -166,19 +168,6 @@ class Holding:
         return np.asarray(cash + (gain * rates if len(rates) else gain))
 
 
-@compiled_if_long
-def _first_after(stamps: Ints, times: Ints) -> Ints:
-    """`np.searchsorted` from the right for sorted `times`, in one walk through memory."""
-    places, at = np.empty(len(times), np.int64), 0
-    for index, time in enumerate(times):
-        while at + 8 <= len(stamps) and stamps[at + 7] <= time:
-            at += 8
-        while at < len(stamps) and stamps[at] <= time:
-            at += 1
-        places[index] = at
-    return places
-
-
 class _MarketOrders:
     """Fills each change of position at the first dealable quote after its order arrives."""
 
@@ -186,13 +175,13 @@ class _MarketOrders:
         self._latency, self._wanted = latency, 0.0
         self._times, self._positions = np.empty(0, np.int64), np.empty(0)
 
-    def feed(self, decisions: Records, valuation: Valuation) -> tuple[Records, Ints, Floats]:
+    def feed(self, decisions: Decisions, valuation: Valuation) -> tuple[Records, Ints, Floats]:
         """The fills, their marks, and the position after each."""
         wanted = np.concatenate([[self._wanted], decisions["position"]])
         changed = np.flatnonzero(wanted[1:] != wanted[:-1])
-        times = np.concatenate([self._times, decisions["time"][changed]])
+        times = np.concatenate([self._times, decisions.times[changed]])
         positions, self._wanted = np.concatenate([self._positions, wanted[changed + 1]]), wanted[-1]
-        at = _first_after(valuation.dealable_stamps, times + self._latency)
+        at = first_after(valuation.dealable_stamps, times + self._latency)
         met = int(np.searchsorted(at, len(valuation.dealable)))
         self._times, self._positions = times[met:], positions[met:]
         # Orders that wait for the same quote are netted.
@@ -215,20 +204,22 @@ class _Desk:
         self.profit = 0.0
 
     def feed(
-        self, decisions: Records, changes: Ints, recording: Recording, *, final: bool
+        self, decisions: Decisions, recording: Recording, *, final: bool, keeps_states: bool
     ) -> Holding:
         dealing, opening = self._dealing, self._ledger.book.copy()
         valuation = Valuation.of(recording, dealing.start, dealing.currency, self._valuation)
         self._valuation = valuation if len(valuation.quotes) else self._valuation
         marks = valuation.marks
-        if self.resting is None and (has_orders(decisions) or dealing.flat_at):
+        if self.resting is None and (decisions.has_orders or dealing.flat_at):
             self.resting = RestingOrders(dealing.latency, dealing.flat_at, hopeful=dealing.hopeful)
         if self.resting:
-            fills, positions, notes, standing = self.resting.feed(decisions, recording)
+            fills, positions, notes, held, standing = self.resting.feed(
+                decisions, recording, keeps_states=keeps_states
+            )
             fills = valuation.with_interest(fills)
             rows = marks.rows_of(fills)
         else:
-            fills, rows, positions = self._orders.feed(decisions.take(changes), valuation)
+            fills, rows, positions = self._orders.feed(decisions.changed, valuation)
         ended = False
         if final and len(marks.quotes):
             # A position taken at the very last quote would only pay a spread.
@@ -237,7 +228,7 @@ class _Desk:
                 kept -= not (self.resting and notes["from_close"][-1])
             ended = bool(positions[kept - 1] if kept else self._ledger.position)
             if self.resting:
-                notes = np.append(notes[:kept], self.resting.last_note(notes[kept:]))
+                notes = joined(notes[:kept], self.resting.last_note(notes[kept:]))
             fills, rows = (
                 joined(fills[:kept], last),
                 np.append(rows[:kept], len(marks.quotes) - 1),
@@ -250,8 +241,8 @@ class _Desk:
         before, self.profit = self.profit, float(equity[-1]) if len(equity) else self.profit
         matched = None
         if self.resting:
-            of_deals = np.append(notes, np.zeros(1, NOTE))[deals["order"]]
-            matched = Matched(of_deals, standing, int(self.resting.broker["ambiguous"][0]))
+            of_deals = joined(notes, np.zeros(1, notes.dtype)).take(deals["order"])
+            matched = Matched(of_deals, held, standing, int(self.resting.broker["ambiguous"][0]))
         return Holding(
             valuation, self._commission, opening, equity, before, deals, quotes, ended, matched
         )
@@ -262,6 +253,8 @@ class QuoteExecution:
 
     def __init__(self, instruments: Mapping[str, Instrument], dealing: Dealing) -> None:
         self._desks = {name: _Desk(instrument, dealing) for name, instrument in instruments.items()}
+        self.keeps_states = False
+        """Whether the broker's whole state is kept at each decision and fill, to be told live."""
 
     @property
     def profits(self) -> dict[str, float]:
@@ -276,7 +269,7 @@ class QuoteExecution:
     def feed(self, targets: Targets, market: Market, *, final: bool) -> dict[str, Holding]:
         return {
             name: desk.feed(
-                targets.decisions[name], targets.changes[name], market[name], final=final
+                targets.decisions[name], market[name], final=final, keeps_states=self.keeps_states
             )
             for name, desk in self._desks.items()
         }

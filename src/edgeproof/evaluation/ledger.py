@@ -1,11 +1,12 @@
 """Fills and equity: positions held along a run of quotes, on a constant notional."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Ints, Records, compiled_if_long, run_starts
+from edgeproof.arrays import Floats, Ints, Records, compiled_if_long, first_after, run_starts
 from edgeproof.market.units import PriceGap
 
 DEAL = np.dtype(
@@ -40,9 +41,13 @@ class Marks:
         cuts = np.concatenate([rolls, rolls + 1, np.arange(0, rows, _RUN), [rows]])
         return cls(quotes, level, rates, np.unique(cuts)[1:])
 
+    @cached_property
+    def _sequences(self) -> Ints:
+        return self.quotes["sequence"].copy()
+
     def rows_of(self, fills: Records) -> Ints:
         """The first mark at or after each fill."""
-        return np.searchsorted(self.quotes["sequence"], fills["sequence"])
+        return first_after(self._sequences, fills["sequence"] - 1)
 
 
 class Ledger:

@@ -194,7 +194,7 @@ def _first_entry(
 @compiled
 def _through_bar(
     broker: Record,
-    fills: Records,
+    fills: tuple[Record, Record],
     at: tuple[int, bool, float, float],
     bar: tuple[float, float, float, float, float, float],
     margin: float,
@@ -231,7 +231,7 @@ def _through_bar(
 @compiled
 def _at_quote(
     broker: Record,
-    fills: Records,
+    fills: tuple[Record, Record],
     at: tuple[int, bool, float, float],
     quote: tuple[float, float],
     margin: float,
@@ -291,6 +291,7 @@ def match(
     flats: Ints,
     terms: tuple[int, int, float, bool],
     brokers: Records,
+    held: Floats,
     standing: Records,
     fills: Records,
 ) -> tuple[int, int]:
@@ -304,23 +305,25 @@ def match(
         terms: The first of `orders` that is new, the latency, how far a price must pass a limit,
             and whether a bar's unknown order of events is read hopefully.
         brokers: One `BROKER`, which is carried on.
-        standing: For each of `orders` that is new, is given the `BROKER` as that decision leaves
-            it.
+        held: For each of `orders` that is new, is given the position, unless that is being closed.
+        standing: Likewise the `BROKER` as that decision leaves it; or if it has one row, the last.
         fills: Is given the fills.
     """
     kinds, stamps, times, dues, bids, asks, adjustments, ranges = steps
-    decided, latency, margin, hopeful = terms
-    broker, count = brokers[0], len(orders)
+    old, latency, margin, hopeful = terms
+    broker, count, decided = brokers[0], len(orders), old
     made = arrived = flat = 0
     for step in range(len(stamps) + 1):
         while decided < count and (step == len(stamps) or orders[decided]["time"] < stamps[step]):
-            standing[decided] = broker
-            for waiting in range(arrived, decided + 1):
-                _receive(standing[decided], orders[waiting])
-            decided += 1
-            if not latency and step < len(stamps):
+            while not latency and step < len(stamps) and arrived <= decided:
                 _receive(broker, orders[arrived])
                 arrived += 1
+            place = min(decided - old, len(standing) - 1)
+            standing[place] = broker
+            for waiting in range(arrived, decided + 1):
+                _receive(standing[place], orders[waiting])
+            held[decided - old] = 0.0 if standing[place]["closing"] else broker["position"]
+            decided += 1
         if step == len(stamps):
             break
         while arrived < decided and orders[arrived]["time"] + latency < stamps[step]:
@@ -330,8 +333,9 @@ def match(
         bid, ask, spread = bids[step] + shift, asks[step] + shift, asks[step] - bids[step]
         bar = bid, ask, bid, ask, bid, ask
         if len(ranges) and step % 2:
-            high_bid, high_ask, low_bid, low_ask = ranges[step // 2]
-            bar = high_bid + shift, high_ask + shift, low_bid + shift, low_ask + shift, bid, ask
+            row = step // 2
+            high_bid, high_ask = ranges[row, 0] + shift, ranges[row, 1] + shift
+            bar = high_bid, high_ask, ranges[row, 2] + shift, ranges[row, 3] + shift, bid, ask
         if kind == SHUT_STEP:
             bad, good, _, _ = _moves(bar, np.sign(broker["position"]), broker["entry"], -1, False)
             broker["worst"], broker["best"] = min(broker["worst"], bad), max(broker["best"], good)
@@ -341,19 +345,18 @@ def match(
             if flats[flat, 0] > broker["flattened"]:
                 broker["flattened"], broker["resumes"], due = flats[flat, 0], flats[flat, 1], True
             flat += 1
-        at = step, False, spread, shift
+        # A slice of `fills` would be counted as a reference, which takes longer than the step.
+        at, room = (step, False, spread, shift), (fills[made], fills[made + 1])
         if kind == RANGE_STEP:
             may_enter = was_open and broker["size"] > 0
             inside = step, True, spread, shift
-            made += _through_bar(broker, fills[made:], inside, bar, margin, hopeful, may_enter)
+            made += _through_bar(broker, room, inside, bar, margin, hopeful, may_enter)
         elif due:
-            made += _at_quote(broker, fills[made:], at, (bid, ask), margin, False, False)
+            made += _at_quote(broker, room, at, (bid, ask), margin, False, False)
         if due and broker["position"]:
             _deal(broker, fills[made], at, bid if broker["position"] > 0 else ask, 0.0, FLAT_AT)
             made += 1
         if kind != RANGE_STEP:
-            may_enter = broker["resumes"] <= times[step]
-            made += _at_quote(
-                broker, fills[made:], at, (bid, ask), margin, may_enter, kind == QUOTE_STEP
-            )
+            may_enter, room = broker["resumes"] <= times[step], (fills[made], fills[made + 1])
+            made += _at_quote(broker, room, at, (bid, ask), margin, may_enter, kind == QUOTE_STEP)
     return made, arrived

@@ -41,7 +41,7 @@ class ModelExecution:
             history = market[name]
             wanted = pl.DataFrame(
                 {
-                    "date": pl.Series(decisions["time"] // DAY).cast(pl.Date),
+                    "date": pl.Series(decisions.times // DAY).cast(pl.Date),
                     "forecast": decisions["forecast"].copy(),
                     "signal": decisions["position"].copy(),
                 }

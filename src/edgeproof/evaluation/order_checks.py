@@ -4,6 +4,7 @@ import numpy as np
 
 from edgeproof.arrays import Records, on_grid
 from edgeproof.errors import InputError, StrategyError
+from edgeproof.evaluation.decisions import Decisions
 from edgeproof.evaluation.matching import TOUCH
 from edgeproof.evaluation.orders import ENTRIES, EXITS
 from edgeproof.market.instrument import Instrument
@@ -36,11 +37,13 @@ def _is_like_pips(gap: float, price: float, instrument: Instrument) -> bool:
     return instrument.is_fx and gap >= max(1, _LARGEST_BARE_SHARE * price)
 
 
-def order_remarks(orders: Records, events: Records, instrument: Instrument) -> list[str]:
+def order_remarks(orders: Decisions, events: Records, instrument: Instrument) -> list[str]:
     """Counts the few that are wrong, at the prices of their decisions. Refuses if most are."""
-    remarks, mid, spread = [], events["price"], events["spread"]
-    for kind, name in enumerate(ENTRIES):
-        prices = orders[name]
+    if not orders.columns.keys() & {*ENTRIES, *EXITS}:
+        return []
+    remarks, mid, spread = [], events["price"].copy(), events["spread"].copy()
+    for name in (name for name in ENTRIES if name in orders.columns):
+        kind, prices = ENTRIES.index(name), orders[name]
         placed = ~np.isnan(prices) & (prices != np.append(np.nan, prices[:-1]))
         above = name in ("buy_stop", "sell_limit")
         room = on_grid((prices - mid) * (1 if above else -1))[placed]
@@ -50,7 +53,7 @@ def order_remarks(orders: Records, events: Records, instrument: Instrument) -> l
             raise StrategyError(
                 f"its {name} is on the wrong side of the market {(room < 0).sum():,} times in "
                 f"{len(room):,}: first {prices[row]:.6g} at "
-                f"{format_time(orders['time'][row], zoned=instrument.zoned)}, when the price was "
+                f"{format_time(orders.times[row], zoned=instrument.zoned)}, when the price was "
                 f"{mid[row]:.6g}. A {name} is a price {side} the market."
             )
         if near := int((room <= spread[placed] / 2 * (1 if kind < 2 else -1)).sum()):
@@ -59,7 +62,7 @@ def order_remarks(orders: Records, events: Records, instrument: Instrument) -> l
                 f"market or inside the spread. Such an order fills {filled[kind // 2]}; some "
                 "brokers would refuse it."
             )
-    for name in EXITS:
+    for name in (name for name in EXITS if name in orders.columns):
         given = ~np.isnan(distance := orders[name])
         distance, raw = distance[given], np.abs(mid[given])
         if (

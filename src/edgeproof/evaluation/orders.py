@@ -1,16 +1,9 @@
-"""Decisions that carry resting orders, and the exits that any strategy can be given."""
-
-from collections.abc import Mapping
-from dataclasses import dataclass
+"""The fields of a decision that carries resting orders."""
 
 import numpy as np
 
 from edgeproof.arrays import Records
-from edgeproof.evaluation.audit import Probe
-from edgeproof.evaluation.strategy import Decider
-from edgeproof.evaluation.targets import Advance, Allocator, Market, Targets
 from edgeproof.evaluation.walk_forward import DECISION
-from edgeproof.market.units import PriceGap
 
 ENTRIES = ("buy_stop", "sell_stop", "buy_limit", "sell_limit")
 EXITS = ("stop_loss", "take_profit", "trailing_stop")
@@ -36,53 +29,3 @@ def with_orders(decisions: Records) -> Records:
     for name in decisions.dtype.names or ():
         orders[name] = decisions[name]
     return orders
-
-
-def set_exit(orders: Records, name: str, gap: PriceGap) -> None:
-    """Where the strategy has set none of its own."""
-    unset = np.isnan(orders[name]) & np.isnan(orders[f"{name}_share"])
-    orders[f"{name}_share" if gap.share else name][unset] = gap.share or gap.fixed
-
-
-@dataclass(frozen=True)
-class Bracketed:
-    """Makes each decision a trade of its own, which only its target or its stop can end.
-
-    A decision made during a trade is entered when that ends, unless a later one has come.
-    """
-
-    inner: Decider
-    gap: PriceGap
-
-    def feed(self, events: Records) -> Records:
-        orders = with_orders(self.inner.feed(events))
-        orders["enter"], orders["size"] = np.sign(orders["position"]), np.abs(orders["position"])
-        set_exit(orders, "stop_loss", self.gap)
-        set_exit(orders, "take_profit", self.gap)
-        return orders
-
-    def remarks(self) -> list[str]:
-        return self.inner.remarks()
-
-
-@dataclass(frozen=True)
-class WithExits:
-    """Gives each instrument's trades the same stops and targets."""
-
-    inner: Allocator
-    gaps: Mapping[str, Mapping[str, PriceGap]]
-    """By instrument, and by name in `EXITS`."""
-
-    def feed(self, market: Market, advance: Advance | None = None) -> Targets:
-        decisions = self.inner.feed(market, advance).decisions
-        orders = {name: with_orders(own) for name, own in decisions.items()}
-        for name, own in orders.items():
-            for kind, gap in self.gaps[name].items():
-                set_exit(own, kind, gap)
-        return Targets(orders)
-
-    def probes(self, market: Market) -> list[tuple[Probe, Records]]:
-        return self.inner.probes(market)
-
-    def remarks(self) -> list[str]:
-        return self.inner.remarks()

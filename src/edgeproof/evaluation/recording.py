@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
 from edgeproof.arrays import Floats, Ints, Records, joined, run_starts
 from edgeproof.errors import InputError
 from edgeproof.evaluation.excursions import Ranges, ranges_from
+from edgeproof.evaluation.memo import Memo
 from edgeproof.evaluation.paths import PricePath
 from edgeproof.evaluation.strategy import ClockSetting, Reads
 from edgeproof.market.calendar import Calendar
@@ -153,11 +153,7 @@ class Recording:
     hindsight: Hindsight | None = None
     path: PricePath | None = None
     """Every quote, if a trial may have resting orders."""
-    shared: dict[object, Any] = field(default_factory=dict, init=False)
-    """What has been worked out from it for one trial, and will serve the next."""
-
-    def __getstate__(self) -> object:
-        return vars(self) | {"shared": {}}
+    shared: Memo = field(default_factory=Memo, init=False)
 
     @cached_property
     def is_adjusted(self) -> bool:
@@ -180,10 +176,9 @@ class Recording:
             Reads.SERIES: terms.outside,
             Reads.ALL: terms.own + terms.outside,
         }
-        if (clock, reads) not in self.shared:
-            self.shared[clock, reads] = with_series(self.clocks[clock], series[reads])
-        events: Records = self.shared[clock, reads]
-        return events
+        return self.shared.of(
+            (clock, reads), lambda: with_series(self.clocks[clock], series[reads])
+        )
 
 
 class NoRoomError(Exception):

@@ -1,18 +1,20 @@
 """Resting orders, walked along every quote of one instrument."""
 
+from collections.abc import Iterable
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isfinite, isnan
-from typing import Any, Literal, cast
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeproof.arrays import Floats, Ints, Records, on_grid
+from edgeproof.arrays import Floats, Ints, Records, as_rows, joined, on_grid
 from edgeproof.evaluation import matching
+from edgeproof.evaluation.decisions import Decisions
 from edgeproof.evaluation.flat_times import flat_times
 from edgeproof.evaluation.matching import BROKER, FILL, TOUCH, idle_broker, match
-from edgeproof.evaluation.orders import ENTRIES, EXITS, ORDERS, with_orders
+from edgeproof.evaluation.orders import ENTRIES, EXITS, ORDERS
 from edgeproof.evaluation.recording import Recording, quotes_at, stamps_of, waits_out_rollover
 from edgeproof.market.calendar import ROLLOVER_WINDOW, Calendar
 from edgeproof.market.clock_times import ClockTime
@@ -23,9 +25,21 @@ Steps = tuple[Ints, Ints, Ints, Ints, Floats, Floats, Floats, Floats]
 _NO_TIMES, _NO_PRICES = np.empty(0, np.int64), np.empty(0)
 _NO_STEPS = cast(Steps, (*[_NO_TIMES] * 4, *[_NO_PRICES] * 3, np.empty((0, 4))))
 
-_OF_THE_FILL = ("reason", "rested", "worst", "best", "left")
+_OF_THE_FILL = ("reason", "rested", "worst", "best")
 NOTE = np.dtype([*((name, FILL[name]) for name in _OF_THE_FILL), ("from_close", "f8")])
 """Of a fill, as in `FILL`. For one within a bar, `from_close` is its mid less the bar's close."""
+_NOTE_AND_STATE = np.dtype([*NOTE.descr, ("left", BROKER)])
+_MOST_ROWS_SHARED = 250_000
+
+
+class Walked(NamedTuple):
+    """The fills' `QUOTE`s, positions and `NOTE`s; then `held` and `standing`, as from `match`."""
+
+    quotes: Records
+    positions: Floats
+    notes: Records
+    held: Floats
+    standing: Records
 
 
 @dataclass(frozen=True)
@@ -82,6 +96,15 @@ def _steps(quotes: Quotes, calendar: Calendar) -> Steps:
     return cast(Steps, tuple(np.require(one, requirements=["C", "W"]) for one in columns))
 
 
+def _pieces(recording: Recording) -> Iterable[tuple[Quotes, Steps]]:
+    """A short path is laid out once for all its trials."""
+    assert recording.path is not None
+    pieces = ((quotes, _steps(quotes, recording.calendar)) for quotes in recording.path)
+    if not recording.hindsight or recording.hindsight.rows > _MOST_ROWS_SHARED:
+        return pieces
+    return recording.shared.of(_steps, lambda: list(pieces))
+
+
 def _in_turn(opens: NDArray[Any], closes: NDArray[Any]) -> NDArray[Any]:
     return np.column_stack([opens, closes]).ravel()
 
@@ -94,68 +117,74 @@ class RestingOrders:
         self.broker = idle_broker()
         self._waiting, self._started = np.empty(0, ORDERS), False
 
-    def feed(
-        self, decisions: Records, recording: Recording
-    ) -> tuple[Records, Floats, Records, Records]:
-        """The fills' `QUOTE`s, positions and `NOTE`s; and the `BROKER` that each decision
-        leaves."""
-        assert recording.path is not None
-        calendar, new, parts = recording.calendar, with_orders(decisions), []
-        times = new["time"].copy()
-        standing, done = [np.empty(0, BROKER)], 0
-        for quotes in recording.path:
-            due = int(np.searchsorted(times, quotes.time[-1], side="right"))
+    def feed(self, decisions: Decisions, recording: Recording, *, keeps_states: bool) -> Walked:
+        """With `keeps_states`, each note also has the `BROKER` that its fill `left`.
+
+        A position that is asked for again changes nothing, unlike an entry or an exit.
+        """
+        sent = decisions if keeps_states or "size" in decisions.columns else decisions.changed
+        calendar, new, parts, done = recording.calendar, _orders(sent), [], 0
+        note = _NOTE_AND_STATE if keeps_states else NOTE
+        for quotes, steps in _pieces(recording):
+            due = int(np.searchsorted(sent.times, quotes.time[-1], side="right"))
             self._started |= due > 0
             if self._started:
-                fills, left = self._match(_steps(quotes, calendar), new[done:due], calendar)
-                parts.append(_dealt(fills, quotes, calendar))
-                standing.append(left)
+                fills, *states = self._match(steps, new[done:due], calendar, keeps_states)
+                parts.append((*_dealt(fills, quotes, calendar, note), *states))
             done = due
         self._started |= len(new) > 0
-        fills, left = self._match(_NO_STEPS, new[done:], calendar)
-        parts.append((recording.marks[:0], fills["position"], np.empty(0, NOTE)))
-        dealt, positions, notes = (np.concatenate(column) for column in zip(*parts, strict=True))
-        return dealt, positions, notes, np.concatenate([*standing, left])
+        fills, *states = self._match(_NO_STEPS, new[done:], calendar, keeps_states)
+        parts.append((recording.marks[:0], np.empty(0), np.empty(0, note), *states))
+        return Walked(*(joined(*column) for column in zip(*parts, strict=True)))
 
     def last_note(self, undone: Records) -> Records:
         """Of the trade that the end of the data closes, perhaps in place of an `undone` fill."""
-        note, source = np.zeros(1, NOTE), undone if len(undone) else self.broker
+        note, source = np.zeros(1, undone.dtype), undone if len(undone) else self.broker
         note["reason"], note["worst"], note["best"] = matching.END, source["worst"], source["best"]
         return note
 
-    def after(self, decisions: Records, calendar: Calendar) -> Records:
+    def after(self, decisions: Decisions, calendar: Calendar) -> Records:
         """The `BROKER` now, with the orders on their way and any further `decisions` received."""
         copy = deepcopy(self)
-        orders, copy._waiting = np.append(self._waiting, with_orders(decisions)), self._waiting[:0]
-        return np.append(self.broker, copy._match(_NO_STEPS, orders, calendar)[1])[-1:]
+        orders, copy._waiting = joined(self._waiting, _orders(decisions)), self._waiting[:0]
+        return joined(self.broker, copy._match(_NO_STEPS, orders, calendar, True)[2])[-1:]
 
-    def _match(self, steps: Steps, new: Records, calendar: Calendar) -> tuple[Records, Records]:
-        orders, old = np.concatenate([self._waiting, new]), len(self._waiting)
+    def _match(
+        self, steps: Steps, new: Records, calendar: Calendar, keeps_states: bool
+    ) -> tuple[Records, Floats, Records]:
+        old = len(self._waiting)
+        orders = joined(self._waiting, new) if old else new
         times, dues = steps[2:4]
         flats = np.empty((0, 2), np.int64)
         if self._flat_at and len(times):
             flats = flat_times(self._flat_at, calendar, int(times[0]), int(dues.max()))
         margin = -TOUCH if calendar.instrument.has_ask else TOUCH
-        standing = np.empty(len(orders), BROKER)
+        held, standing = np.empty(len(new)), np.empty(len(new) if keeps_states else 1, BROKER)
         fills = np.empty(3 * (len(orders) + len(flats) + 2), FILL)
         terms = old, self._latency, margin, self._hopeful
-        made, arrived = match(steps, orders, flats, terms, self.broker, standing, fills)
-        self._waiting = orders[arrived:]
-        return fills[:made], standing[old:]
+        made, arrived = match(steps, orders, flats, terms, self.broker, held, standing, fills)
+        self._waiting = orders[arrived:].copy()
+        return fills[:made], held, standing if keeps_states else standing[:0]
 
 
-def _dealt(fills: Records, quotes: Quotes, calendar: Calendar) -> tuple[Records, Floats, Records]:
+def _orders(decisions: Decisions) -> Records:
+    return (decisions if decisions.has_orders else replace(decisions, has_orders=True)).records
+
+
+def _dealt(
+    fills: Records, quotes: Quotes, calendar: Calendar, note: np.dtype[Any]
+) -> tuple[Records, Floats, Records]:
     twice = quotes.bars is not None and not calendar.instrument.closes_only
     rows, at_close = np.divmod(fills["step"], 2) if twice else (fills["step"], np.ones(len(fills)))
     dealt, inside = quotes_at(quotes, rows, at_open=False), fills["inside"] > 0
-    dealt[at_close == 0] = quotes_at(quotes, rows[at_close == 0], at_open=True)
-    notes = np.empty(len(fills), NOTE)
+    as_rows(dealt)[at_close == 0] = as_rows(quotes_at(quotes, rows[at_close == 0], at_open=True))
+    notes = np.empty(len(fills), note)
     notes["from_close"] = inside * (fills["bid"] + fills["ask"] - dealt["bid"] - dealt["ask"]) / 2
-    for name in _OF_THE_FILL:
+    for name in (name for name in note.names or () if name != "from_close"):
         notes[name] = fills[name]
     dealt["bid"], dealt["ask"] = fills["bid"], fills["ask"]
     dealt["time"] = np.maximum(np.where(inside, dealt["stamp"], dealt["time"]), fills["decided"])
-    return dealt, fills["position"], notes
+    return dealt, fills["position"].copy(), notes
 
 
 def to_hold(brokers: Records, times: Ints) -> Floats:

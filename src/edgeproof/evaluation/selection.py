@@ -8,6 +8,7 @@ import numpy as np
 
 from edgeproof.arrays import Floats, Ints, Records
 from edgeproof.evaluation.audit import Probe
+from edgeproof.evaluation.decisions import Decisions
 from edgeproof.evaluation.engine import Engine
 from edgeproof.evaluation.execution import Holding
 from edgeproof.evaluation.orders import has_orders, with_orders
@@ -84,10 +85,10 @@ class Selection:
         for done, (label, engine) in enumerate(self._members.items()):
             targets, holdings = engine.feed(market)
             for name, decisions in targets.decisions.items():
-                if (key := decisions["time"].tobytes()) not in clocks:
+                if (key := decisions.times.tobytes()) not in clocks:
                     clocks[key] = (times := np.frombuffer(key, np.int64)), self._period(times)
-                rows = targets.changes[name]
-                wishes[name][label] = _Wishes(*clocks[key], rows, decisions.take(rows))
+                changes = decisions.changes, decisions.changed.records
+                wishes[name][label] = _Wishes(*clocks[key], *changes)
             for holding in (one for one in holdings.values() if len(one.net)):
                 quotes = holding.valuation.quotes
                 known = np.maximum(quotes["stamp"], quotes["time"] - 1)
@@ -98,7 +99,7 @@ class Selection:
                 advance((done + 1) / len(self._members))
         return Targets({name: self._follow(own) for name, own in wishes.items()})
 
-    def _follow(self, wishes: dict[str, _Wishes]) -> Records:
+    def _follow(self, wishes: dict[str, _Wishes]) -> Decisions:
         first = next(iter(wishes))
         rests = any(has_orders(one.changes) for one in wishes.values())
         parts = [wishes[first].changes[:0]]
@@ -112,7 +113,7 @@ class Selection:
             if self.chosen[period] is None:
                 for name in (part.dtype.names or ())[1:]:
                     part[name] = 0.0 if name == "position" else np.nan
-        return np.concatenate([with_orders(part) for part in parts] if rests else parts)
+        return Decisions.of(*(map(with_orders, parts) if rests else parts))
 
     def probes(self, market: Market) -> list[tuple[Probe, Records]]:
         """Of the members that it has followed."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from edgeproof.arrays import Flags, Floats, Records
 from edgeproof.evaluation.audit import Probe
+from edgeproof.evaluation.decisions import Decisions
 from edgeproof.evaluation.diagnostics import Diagnostic, PaperFigures
 from edgeproof.evaluation.samples import NOT_YET, Samples, next_returns
 from edgeproof.evaluation.schedule import Schedule, Window
@@ -47,7 +48,7 @@ class ClockSetting(Hashable, Protocol):
 
 
 class Decider(Protocol):
-    def feed(self, events: Records) -> Records:
+    def feed(self, events: Records) -> Records | Decisions:
         """A `DECISION` for each new event that is out of sample."""
 
     def remarks(self) -> list[str]:
@@ -120,7 +121,7 @@ class Strategy(ABC, Generic[P]):
         """Tables and charts of the latest fit."""
         return []
 
-    def paper_figures(self, events: Records, decisions: Records) -> PaperFigures | None:
+    def paper_figures(self, events: Records, decisions: Decisions) -> PaperFigures | None:
         """`events` are all the clock's; `decisions` belong to the last of them."""
         return None
 

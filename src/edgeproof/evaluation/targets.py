@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Ints, Records, as_rows, run_lengths, run_starts
+from edgeproof.arrays import Records, as_rows
 from edgeproof.evaluation.audit import Probe
+from edgeproof.evaluation.decisions import Decisions
 from edgeproof.evaluation.schedule import Schedule
 from edgeproof.evaluation.strategy import ClockSetting, Decider, Reads, Strategy
 
@@ -17,32 +17,12 @@ _SLICES_OF_A_SLOW_TRIAL = 50
 
 @dataclass(frozen=True)
 class Targets:
-    """What a strategy wants at each decision: for each instrument, its `DECISION`s in order."""
+    """What a strategy wants at each decision, for each instrument."""
 
-    decisions: dict[str, Records]
+    decisions: dict[str, Decisions]
 
     def __len__(self) -> int:
         return sum(map(len, self.decisions.values()))
-
-    @cached_property
-    def changes(self) -> dict[str, Ints]:
-        """The first row, and those that differ from the one before in more than their time."""
-        return {name: _changes(decisions) for name, decisions in self.decisions.items()}
-
-    def positions(self, name: str) -> Floats:
-        """Of each decision. From its changes, as that spares reading all the records."""
-        decisions, rows = self.decisions[name], self.changes[name]
-        return np.asarray(decisions["position"][rows].repeat(run_lengths(rows, len(decisions))))
-
-
-def _changes(decisions: Records) -> Ints:
-    """Bit for bit, so that what is missing equals itself."""
-    cells, width = np.ascontiguousarray(decisions).view(np.int64), decisions.itemsize // 8
-    differs = np.ones(len(cells), dtype=bool)
-    np.not_equal(cells[width:], cells[:-width], out=differs[width:])
-    differs[::width] = False
-    rows = np.flatnonzero(differs) // width
-    return rows[run_starts(rows)]
 
 
 class Known(Protocol):
@@ -95,7 +75,7 @@ class EachAlone:
                 parts.append(self.deciders[name].feed(piece))
                 if advance:
                     advance((done + len(parts) / slices) / len(market))
-            decisions[name] = parts[0] if slices == 1 else np.concatenate(parts)
+            decisions[name] = Decisions.of(*parts)
         return Targets(decisions)
 
     def probes(self, market: Market) -> list[tuple[Probe, Records]]:
@@ -119,6 +99,21 @@ def _widened(records: Records, common: np.dtype[Any]) -> Records:
     return wide
 
 
+class _Stacked:
+    """Several instruments' `records` in the order of their times, and each one's `places` there."""
+
+    def __init__(self, parts: Sequence[Records]) -> None:
+        fields = [*dict(field[:2] for part in parts for field in part.dtype.descr).items()]
+        common, times = np.dtype(fields), np.concatenate([part["time"] for part in parts])
+        places = np.empty(len(times), np.int64)
+        places[np.argsort(times, kind="stable")] = np.arange(len(times))
+        self.places = np.split(places, np.cumsum([len(part) for part in parts[:-1]], dtype=int))
+        self.records = np.empty(len(times), [*fields, ("instrument", "i8")])
+        rows = self.records.view([("own", f"V{common.itemsize}"), ("instrument", "i8")])
+        for number, (part, own) in enumerate(zip(parts, self.places, strict=True)):
+            rows["own"][own], rows["instrument"][own] = as_rows(_widened(part, common)), number
+
+
 class Together:
     """Runs one strategy on all instruments' records at once, in the order that they became known.
 
@@ -128,34 +123,24 @@ class Together:
     def __init__(self, names: Sequence[str], strategy: Strategy[Any], schedule: Schedule) -> None:
         self._names, self._strategy, self._schedule = names, strategy, schedule
         self._decider = strategy.start(schedule)
-        self._audited: list[tuple[Market, Records]] = []
 
-    def _stacked(self, market: Market) -> Records:
-        if self._audited and (last := self._audited.pop())[0] is market:
-            return last[1]
+    def _stacked(self, market: Market) -> _Stacked:
         parts = [seen_by(self._strategy, market[name]) for name in self._names]
-        fields = dict(field[:2] for part in parts for field in part.dtype.descr)
-        common, ends = np.dtype([*fields.items()]), np.cumsum([len(part) for part in parts])
-        places = np.empty(ends[-1], np.int64)
-        times = np.concatenate([part["time"] for part in parts])
-        places[np.argsort(times, kind="stable")] = np.arange(len(places))
-        stacked = np.empty(len(places), [*fields.items(), ("instrument", "i8")])
-        rows = stacked.view([("own", f"V{common.itemsize}"), ("instrument", "i8")])["own"]
-        for number, (part, own) in enumerate(zip(parts, np.split(places, ends[:-1]), strict=True)):
-            rows[own], stacked["instrument"][own] = as_rows(_widened(part, common)), number
+        stacked: _Stacked = market[self._names[0]].shared.of(
+            _Stacked, lambda: _Stacked(parts), parts
+        )
         return stacked
 
     def feed(self, market: Market, advance: Advance | None = None) -> Targets:
         stacked = self._stacked(market)
-        decisions = self._decider.feed(stacked)
-        owners = stacked["instrument"][len(stacked) - len(decisions) :]
-        ends = np.cumsum(np.bincount(owners, minlength=len(self._names)))
-        parts = np.split(decisions.take(np.argsort(owners, kind="stable")), ends[:-1])
-        return Targets(dict(zip(self._names, parts, strict=True)))
+        decisions = Decisions.of(self._decider.feed(stacked.records))
+        first = len(stacked.records) - len(decisions)
+        own = (decisions.at(rows[rows.searchsorted(first) :] - first) for rows in stacked.places)
+        return Targets(dict(zip(self._names, own, strict=True)))
 
     def probes(self, market: Market) -> list[tuple[Probe, Records]]:
-        self._audited = [(market, stacked := self._stacked(market))]
-        return [(probe, stacked) for probe in self._strategy.probes(self._schedule)]
+        records = self._stacked(market).records
+        return [(probe, records) for probe in self._strategy.probes(self._schedule)]
 
     def remarks(self) -> list[str]:
         return self._decider.remarks()

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from edgeproof.arrays import Flags, Floats, Ints, Records, joined, run_lengths, run_starts
 from edgeproof.evaluation.intraday import lasting_share
 from edgeproof.evaluation.ledger import Marks
+from edgeproof.evaluation.memo import Memo
 from edgeproof.evaluation.recording import Recording, mids
 from edgeproof.market.calendar import Calendar
 from edgeproof.market.units import DAY
@@ -62,23 +63,25 @@ class Valuation:
     quotes: Records
     """Without interest."""
     earlier: _Interest | None
-    shared: dict[type, Any] = field(default_factory=dict, init=False)
-    """What has been worked out from it for one trial, and will serve the next."""
+    shared: Memo = field(default_factory=Memo, init=False)
 
     @classmethod
-    def of(cls, recording: Recording, start: int, currency: str | None, last: Self | None) -> Self:
+    def of(
+        cls, recording: Recording, start: int, currency: str | None, last: Self | None
+    ) -> "Valuation":
         """`last` is that of the piece before."""
         marks = recording.marks
         if last is not None and len(last.quotes):
             new = marks[marks["sequence"] > last.quotes["sequence"][-1]]
             return cls(recording, currency, last.quotes[-1:], new, last._interest)
-        if (key := (cls, start, currency)) not in recording.shared:
+
+        def whole() -> "Valuation":
             first = int(np.searchsorted(marks["stamp"], start))
             before = marks[max(first - 1, 0) :][:1]
             # With a twin, there is no cycle to keep large arrays alive.
-            recording.shared[key] = cls(replace(recording), currency, before, marks[first:], None)
-        found: Self = recording.shared[key]
-        return found
+            return cls(replace(recording), currency, before, marks[first:], None)
+
+        return recording.shared.of((cls, start, currency), whole)
 
     @property
     def calendar(self) -> Calendar:

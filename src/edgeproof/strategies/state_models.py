@@ -8,8 +8,9 @@ from pydantic import Field
 
 from edgeproof.arrays import Floats, Records
 from edgeproof.errors import InputError
+from edgeproof.evaluation.decisions import Decisions
 from edgeproof.evaluation.diagnostics import Diagnostic, PaperFigures
-from edgeproof.evaluation.orders import Bracketed
+from edgeproof.evaluation.exits import Bracketed
 from edgeproof.evaluation.schedule import Schedule, Window
 from edgeproof.evaluation.strategy import Context, Decider, LearningStrategy
 from edgeproof.evaluation.walk_forward import Training
@@ -131,7 +132,7 @@ class StateStrategy(LearningStrategy[P]):
     def _legend(self) -> str:
         return ""
 
-    def paper_figures(self, events: Records, decisions: Records) -> PaperFigures | None:
+    def paper_figures(self, events: Records, decisions: Decisions) -> PaperFigures | None:
         decided = events[len(events) - len(decisions) :]
         return paper_balance(self.context, self._move_size, decided, decisions["position"])
 

@@ -80,10 +80,12 @@ def unfinished(trial: Trial, market: Market, error: str | None = None) -> Outcom
 def decisions_digest(targets: Targets) -> str:
     """Of the rows that want something new, as the times between come from the data."""
     checksum = 0
-    for name, decisions in targets.decisions.items():
-        rows = targets.changes[name]
-        for part in (rows, decisions.take(rows), decisions[-1:].copy()):
-            checksum = crc32(part.view(np.uint8).data, checksum)
+    for decisions in targets.decisions.values():
+        changed = decisions.changed
+        columns = (changed[name] for name in sorted(changed.columns))
+        for part in (decisions.changes, changed.times, decisions.times[-1:], *columns):
+            checksum = crc32(np.ascontiguousarray(part).data, checksum)
+        checksum = crc32(" ".join(sorted(changed.columns)).encode(), checksum)
     return f"{checksum:08x}{len(targets):08x}"
 
 

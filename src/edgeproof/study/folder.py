@@ -23,7 +23,7 @@ from edgeproof.market.writing import SCRATCH_PREFIX, naming, replacing
 from edgeproof.study.digests import as_parquet
 from edgeproof.study.records import FORMAT, TrialRecord
 from edgeproof.study.results import TrialResult
-from edgeproof.study.trial_tables import REPEATS, TIMES, row_by_row, unpacked, unpacked_times
+from edgeproof.study.trial_tables import REPEATS, TIMES, row_by_row, unpacked
 from edgeproof.study.user_state import recall, remember
 
 _PUBLISHED = (
@@ -73,7 +73,7 @@ class StudyFolder:
         self._marker = self._trials / "edgeproof.txt"
         self._places: dict[Path, str] = {}
         self._whole: dict[tuple[str, str], bool] = {}
-        self._times = lru_cache(1)(unpacked_times)
+        self._times = lru_cache(1)(unpacked)
 
     @property
     def holds_study(self) -> bool:

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edgeproof.arrays import Records
+from edgeproof.evaluation.decisions import NO_DECISIONS, Decisions
 from edgeproof.evaluation.execution import Holding, QuoteExecution
 from edgeproof.evaluation.matching import EXIT_REASONS
 from edgeproof.evaluation.recording import Recording
 from edgeproof.evaluation.resting import RestingOrder, resting_orders
 from edgeproof.evaluation.targets import Market, Targets
-from edgeproof.evaluation.walk_forward import DECISION
 from edgeproof.market.quotes import Columns
 from edgeproof.market.zones import as_moment
 from edgeproof.study.folder import StudyFolder
@@ -60,7 +60,7 @@ class LiveTrial:
         self.passes = batch.passes(trial)
         self._engine, targets, self._holdings = replayed(folder, record, trial, market)
         assert isinstance(self._engine.execution, QuoteExecution)
-        self._before = self._engine.execution.profits
+        self._before, self._engine.execution.keeps_states = self._engine.execution.profits, True
         self.positions = dict.fromkeys(market, 0.0)
         self.orders: dict[str, tuple[RestingOrder, ...]] = dict.fromkeys(market, ())
         self._foretold: dict[str, object] = {}
@@ -75,7 +75,7 @@ class LiveTrial:
     def _stand(self, market: Market) -> None:
         """Take in what the resting orders have done."""
         for name in (name for name in self._brokers if len(market[name].marks)):
-            found = self._trial.standing(self._engine, market, name, np.empty(0, DECISION))
+            found = self._trial.standing(self._engine, market, name, NO_DECISIONS)
             assert found is not None
             self.positions[name], self.orders[name] = found[0], tuple(found[1])
 
@@ -145,7 +145,8 @@ class LiveTrial:
             totals = self._holdings[name].profit_at(events).tolist()
             on_bars = "open_time" in (events.dtype.names or ())
             for at, (price, total) in enumerate(zip(prices, totals, strict=True)):
-                (time, forecast, position), orders = decisions[at].item()[:3], list[RestingOrder]()
+                time, forecast, position = decisions.records[at].item()[:3]
+                orders: list[RestingOrder] = []
                 if name in standing:
                     left, shift = standing[name][at : at + 1], events["adjustment"][at]
                     position, orders = resting_orders(
@@ -160,7 +161,7 @@ class LiveTrial:
                 self.positions[name], self.orders[name] = position, tuple(orders)
         return found
 
-    def _events(self, recording: Recording, decisions: Records) -> Records:
+    def _events(self, recording: Recording, decisions: Decisions) -> Records:
         """Those that the decisions were made on."""
         clocks = [
             recording.clocks[clock]
@@ -169,4 +170,4 @@ class LiveTrial:
         if len(clocks) == 1:
             return clocks[0][-len(decisions) :]
         events = np.sort(np.concatenate(clocks), order="time")
-        return events[np.searchsorted(events["time"], decisions["time"])]
+        return events[np.searchsorted(events["time"], decisions.times)]

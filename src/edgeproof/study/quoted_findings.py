@@ -1,17 +1,19 @@
 """From a finished run on quotes to its figures and tables."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from edgeproof.arrays import Floats, Records, joined
 from edgeproof.evaluation.accounts import independent_bets, plain_returns, returns_of
 from edgeproof.evaluation.bond_measures import bond_figures
+from edgeproof.evaluation.decisions import Decisions
 from edgeproof.evaluation.doubts import spike_gains
 from edgeproof.evaluation.execution import Holding
+from edgeproof.evaluation.exits import WithExits
 from edgeproof.evaluation.metrics import (
     Outcomes,
     direction_figures,
@@ -22,9 +24,7 @@ from edgeproof.evaluation.metrics import (
     trade_figures,
 )
 from edgeproof.evaluation.order_checks import order_remarks
-from edgeproof.evaluation.orders import WithExits, has_orders
 from edgeproof.evaluation.recording import Recording
-from edgeproof.evaluation.resting import to_hold
 from edgeproof.evaluation.returns import Returns
 from edgeproof.evaluation.samples import next_returns
 from edgeproof.evaluation.strategy import ClockSetting, LearningStrategy
@@ -32,12 +32,15 @@ from edgeproof.evaluation.targets import Allocator, EachAlone, Targets
 from edgeproof.features.indicators import macd, past_returns
 from edgeproof.market.units import DAY, format_duration
 from edgeproof.study.assumptions import assumptions
-from edgeproof.study.quoted_tables import quoted_tables
+from edgeproof.study.quoted_tables import decision_times, quoted_tables
 from edgeproof.study.results import Details, MarketFigures, Share
+from edgeproof.study.trial_tables import TIMES
 from edgeproof.study.trials import Findings
 
 if TYPE_CHECKING:
     from edgeproof.study.quoted_trials import QuotedTrial
+
+T = TypeVar("T")
 
 
 def quoted_findings(
@@ -49,14 +52,12 @@ def quoted_findings(
     holdings: dict[str, Holding],
 ) -> Findings:
     first = trial.instruments[0]
-    held = _as_held(targets, holdings)
-    decisions = held.decisions
+    decisions = {name: _as_held(one, holdings[name]) for name, one in targets.decisions.items()}
     remarks = [
         line for name in market for line in _order_remarks(trial, market[name], decisions[name])
     ]
     returns, alone = returns_of(holdings), len(market) == 1
-    wanted = {name: held.positions(name) for name in decisions}
-    positions = _end_to_end(list(wanted.values()))
+    positions = _end_to_end([one["position"] for one in decisions.values()])
     outcomes = _outcomes(trial, market, decisions)
     length, strategy = trial.bar_length(first), trial.strategy(first)
     learner = strategy if isinstance(strategy, LearningStrategy) else None
@@ -73,7 +74,10 @@ def quoted_findings(
         if learner
         else 0,
         warm_up=min(learner.lookback + learner.fewest_rows + 1, 2**62) if learner else 0,
-        bets=sum(independent_bets(wanted[name], len(one.trades)) for name, one in holdings.items()),
+        bets=sum(
+            independent_bets(decisions[name]["position"], len(one.trades))
+            for name, one in holdings.items()
+        ),
         buy_and_hold_return=0.0 if returns.hold is None else float(returns.hold.sum()),
         spikes=sum(int(one["first"][one["time"] >= start].sum()) for one in spiked),
         spike_return=spike_return,
@@ -93,7 +97,7 @@ def quoted_findings(
             hopeful = plain_returns(execution.feed(targets, market, final=True))
         own = replace(own, ambiguous_bars=ambiguous, hopeful_net_return=float(hopeful.net.sum()))
     if length:
-        delayed = _delayed(targets, resting=bool(matched))
+        delayed = Targets({name: one.delayed() for name, one in targets.decisions.items()})
         late = plain_returns(trial.execution(start).feed(delayed, market, final=True))
         returns, estimate = replace(returns, late=late.net), sharpe_and_error(late.net)
         own = replace(
@@ -128,8 +132,10 @@ def quoted_findings(
             replace(details, diagnostics=run.diagnostics(), paper=paper),
             replace(own, paper=paper.figures if paper else None),
         )
-    one_clock = alone and len(trial.wanted(first.name)) == 1
-    tables = quoted_tables(market, held, holdings, clock if one_clock else None)
+    times = _once_a_clock(
+        trial, market, decisions, TIMES, lambda: decision_times(market, decisions)
+    )
+    tables = {TIMES: times, **quoted_tables(market, decisions, holdings)}
     return Findings([*figures, own], returns, details, tables)
 
 
@@ -137,20 +143,18 @@ def _end_to_end(parts: Sequence[Records]) -> Records:
     return parts[0] if len(parts) == 1 else joined(*parts)
 
 
-def _as_held(targets: Targets, holdings: Mapping[str, Holding]) -> Targets:
+def _as_held(decisions: Decisions, holding: Holding) -> Decisions:
     """Entry orders want no position, so theirs is the one held at the decision."""
-    filled = {}
-    for name, decisions in targets.decisions.items():
-        if (matched := holdings[name].matched) and has_orders(decisions):
-            by_orders = ~np.isnan(decisions["size"]) & np.isnan(decisions["enter"])
-            filled[name] = held = decisions.copy()
-            held["position"][by_orders] = to_hold(matched.standing, decisions["time"])[by_orders]
-    return Targets(targets.decisions | filled) if filled else targets
+    if not (holding.matched and "size" in decisions.columns):
+        return decisions
+    by_orders = ~np.isnan(decisions["size"]) & np.isnan(decisions["enter"])
+    held = np.where(by_orders, holding.matched.held, decisions["position"])
+    return decisions.with_columns(position=held)
 
 
-def _order_remarks(trial: "QuotedTrial", recording: Recording, decisions: Records) -> list[str]:
+def _order_remarks(trial: "QuotedTrial", recording: Recording, decisions: Decisions) -> list[str]:
     instrument = recording.calendar.instrument
-    if not has_orders(decisions) or len(trial.wanted(instrument.name)) > 1:
+    if not decisions.has_orders or len(trial.wanted(instrument.name)) > 1:
         return []
     events = recording.clocks[trial.clocks[instrument.name]]
     return order_remarks(decisions, events[len(events) - len(decisions) :], instrument)
@@ -160,8 +164,23 @@ def _varied(trial: "QuotedTrial") -> list[str]:
     return [key for key, value in trial.own_settings.items() if isinstance(value, list)]
 
 
+def _once_a_clock(
+    trial: "QuotedTrial",
+    market: Mapping[str, Recording],
+    decisions: Mapping[str, Decisions],
+    what: object,
+    make: Callable[[], T],
+) -> T:
+    """For what depends only on when it decides."""
+    if any(len(trial.wanted(name)) > 1 for name in market):
+        return make()
+    first, *others = market.values()
+    when = ((name, len(one), trial.clocks[name]) for name, one in decisions.items())
+    return first.shared.of((what, *when), make, others)
+
+
 def _outcomes(
-    trial: "QuotedTrial", market: Mapping[str, Recording], decisions: Mapping[str, Records]
+    trial: "QuotedTrial", market: Mapping[str, Recording], decisions: Mapping[str, Decisions]
 ) -> Outcomes:
     """The change after each decision, up to the clock's next time."""
 
@@ -171,31 +190,18 @@ def _outcomes(
             return np.full(count, np.nan)
         return next_returns(events, market[name].calendar.instrument)[len(events) - count :]
 
-    shared = market[trial.instruments[0].name].shared
-    key = Outcomes, *((name, len(one), *trial.wanted(name)) for name, one in decisions.items())
-    if key not in shared:
-        shared[key] = Outcomes(_end_to_end(list(map(changes, decisions))))
-    outcomes: Outcomes = shared[key]
-    return outcomes
+    return _once_a_clock(
+        trial,
+        market,
+        decisions,
+        Outcomes,
+        lambda: Outcomes(_end_to_end([*map(changes, decisions)])),
+    )
 
 
 def _macd(recording: Recording, clock: ClockSetting) -> Floats:
-    if (key := ("macd", clock)) not in recording.shared:
-        returns = past_returns(recording.clocks[clock], recording.calendar.instrument)
-        recording.shared[key] = macd(returns)[0]
-    line: Floats = recording.shared[key]
-    return line
-
-
-def _delayed(targets: Targets, *, resting: bool) -> Targets:
-    """Each wish is sent at the next decision's time. Only resting orders are ever sent again."""
-    delayed = {}
-    for name, decisions in targets.decisions.items():
-        rows = np.arange(len(decisions)) if resting else targets.changes[name]
-        rows = rows[rows < len(decisions) - 1]
-        delayed[name] = decisions.take(rows)
-        delayed[name]["time"] = decisions["time"][rows + 1]
-    return Targets(delayed)
+    events, instrument = recording.clocks[clock], recording.calendar.instrument
+    return recording.shared.of((macd, clock), lambda: macd(past_returns(events, instrument))[0])
 
 
 def _by_hour(holdings: Mapping[str, Holding]) -> list[float] | None:

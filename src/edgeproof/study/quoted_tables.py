@@ -5,37 +5,34 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from edgeproof.arrays import Ints, Records, on_grid, run_lengths
+from edgeproof.arrays import on_grid, run_lengths
+from edgeproof.evaluation.decisions import Decisions
 from edgeproof.evaluation.execution import Holding
 from edgeproof.evaluation.matching import EXIT_REASONS
 from edgeproof.evaluation.recording import Recording
-from edgeproof.evaluation.strategy import ClockSetting
-from edgeproof.evaluation.targets import Targets
 from edgeproof.market.instrument import Instrument
 from edgeproof.market.zones import as_datetimes
-from edgeproof.study.trial_tables import REPEATS, TIMES, Table, packed_times
+from edgeproof.study.trial_tables import REPEATS, Table, packed
 
 _REASONS = pl.Series("exit_reason", EXIT_REASONS, pl.Enum(EXIT_REASONS))
 
 
+def decision_times(market: Mapping[str, Recording], decisions: Mapping[str, Decisions]) -> bytes:
+    zoned = {name: recording.calendar.instrument.zoned for name, recording in market.items()}
+    times = (as_datetimes(own.times, zoned=zoned[name]) for name, own in decisions.items())
+    return packed(pl.concat(times).to_frame())
+
+
 def quoted_tables(
     market: Mapping[str, Recording],
-    targets: Targets,
+    decisions: Mapping[str, Decisions],
     holdings: Mapping[str, Holding],
-    clock: ClockSetting | None,
 ) -> dict[str, Table]:
-    """`clock` is that of all its decisions, if it has one clock and one instrument."""
-    instruments = {name: market[name].calendar.instrument for name in holdings}
-    decisions = targets.decisions
-    shared = market[next(iter(holdings))].shared if clock else {}
-    if (key := (TIMES, clock, len(targets))) not in shared:
-        times = (as_datetimes(decisions[n]["time"], zoned=i.zoned) for n, i in instruments.items())
-        shared[key] = packed_times(pl.concat(times))
-    return {
-        TIMES: shared[key],
-        "decisions": _stacked({n: _runs(decisions[n], targets.changes[n]) for n in holdings}),
-        "trades": _stacked({n: _trades(holdings[n], one) for n, one in instruments.items()}),
+    trades = {
+        name: _trades(own, market[name].calendar.instrument) for name, own in holdings.items()
     }
+    runs = {name: _runs(own) for name, own in decisions.items()}
+    return {"decisions": _stacked(runs), "trades": _stacked(trades)}
 
 
 def _stacked(tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
@@ -47,16 +44,12 @@ def _stacked(tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(named, how="diagonal")
 
 
-def _runs(decisions: Records, changes: Ints) -> pl.DataFrame:
-    firsts = decisions.take(changes)
-    columns = {name: firsts[name].copy() for name in (decisions.dtype.names or ())[1:]}
+def _runs(decisions: Decisions) -> pl.DataFrame:
+    repeats = run_lengths(decisions.changes, len(decisions)).astype(np.uint32)
+    columns = decisions.changed.pruned().columns.items()
     return pl.DataFrame(
-        [pl.Series(REPEATS, run_lengths(changes, len(decisions)).astype(np.uint32))]
-        + [
-            pl.Series(name, values, nan_to_null=name != "position")
-            for name, values in columns.items()
-            if name == "position" or not np.isnan(values).all()
-        ]
+        [pl.Series(REPEATS, repeats)]
+        + [pl.Series(name, one.copy(), nan_to_null=name != "position") for name, one in columns]
     )
 
 

@@ -1,9 +1,9 @@
 """A trial on instruments that are dealt at their quotes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +12,15 @@ import numpy as np
 from edgeproof.arrays import Records, on_grid
 from edgeproof.errors import InputError
 from edgeproof.evaluation.accounts import return_after
+from edgeproof.evaluation.decisions import Decisions
 from edgeproof.evaluation.engine import Engine
 from edgeproof.evaluation.equal_risk import EqualRisk
 from edgeproof.evaluation.execution import Dealing, Holding, QuoteExecution
+from edgeproof.evaluation.exits import WithExits
 from edgeproof.evaluation.flat_times import check_flat_time
 from edgeproof.evaluation.foresight import columns_with_foresight
 from edgeproof.evaluation.order_checks import check_exit
-from edgeproof.evaluation.orders import EXITS, WithExits
+from edgeproof.evaluation.orders import EXITS
 from edgeproof.evaluation.recording import Recording, mids
 from edgeproof.evaluation.resting import RestingOrder, resting_orders
 from edgeproof.evaluation.schedule import Schedule
@@ -225,9 +227,11 @@ class QuotedTrial(Trial):
         """Against each instrument's usual price and spread."""
         for instrument in self.instruments:
             recording = market[instrument.name]
-            if self.flat_at and (key := ("flat_at", self.settings.flat_at)) not in recording.shared:
-                check_flat_time(self.flat_at, recording.calendar, recording.marks["time"])
-                recording.shared[key] = True  # once for a whole grid
+            if self.flat_at:
+                check = partial(
+                    check_flat_time, self.flat_at, recording.calendar, recording.marks["time"]
+                )
+                recording.shared.of((check_flat_time, self.settings.flat_at), check)
             for name, distance in self.exits.items():
                 check_exit(name, distance, instrument, recording.marks)
 
@@ -280,11 +284,11 @@ class QuotedTrial(Trial):
             return []
         found: list[str] = []
         for name, recording in market.items():
-            if (key := ("foresight", self.clocks[name])) not in recording.shared:
-                events = recording.events(self.clocks[name], Reads.ALL)
-                own = [one.name for one in recording.terms.own]
-                recording.shared[key] = columns_with_foresight(events, own)
-            found += recording.shared[key]
+            events = recording.events(self.clocks[name], Reads.ALL)
+            find = partial(
+                columns_with_foresight, events, [one.name for one in recording.terms.own]
+            )
+            found += recording.shared.of((columns_with_foresight, self.clocks[name]), find)
         return [f"the column {name}, which matches later prices" for name in dict.fromkeys(found)]
 
     def cautions(self, market: Market, name: str, time: int) -> list[str]:
@@ -292,13 +296,13 @@ class QuotedTrial(Trial):
         return faults_since(market[name], time) + [f"{line}." for line in notes]
 
     def standing(
-        self, engine: Engine[Any], market: Market, name: str, later: Records
+        self, engine: Engine[Any], market: Market, name: str, later: Decisions
     ) -> tuple[float, list[RestingOrder]] | None:
         assert isinstance(engine.execution, QuoteExecution)
         if (broker := engine.execution.brokers.get(name)) is None:
             return None
         last, calendar = market[name].marks[-1:], market[name].calendar
-        time = max(int(last["time"][0]), int(later["time"].max(initial=0)))
+        time = max(int(last["time"][0]), int(later.times.max(initial=0)))
         return resting_orders(
             broker.after(later, calendar), time + 1, mids(last)[0], last["adjustment"][0], calendar
         )
@@ -315,11 +319,7 @@ class QuotedTrial(Trial):
                 events = recording.clocks[clock]
                 columns[f"{name}, {clock}"] = events["time"], events["price"]
             for label, pair in columns.items():
-                if (key := ("read", label)) not in recording.shared:
-                    recording.shared[key] = np.column_stack(
-                        [np.array(one).view(np.int64) for one in pair]
-                    )
-                read[label] = recording.shared[key]
+                read[label] = recording.shared.of(("read", label), partial(_side_by_side, pair))
         return read
 
     def latest(self, market: Mapping[str, Recording], name: str) -> Latest:
@@ -335,3 +335,7 @@ class QuotedTrial(Trial):
             (anchor - last["adjustment"] + np.array([1, -1]) * size) / factor
         ).tolist()
         return replace(latest, next_moves=(up, down))
+
+
+def _side_by_side(columns: Sequence[Records]) -> Records:
+    return np.column_stack([np.array(one).view(np.int64) for one in columns])

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from edgeproof.arrays import Records
 from edgeproof.errors import InputError, unknown
+from edgeproof.evaluation.decisions import NO_DECISIONS, Decisions
 from edgeproof.evaluation.engine import Engine
 from edgeproof.evaluation.resting import RestingOrder
 from edgeproof.evaluation.targets import Advance, Market, Targets
@@ -132,9 +132,9 @@ def replayed(
 
 def _table_of(targets: Targets) -> pl.DataFrame:
     tables = (
-        pl.DataFrame(
-            {name: own[name].copy() for name in own.dtype.names or ()}, nan_to_null=True
-        ).with_columns(instrument=pl.lit(name))
+        pl.DataFrame({"time": own.times, **own.columns}, nan_to_null=True).with_columns(
+            instrument=pl.lit(name)
+        )
         for name, own in targets.decisions.items()
     )
     return pl.concat(tables, how="diagonal")
@@ -300,7 +300,7 @@ def _newer_by_instrument(
 
 def latest_decisions(
     engine: Engine[Any], batch: Batch, trial: Trial, now: float | None = None
-) -> Mapping[str, Records]:
+) -> Mapping[str, Decisions]:
     """Those on the bars that the data ends in. A backtest makes them once the market reopens."""
     if (closing := batch.unfinished(trial, now)) is None:
         return {}
@@ -337,9 +337,9 @@ def _latest(
         if not len(decisions):
             yield replace(signal, position=0.0, note="It has made no decision yet.")
             continue
-        last, notes = decisions[-1], [YIELD_SIDE] * bool(record.result.is_yield)
+        last, notes = decisions.last, [YIELD_SIDE] * bool(record.result.is_yield)
         notes += trial.cautions(market, name, record.span[1])
-        if name in pending and (coming := pending[name][-1])["position"] != last["position"]:
+        if name in pending and (coming := pending[name].last)["position"] != last["position"]:
             notes.append(
                 f"A bar is in progress until {iso(coming['time'])[:16].replace('T', ' ')}. If "
                 "the market "
@@ -347,7 +347,7 @@ def _latest(
             )
         if record.format < FORMAT and record.result.verdict == "edge":
             notes.append("An earlier edgeproof gave this verdict. Run it again for today's checks.")
-        later = closed.get(name, decisions[:0])
+        later = closed.get(name, NO_DECISIONS)
         position, orders = trial.standing(engine, market, name, later) or (last["position"], None)
         yield replace(
             signal,

@@ -4,12 +4,13 @@ A table with a `REPEATS` column holds each run of equal rows once. Its `time` co
 its own, `TIMES`, which is the same for all the trials on one clock.
 """
 
+from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 
-from edgeproof.arrays import steps
+from edgeproof.arrays import Ints, steps
 
 REPEATS, TIMES = "repeats", "times"
 
@@ -18,27 +19,29 @@ Table: TypeAlias = pl.DataFrame | bytes
 
 
 def packed(table: Table) -> bytes:
+    """A `time` column is kept as its steps, which repeat, and so compress to almost nothing."""
     if isinstance(table, bytes):
         return table
-    return table.write_ipc_stream(None).getvalue()
+    shrinks = not {"time", REPEATS}.isdisjoint(table.columns)
+    written = _with_times(table, steps).write_ipc_stream(
+        None, compression="lz4" if shrinks else "uncompressed"
+    )
+    return written.getvalue()
 
 
 def unpacked(content: bytes) -> pl.DataFrame:
-    return pl.read_ipc_stream(content)
+    return _with_times(pl.read_ipc_stream(content), np.cumsum)
 
 
-def packed_times(times: pl.Series) -> bytes:
-    """As their steps, which repeat, and so compress to almost nothing."""
-    table = pl.Series("step", steps(times.to_physical().to_numpy())).cast(times.dtype).to_frame()
-    return table.write_ipc_stream(None, compression="lz4").getvalue()
+def _with_times(table: pl.DataFrame, change: Callable[[Ints], Ints]) -> pl.DataFrame:
+    if (time := table.get_column("time", default=None)) is None:
+        return table
+    return table.with_columns(
+        time=pl.Series(change(time.to_physical().to_numpy())).cast(time.dtype)
+    )
 
 
-def unpacked_times(content: bytes) -> pl.Series:
-    found = unpacked(content).to_series()
-    return pl.Series("time", np.cumsum(found.to_physical().to_numpy())).cast(found.dtype)
-
-
-def row_by_row(runs: pl.DataFrame, times: pl.Series) -> pl.DataFrame:
+def row_by_row(runs: pl.DataFrame, times: pl.DataFrame) -> pl.DataFrame:
     repeats = runs[REPEATS].to_numpy()
 
     def repeated(column: pl.Series) -> pl.Series:
@@ -46,4 +49,4 @@ def row_by_row(runs: pl.DataFrame, times: pl.Series) -> pl.DataFrame:
             return pl.Series(column.name, column.to_numpy().repeat(repeats))
         return column.gather(np.arange(len(runs), dtype=np.uint32).repeat(repeats))
 
-    return pl.DataFrame([times, *(repeated(one) for one in runs if one.name != REPEATS)])
+    return pl.DataFrame([*times, *(repeated(one) for one in runs if one.name != REPEATS)])

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from edgeproof.arrays import Records
+from edgeproof.evaluation.decisions import Decisions
 from edgeproof.evaluation.engine import Engine
 from edgeproof.evaluation.resting import RestingOrder
 from edgeproof.evaluation.returns import Returns
@@ -119,7 +120,7 @@ class Trial(ABC):
         return []
 
     def standing(
-        self, engine: Engine[Any], market: Market, name: str, later: Records
+        self, engine: Engine[Any], market: Market, name: str, later: Decisions
     ) -> tuple[float, list[RestingOrder]] | None:
         """If it rests orders: the position and the orders now, after any `later` decisions."""
         return None

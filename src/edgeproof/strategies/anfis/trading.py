@@ -3,6 +3,7 @@
 from typing import TypeVar
 
 from edgeproof.arrays import Floats, Records, trailing
+from edgeproof.evaluation.decisions import Decisions
 from edgeproof.evaluation.diagnostics import Diagnostic, PaperFigures
 from edgeproof.evaluation.samples import next_returns
 from edgeproof.evaluation.schedule import Window
@@ -56,7 +57,7 @@ class AnfisStrategy(LearningStrategy[P]):
     def diagnostics(self) -> list[Diagnostic]:
         return fit_diagnostics(self._fits[0], self._fits[-1]) if self._fits else []
 
-    def paper_figures(self, events: Records, decisions: Records) -> PaperFigures | None:
+    def paper_figures(self, events: Records, decisions: Decisions) -> PaperFigures | None:
         returns = next_returns(events[len(events) - len(decisions) :], self.context.instrument)
         return paper_tables(decisions["position"][:-1], decisions["forecast"][:-1], returns[:-1])
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from edgeproof.arrays import Flags, Floats, Records, joined
 from edgeproof.evaluation.audit import Probe
-from edgeproof.evaluation.orders import ORDER_COLUMNS, with_orders
+from edgeproof.evaluation.decisions import Decisions
+from edgeproof.evaluation.orders import ORDER_COLUMNS
 from edgeproof.evaluation.schedule import Schedule
 from edgeproof.evaluation.strategy import Context, Reads, Strategy
-from edgeproof.evaluation.walk_forward import decisions_from
 from edgeproof.market.options import Options
 from edgeproof.strategies.user.code import UserFunction
 from edgeproof.strategies.user.frames import Shown
@@ -88,25 +88,22 @@ class _Called:
             self._longest[:] = [answer]
         return answer.wishes
 
-    def feed(self, events: Records) -> Records:
+    def feed(self, events: Records) -> Decisions:
         bars = events if self._history is None else joined(self._history, events)
         self._history, start = bars, self._schedule.start
         started = bisect_left(bars["time"], start)
         first = max(started, len(bars) - len(events))
-        times, new = bars["time"][first:], np.empty((0, self._width))
-        if len(times):
+        times, new = np.empty(0, np.int64), np.empty((0, self._width))
+        if first < len(bars):
             kept = self._longest.pop() if self._longest else None
             answer = kept if kept and kept.bars is bars else self._call(bars)
             missing, self._width = answer.missing, answer.wishes.shape[1]
             counted = max(int(missing.argmin()), started)
             self._gaps = 0 if missing.all() else int(np.count_nonzero(missing[counted:]))
             times, new = Shown(bars, self._instruments).times[first:], answer.wishes[first:]
-        decisions = decisions_from(start, times, np.nan, new[:, 0])
-        if self._width > 1:
-            decisions = with_orders(decisions)
-            for name, column in zip(ORDER_COLUMNS, new.T[1:], strict=True):
-                decisions[name] = column
-        return decisions
+        orders = dict(zip(ORDER_COLUMNS, new.T[1:], strict=False))
+        columns = {"position": new[:, 0] + 0.0} | orders  # which leaves no negative zero
+        return Decisions(times, columns, bool(orders)).pruned()
 
     def remarks(self) -> list[str]:
         gaps = f"After its warm-up the function left {self._gaps:,} bars missing. They are flat."

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from edgeproof.arrays import Flags, Floats
+from edgeproof.arrays import Flags, Floats, zero_where_missing
 from edgeproof.evaluation.orders import ENTRIES, EXITS, ORDER_COLUMNS
 from edgeproof.strategies.user.answers import as_numbers
 
@@ -36,8 +36,11 @@ def as_wishes(result: Any, rows: int) -> Floats:
         return given["position"][:, None]
     if "position" not in given:
         size = given.get("size", np.ones(rows))
-        given |= {"position": np.zeros(rows), "size": np.nan_to_num(size)}
-    return np.column_stack([given.get(name, np.full(rows, np.nan)) for name in _COLUMNS])
+        given |= {"position": np.zeros(rows), "size": zero_where_missing(size)}
+    wishes = np.empty((len(_COLUMNS), rows))
+    for column, name in zip(wishes, _COLUMNS, strict=True):
+        column[:] = given.get(name, np.nan)
+    return wishes.T
 
 
 def _check(given: dict[str, Floats]) -> None:

@@ -12,6 +12,7 @@ from pydantic import Field
 from edgeproof.arrays import Records
 from edgeproof.errors import InputError
 from edgeproof.evaluation.audit import Probe
+from edgeproof.evaluation.decisions import NO_DECISIONS
 from edgeproof.evaluation.engine import Engine
 from edgeproof.evaluation.schedule import Schedule
 from edgeproof.evaluation.strategy import Decider, Strategy
@@ -87,7 +88,7 @@ class _Elsewhere(Strategy[Options]):
 
 class _NoDecisions:
     def feed(self, market: Market, advance: Advance | None = None) -> Targets:
-        return Targets({"": np.empty(0)})
+        return Targets({"": NO_DECISIONS})
 
     def probes(self, market: Market) -> list[tuple[Probe, Records]]:
         return []
