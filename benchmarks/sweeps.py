@@ -135,7 +135,7 @@ def _both_sizes() -> list[Result]:
 def _side_by_side(
     what: str, bars: pl.DataFrame, batches: tuple[int, ...], goal: int
 ) -> Iterator[Result]:
-    def beside(name: str, seconds: float, peer: float, target: int | None = None) -> Result:
+    def beside(name: str, seconds: float, peer: float, target: float = -np.inf) -> Result:
         detail = f"{seconds:.2f} s against {peer:.2f} s"
         return Result(f"{what}, {name}, times as fast", peer / seconds, detail, at_least=target)
 
