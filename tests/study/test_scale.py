@@ -14,6 +14,7 @@ from polars.testing import assert_frame_equal
 import edgeproof
 from edgeproof.evaluation.bootstrap import Bootstrap, Hypothesis
 from edgeproof.evaluation.recording import Recorder
+from edgeproof.evaluation.selection import _Record
 from edgeproof.evaluation.walk_forward import DECISION
 from edgeproof.market.reading.raw_tables import TextTable
 from edgeproof.study import quoted_batches, snapshots
@@ -220,10 +221,39 @@ def test_a_brief_test_of_many_trials_agrees_with_the_full_one():
         returns[0] += lift
         family = [Hypothesis(dates, one) for one in returns]
         brief, full = (
-            Bootstrap(400).test(family, 120, brief=one).p_values for one in (True, False)
+            Bootstrap(400).test(family, 120, one).p_values for one in (np.ones(120, bool), None)
         )
         assert brief == pytest.approx(full, abs=1e-12 if lift else 0.1)
         assert (full[0] < 0.05) == bool(lift)
+
+
+def test_only_a_p_value_at_stake_is_drawn_for_at_length():
+    returns, dates = np.random.default_rng(3).normal(size=(2, 400)), np.arange(400)
+    returns -= returns.mean(axis=1, keepdims=True)
+    returns[0] += 1.96 / 20 * returns[0].std()
+    family = [Hypothesis(dates, one) for one in returns]
+    full, first, second = (
+        Bootstrap(400).test(family, 2, at_stake).p_values[0]
+        for at_stake in (None, np.array([True, False]), np.array([False, True]))
+    )
+    assert first == full == pytest.approx(round(full * 10_001) / 10_001)
+    assert second == Bootstrap(400, draws=1000).test(family, 2).p_values[0] != full
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_members_record_gives_the_sharpe_ratio_of_its_days_so_far(seed):
+    random, record, marks = np.random.default_rng(seed), _Record(), []
+    for offset in (0, 7):  # two instruments, whose days turn at different hours
+        hours = np.sort(random.choice(24 * 60, 500, replace=False))
+        marks.append((hours // 100, (hours + offset) // 24, random.normal(1e-4, 1e-3, 500)))
+        record.add(*marks[-1])
+    periods, days, net = map(np.concatenate, zip(*marks, strict=True))
+    for period, found in enumerate(record.sharpes_before(np.arange(16))):
+        known = periods < period
+        daily = np.array([net[known & (days == day)].sum() for day in np.unique(days[known])])
+        assert found == pytest.approx(daily.mean() / daily.std() if len(daily) >= 20 else -np.inf)
+    (steady := _Record()).add(np.arange(40), np.arange(40), np.full(40, 1e-4))
+    assert steady.sharpes_before(np.array([40])) == -np.inf
 
 
 @pytest.mark.parametrize("rows", [0, 1, 500])

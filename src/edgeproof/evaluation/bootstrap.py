@@ -9,7 +9,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeproof.arrays import Floats, Ints, dot
+from edgeproof.arrays import Flags, Floats, Ints, dot
 
 LEVEL = 0.05
 FEWEST_DRAWS, DRAWS = 1000, 10_000
@@ -17,7 +17,7 @@ _DRAWS_AT_ONCE, _MANY = 250, 100
 """A brief test of many trials stops after any batch of draws that settles that they all fail."""
 _CELLS_AT_ONCE = 1_000_000
 _SETTLED = 4.0
-"""Draws stop once every p-value is this many of its standard errors from the level."""
+"""Draws stop once every p-value at stake is this many of its standard errors from the level."""
 _SEED = 20_240_229
 """Fixed, so that a borderline verdict can't be won by trying other seeds."""
 
@@ -63,10 +63,13 @@ class Bootstrap:
         self._dates, self._fewest, self._most = dates, draws or FEWEST_DRAWS, draws or DRAWS
         self._best_other = _best_of_noise(others, dates, self._most)
 
-    def test(self, family: Iterable[Hypothesis], size: int, *, brief: bool = False) -> Significance:
+    def test(
+        self, family: Iterable[Hypothesis], size: int, at_stake: Flags | None = None
+    ) -> Significance:
         """Of `size` hypotheses, which are made one at a time.
 
-        If `brief`, the critical value and p-values far above the level may be rough.
+        If only those `at_stake` can change a verdict, the test is brief: its critical value and
+        the p-values that decide nothing may be rough.
         """
         statistic = _Studentised(family, size, self._dates)
         observed, p_values = statistic.observed, np.full(size, np.nan)
@@ -75,7 +78,8 @@ class Bootstrap:
             return Significance(observed, p_values, np.nan)
         weakest_first = tested[np.argsort(observed[tested], kind="stable")]
         beaten, best, done = np.zeros(len(tested)), [], 0
-        may_stop = brief and size >= _MANY and self._fewest < self._most
+        deciding = slice(None) if at_stake is None else at_stake[weakest_first]
+        may_stop = at_stake is not None and size >= _MANY and self._fewest < self._most
         for counts in self._resamples(_DRAWS_AT_ONCE if size <= 1000 else _DRAWS_AT_ONCE // 5):
             maxima = np.fmax.accumulate(statistic.under_null(counts)[:, weakest_first], axis=1)
             maxima = np.fmax(maxima, self._best_other[done : done + len(counts), None])
@@ -86,7 +90,7 @@ class Bootstrap:
             best.append(maxima[:, -1].copy())
             found = np.maximum.accumulate(((1 + beaten) / (1 + done))[::-1])[::-1]
             margin = _SETTLED * np.sqrt(LEVEL * (1 - LEVEL) / done)
-            if not done % self._fewest and (np.abs(found - LEVEL) > margin).all():
+            if not done % self._fewest and (np.abs(found[deciding] - LEVEL) > margin).all():
                 break
             if may_stop and done >= _DRAWS_AT_ONCE and found.min() > LEVEL + margin:
                 break

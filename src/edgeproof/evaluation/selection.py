@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Ints, Records
+from edgeproof.arrays import Floats, Ints, Records, run_lengths, run_starts
 from edgeproof.evaluation.audit import Probe
 from edgeproof.evaluation.decisions import Decisions
 from edgeproof.evaluation.engine import Engine
@@ -36,13 +36,21 @@ class _Record:
             np.bincount(place, np.append(self._net, net)).astype(float),
         )
 
-    def sharpe_before(self, period: int) -> float:
-        known = int(np.searchsorted(self._rows[:, 0], period))
-        days = self._rows[:known, 1] - self._rows[:known, 1].min(initial=2**62)
-        daily = np.bincount(days, self._net[:known])[np.bincount(days) > 0]
-        if len(daily) < FEWEST_DAYS_TO_SELECT or (deviation := daily.std()) < 1e-15:
-            return -np.inf
-        return float(daily.mean() / deviation)
+    def sharpes_before(self, periods: Ints) -> Floats:
+        """Of its days so far, as each period begins. Minus infinity if they are too few or flat."""
+        by_day = np.argsort(self._rows[:, 1], kind="stable")
+        net, firsts = self._net[by_day], run_starts(self._rows[by_day, 1])
+        # A day may span periods. Each of its rows adds to the square of the day's return so far.
+        earlier = np.cumsum(net) - net
+        earlier -= earlier[firsts].repeat(run_lengths(firsts, len(net)))
+        gains = np.zeros((3, len(net) + 1))
+        gains[0, by_day[firsts] + 1], gains[1, 1:] = 1, self._net
+        gains[2, by_day + 1] = net * (net + 2 * earlier)
+        days, total, squares = gains.cumsum(axis=1)[:, np.searchsorted(self._rows[:, 0], periods)]
+        mean = total / np.maximum(days, 1)
+        variance = squares / np.maximum(days, 1) - mean**2
+        rated = (days >= FEWEST_DAYS_TO_SELECT) & (variance > 1e-30 + 1e-12 * mean**2)
+        return np.where(rated, mean / np.sqrt(np.where(rated, variance, 1)), -np.inf)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,16 +112,22 @@ class Selection:
         rests = any(has_orders(one.changes) for one in wishes.values())
         parts = [wishes[first].changes[:0]]
         periods = {id(one.periods): one.periods for one in wishes.values()}.values()
-        for period in np.unique(np.concatenate([np.unique(one) for one in periods])).tolist():
-            if period not in self.chosen:
-                scores = {label: one.sharpe_before(period) for label, one in self._records.items()}
-                best = max(sorted(scores), key=scores.__getitem__)
-                self.chosen[period] = best if scores[best] > -np.inf else None
+        every = np.unique(np.concatenate([one[run_starts(one)] for one in periods])).tolist()
+        self._choose([period for period in every if period not in self.chosen])
+        for period in every:
             parts.append(part := wishes[self.chosen[period] or first].during(period))
             if self.chosen[period] is None:
                 for name in (part.dtype.names or ())[1:]:
                     part[name] = 0.0 if name == "position" else np.nan
         return Decisions.of(*(map(with_orders, parts) if rests else parts))
+
+    def _choose(self, periods: list[int]) -> None:
+        """A tie goes to the first by name."""
+        best, leads = np.full(len(periods), -np.inf), np.full(len(periods), None)
+        for label in sorted(self._records) if periods else ():
+            sharpes = self._records[label].sharpes_before(np.array(periods))
+            leads[sharpes > best], best = label, np.maximum(best, sharpes)
+        self.chosen |= zip(periods, leads.tolist(), strict=True)
 
     def probes(self, market: Market) -> list[tuple[Probe, Records]]:
         """Of the members that it has followed."""

@@ -4,12 +4,13 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import compress
 from statistics import NormalDist
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Ints
+from edgeproof.arrays import Flags, Floats, Ints
 from edgeproof.evaluation.bootstrap import LEVEL, Bootstrap, Hypothesis, Significance
 from edgeproof.evaluation.figures import figure
 from edgeproof.evaluation.metrics import deflated_sharpe, periods_per_year, sharpe_and_error
@@ -147,12 +148,17 @@ class _Study:
 
     def _tests(
         self,
+        at_stake: Flags | None = None,
         doubted: Callable[[Doubt], bool] | None = None,
         *,
         gross: bool = False,
         count: int = 3,
     ) -> list[Significance]:
-        """Of the mean, without the market, and of the timing, as if some doubts were true."""
+        """Of the mean, without the market, and of the timing, as if some doubts were true.
+
+        The verdicts `at_stake` turn on passing all three. By default they are every trial's, and
+        the test of the mean is made in full, as it gives the size of edge that could be shown.
+        """
 
         def hypothesis(test: str, trial: Evidence, dates: Ints) -> Hypothesis:
             own = trial.returns
@@ -165,22 +171,21 @@ class _Study:
                 market = None if market is None else market - doubt.market
             return Hypothesis(dates, returns, market, trial.hidden_risk)
 
-        return [
-            self._bootstrap.test(
-                map(partial(hypothesis, test), self._trials, self._dates),
-                len(self._trials),
-                # The plain test of the mean also gives the size of edge that could be shown.
-                brief=gross or doubted is not None or test != "mean",
-            )
-            for test in ("mean", "without_market", "timing")[:count]
-        ]
+        found = []
+        for test in ("mean", "without_market", "timing")[:count]:
+            family = map(partial(hypothesis, test), self._trials, self._dates)
+            found.append(self._bootstrap.test(family, len(self._trials), at_stake))
+            passes = found[-1].p_values <= LEVEL
+            at_stake = passes if at_stake is None else at_stake & passes
+        return found
 
-    def _under_doubts(self, passed: list[Returns]) -> dict[str, Floats]:
+    def _under_doubts(self, passes: Flags) -> dict[str, Floats]:
         """Only the doubts of trials that pass can change a verdict."""
+        passed = [trial.returns for trial in compress(self._trials, passes)]
         names = sorted({doubt.name for returns in passed for doubt in returns.doubts})
-        found = {name: _largest(self._tests(lambda d, name=name: d.name == name)) for name in names}  # type: ignore[misc]
+        found = {name: _largest(self._tests(passes, _named(name))) for name in names}
         if any(len(returns.doubts) > 1 for returns in passed):
-            found["all"] = _largest(self._tests(lambda doubt: doubt.gain.sum() > 0))
+            found["all"] = _largest(self._tests(passes, lambda doubt: doubt.gain.sum() > 0))
         return found
 
     def judgements(self) -> list[Judgement]:
@@ -191,14 +196,12 @@ class _Study:
         each = [np.where(varies, np.nan_to_num(test.p_values, nan=1.0), np.nan) for test in tests]
         net = gross = np.max(each, axis=0)
         if any((one.gross != one.net).any() for one in returns):
-            before = self._tests(gross=True)
+            before = self._tests(~(net <= LEVEL) & list(map(_is_costly, returns)), gross=True)
             gross = np.where(np.isnan(before[0].p_values), np.nan, _largest(before))
-        doubts = self._under_doubts(
-            [one for one, p in zip(returns, net, strict=True) if p <= LEVEL]
-        )
+        doubts = self._under_doubts(net <= LEVEL)
         rollover = np.full(len(returns), np.nan)
         if any(doubt.name == "rollover" for one in returns for doubt in one.doubts):
-            rollover = _largest(self._tests(lambda doubt: doubt.name == "rollover", count=1))
+            rollover = _largest(self._tests(net <= LEVEL, _named("rollover"), count=1))
 
         periods = [periods_per_year(one.days) or 1.0 for one in returns]
         estimates = [sharpe_and_error(one.net) for one in returns]
@@ -263,9 +266,16 @@ def _tries_survived(t: float, days: int) -> int:
 def _verdict(returns: Returns, p_net: float, p_gross: float, *, doubted: bool) -> Verdict:
     if p_net <= LEVEL:
         return "unproven" if doubted else "edge"
+    return "costs-eat-it" if p_gross <= LEVEL and _is_costly(returns) else "no-edge"
+
+
+def _is_costly(returns: Returns) -> bool:
     profit = returns.gross.sum()
-    costly = profit - returns.net.sum() >= COSTLY_SHARE * profit
-    return "costs-eat-it" if p_gross <= LEVEL and costly else "no-edge"
+    return bool(profit - returns.net.sum() >= COSTLY_SHARE * profit)
+
+
+def _named(name: str) -> Callable[[Doubt], bool]:
+    return lambda doubt: doubt.name == name
 
 
 def _reason(under: dict[str, float]) -> str | None:
