@@ -20,12 +20,7 @@ from edgeproof.market.reading.raw_tables import TextTable
 from edgeproof.study import quoted_batches, snapshots
 from edgeproof.study.planning import Planner, QuotedPlan
 from edgeproof.study.progress import silent
-from edgeproof.study.trial_tables import (
-    REPEATS,
-    packed,
-    row_by_row,
-    unpacked,
-)
+from edgeproof.study.trial_tables import REPEATS, packed, row_by_row, unpacked
 from markets import echoing
 from memory import peak_bytes
 

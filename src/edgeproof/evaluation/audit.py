@@ -203,10 +203,9 @@ class _Rerun:
         if values.shape[1] != self.values.shape[1]:
             raise StrategyError("the number of its features changes with the data.")
         expected = self.values[: len(values)]
-        if values.dtype == expected.dtype == float:
-            differs: Flags = values.view(np.int64) != expected.view(np.int64)
-            if not differs.any():
-                return differs
+        differs: Flags = values.view(np.int64) != expected.view(np.int64)
+        if not differs.any():  # bit for bit, which is far quicker to tell
+            return differs
         same = np.isclose(values, expected, 0, self._tolerance, equal_nan=True)
         return np.asarray(~same)
 

@@ -18,8 +18,6 @@ _OPTIONAL = {
     "exposure": "exposure",
     "price": "price",
 }
-_ONLY_CHARTED = ("hold", "late", "exposure", "price")
-"""Single precision is enough for these."""
 _DOUBT_PARTS = ("gain", "market", "timing")
 
 
@@ -100,14 +98,14 @@ class Returns:
 
     def frame(self) -> pl.DataFrame:
         columns = {"gross_return": self.gross, "net_return": self.net}
-        for key, name in _OPTIONAL.items():
-            if (values := getattr(self, key)) is not None:
-                columns[name] = values.astype(np.float32) if key in _ONLY_CHARTED else values
+        columns |= {name: getattr(self, key) for key, name in _OPTIONAL.items()}
         columns |= {
             f"{part} if {d.name}": getattr(d, part) for d in self.doubts for part in _DOUBT_PARTS
         }
         dates = pl.Series("date", self.days.astype(np.int32)).cast(pl.Date)
-        return pl.DataFrame([dates, *(pl.Series(k, v) for k, v in columns.items())])
+        return pl.DataFrame(
+            [dates, *(pl.Series(k, v) for k, v in columns.items() if v is not None)]
+        )
 
     @classmethod
     def from_frame(cls, frame: pl.DataFrame) -> Self:
@@ -117,7 +115,7 @@ class Returns:
             columns["date"].astype(np.int64),
             columns["gross_return"],
             columns["net_return"],
-            **{k: np.asarray(columns[n], float) for k, n in _OPTIONAL.items() if n in columns},
+            **{key: columns.get(name) for key, name in _OPTIONAL.items()},
             doubts=tuple(
                 Doubt(n, *(columns[f"{part} if {n}"] for part in _DOUBT_PARTS)) for n in names
             ),

@@ -110,8 +110,9 @@ def same_decisions(before: pl.DataFrame, after: pl.DataFrame, *, whole: bool) ->
     wishes = [name for name in before.columns if name not in (*keys, "instrument", "forecast")]
     if set(ENTRIES) & set(wishes):  # its positions came of its fills
         wishes.remove("position")
-    if not set(wishes) <= set(after.columns):
-        return False
+    after = after.with_columns(
+        **{name: pl.lit(None, pl.Float64) for name in wishes if name not in after}
+    )
     time = pl.col("time").to_physical()
     row, is_new = (
         pl.int_range(pl.len()),

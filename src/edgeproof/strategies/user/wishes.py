@@ -4,6 +4,7 @@ from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from edgeproof.arrays import Flags, Floats, zero_where_missing
 from edgeproof.evaluation.orders import ENTRIES, EXITS, ORDER_COLUMNS
@@ -15,10 +16,8 @@ _COLUMNS = ("position", *ORDER_COLUMNS)
 
 def as_wishes(result: Any, rows: int) -> Floats:
     """Shape (rows, 1) for positions alone. Otherwise the `ORDER_COLUMNS` follow them."""
-    has_columns = hasattr(type(result), "columns")  # a series is slow to say that it has none
-    names = list(
-        map(str, result if isinstance(result, dict) else result.columns if has_columns else ())
-    )
+    columns = () if isinstance(result, pl.Series) else getattr(result, "columns", ())
+    names = [str(name) for name in (result if isinstance(result, dict) else columns)]
     for name in (name for name in names if name not in _COLUMNS):
         if meant := set(get_close_matches(name.lower(), (*ENTRIES, *EXITS), cutoff=0.88)) - set(
             names

@@ -1,0 +1,86 @@
+"""What trials share, to save time, changes the result of none."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import edgeproof
+from edgeproof.arrays import joined
+from edgeproof.evaluation.other_futures import OtherFutures
+from edgeproof.strategies.user.frames import Shown
+from edgeproof.study.planning import Planner, QuotedPlan
+from edgeproof.study.progress import silent
+from markets import echoing
+
+MARKETS = {"A": echoing(900, seed=1), "B": echoing(800, seed=2)[60:]}
+
+
+def trend(bars, n=3):
+    return bars["close"].diff(n).sign()
+
+
+@edgeproof.portfolio
+def book(bars, n=3):
+    return pl.col("close").diff(n).sign().over("symbol")
+
+
+@pytest.mark.parametrize(
+    ("rule", "settings"), [(book, {}), (book, {"stop_loss": "20bp"}), (trend, {"combine": True})]
+)
+def test_a_trial_in_a_grid_gives_what_it_gives_alone(rule, settings):
+    settings = settings | {"spread": "1bp", "currency": "USD", "jobs": 1}
+    together = edgeproof.run(MARKETS, edgeproof.grid(rule, n=[2, 5]), **settings)
+    alone = edgeproof.run(MARKETS, edgeproof.grid(rule, n=[5]), **settings)
+    for table in ("decisions", "trades", "returns"):
+        own = getattr(alone, table)
+        among = getattr(together, table).filter(pl.col("trial").is_in(own["trial"].implode()))
+        assert len(own) > 10
+        assert_frame_equal(among, own, check_exact=True)
+
+
+@pytest.mark.parametrize("rule", [trend, book])
+def test_an_altered_ending_is_shown_as_the_whole_altered_bars_would_be(rule):
+    plan = QuotedPlan(dict(reversed(MARKETS.items())), [rule], {"spread": 0, "currency": "USD"})
+    batch, trial = plan.expand(Planner())[-1]
+    ((_, market),) = batch.load([trial], silent)
+    ((_, events),) = trial.engine(market, 0).allocator.probes(market)
+    for cut in (101, 301):
+        ending = OtherFutures(events).after(cut, cut + 200, rising=True)
+        real = events[: cut + 1 + len(ending)]
+        whole = Shown(joined(events[: cut + 1], ending), trial.instruments)
+        spliced = Shown(real, trial.instruments, ending)
+        assert_frame_equal(spliced.polars(), whole.polars(), check_exact=True)
+        pd.testing.assert_frame_equal(spliced.pandas(), whole.pandas())
+        assert not spliced.polars().equals(Shown(real, trial.instruments).polars())
+
+
+def test_a_signal_stands_when_a_revised_last_bar_takes_away_the_only_stop(tmp_path):
+    rules, data = tmp_path / "rules.py", MARKETS["A"]
+    rules.write_text(
+        "import polars as pl\n"
+        "def rare(bars):\n"
+        "    stop = pl.when(pl.col('volume') > 5).then(1.0)\n"
+        "    return bars.select(position=pl.lit(1.0), stop_loss=stop)\n"
+    )
+    volume = np.append(np.ones(len(data) - 1), 9.0)
+    first = {"A": data.with_columns(volume=volume)}
+    study = edgeproof.run(first, f"{rules}:rare", spread=0, out=tmp_path / "study")
+    assert study.decisions["stop_loss"].count() == 1
+    data.tail(5).with_columns(volume=1.0).write_parquet(newer := tmp_path / "newer.parquet")
+    (signal,) = edgeproof.signal(tmp_path / "study", f"A={newer}")
+    assert signal.position == 1
+
+
+def test_a_forecast_runs_on_one_thread():
+    threads = set()
+
+    def note(*_):
+        threads.update(pool["num_threads"] for pool in threadpool_info())
+
+    edgeproof.forecast(MARKETS["A"], steps=2, model="naive")  # which loads its libraries
+    with threadpool_limits(2):
+        edgeproof.forecast(MARKETS["A"], steps=2, model="naive", progress=note)
+    assert threads == {1}
