@@ -13,11 +13,9 @@ from edgeproof.evaluation.accounts import independent_bets, returns_of
 from edgeproof.evaluation.bootstrap import LEVEL
 from edgeproof.evaluation.decisions import Decisions
 from edgeproof.evaluation.execution import Dealing, QuoteExecution
-from edgeproof.evaluation.orders import with_orders
 from edgeproof.evaluation.recording import Recorder
 from edgeproof.evaluation.targets import Targets
 from edgeproof.evaluation.verdict import Evidence, judge
-from edgeproof.evaluation.walk_forward import decisions_from
 from edgeproof.features.bars import EveryBar
 from edgeproof.market.calendar import Calendar
 from edgeproof.market.instrument import Instrument
@@ -78,15 +76,18 @@ def says_edge(data: str, kind: str, seed: int, draws: int | None = None) -> bool
     size, evidence = np.diff(bars["price"]).std(), []
     for entries, exits in product(_ENTRIES, _EXITS):
         sides = random.choice([-1.0, 1.0], len(bars)) * (not entries)
-        orders = with_orders(decisions_from(0, bars["time"], np.nan, sides))
+        orders = {"position": sides + 0.0}
         for name in entries:
             above = name in ("buy_stop", "sell_limit")
-            orders[name], orders["size"] = bars["price"] + size * (0.4 if above else -0.4), 1.0
-            orders["exit"] = np.arange(len(bars)) % 5 == 0
-        for name, distance in exits.items():
-            orders[name] = size * distance
+            orders[name] = bars["price"] + size * (0.4 if above else -0.4)
+            orders["size"], orders["exit"] = (
+                np.ones(len(bars)),
+                1.0 * (np.arange(len(bars)) % 5 == 0),
+            )
+        orders |= {name: np.full(len(bars), size * distance) for name, distance in exits.items()}
+        decisions = Decisions(bars["time"].copy(), orders, has_orders=True)
         execution = QuoteExecution({"": recording.calendar.instrument}, Dealing(0))
-        holdings = execution.feed(Targets({"": Decisions.of(orders)}), {"": recording}, final=True)
+        holdings = execution.feed(Targets({"": decisions}), {"": recording}, final=True)
         evidence.append(
             Evidence(
                 returns_of(holdings), independent_bets(orders["position"], len(holdings[""].trades))

@@ -26,7 +26,7 @@ def some_records(dtype, rows, seed):
 @pytest.mark.parametrize("rows", [0, 1, 2, 300, 5000])
 def test_columns_give_back_the_records_and_their_changes(dtype, rows):
     records = some_records(dtype, rows, seed=rows)
-    decisions = Decisions.of(records[: rows // 3], Decisions.of(records[rows // 3 :]))
+    decisions = Decisions.joined([Decisions.of(part) for part in np.split(records, [rows // 3])])
     assert decisions.records.tobytes() == records.tobytes()
     wishes = [row.tobytes()[8:] for row in records]
     changes = [at for at in range(rows) if not at or wishes[at] != wishes[at - 1]]

@@ -29,6 +29,11 @@ class _Days:
             slice(None) if len(one) == len(self.days) else np.searchsorted(self.days, one)
             for one in own
         ]
+        listed = np.zeros(len(self.days))
+        for one in own:
+            listed[slice(*self.days.searchsorted((one[0], one[-1] + 1)))] += 1
+        self.listed = np.maximum(listed, 1)
+        """How many instruments had begun and not ended on each day, or 1 if none."""
 
     @classmethod
     def of(cls, holdings: Sequence[Holding]) -> "_Days":
@@ -46,14 +51,6 @@ class _Days:
         market = np.bincount(moment, np.concatenate([one.moves for one in own])).astype(float)
         return moment, day[first], lasting_share(market)
 
-    @cached_property
-    def listed(self) -> Floats:
-        """How many instruments had begun and not ended on each day, or 1 if none."""
-        listed = np.zeros(len(self.days))
-        for own in (valuation.days for valuation in self._valuations):
-            listed[slice(*self.days.searchsorted((own[0], own[-1] + 1)))] += 1
-        return np.maximum(listed, 1)
-
     def total(self, daily: Sequence[Floats | None]) -> Floats:
         if len(daily) == 1 and daily[0] is not None:
             return daily[0]
@@ -61,9 +58,6 @@ class _Days:
         for places, values in zip(self._places, daily, strict=True):
             total[places] += 0.0 if values is None else values
         return total
-
-    def mean(self, daily: Sequence[Floats | None]) -> Floats:
-        return self.total(daily) / self.listed if len(daily) > 1 else self.total(daily)
 
     def held(self, daily: Sequence[Floats]) -> Floats:
         if len(daily) == 1:
@@ -112,7 +106,7 @@ def returns_of(holdings: Mapping[str, Holding]) -> Returns:
         days.days,
         days.total(gross),
         days.total([one.valuation.by_day(one.net) for one in held]),
-        market=days.mean([market for market, _ in own]),
+        market=days.total([market for market, _ in own]) / days.listed,
         hold=days.total([hold for _, hold in own]) / len(held),
         timing=days.total(timing),
         variance=_variance(held, days),
@@ -140,12 +134,14 @@ def _doubts(held: Sequence[Holding], days: _Days, usual: float) -> tuple[Doubt, 
         if not any(part for _, part in parts):
             continue
         gain = days.total([by_day(part.gain) if part else None for by_day, part in parts])
-        markets = [by_day(p.market) if p and p.market is not None else None for by_day, p in parts]
+        market = days.total(
+            [by_day(p.market) if p and p.market is not None else None for by_day, p in parts]
+        )
         name = doubt.__name__
         if name == "interest" and held[0].valuation.calendar.instrument.is_yield:
             name = "yield_carry"
         if gain.sum() > 0 or name in _ALWAYS_TESTED:
-            found.append(Doubt(name, gain, days.mean(markets), gain - usual * days.total(markets)))
+            found.append(Doubt(name, gain, market / days.listed, gain - usual * market))
     return tuple(found)
 
 

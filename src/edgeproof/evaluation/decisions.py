@@ -1,6 +1,6 @@
 """One instrument's decisions, column by column."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeproof.arrays import Floats, Ints, Record, Records, joined
+from edgeproof.arrays import Floats, Ints, Record, Records
 from edgeproof.evaluation.orders import ORDERS
 from edgeproof.evaluation.walk_forward import DECISION
 
@@ -30,15 +30,22 @@ class Decisions:
     has_orders: bool = False
 
     @classmethod
-    def of(cls, *parts: "Records | Decisions") -> "Decisions":
-        """From pieces in order, which may be records of `time` and then floats."""
-        if len(parts) == 1 and isinstance(parts[0], Decisions):
+    def of(cls, piece: "Records | Decisions") -> "Decisions":
+        """Records have `time` and then floats."""
+        if isinstance(piece, Decisions):
+            return piece
+        columns = {name: piece[name].copy() for name in (piece.dtype.names or ())[1:]}
+        return cls(piece["time"].copy(), columns, piece.dtype == ORDERS).pruned()
+
+    @classmethod
+    def joined(cls, parts: Sequence["Decisions"]) -> "Decisions":
+        """End to end. A column that only some have is missing in the others' rows."""
+        if len(parts) == 1:
             return parts[0]
-        records = joined(*(one.records if isinstance(one, Decisions) else one for one in parts))
-        names = records.dtype.names or ()
-        times, *columns = records.view(float).reshape(-1, len(names)).T.copy()
-        named = dict(zip(names[1:], columns, strict=True))
-        return cls(times.view(np.int64), named, records.dtype == ORDERS).pruned()
+        names = dict.fromkeys(name for part in parts for name in part.columns)
+        columns = {name: np.concatenate([part[name] for part in parts]) for name in names}
+        times = np.concatenate([part.times for part in parts])
+        return cls(times, columns, any(part.has_orders for part in parts)).pruned()
 
     def pruned(self) -> Self:
         """Without the columns that are missing throughout."""

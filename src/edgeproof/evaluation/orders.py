@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from edgeproof.arrays import Records
 from edgeproof.evaluation.walk_forward import DECISION
 
 ENTRIES = ("buy_stop", "sell_stop", "buy_limit", "sell_limit")
@@ -17,15 +16,3 @@ ORDERS = np.dtype(DECISION.descr + [(name, "f8") for name in (*ORDER_COLUMNS, *_
 Where there is a `size`, the trial trades by entry orders and `position` is not dealt. `enter` is
 the side of an entry at market, which waits until the trial is flat. An exit's distance from the
 fill is in price, or else its `_share` of the fill."""
-
-
-def has_orders(decisions: Records) -> bool:
-    return bool(decisions.dtype == ORDERS)
-
-
-def with_orders(decisions: Records) -> Records:
-    """A copy, as `ORDERS`."""
-    orders = np.full((len(decisions), ORDERS.itemsize // 8), np.nan).view(ORDERS)[:, 0]
-    for name in decisions.dtype.names or ():
-        orders[name] = decisions[name]
-    return orders

@@ -2,16 +2,15 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from edgeproof.arrays import Floats, Ints, Records, run_lengths, run_starts
 from edgeproof.evaluation.audit import Probe
-from edgeproof.evaluation.decisions import Decisions
+from edgeproof.evaluation.decisions import NO_DECISIONS, Decisions
 from edgeproof.evaluation.engine import Engine
 from edgeproof.evaluation.execution import Holding
-from edgeproof.evaluation.orders import has_orders, with_orders
 from edgeproof.evaluation.recording import MARK_EVERY
 from edgeproof.evaluation.targets import Advance, Market, Targets
 from edgeproof.market.units import format_duration
@@ -60,13 +59,12 @@ class _Wishes:
     times: Ints
     periods: Ints
     rows: Ints
-    changes: Records
+    changed: Decisions
 
-    def during(self, period: int) -> Records:
+    def during(self, period: int) -> Decisions:
         since, until = np.searchsorted(self.periods, [period, period + 1])
-        part = self.changes.take(np.searchsorted(self.rows, np.arange(since, until), "right") - 1)
-        part["time"] = self.times[since:until]
-        return part
+        part = self.changed.at(np.searchsorted(self.rows, np.arange(since, until), "right") - 1)
+        return replace(part, times=self.times[since:until])
 
 
 class Selection:
@@ -95,8 +93,7 @@ class Selection:
             for name, decisions in targets.decisions.items():
                 if (key := decisions.times.tobytes()) not in clocks:
                     clocks[key] = (times := np.frombuffer(key, np.int64)), self._period(times)
-                changes = decisions.changes, decisions.changed.records
-                wishes[name][label] = _Wishes(*clocks[key], *changes)
+                wishes[name][label] = _Wishes(*clocks[key], decisions.changes, decisions.changed)
             for holding in (one for one in holdings.values() if len(one.net)):
                 quotes = holding.valuation.quotes
                 known = np.maximum(quotes["stamp"], quotes["time"] - 1)
@@ -109,17 +106,16 @@ class Selection:
 
     def _follow(self, wishes: dict[str, _Wishes]) -> Decisions:
         first = next(iter(wishes))
-        rests = any(has_orders(one.changes) for one in wishes.values())
-        parts = [wishes[first].changes[:0]]
+        rests = any(one.changed.has_orders for one in wishes.values())
+        parts = [replace(NO_DECISIONS, has_orders=rests)]
         periods = {id(one.periods): one.periods for one in wishes.values()}.values()
         every = np.unique(np.concatenate([one[run_starts(one)] for one in periods])).tolist()
         self._choose([period for period in every if period not in self.chosen])
         for period in every:
-            parts.append(part := wishes[self.chosen[period] or first].during(period))
-            if self.chosen[period] is None:
-                for name in (part.dtype.names or ())[1:]:
-                    part[name] = 0.0 if name == "position" else np.nan
-        return Decisions.of(*(map(with_orders, parts) if rests else parts))
+            part = wishes[self.chosen[period] or first].during(period)
+            flat = Decisions(part.times, {"position": np.zeros(len(part))})
+            parts.append(part if self.chosen[period] else flat)
+        return Decisions.joined(parts)
 
     def _choose(self, periods: list[int]) -> None:
         """A tie goes to the first by name."""

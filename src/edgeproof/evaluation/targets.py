@@ -72,10 +72,10 @@ class EachAlone:
             )
             parts, events = [], seen_by(strategy, market[name])
             for piece in np.array_split(events, slices) if slices > 1 else [events]:
-                parts.append(self.deciders[name].feed(piece))
+                parts.append(Decisions.of(self.deciders[name].feed(piece)))
                 if advance:
                     advance((done + len(parts) / slices) / len(market))
-            decisions[name] = Decisions.of(*parts)
+            decisions[name] = Decisions.joined(parts)
         return Targets(decisions)
 
     def probes(self, market: Market) -> list[tuple[Probe, Records]]:

@@ -1,5 +1,6 @@
 """A trial's result: its settings, its figures and its verdict, as typed fields."""
 
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -233,6 +234,6 @@ def merged(result: TrialResult, *parts: object) -> TrialResult:
 def changed(result: TrialResult, **values: object) -> TrialResult:
     """As `dataclasses.replace`, which is slow to set so many fields one by one."""
     assert values.keys() <= vars(result).keys()
-    other = object.__new__(TrialResult)
-    object.__setattr__(other, "__dict__", vars(result) | values)
+    other = copy(result)
+    vars(other).update(values)
     return other

@@ -54,7 +54,7 @@ def _check(given: dict[str, Floats]) -> None:
     if "position" not in given and not given.keys() & set(ENTRIES):
         raise ValueError(f"{', '.join(given)}, but no position, and none of {', '.join(ENTRIES)}.")
     for name, values in given.items():
-        if name in ("position", "size") and _largest(values) > LARGEST_POSITION:
+        if name in ("position", "size"):
             rule = f"A position is a share of the capital, of at most {LARGEST_POSITION:,} times"
             refuse(name, np.abs(values) > LARGEST_POSITION, f"{rule} either way.")
         if name == "size":
@@ -64,8 +64,3 @@ def _check(given: dict[str, Floats]) -> None:
             refuse(name, values <= 0, rule)
         if name in ENTRIES:
             refuse(name, np.isinf(values), "Leave it missing where there is no order.")
-
-
-def _largest(values: Floats) -> float:
-    """In size, with no copy made of them."""
-    return float(max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)))
