@@ -337,3 +337,43 @@ def test_thousands_may_be_marked_with_apostrophes(tmp_path):
     text = "date,value | 2024-01-02,1'200 | 2024-01-03,1'020'000"
     values = from_text(tmp_path, text, with_lag="x=0")["x"].drop_nulls()
     assert values.unique(maintain_order=True).to_list() == [1_200, 1_020_000]
+
+
+def midnights_in_utc(zone, every="1d", count=12):
+    first = datetime(2023, 12, 1) if every == "1mo" else datetime(2024, 1, 1)
+    local = pl.datetime_range(first, datetime(2030, 1, 1), every, time_zone=zone, eager=True)
+    return pl.DataFrame({"time": local[:count].dt.convert_time_zone("UTC")}).with_columns(
+        value=pl.int_range(pl.len()) + 100.0
+    )
+
+
+@pytest.mark.parametrize("quoted", [False, True])
+@pytest.mark.parametrize(
+    ("zone", "known"),
+    [
+        ("America/New_York", datetime(2024, 1, 4, 5)),
+        ("Europe/Berlin", datetime(2024, 1, 3, 23)),
+        ("Asia/Kolkata", datetime(2024, 1, 3, 19)),
+    ],
+)
+def test_local_midnights_that_are_written_in_utc_start_their_days(tmp_path, zone, known, quoted):
+    rows = midnights_in_utc(zone)
+    if quoted:
+        rows = rows.select("time", bid="value", ask="value")
+    rows.write_csv(tmp_path / "x.csv")
+    assert first_close_with(shown(with_=f"x={tmp_path}/x.csv", with_lag="x=0"), "x", 102) == known
+
+
+def test_local_midnights_in_utc_start_their_months():
+    frame = shown(with_={"x": midnights_in_utc("Asia/Tokyo", "1mo")}, with_lag="x=2d")
+    assert first_close_with(frame, "x", 100) == datetime(2024, 1, 2, 15)
+
+
+def test_a_time_that_is_midnight_elsewhere_may_be_the_very_time(tmp_path):
+    rows = midnights_in_utc("Asia/Singapore")
+    stated = shown(with_={"x": rows}, with_lag="x=0", file_option="x:stamp=close")
+    rows.with_columns(pl.col("time").dt.convert_time_zone("America/New_York")).write_csv(
+        tmp_path / "x.csv"
+    )
+    for frame in (stated, shown(with_=f"x={tmp_path}/x.csv", with_lag="x=0")):
+        assert first_close_with(frame, "x", 102) == datetime(2024, 1, 2, 17)

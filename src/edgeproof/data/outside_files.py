@@ -23,7 +23,7 @@ from edgeproof.market.calendar import SUNDAY, first_day, month_of, weekday
 from edgeproof.market.clock_times import ClockTime
 from edgeproof.market.tenors import tenor_in
 from edgeproof.market.units import DAY, HOUR, MINUTE
-from edgeproof.market.zones import NEW_YORK, Zone
+from edgeproof.market.zones import NEW_YORK, UTC_ZONE, Zone, dates_of_midnights
 from edgeproof.settings.messages import counted
 from edgeproof.settings.reading import ReadOptions
 
@@ -35,6 +35,7 @@ _PAYROLLS = r"(?i)^non-?farm (employment change|payrolls)"
 _PAYROLLS_AT = 8 * HOUR + 30 * MINUTE
 _FIRST_BUSINESS_DAYS = 4
 _MOST = 0.9
+_LOCAL_OFFSET = r":\d\d(\.\d+)? ?[-+](0[1-9]|1\d)(:?\d\d)?$"
 
 
 def read_outside(
@@ -109,8 +110,21 @@ def _of_a_market(
         columns = market_columns(name, series)
     if lag is None and not all(map(_shows_trading, series)):
         raise _needs_its_delay(name, str(paths[0]))
-    lines = (line for prices in series for line in prices.row_counts.lines())
-    return columns, [f"{name}: {line}" for line in dict.fromkeys(lines)]
+    notes = [f"{name}: {line}" for prices in series for line in prices.row_counts.lines()]
+    if not any(prices.instrument.kind == "bars" for prices in series):
+        columns = [_as_days_if_daily(name, column, options, notes) for column in columns]
+    return columns, list(dict.fromkeys(notes))
+
+
+def _as_days_if_daily(
+    name: str, column: OutsideColumn, options: ReadOptions, notes: list[str]
+) -> OutsideColumn:
+    """Quotes or prices that are all stamped at a midnight stand for whole days."""
+    dates = _local_dates(name, pl.Series(column.about), options, notes)
+    if dates is None:
+        return column
+    known = _known_after_periods(name, column.about, dates.to_numpy(), options.stamp, notes)
+    return replace(column, known=known, whole_days=True)
 
 
 def _shows_trading(prices: Prices) -> bool:
@@ -141,9 +155,11 @@ def _of_a_table(name: str, table: DatedTable) -> tuple[list[OutsideColumn], list
             f"{table.cells['row'].filter(untimed)[0]}"
         )
     whole_days = _are_dates(stamps, is_publication=table.known is not None)
-    local_dates = None if table.known else stamps.local_dates
-    whole_days |= local_dates is not None
     zone = None if stamps.zoned else stamps.zone or options.tz
+    local_dates = None if table.known else stamps.local_dates
+    if local_dates is None and not (whole_days or table.known) and _may_be_in_utc(table, zone):
+        local_dates = _local_dates(name, stamps.values, options, notes)
+    whole_days |= local_dates is not None
     has_closes = any(role_of(header) == "close" for header in table.names.values())
     columns = []
     for column_name, values in series.items():
@@ -158,15 +174,7 @@ def _of_a_table(name: str, table: DatedTable) -> tuple[list[OutsideColumn], list
             )
         elif whole_days:
             dates = about if local_dates is None else local_dates.filter(rows).to_numpy()
-            known = _period_ends(dates, options.stamp)
-            if (known > dates + DAY).any():
-                notes.append(
-                    f"Each date of {name} is read as the start of a week or longer, and its delay "
-                    f"counts from that period's end. If it is the very day, give "
-                    f"`file_option={name}:stamp=close`"
-                )
-            # Clocks may change before a period ends, so the latest of the offsets is taken.
-            known = known + (np.max(about - dates) if len(dates) else 0)
+            known = _known_after_periods(name, about, dates, options.stamp, notes)
         else:
             is_bar = (options.stamp or ("open" if has_closes else "close")) == "open"
             known = about + (bar_length(np.unique(about)) or 0) * is_bar
@@ -185,6 +193,42 @@ def _of_a_table(name: str, table: DatedTable) -> tuple[list[OutsideColumn], list
             )
         )
     return columns, list(dict.fromkeys(notes))
+
+
+def _may_be_in_utc(table: DatedTable, zone: Zone | None) -> bool:
+    """A time on a named local clock, or with a local offset, means that very time of day."""
+    texts = table.cells[table.time_columns[-1]].cast(pl.String)
+    return zone in (None, UTC_ZONE) and not texts.str.contains(_LOCAL_OFFSET).any()
+
+
+def _local_dates(
+    name: str, times: pl.Series, options: ReadOptions, notes: list[str]
+) -> pl.Series | None:
+    """A day that starts in New York is 05:00 in UTC, and its value is not known by then."""
+    if options.stamp == "close":
+        return None
+    dates = dates_of_midnights(times.drop_nulls().to_numpy())
+    if dates is None:
+        return None
+    notes.append(
+        f"Each time of {name} is midnight somewhere, so it is read as the start of its day. If "
+        f"each value was known at that very time, give `file_option={name}:stamp=close`"
+    )
+    return times.clone().scatter(times.is_not_null().arg_true(), dates)
+
+
+def _known_after_periods(
+    name: str, starts: Ints, dates: Ints, stamp: str | None, notes: list[str]
+) -> Ints:
+    """`dates` are `starts` on their own clock. The periods' ends are on the clock of `starts`."""
+    ends = _period_ends(dates, stamp)
+    if (ends > dates + DAY).any():
+        notes.append(
+            f"Each date of {name} is read as the start of a week or longer, and its delay counts "
+            f"from that period's end. If it is the very day, give `file_option={name}:stamp=close`"
+        )
+    # Clocks may change before a period ends, so the latest of the offsets is taken.
+    return ends + (np.max(starts - dates) if len(dates) else 0)
 
 
 def _series_in(name: str, table: DatedTable) -> tuple[dict[str, Floats], list[str]]:

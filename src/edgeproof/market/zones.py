@@ -1,20 +1,23 @@
 """Time zones, and moving between instants and wall clocks."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Self, cast
-from zoneinfo import available_timezones
+from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 import polars as pl
 
 from edgeproof.arrays import Ints
 from edgeproof.errors import InputError
-from edgeproof.market.units import HOUR, MINUTE, SECOND
+from edgeproof.market.units import DAY, HOUR, MINUTE, SECOND
 
 _EPOCH = datetime(1970, 1, 1)
+_MOST_OFFSETS = 4
+"""A clock has two offsets in a year, and a country may have changed them."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +114,23 @@ def format_time(time: int, *, zoned: bool) -> str:
     moment = as_moment(time, zoned=False)
     text = moment.isoformat(" ", "milliseconds" if moment.microsecond else "seconds")
     return f"{text} UTC" if zoned else text
+
+
+def dates_of_midnights(instants: Ints) -> Ints | None:
+    """Give the dates that these instants start, if all are midnight on one clock of the world.
+
+    Where clocks either side of the date line fit, the later day is taken.
+    """
+    if len(np.unique(instants % DAY)) > _MOST_OFFSETS or (instants % (15 * MINUTE)).any():
+        return None
+    first = as_moment(instants[0], zoned=True)
+    clocks = {name: first.astimezone(ZoneInfo(name)) for name in _zone_names().values()}
+    names = [name for name, local in clocks.items() if not (local.hour or local.minute)]
+    for name in sorted(names, key=lambda name: (clocks[name].date(), name), reverse=True):
+        with suppress(pl.exceptions.ComputeError):  # this system has a name that Polars lacks
+            if not ((dates := Zone(name, name).wall(instants)) % DAY).any():
+                return dates
+    return None
 
 
 @cache

@@ -1,5 +1,8 @@
 """A row that has lost or gained a cell is refused, and never read under the wrong names."""
 
+from datetime import date, timedelta
+
+import polars as pl
 import pytest
 
 import edgeproof
@@ -71,3 +74,61 @@ def test_a_line_of_prose_under_a_table_is_no_short_row(tmp_path):
     assert DatedTable.read(path, ReadOptions.check({})).about.present.sum() == 30
     path.write_text(path.read_text() + " our sums")
     assert DatedTable.read(path, ReadOptions.check({})).about.present.sum() == 30
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "exit_time,size,profit,commission,comment\n{0}4,1,10,2\n{0}5,1,-1,300.00,2\n{0}6,1,5,2\n",
+        "exit_time,symbol,profit,commission\n{0}4,A,10.5\n{0}5,A,-1,300\n{0}6,A,5\n",
+        "exit_time,symbol,profit,comment\n{0}4,A,10.50,\n{0}5,A,-1,300.00\n{0}6,A,5.00,late\n",
+        "exit_time,symbol,profit,swap\n{0}4,A,10.50,0.10\n{0}5,A,-1,300.00\n{0}6,A,5.00,0.20\n",
+        "exit_time,profit,symbol,comment\n{0}4,10,A\n{0}5,-1,300.00,A\n{0}6,5,A,late\n",
+    ],
+)
+def test_a_comma_of_thousands_may_not_fill_a_column_that_was_left_off(tmp_path, text):
+    with pytest.raises(InputError, match=r"row 3: -1,300\S* may be one number under 'profit'"):
+        read(tmp_path, text.format("2024-03-0"))
+
+
+@pytest.mark.parametrize("first", ["1,150.25,10,", "0.5,1.08,10", "2,151.5,10"])
+def test_a_size_beside_a_price_is_no_split_number(tmp_path, first):
+    rows = [f"2024-03-04,{first}", "2024-03-05,1,150.75,-4,late", "2024-03-06,0.2,1.09,1,"]
+    text = "\n".join(["exit_time,size,exit_price,profit,comment", *rows, ""])
+    assert read(tmp_path, text).net_profit == 7
+
+
+def with_rows_short(path, header, row, short, rows, count=28):
+    days = pl.date_range(date(2010, 1, 1), date(2010, 1, 1) + timedelta(count - 1), eager=True)
+    lines = [f"{day},{short if at in rows else row}" for at, day in enumerate(days)]
+    path.write_text("\n".join([header, *lines, ""]))
+    return path
+
+
+BAR = ("date,open,high,low,close,adj close", "100,102,99,101,100.5", "102,99,101,100.5")
+WIDE = ("date,AAA,BBB,CCC", "10.5,20.5,30.5", "10.5,30.5")
+
+
+@pytest.mark.parametrize("table", [BAR, WIDE])
+@pytest.mark.parametrize("rows", [[0], [9], [9, 10, 11], range(5), range(20, 28)])
+def test_short_rows_of_prices_are_refused(tmp_path, table, rows):
+    with pytest.raises(InputError, match=r"row \d+ has fewer cells"):
+        edgeproof.read(with_rows_short(tmp_path / "x.csv", *table, rows))
+
+
+@pytest.mark.parametrize(("rows", "count"), [([27], 28), ([1500], 2000)])
+def test_a_short_last_row_or_one_in_thousands_is_set_aside(tmp_path, rows, count):
+    prices = edgeproof.read(with_rows_short(tmp_path / "x.csv", *BAR, rows, count))
+    assert (len(prices), prices.row_counts.set_aside("it lacks a cell")) == (count - 1, 1)
+
+
+@pytest.mark.parametrize("rows", [range(8), range(20, 28)])
+def test_a_series_may_start_late_or_end_with_its_cells_left_off(tmp_path, rows):
+    series = edgeproof.read(with_rows_short(tmp_path / "x.csv", *WIDE[:2], "10.5,20.5", rows))
+    assert [len(prices) for prices in series.values()] == [28, 28, 20]
+
+
+def test_a_column_that_most_bars_leave_off_is_no_fault(tmp_path):
+    rows = set(range(28)) - {5, 7}
+    path = with_rows_short(tmp_path / "x.csv", "date,close,dividend", "100,0.5", "100", rows)
+    assert len(edgeproof.read(path)) == 28

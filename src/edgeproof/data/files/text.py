@@ -148,6 +148,9 @@ class TextTable:
     def __init__(self, source: ByteSource, recognise: Recogniser | None = None) -> None:
         self.label, self.file_name = source.label, source.file_name
         self._source = source
+        self._outline = b""
+        self.is_ragged = False
+        """Whether the rows that `pieces` has given so far may differ in their number of cells."""
         with readable(self.label):
             with source.open() as stream:
                 start = stream.read(_SAMPLE_BYTES)
@@ -187,9 +190,22 @@ class TextTable:
                     piece = self._parse(block, wanted, numbers)
                 except pl.exceptions.ComputeError:  # some cell is not a plain number
                     piece = self._parse(block, wanted, ())
+                self.is_ragged = self.is_ragged or self._is_ragged(block)
                 del block  # or its memory could not be used for the next
                 yield piece.with_row_index("row", row)
                 row += len(piece)
+
+    def _is_ragged(self, block: bytes) -> bool:
+        marks = {ord("\n"), ord('"'), ord(self._separator)}
+        outline = block.translate(None, bytes(set(range(256)) - marks))[len(self._padding) :]
+        first = outline[: outline.find(b"\n") + 1]
+        self._outline = self._outline or first
+        return not first or outline != self._outline * (len(outline) // len(first))
+
+    def cells_of(self, rows: Collection[int]) -> pl.DataFrame:
+        """Every cell of some rows."""
+        pieces = self.pieces(self.sample.columns, ())
+        return pl.concat(piece.filter(pl.col("row").is_in(rows)) for piece in pieces)
 
     @cached_property
     def widths(self) -> pl.Series:
@@ -197,13 +213,14 @@ class TextTable:
 
         In `pieces`, a cell that is left off can't be told from one that is empty.
         """
-        counts = [np.zeros(self._skipped, np.int64)]
+        counts = [np.zeros(self._skipped, np.int32)]
         with self._blocks() as blocks:
             for block in blocks:
-                codes = np.frombuffer(_QUOTED.sub(b"", block) + b"\n", np.uint8)
+                unquoted = _QUOTED.sub(b"", block) if b'"' in block else block
+                codes = np.frombuffer(unquoted + b"\n", np.uint8)
                 ends = np.flatnonzero(codes == ord("\n"))[: -1 if block.endswith(b"\n") else None]
                 separators = np.flatnonzero(codes == ord(self._separator))
-                counts.append(np.diff(np.searchsorted(separators, ends)) + 1)
+                counts.append(np.diff(np.searchsorted(separators, ends)).astype(np.int32) + 1)
         return pl.Series(np.concatenate(counts))
 
     @contextmanager
@@ -310,6 +327,8 @@ def _separator(label: str, lines: Sequence[str]) -> str:
     # Show the sniffer rows of figures only, clear of titles, footers and quoted cells.
     figures = [line for line in filled if re.search(r"\d\W*[,;|\t]", line)] or filled
     middle = [re.sub(r'"[^"]*"|\'', "x", line) for line in figures[len(figures) // 2 :][:30]]
+    if len(marks := set(re.findall("[,;|\t]", "".join(middle)))) == 1:
+        return str(marks.pop())
     sniffer = csv.Sniffer()
     sniffer.preferred = _SEPARATORS
     try:

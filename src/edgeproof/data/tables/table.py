@@ -21,7 +21,7 @@ from edgeproof.data.tables.long_tables import LongTable, RowsOfSymbol
 from edgeproof.data.tables.numbers import NumberReader, as_text, is_missing, is_set, read_volumes
 from edgeproof.data.tables.roles import Part, parts_of
 from edgeproof.data.tables.row_counts import RowCounts
-from edgeproof.data.tables.row_widths import check_no_lone_short_row
+from edgeproof.data.tables.row_widths import ShortRows, too_few_cells
 from edgeproof.data.tables.scales import divisors
 from edgeproof.data.tables.shapes import filled_cells, holds_numbers
 from edgeproof.data.tables.side_columns import side_columns
@@ -42,10 +42,13 @@ UNREADABLE_SHARE = 0.001
 def tables_in(sheet: RawTable, options: ReadOptions) -> list["Table"]:
     profile = profile_of(sheet)
     tables = [Table(sheet, profile, part, options) for part in parts_of(sheet, profile, options)]
-    if len(tables) > 1 or any(table.layout.kind == "curve" for table in tables):
-        check_no_lone_short_row(sheet)
     used = {at for table in tables for at in table.layout.columns | {*table.flags.values()}}
+    is_wide = len(tables) > 1 or any(
+        table.layout.kind == "curve" and not table.layout.texts for table in tables
+    )
+    short_rows = ShortRows(sheet, max(map(int, used), default=0), is_wide=is_wide)
     for table in tables:
+        table.short_rows = short_rows
         table.unused = [at for at in sheet.sample.columns if at not in used]
     return tables
 
@@ -62,6 +65,7 @@ class Table:
         self.sheet, self.label, self.profile, self._part = sheet, sheet.label, profile, part
         self.options = options
         self.unused: list[str] = []
+        self.short_rows: ShortRows | None = None
         self.until: int | None = None
         """The time from which its rows are sealed, and are read by nothing."""
         self._time_columns = time_columns(sheet, part.roles)
@@ -294,6 +298,14 @@ class Table:
                 written = {"time": stamps} | {role: cells[at] for role, at in exact.items()}
                 piece, count, first = self._drop_unreadable(piece, written, row_counts)
                 unreadable, complaint = unreadable + count, complaint or first
+            if self.short_rows and len(
+                short := self.short_rows.among(piece, layout.required or exact)
+            ):
+                is_short = pl.col("row").is_in(short.implode())
+                piece = row_counts.drop(piece, is_short, "it lacks a cell", self.label)
+                if len(short := short.filter(short != self.short_rows.last_row)):
+                    unreadable += len(short)
+                    complaint = complaint or too_few_cells(self.sheet, short[0])
             if unreadable > max(UNREADABLE_SHARE * rows, 1000):
                 raise InputError(complaint)
             yield (
