@@ -15,7 +15,7 @@ CAPITAL = 2_000_000
 BASIS = 1.5
 """Each contract trades this far above the one before it."""
 FACTS = {
-    "BOND": {"currency": "USD", "multiplier": 1000, "tick": 0.01},
+    "BOND": {"currency": "USD", "multiplier": 1000, "tick": 0.01, "fee": 2},
     "FUND": {"kind": "fund", "currency": "USD", "lot": 10, "tick": 0.01, "fee": 0.01},
 }
 RULES = f"""
@@ -28,6 +28,10 @@ CLOSE = pl.col("close")
 
 def trend(bars):
     return bars.select(AWAKE * CLOSE.pct_change(4).sign() * (1 + (CLOSE.pct_change(9) > 0)) / 2)
+
+
+def steady(bars):
+    return bars.select(AWAKE * 0.5)
 
 
 def breakout(bars):
@@ -65,6 +69,8 @@ class CashAccount:
         self.fee = FACTS[name].get("fee", 0)
         self.held = Counter()
         self.cash = 0.0
+        self.rolled = 0.0
+        """The units that it has dealt only to move from one contract to the next."""
 
     @property
     def units(self):
@@ -81,6 +87,8 @@ class CashAccount:
         """A split changes what is held and what is on order, as it does at a broker."""
         ratio = bar.get("split", 1)
         self.held = Counter({code: ratio * units for code, units in self.held.items()})
+        orders = [ticket.order for ticket in tickets]
+        self.rolled += ratio * (sum(map(abs, orders)) - abs(sum(orders)))
         for ticket in tickets:
             self.deal(
                 ticket.contract, ratio * ticket.order, self.price_of(ticket.contract, bar, "open")
@@ -122,6 +130,7 @@ class Follower:
         self.options = options
         self.account = CashAccount(name)
         self.equities = []
+        self.held_across_rolls = 0.0
 
     def study(self, rows):
         settings = {"instruments": FACTS, "capital": CAPITAL, "spread": 0, "start": "2024-01-15"}
@@ -134,9 +143,14 @@ class Follower:
         return edgeproof.signal(study, {self.name: self.bars[JUDGED - 1 : rows]}, held=held)
 
     def trade_through(self, row, tickets):
+        """A backtest rolls in the row that shows the roll, and its orders come a row later."""
         bar = self.bars.row(row, named=True)
-        self.account.trade_through(bar, tickets)
-        self.equities.append(self.account.equity(bar))
+        account = self.account
+        if bar.get("contract") != self.bars.row(row - 1, named=True).get("contract"):
+            self.held_across_rolls += abs(account.units)
+        account.trade_through(bar, tickets)
+        still_to_roll = 2 * self.held_across_rolls - account.rolled
+        self.equities.append(account.equity(bar) - account.fee * still_to_roll)
 
     def assert_made_what_the_backtest_did(self):
         backtest = self.study(DAYS)
@@ -178,3 +192,12 @@ def test_following_paper_bar_by_bar(tmp_path, name, seed, rule, options):
         tickets = follower.signals(study, row + 1)
         paper = None
     follower.assert_made_what_the_backtest_did()
+
+
+def test_a_steady_position_pays_the_backtests_round_trip_at_each_roll(tmp_path):
+    follower = Follower(tmp_path, "BOND", 0, "steady", {})
+    study = follower.study(JUDGED)
+    for row in range(JUDGED, DAYS):
+        follower.trade_through(row, follower.signals(study, row))
+    follower.assert_made_what_the_backtest_did()
+    assert follower.account.rolled == 2 * follower.held_across_rolls == 4 * follower.account.units

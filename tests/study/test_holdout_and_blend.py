@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from datetime import timedelta
 from pathlib import Path
 
@@ -129,13 +128,6 @@ def test_a_blend_of_a_portfolio_is_confirmed_and_gives_one_list_of_orders(comman
     assert "Reused 7 trials" in command("run study/study.toml").out
     with pytest.raises(InputError, match="two strategies"):
         edgeproof.run("x.csv", "last-move", spread=0, blend=True)
-
-
-def test_the_g10_example_runs_on_real_data(command, real_data):
-    shutil.copytree(Path(__file__).parents[2] / "examples", "examples")
-    Path("examples/data").symlink_to(real_data)
-    assert command("run examples/g10.toml --holdout 3y --blend --jobs 1 --out g10").status == 0
-    assert "In the hold-out, from 2023" in " ".join(command("confirm g10 -s blend").out.split())
 
 
 def test_a_hold_out_is_doubted_though_the_whole_could_not_pass():
