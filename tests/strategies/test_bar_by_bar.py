@@ -234,3 +234,22 @@ def test_a_level_that_the_market_has_passed_fills_at_the_market(level, with_the_
     )
     assert len(opens) == len(trades) > 400
     assert opens["exit_price"].to_list() == opens["open"].to_list()
+
+
+def test_a_list_in_its_class_is_not_shared_between_trials():
+    class Slip(BarStrategy):
+        closes = []  # noqa: RUF012 - the slip
+
+        def __init__(self, span):
+            self.span = span
+
+        def on_bar(self, bar, account):
+            self.closes.append(bar.close)
+            return len(self.closes) > 600 and bar.close > self.closes[-self.span]
+
+    def made(*spans):
+        study = edgeproof.run({"x": BARS}, edgeproof.grid(Slip, span=spans), spread=0, start=0)
+        return study[-1].net_return
+
+    assert made(3, 5) == made(5) != 0
+    assert not Slip.closes

@@ -3,6 +3,7 @@ however the data is cut into pieces."""
 
 from datetime import UTC, datetime
 from functools import cache
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -53,6 +54,19 @@ def changes(bars):
     return bars.select(short=pl.col("close").pct_change(), long=pl.col("close").pct_change(5)) * 1e4
 
 
+class TimeStop(edgeproof.BarStrategy):
+    def on_bar(self, bar, account):
+        if account.bars_held >= 5:
+            return 0
+        if not account.position and bar.close != bar.open:
+            return edgeproof.Orders(position=np.sign(bar.close - bar.open), stop_loss=5e-4)
+        return None
+
+
+BAR_BY_BAR = {
+    "a time stop": TimeStop,
+    "the pyramid": f"{Path(__file__).parents[2]}/examples/pyramid.py:Pyramid:step=3,lookback=4",
+}
 FORECASTERS = {
     "a horizon and a size": edgeproof.Forecaster(
         Ridge(), horizon=7, size=lambda forecast: np.tanh(1e4 * forecast)
@@ -70,6 +84,8 @@ def passes_in(sizes):
 
 
 def decide(name, frame, sizes=(10**9,), passes=None):
+    if name in BAR_BY_BAR:
+        return live(frame, BAR_BY_BAR[name], sizes, passes=passes, **SETTINGS)
     if name not in [*WITH_OTHERS, *FORECASTERS]:
         return live(frame, name if ":" in name else quick(name), sizes, passes=passes, **SETTINGS)
     # The other market is made from this one, so its future is cut off or changed as well.
@@ -110,7 +126,7 @@ def until_the_cut(decisions):
     return decisions[decisions["time"] <= nanoseconds(CUT)]
 
 
-@pytest.mark.parametrize("name", [*STRATEGIES, *VARIANTS, *WITH_OTHERS, *FORECASTERS])
+@pytest.mark.parametrize("name", [*STRATEGIES, *VARIANTS, *WITH_OTHERS, *FORECASTERS, *BAR_BY_BAR])
 class TestEveryStrategy:
     def test_cutting_off_the_future_changes_nothing(self, name):
         assert_same(undisturbed(name, True)[0], until_the_cut(undisturbed(name, False)[0]))

@@ -97,6 +97,7 @@ def test_without_its_best_instrument():
     rest = book.trades.filter(pl.col("instrument") == "GBPUSD")["net_return"].sum()
     case = row(book, "without_best_instrument")
     assert (case["detail"], case["net_return"]) == ("EURUSD", pytest.approx(rest))
+    assert 0 != case["sharpe"] < book.sharpe
 
 
 def test_a_backtests_calm_and_wild_days_are_its_markets():

@@ -133,10 +133,14 @@ def returns_of(
         for ledger, daily, usual in zip(marked, gross, usuals, strict=True)
     ]
     exposures = [np.abs(ledger.exposure[ledger.valuation.day_ends]) for ledger in marked]
+    net = [ledger.valuation.by_day(ledger.net) for ledger in marked]
+    best = max(net, key=np.sum)
+    but_the_best = [None if daily is best else daily for daily in net]
     return Returns(
         days.days,
         days.total(gross),
-        days.total([ledger.valuation.by_day(ledger.net) for ledger in marked]),
+        days.total(net),
+        without_best=days.total(but_the_best) if len(marked) > 1 else None,
         market=days.total([rebalanced for rebalanced, _ in markets]) / days.listed,
         hold=days.total([on_fixed_units for _, on_fixed_units in markets]) / len(marked),
         timing=days.total(timing),

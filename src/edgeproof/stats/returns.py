@@ -15,6 +15,7 @@ _OPTIONAL = {
     "timing": "timing_return",
     "variance": "intraday_variance",
     "late": "late_return",
+    "without_best": "return_without_best",
     "exposure": "exposure",
     "price": "price",
 }
@@ -57,6 +58,8 @@ class Returns:
     """Each day's part of the variance that its marks show."""
     late: Floats | None = None
     """The net return with every fill one bar later."""
+    without_best: Floats | None = None
+    """For a portfolio, the net return of all but the instrument that made most."""
     exposure: Floats | None = None
     """What is held at each day's end, long and short added up."""
     price: Floats | None = None

@@ -91,7 +91,7 @@ def _cases(
     if returns.late is not None:
         yield _measured("bar_late", returns.late, periods)
     yield from _without_best_year(returns, periods)
-    yield from _without_best_instrument(trial.result)
+    yield from _without_best_instrument(trial.result, returns, periods)
     yield from _calm_and_wild(returns, book, periods)
     for setting, other in neighbours(trial, trials):
         yield Case(
@@ -124,13 +124,13 @@ def _without_best_year(returns: Returns, periods: float) -> Iterator[Case]:
         yield replace(case, detail=str(years[best]))
 
 
-def _without_best_instrument(result: TrialResult) -> Iterator[Case]:
-    """The folder holds each instrument's total and not its days, so this has only a return."""
-    shares = result.instruments or []
-    if len(shares) > 1:
-        best = max(shares, key=lambda share: share.net_return)
-        others = sum(share.net_return for share in shares if share is not best)
-        yield Case("without_best_instrument", best.instrument, result.days, others)
+def _without_best_instrument(
+    result: TrialResult, returns: Returns, periods: float
+) -> Iterator[Case]:
+    if result.instruments and returns.without_best is not None:
+        best = max(result.instruments, key=lambda share: share.net_return)
+        case = _measured("without_best_instrument", returns.without_best, periods)
+        yield replace(case, detail=best.instrument)
 
 
 def _calm_and_wild(returns: Returns, book: HeldBook | None, periods: float) -> Iterator[Case]:

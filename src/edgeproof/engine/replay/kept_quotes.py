@@ -41,7 +41,12 @@ def levels(quotes: Records) -> Floats:
 def stamps_of(quotes: Quotes) -> Ints:
     if quotes.bars is None:
         return quotes.time
-    return quotes.bars.open_time + (quotes.time - quotes.bars.open_time) // 2
+    return middles(quotes.bars.open_time, quotes.time)
+
+
+def middles(opens: Ints, closes: Ints) -> Ints:
+    """Give the time in the middle of each bar, which settles its trading day."""
+    return opens + (closes - opens) // 2
 
 
 def quotes_at(quotes: Quotes, rows: Ints, *, at_open: bool) -> Records:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from edgeproof.arrays import Ints, Records, joined, on_grid, run_starts
+from edgeproof.arrays import Floats, Ints, Records, joined, on_grid, run_starts
 from edgeproof.features.adjusting import adjustment_factors
 from edgeproof.market.instrument import Instrument
 
@@ -30,6 +30,22 @@ class Scale:
         return cls((1.0,) * len(powers), (0.0,) * len(powers), tuple(powers))
 
 
+def owners_of(bars: Records) -> Ints:
+    """Give the place among a portfolio's instruments of each bar's own."""
+    is_portfolio = "instrument" in (bars.dtype.names or ())
+    return bars["instrument"].copy() if is_portfolio else np.zeros(len(bars), np.int64)
+
+
+def split_factors_of(bars: Records, instruments: Sequence[Instrument]) -> Floats:
+    """Give what each bar's traded prices have been multiplied by, for the splits so far."""
+    factors = np.ones(len(bars))
+    for place, instrument in enumerate(instruments):
+        if instrument.splits:
+            rows = owners_of(bars) == place
+            factors[rows] = instrument.split_factors(bars["time"][rows])
+    return factors
+
+
 class Adjustments:
     """The rolls, dividends and splits among some bars, which cut them into stretches.
 
@@ -38,9 +54,7 @@ class Adjustments:
     """
 
     def __init__(self, bars: Records, instruments: Sequence[Instrument]) -> None:
-        is_portfolio = "instrument" in (bars.dtype.names or ())
-        self.owners = bars["instrument"].copy() if is_portfolio else np.zeros(len(bars), np.int64)
-        """The place among the instruments of each bar's own."""
+        self.owners = owners_of(bars)
         self.is_shifted = instruments[0].is_yield
         self.starts = np.zeros(1, np.int64)
         """The first row of each stretch."""

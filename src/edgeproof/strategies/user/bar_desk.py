@@ -1,21 +1,23 @@
 """One instrument of a bar-by-bar rule, with its orders and its account."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from edgeproof.arrays import Ints, run_lengths
+from edgeproof.arrays import Ints, Records, run_lengths, run_starts
 from edgeproof.engine.allocation.exits import with_exits
 from edgeproof.engine.decisions import Decisions
 from edgeproof.engine.execution.broker import ExecutionConfig
 from edgeproof.engine.execution.costs import CostModel
 from edgeproof.engine.execution.feedback import Feedback, Order
-from edgeproof.engine.execution.matching import ENTRY, FILL_REASONS, FLAT_AT, SIGNAL
+from edgeproof.engine.execution.matching import ENTRY, FLAT_AT, SIGNAL
 from edgeproof.engine.orders import ENTRIES, EXIT_PRICES, EXITS
 from edgeproof.engine.replay.kept_quotes import QUOTE
 from edgeproof.market.units import PriceGap
+from edgeproof.strategies.user.bar_books import Books, Deal
 from edgeproof.strategies.user.bar_orders import (
     FIELDS,
     PLACES,
@@ -24,10 +26,9 @@ from edgeproof.strategies.user.bar_orders import (
     order_for,
     standing,
 )
-from edgeproof.strategies.user.bar_strategy import Account, Fill
+from edgeproof.strategies.user.bar_strategy import Account
 
 _ON_THE_TICK = [PLACES[name] for name in (*ENTRIES, *EXIT_PRICES)]
-_YIELDS_NOTIONAL = 100.0
 
 
 class WatchedAccount:
@@ -51,8 +52,11 @@ class BarDesk:
         """`exits` are the stops and targets that the trial's settings give to every trade."""
         self.instrument = costs.instrument
         self.feedback = Feedback(config)
-        self.account = Account()
-        self.day = 0
+        self.books = Books(costs.instrument)
+        self.account = self.books.account
+        self.due = 0
+        """Before this row, a bar needs nothing but a call of the rule."""
+        self._untold: list[list[float]] = []
         self.is_stopped = False
         """Whether a stop has ended the position that is still asked for."""
         self.has_started = False
@@ -70,7 +74,8 @@ class BarDesk:
         """Take up the terms of the prices from one roll, dividend or split until the next."""
         self._adjustment = adjustment
         self._split_factor = split_factor
-        self.account._shown = adjustment, 1 / split_factor
+        self.books.shift = adjustment
+        self.books.ratio = 1 / split_factor
         quotes = np.zeros(2, QUOTE)
         quotes["stamp"] = time
         quotes["bid"] = quotes["ask"] = 0, 1
@@ -83,31 +88,45 @@ class BarDesk:
             if name.startswith(EXITS)
         }
 
-    def with_cost(self, row: list[float]) -> list[float]:
-        """Give a fill from the matching with what each of its units cost."""
-        _, level, spread, _ = row
-        fixed, share = self._charges
-        return [*row, spread / 2 + fixed + share * abs(level - self._adjustment)]
+    def take_bars(self, bars: Records, days: Ints) -> range:
+        """Take the next bars that the rule will be shown, and give their rows."""
+        self._first_row = self.books.row + 1
+        self._times: list[int] = bars["time"].tolist()
+        self._days = days
+        self._day_starts = [*run_starts(days).tolist(), len(days)]
+        self.books.take_levels(bars["price"].tolist())
+        self.due = 0
+        return range(self._first_row, self._first_row + len(bars))
 
-    def post(self, account: Account, row: list[float]) -> Fill:
-        """Enter a fill in an account."""
-        position, level, spread, reason, cost = row
-        mid = level - account._shown[0]
-        notional = _YIELDS_NOTIONAL if self.instrument.is_yield else mid
-        units = position / notional
-        bought = units - account._units
-        paid = level + math.copysign(spread / 2, bought)
-        account._cash -= bought * level + abs(bought) * cost
-        if position * account.position <= 0:
-            account._entry = paid
-            account._opened = account._row
-        elif abs(units) > abs(account._units):
-            account._entry += (paid - account._entry) * bought / units
-        size = position - account.position
-        account.position = position
-        account._units = units
-        price = round((paid - account._shown[0]) * account._shown[1], 9)
-        return Fill(self.instrument.name, price, size, position, FILL_REASONS[int(reason)])
+    def time_of(self, row: int) -> int:
+        return self._times[row - self._first_row]
+
+    def day_of(self, row: int) -> int:
+        return int(self._days[row - self._first_row])
+
+    def plan_ahead(self) -> None:
+        """Find the next bar that opens a day, may follow a fill, or must be watched."""
+        following = self.books.row + 1 - self._first_row
+        next_day = self._day_starts[bisect_left(self._day_starts, following)]
+        next_fill = bisect_left(self._times, self.feedback.wakes, following)
+        self.due = 0 if self.has_news else self._first_row + min(next_day, next_fill)
+
+    def keep_late_fills(self) -> None:
+        """Match the quotes after a piece's last bar. The rule hears of them at its next bar."""
+        self._untold += self.feedback.rest_of_the_fills()
+
+    def deals_until(self, time: int) -> list[Deal]:
+        """Give the fills up to a time that the rule has not been told of."""
+        if time < self.feedback.wakes:
+            return []
+        fills = [*self._untold, *self.feedback.fills_until(time)]
+        self._untold = []
+        fixed, share = self._charges
+        shift = self._adjustment
+        return [
+            Deal(position, level, spread, reason, spread / 2 + fixed + share * abs(level - shift))
+            for position, level, spread, reason in fills
+        ]
 
     def note_fill(self, reason: float) -> None:
         self.has_news |= reason != SIGNAL
@@ -118,7 +137,7 @@ class BarDesk:
         """Open a new account at the first out-of-sample bar, with the order that stands by then."""
         self.has_started = True
         self.feedback.start_again()
-        self.account = self.account._emptied()
+        self.books.empty()
         if self.is_stopped:
             self._order = holding(0)
             self.plain_position = 0.0
@@ -151,7 +170,7 @@ class BarDesk:
         is_plain = self._order == holding(order[POSITION])
         self.plain_position = order[POSITION] if is_plain else None
         if self.has_started:
-            self._sent[self.account._row] = order
+            self._sent[self.books.row] = order
         self.feedback.send(time, self._as_dealt(order))
 
     def _as_dealt(self, order: Order) -> Order:
@@ -171,7 +190,7 @@ class BarDesk:
 
     def decisions(self, times: Ints) -> Decisions:
         """Give a decision for each of the latest bars, and forget the orders that were sent."""
-        first = self.account._row - len(times) + 1
+        first = self.books.row - len(times) + 1
         orders = {0: self._before}
         for row, order in self._sent.items():
             orders[row - first] = order

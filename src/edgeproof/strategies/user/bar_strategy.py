@@ -1,7 +1,7 @@
 """What a user writes against for a rule that is called bar by bar."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 
 @dataclass(kw_only=True, slots=True)
@@ -39,6 +39,24 @@ class Fill(NamedTuple):
     """`signal` for a market order, `entry`, or an `exit_reason`."""
 
 
+class _Sums(Protocol):
+    """What an account is read from. Its prices are levels, which do not jump at a roll."""
+
+    row: int
+    opened: int
+    units: float
+    entry: float
+    yesterday: float
+
+    @property
+    def level(self) -> float: ...
+
+    @property
+    def profit(self) -> float: ...
+
+    def shown(self, level: float) -> float: ...
+
+
 class Account:
     """One instrument's position and profit, at the close of the bar.
 
@@ -54,48 +72,31 @@ class Account:
         profit_today: The gain since the last bar of the trading day before.
     """
 
-    __slots__ = (
-        *("_cash", "_entry", "_level", "_opened", "_row", "_shown", "_units", "_yesterday"),
-        "position",
-    )
+    __slots__ = ("_books", "position")
 
-    def __init__(self) -> None:
+    def __init__(self, books: _Sums) -> None:
+        self._books = books
         self.position = 0.0
-        self._units = 0.0
-        self._cash = 0.0
-        self._entry = 0.0
-        self._level = 0.0
-        self._row = 0
-        self._opened = 0
-        self._yesterday = 0.0
-        self._shown = (0.0, 1.0)
-
-    def _emptied(self) -> "Account":
-        """Give an account with no position and no profit, at the same bar."""
-        empty = Account()
-        empty._row = self._row
-        empty._shown = self._shown
-        return empty
 
     @property
     def entry_price(self) -> float | None:
-        return (self._entry - self._shown[0]) * self._shown[1] if self.position else None
+        return self._books.shown(self._books.entry) if self.position else None
 
     @property
     def bars_held(self) -> int:
-        return self._row - self._opened if self.position else 0
+        return self._books.row - self._books.opened if self.position else 0
 
     @property
     def open_profit(self) -> float:
-        return self._units * (self._level - self._entry)
+        return self._books.units * (self._books.level - self._books.entry)
 
     @property
     def profit(self) -> float:
-        return self._cash + self._units * self._level
+        return self._books.profit
 
     @property
     def profit_today(self) -> float:
-        return self.profit - self._yesterday
+        return self._books.profit - self._books.yesterday
 
 
 class BarStrategy:

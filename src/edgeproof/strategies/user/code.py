@@ -8,9 +8,18 @@ import random
 import re
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import (
+    Callable,
+    Iterable,
+    Iterator,
+    Mapping,
+    MutableMapping,
+    MutableSequence,
+    MutableSet,
+)
 from contextlib import AbstractContextManager, ExitStack, contextmanager, redirect_stdout
 from contextvars import ContextVar
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
@@ -37,6 +46,7 @@ Blamed = TypeVar("Blamed", bound=Exception)
 _PORTFOLIO = "_edgeproof_portfolio"
 _TOKEN = re.compile(r"(?<![^\W_])(?=[^\W_]*\d[^\W_]*\d)(?=[^\W_]*[A-Za-z])[^\W_]{9,}")
 """A word that may be a key or a password. An error's text goes into the report."""
+_CHANGEABLE = (MutableSequence, MutableMapping, MutableSet, np.ndarray)
 _KEEPING = ContextVar("keeping_random_state", default=False)
 
 
@@ -291,7 +301,7 @@ class UserFunction:
                 made = self._load()
                 arguments = dict(self.arguments)
                 stack.enter_context(self._calling(made, arguments))
-                rule: BarStrategy = made(**arguments)
+                rule: BarStrategy = _with_its_own_attributes(made)(**arguments)
                 return rule
 
             try:
@@ -334,6 +344,20 @@ class UserFunction:
             except ValueError as error:
                 where = f"{Path(filename).name}, line {_returning_line(invoke, code) or line}"
                 raise StrategyError(f"{where}: {self.name} returned {error}") from None
+
+
+def _with_its_own_attributes(rule: Any) -> Any:
+    """Give a subclass with copies of the lists and arrays that are written in a class's body.
+
+    Otherwise what one trial adds to them would be there for the next.
+    """
+    attributes = inspect.getmembers_static(rule)
+    copies = {
+        name: deepcopy(value)
+        for name, value in attributes
+        if isinstance(value, _CHANGEABLE) and not name.startswith("__")
+    }
+    return type(rule.__name__, (rule,), copies) if copies else rule
 
 
 def _takes_pandas(function: Callable[..., Any]) -> bool:

@@ -11,6 +11,7 @@ from edgeproof.engine.decisions import Decisions
 from edgeproof.engine.orders import ENTRIES, EXITS, ORDER_COLUMNS
 from edgeproof.engine.strategy import Context, Inputs, Strategy
 from edgeproof.settings.reading import Options
+from edgeproof.strategies.user.adjustments import split_factors_of
 from edgeproof.strategies.user.as_traded import AsTraded
 from edgeproof.strategies.user.code import UserFunction
 from edgeproof.strategies.user.frames import BarsView, FrameCache
@@ -114,10 +115,7 @@ class FunctionDecider:
         instruments = self._instruments
         if not orders or not (bars["adjustment"].any() or any(each.splits for each in instruments)):
             return orders
-        factors = np.ones(len(bars))
-        for place, instrument in enumerate(instruments):
-            rows = bars["instrument"] == place if len(instruments) > 1 else slice(None)
-            factors[rows] = instrument.split_factors(bars["time"][rows])
+        factors = split_factors_of(bars, instruments)
         entries = {name: on_grid(orders[name] * factors + bars["adjustment"]) for name in ENTRIES}
         return orders | entries | {name: on_grid(orders[name] * factors) for name in EXITS}
 
