@@ -88,8 +88,8 @@ def test_files_of_successive_codes_under_one_name_roll(tmp_path, cuts):
 
 def test_a_live_feed_rolls_when_its_symbol_does():
     prices, told = edgeproof.read(coded("ESH3", "ESM3", "ESU3")), []
-    feed = Feed(prices.instrument, prices.options, prices.frame, told.append)
-    feed.header("time,symbol,open,high,low,close")
+    feed = Feed(prices, prices.frame, told.append)
+    feed.text(["time,symbol,open,high,low,close"])
     codes = {19: "ESU3", 20: "NQU3", 21: "ESZ3", 22: "ES"}
     piece = feed.text([f"2023-02-{day},{code},110,110,110,110" for day, code in codes.items()])
     assert list(piece["contract"]) == ["ESU3", "ESZ3", "ESZ3"]
@@ -268,8 +268,8 @@ def test_a_live_feed_keeps_what_a_skipped_line_told():
     prices = edgeproof.read(
         stepped(np.where(LATER, 45, 90), split=2.0 * ON_THE_DAY, contract=["H"] * ROWS)
     )
-    feed = Feed(prices.instrument, prices.options, prices.frame.tail(1), lambda _: None)
-    feed.header("time,open,high,low,close,dividend,contract")
+    feed = Feed(prices, prices.frame.tail(1), lambda _: None)
+    feed.text(["time,open,high,low,close,dividend,contract"])
     assert feed.text(["2023-02-19,,,,,1,M"]) is None
     piece = feed.text(["2023-02-20,44,44,44,44,0,"])
     assert [piece[name][0] for name in ("close", "dividend", "contract")] == [88, 2, "M"]
@@ -336,8 +336,8 @@ def test_longer_bars_and_inspect_see_no_move(tmp_path, kind):
 @pytest.mark.parametrize("columns", [["bid", "ask"], ["price"]])
 def test_a_feed_of_ticks_or_prints_stops_at_an_overnight_split(columns):
     prices = edgeproof.read(ticks(90 * FLAT).with_columns(price="bid").select("time", *columns))
-    feed = Feed(prices.instrument, prices.options, prices.frame, lambda _: None)
-    feed.header(",".join(["time", *columns]))
+    feed = Feed(prices, prices.frame, lambda _: None)
+    feed.text([",".join(["time", *columns])])
     morning = prices.frame["time"][-1] + DAY
     with pytest.raises(InputError, match=r"line 2: the price jumps by a factor of 1\.5"):
         feed.text([f"{morning}{f',{price}' * len(columns)}" for price in (60.1, 60.2)])

@@ -83,6 +83,101 @@ def test_a_feed_is_read_as_the_same_file_would_be(study, kind, text, options):
     assert len(decisions) >= 11
 
 
+class Bytewise(io.BytesIO):
+    def read1(self, size):
+        return self.read(1)
+
+
+def follow_bytes(study, content, kind, **options):
+    paper = edgeproof.Paper(study, "last-move", complain=pytest.fail, **options)
+    return list(paper.follow(kind(content)))
+
+
+@pytest.mark.parametrize("kind", [io.BytesIO, Bytewise])
+@pytest.mark.parametrize(
+    "content",
+    [
+        PLAIN.encode("utf-16"),
+        ("\ufeff" + PLAIN.replace("\n", "\r\n")).encode("utf-16-be"),
+        PLAIN.encode("utf-8-sig"),
+        PLAIN.replace("time,open", "Zeit,Eröffnung").encode("cp1252"),
+        ("Bund, hourly\nExported 2024-02-01\n\n" + PLAIN).encode(),
+        ("sep=;\n" + PLAIN.replace(",", ";").replace(".", ",")).encode(),
+        PLAIN.partition("\n")[2].encode(),
+    ],
+    ids=["utf-16", "big-endian", "bom", "windows", "titles", "sep", "no header"],
+)
+def test_a_feed_may_start_as_a_file_does(study, kind, content):
+    assert follow_bytes(study, content, kind) == follow(study, PLAIN)[0]
+
+
+def test_a_restart_reads_the_titles_and_the_header_again(study, tmp_path):
+    text = "Bund, hourly\n\n" + PLAIN
+    first = follow(study, "".join(text.splitlines(True)[:8]), state=tmp_path / "state")[0]
+    rest, told = follow(study, text, state=tmp_path / "state")
+    assert (first + rest, told) == (follow(study, PLAIN)[0], "")
+
+
+def test_a_line_that_lacks_a_cell_is_skipped(study):
+    lines = [f"{line},100" for line in PLAIN.splitlines()]
+    lines[0] = lines[0].replace("100", "volume")
+    lines[5] = re.sub(r",[^,]*", "", lines[5], count=1)
+    assert follow(study, "\n".join(lines) + "\n")[1] == "Skipped line 6: it has too few cells."
+
+
+def test_a_bar_that_is_not_complete_is_skipped(study):
+    unfinished = NEW[:12].with_columns(pl.col("close") + 0.5, complete=False)
+    rows = pl.concat([unfinished, NEW[:12].with_columns(complete=True)])
+    decisions, _ = follow(study, rows.sort("time", maintain_order=True), Trickle)
+    assert decisions == follow(study, NEW[:12])[0]
+
+
+def on_a_grid(parts):
+    return BARS[:520].with_columns((pl.col(pl.Float64) * parts).round() / parts)
+
+
+def in_32nds(rows, mark, digits):
+    def written(price):
+        whole, eighths = divmod(round(price * 256), 256)
+        return f"{whole}{mark}{eighths // 8:02}{digits[eighths % 8]}"
+
+    return rows.with_columns(pl.col(pl.Float64).map_elements(written, pl.String))
+
+
+@pytest.mark.parametrize("kind", [io.BytesIO, Trickle])
+@pytest.mark.parametrize(
+    ("parts", "mark", "digits", "is_data_alike"),
+    [
+        (128, "-", "0123+567", False),
+        (128, "-", "01235678", False),
+        (256, "'", "01235678", False),
+        (256, "-", "01234567", True),
+        (256, "-", "01235678", True),
+    ],
+)
+def test_a_feed_may_be_in_32nds(tmp_path, kind, parts, mark, digits, is_data_alike):
+    rows = on_a_grid(parts)
+    written = in_32nds(rows, mark, digits)
+    study = daily_study(tmp_path, (written if is_data_alike else rows)[:500], "bond")
+    expected = follow(study, rows[500:].write_csv())[0]
+    assert follow(study, written[500:].write_csv(), kind) == (expected, "")
+
+
+def test_a_part_of_a_32nd_that_nothing_settles_stops_the_feed(tmp_path):
+    study = daily_study(tmp_path, on_a_grid(256)[:500], "bond")
+    with pytest.raises(InputError, match="may be eighths or tenths"):
+        follow(study, f"time,open,high,low,close\n{NEW['time'][0]}" + ",100-165" * 4 + "\n")
+
+
+def test_a_portfolio_may_have_a_column_for_each_instrument(tmp_path):
+    wide = BARS.select("time", AAA="close", BBB=pl.col("open") * 2)
+    edgeproof.run(wide[:500], "last-move", spread=0, combine=True, out=tmp_path)
+    long = wide[500:520].unpivot(index="time", variable_name="symbol", value_name="close")
+    decisions, told = follow(tmp_path, wide[500:520], Trickle, instrument="AAA+BBB")
+    assert (decisions, told) == follow(tmp_path, long.sort("time", "symbol"), instrument="AAA+BBB")
+    assert len(decisions) > 10
+
+
 def test_a_feed_with_no_line_that_can_be_read_is_an_error(study):
     with pytest.raises(InputError, match="No line of the feed could be read"):
         follow(study, "time,open,high,low,close\nsoon,1,1,1,1\n")

@@ -13,7 +13,7 @@ from edgeproof.api.study_result import StudyResult, folder_of
 from edgeproof.engine.execution.working_orders import RestingOrder
 from edgeproof.errors import InputError
 from edgeproof.live.account import AccountKeywords, AccountOptions, SignalKeywords, SignalOptions
-from edgeproof.live.feed.cells import FeedKeywords, FeedOptions
+from edgeproof.live.feed.options import FeedKeywords, FeedOptions
 from edgeproof.live.journal import Journal
 from edgeproof.live.newer_data import pairs_in_hand
 from edgeproof.live.paper import LiveTrial

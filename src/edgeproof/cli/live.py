@@ -49,7 +49,7 @@ def signal(
     raise typer.Exit(int(any(each.position is None for each in signals)))
 
 
-@takes("live.feed.cells:FeedOptions")
+@takes("live.feed.options:FeedOptions")
 @takes("live.account:AccountOptions")
 def paper(
     context: typer.Context,

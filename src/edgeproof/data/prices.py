@@ -105,6 +105,11 @@ class Prices:
         """How each file was read."""
         return [table.how for table, _ in self._tables]
 
+    @property
+    def fractions(self) -> dict[str, float]:
+        """If its newest file is in 32nds, the part of one that each last sign stands for."""
+        return self._tables[-1][0].numbers.fractions
+
     def _in_session(self, rows: pl.DataFrame, row_counts: RowCounts) -> pl.DataFrame:
         session, instrument = self.options.session, self.instrument
         if session is None:

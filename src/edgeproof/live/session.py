@@ -10,9 +10,10 @@ from io import BufferedIOBase
 from select import select
 from typing import TextIO
 
-from edgeproof.live.feed.cells import FeedOptions
 from edgeproof.live.feed.lines import whole_lines
+from edgeproof.live.feed.options import FeedOptions
 from edgeproof.live.feed.portfolio import PortfolioFeed, Rows
+from edgeproof.live.feed.reader import is_dated
 from edgeproof.live.journal import Journal, JournalEntry
 from edgeproof.live.paper import LiveTrial
 from edgeproof.live.paper_leg import Decision
@@ -142,13 +143,11 @@ class PaperSession:
 
     def _entries(self, stream: BufferedIOBase) -> Iterator[JournalEntry]:
         yield "begin", 0
-        has_header = False
         for lines in whole_lines(stream, self._complain):
             if self._repeats:  # a feed that starts again may send some lines again
-                headers = (place + 1 for place, line in enumerate(lines) if line.strip())
-                first = 0 if has_header else next(headers, 0)
+                rows = (place for place, line in enumerate(lines) if is_dated(line))
+                first = next(rows, len(lines))
                 lines[first:] = [line for line in lines[first:] if not self._is_repeat(line)]
-            has_header = has_header or any(map(str.strip, lines))
             yield "lines", lines
         yield "finish", 0
 

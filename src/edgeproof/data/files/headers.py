@@ -118,7 +118,7 @@ def _first_of_data(rows: list[list[str]]) -> int:
     """A row of statistics may be dated too, but not in the column where most rows are."""
     dated: dict[int, int] = {}
     for index, row in enumerate(rows):
-        if len(dated) < 25 and (column := _dated_at(row)) is not None:
+        if len(dated) < 25 and (column := dated_at(row)) is not None:
             dated[index] = column
     if not dated:
         return len(rows)
@@ -135,7 +135,7 @@ def _is_figures(row: list[str]) -> bool:
     return len(row) > 2 and all(map(_NUMBER.fullmatch, row[:3]))
 
 
-def _dated_at(row: list[str]) -> int | None:
+def dated_at(row: list[str]) -> int | None:
     """The column of the row's time, if it has a value beside that."""
     at = next((i for i, cell in enumerate(row) if looks_like_time(cell)), None)
     others = (cell for i, cell in enumerate(row) if i != at)

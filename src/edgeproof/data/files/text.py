@@ -38,7 +38,7 @@ _DAMAGE = (
 )
 _FIGURES = re.compile(rb"\d+([.,]\d*)?")
 _QUOTED = re.compile(rb'(?<![^,;|\t\n"])"[^"]*"')
-_SEPARATORS = ["\t", ";", "|", ","]  # a comma is last, as it also turns up inside numbers
+SEPARATORS = ["\t", ";", "|", ","]  # a comma is last, as it also turns up inside numbers
 
 
 class RawTable(Protocol):
@@ -154,7 +154,7 @@ class TextTable:
         with readable(self.label):
             with source.open() as stream:
                 start = stream.read(_SAMPLE_BYTES)
-            self._encoding = _encoding(self.label, start)
+            self._encoding = encoding_of(self.label, start)
             self._as_it_is = self._encoding == "utf_8" and b"\n" in start
             with TextIOWrapper(source.open(), self._encoding, "replace") as text:
                 first = next(_whole_lines(self.label, text, _SAMPLE_BYTES, b""), b"")
@@ -173,16 +173,16 @@ class TextTable:
                 else find_header(self.label, cells)
             )
             self.names, self.titles = header.names, header.titles
-            self._skipped = sum(map(len, records[: header.rows]))
+            self.rows_above = sum(map(len, records[: header.rows]))
             self.separator: str | None = self._separator
             everything = [str(index) for index in range(len(self.names))]
             # A full first row fixes the width, however short a block's own first row is.
             self._padding = (self._separator * (len(self.names) - 1) + "\n").encode()
-            body = "\n".join(lines[self._skipped :]).encode()
+            body = "\n".join(lines[self.rows_above :]).encode()
             self.sample = self._parse(self._padding + body, everything, ())
 
     def pieces(self, wanted: Collection[str], numbers: Collection[str]) -> Iterator[pl.DataFrame]:
-        row = self._skipped + 1
+        row = self.rows_above + 1
         with self._blocks() as blocks:
             for block in blocks:
                 block = _without_a_cut_number(block, self._separator.encode())
@@ -213,7 +213,7 @@ class TextTable:
 
         In `pieces`, a cell that is left off can't be told from one that is empty.
         """
-        counts = [np.zeros(self._skipped, np.int32)]
+        counts = [np.zeros(self.rows_above, np.int32)]
         with self._blocks() as blocks:
             for block in blocks:
                 unquoted = _QUOTED.sub(b"", block) if b'"' in block else block
@@ -230,7 +230,7 @@ class TextTable:
             stream: IO[Any] = (
                 raw if self._as_it_is else TextIOWrapper(raw, self._encoding, "replace")
             )
-            for _ in range(self._skipped):
+            for _ in range(self.rows_above):
                 stream.readline()
             yield _whole_lines(self.label, stream, PIECE_CHARACTERS, self._padding)
 
@@ -251,10 +251,10 @@ class TextTable:
 
 
 def decoded(label: str, content: bytes) -> str:
-    return content.decode(_encoding(label, content[:_SAMPLE_BYTES]), "replace")
+    return content.decode(encoding_of(label, content[:_SAMPLE_BYTES]), "replace")
 
 
-def _encoding(label: str, start: bytes) -> str:
+def encoding_of(label: str, start: bytes) -> str:
     whole_characters = re.sub(rb"(?<=\n)[^\n\x00]+$", b"", start)
     guesses = from_bytes(whole_characters, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"])
     guess = min(guesses, key=lambda match: match.encoding != "utf_8", default=None)
@@ -315,7 +315,7 @@ def _separator_of_header(lines: Sequence[str], recognise: Recogniser) -> str:
         parted = (line for line in lines if separator in line)
         return max((recognise(line.split(separator)) for line in parted), default=0)
 
-    return max(_SEPARATORS, key=known_names)
+    return max(SEPARATORS, key=known_names)
 
 
 def _separator(label: str, lines: Sequence[str]) -> str:
@@ -330,9 +330,9 @@ def _separator(label: str, lines: Sequence[str]) -> str:
     if len(marks := set(re.findall("[,;|\t]", "".join(middle)))) == 1:
         return str(marks.pop())
     sniffer = csv.Sniffer()
-    sniffer.preferred = _SEPARATORS
+    sniffer.preferred = SEPARATORS
     try:
-        return sniffer.sniff("\n".join(middle), "".join(_SEPARATORS)).delimiter
+        return sniffer.sniff("\n".join(middle), "".join(SEPARATORS)).delimiter
     except csv.Error:
         raise InputError(
             f"{label} has no steady column separator. Its rows need the same number of commas, "

@@ -49,7 +49,7 @@ def sound_rows(table: Table, symbol: str | None, row_counts: RowCounts) -> Itera
             )
             piece = piece.with_columns(latest[1:])
         piece = _drop_filled(table, piece, required, row_counts)
-        piece = _drop_void(table, piece, row_counts)
+        piece = drop_void(table, piece, row_counts)
         if "contract" in piece and not distinct:
             named = pl.col("contract").replace("", None).forward_fill().fill_null(contract)
             piece = piece.with_columns(named)
@@ -111,7 +111,8 @@ def _drop_filled(
     return piece.drop(flags.values())
 
 
-def _drop_void(table: Table, piece: pl.DataFrame, row_counts: RowCounts) -> pl.DataFrame:
+def drop_void(table: Table, piece: pl.DataFrame, row_counts: RowCounts) -> pl.DataFrame:
+    """Without the rows that the vendor itself marks as no market data."""
     if "complete" in piece:
         unfinished = pl.col("complete").str.to_lowercase().is_in(NO[1:]).fill_null(False)
         piece = row_counts.drop(piece, unfinished, "the bar is not complete", table.label)

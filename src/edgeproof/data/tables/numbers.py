@@ -23,10 +23,20 @@ _NO_THIRTY_SECONDS = r"\d'\d{3}[.,']\d|^-\d+'\d{3}$|\d\u2019\d{3}"
 
 
 class NumberReader:
-    """Learns from a sample of cells whether a file's decimal mark is a point or a comma."""
+    """Learns from a sample of cells whether a file's decimal mark is a point or a comma.
+
+    `fractions` has the part of a 32nd that each last sign of a price stands for. If the file
+    `is_growing`, the sample shows nothing by what it lacks, and doubtful signs are left out.
+    """
 
     def __init__(
-        self, label: str, sample: pl.Series, decimal: str | None, separator: str | None
+        self,
+        label: str,
+        sample: pl.Series,
+        decimal: str | None,
+        separator: str | None,
+        *,
+        is_growing: bool = False,
     ) -> None:
         is_plain = _if_plain(sample) is not None
         # The option may be meant for another file. Numbers that fit only one mark overrule it.
@@ -53,7 +63,9 @@ class NumberReader:
                 decimal = "comma"
         self.decimal_comma = decimal == "comma"
         in_32nds = texts.filter(texts.str.contains(_THIRTY_SECONDS))
-        self.fractions = _last_digits(label, in_32nds) if len(in_32nds) else {}
+        self.fractions = (
+            _last_digits(label, in_32nds, is_growing=is_growing) if len(in_32nds) else {}
+        )
         self.plain = not (self.decimal_comma or len(with_comma) or self.fractions)
 
     def _tidy(self, cells: pl.Series) -> pl.Series:
@@ -94,23 +106,36 @@ def decimal_mark(cells: pl.Series) -> str | None:
     return None if comma == point else "comma" if comma else "point"
 
 
-def _last_digits(label: str, prices: pl.Series) -> dict[str, float]:
+def _last_digits(label: str, prices: pl.Series, *, is_growing: bool) -> dict[str, float]:
     """What may follow the 32nds. A digit is eighths in the cash market, and tenths in futures."""
     signs = {"": 0.0, "+": 0.5, "\u00bc": 0.25, "\u00bd": 0.5, "\u00be": 0.75}
     signs |= dict(zip("\u215b\u215c\u215d\u215e", (0.125, 0.375, 0.625, 0.875), strict=True))
     signs |= {f"{top}/{bottom}": top / bottom for bottom in (2, 4, 8) for top in range(1, bottom)}
     seen = set(prices.str.extract(_THIRTY_SECONDS, 3))
     futures = "8" in seen or prices.str.contains("'").any()
-    if not futures and not seen & {"+", "4"} and seen & set("567"):
+    is_shown = futures or seen & {"+", "4"}
+    if is_growing and not is_shown:
+        return signs | {digit: int(digit) / 8 for digit in "0123"}
+    if not is_shown and seen & set("567"):
         futures = True
         if not seen <= set("0257"):
-            raise InputError(
-                f"{label}: the last digit of prices such as {prices[0]!r} may be eighths or tenths "
-                "of a 32nd. Write the prices as decimals."
-            )
+            raise _eighths_or_tenths(label, prices[0])
     return signs | {
         digit: eighths / 8 for eighths, digit in enumerate("01235678" if futures else "01234567")
     }
+
+
+def check_no_fraction_is_in_doubt(label: str, unread: pl.Series) -> None:
+    """`unread` are cells that a growing file's reader could not read."""
+    if len(prices := unread.filter(unread.str.extract(_THIRTY_SECONDS, 3).is_in([*"567"]))):
+        raise _eighths_or_tenths(label, prices[0])
+
+
+def _eighths_or_tenths(label: str, price: str) -> InputError:
+    return InputError(
+        f"{label}: the last digit of prices such as {price!r} may be eighths or tenths of a 32nd. "
+        "Write the prices as decimals."
+    )
 
 
 def read_volumes(reader: NumberReader, cells: pl.Series) -> pl.Series:

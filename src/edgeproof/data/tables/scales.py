@@ -52,8 +52,14 @@ def _decimals(sheet: RawTable, column: str, reader: NumberReader) -> int:
     written = filled_cells(sheet.sample[column]).str.extract(r"[.,](\d+)$").str.len_chars()
     decimals = written[0] if written.n_unique() == 1 and written[0] else 0
     for piece in sheet.pieces([column], [column] * reader.plain):
-        prices = reader.read(piece[column]).drop_nulls().to_numpy()
-        prices = prices[np.isfinite(prices)]
-        while decimals < 9 and np.count_nonzero(np.abs(prices - prices.round(decimals)) > 1e-10):
-            decimals += 1
+        decimals = decimals_of(reader.read(piece[column]), decimals)
     return int(decimals)
+
+
+def decimals_of(prices: pl.Series, fewest: int = 0) -> int:
+    """How many decimals it takes to write all these prices."""
+    values = prices.filter(prices.is_finite()).to_numpy()
+    decimals = fewest
+    while decimals < 9 and np.count_nonzero(np.abs(values - values.round(decimals)) > 1e-10):
+        decimals += 1
+    return decimals

@@ -39,9 +39,13 @@ UNREADABLE_SHARE = 0.001
 """A larger share of unreadable rows means that the file is misunderstood, not just scratched."""
 
 
-def tables_in(sheet: RawTable, options: ReadOptions) -> list["Table"]:
+def tables_in(sheet: RawTable, options: ReadOptions, *, is_growing: bool = False) -> list["Table"]:
+    """A sheet that `is_growing` has only the first lines of a live feed."""
     profile = profile_of(sheet)
-    tables = [Table(sheet, profile, part, options) for part in parts_of(sheet, profile, options)]
+    tables = [
+        Table(sheet, profile, part, options, is_growing=is_growing)
+        for part in parts_of(sheet, profile, options)
+    ]
     used = {at for table in tables for at in table.layout.columns | {*table.flags.values()}}
     is_wide = len(tables) > 1 or any(
         table.layout.kind == "curve" and not table.layout.texts for table in tables
@@ -61,7 +65,15 @@ class Table:
     `impute` marked its cells. `unused` lists the columns that no part of the sheet reads.
     """
 
-    def __init__(self, sheet: RawTable, profile: Profile, part: Part, options: ReadOptions) -> None:
+    def __init__(
+        self,
+        sheet: RawTable,
+        profile: Profile,
+        part: Part,
+        options: ReadOptions,
+        *,
+        is_growing: bool = False,
+    ) -> None:
         self.sheet, self.label, self.profile, self._part = sheet, sheet.label, profile, part
         self.options = options
         self.unused: list[str] = []
@@ -92,8 +104,10 @@ class Table:
         self.spread_is_floor = profile.spread_in_points or "spread_is_floor" in part.roles
         exact = {role: at for role, at in layout.numbers.items() if role != "volume"}
         cells = pl.concat(filled_cells(sheet.sample[column]) for column in exact.values())
-        self._numbers = NumberReader(self.label, cells, options.decimal, sheet.separator)
-        self.divisors = divisors(sheet, profile, layout, self._numbers, options.scale)
+        self.numbers = NumberReader(
+            self.label, cells, options.decimal, sheet.separator, is_growing=is_growing
+        )
+        self.divisors = divisors(sheet, profile, layout, self.numbers, options.scale)
         self.flags = self.flags_of(exact)
         self.is_yield = layout.yields or options.yields or profile.yields or self._named_a_rate()
 
@@ -111,6 +125,11 @@ class Table:
         codes = None if "symbol" in part.chosen else self.layout.texts.get("symbol")
         coded = codes and as_text(sheet.sample[codes]).str.contains(FUTURE).any()
         self._roots = chained_roots(self._stamped(codes)) if codes and coded else {}
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The column of every role that it has, whether or not its layout uses it."""
+        return self._part.roles
 
     def _stamped(self, column: str) -> Stamped:
         pieces = self.sheet.pieces([column, *self._time_columns], ())
@@ -206,8 +225,8 @@ class Table:
         notes = [
             ", ".join(told[:10]) + (f" and {len(told) - 10} more" if told[10:] else ""),
             clock and f"times{clock}",
-            "decimal commas" * self._numbers.decimal_comma,
-            "prices in 32nds" * bool(self._numbers.fractions),
+            "decimal commas" * self.numbers.decimal_comma,
+            "prices in 32nds" * bool(self.numbers.fractions),
             *dict.fromkeys(
                 f"{'spreads' if role == 'spread' else 'values'} divided by {by:,.10g}"
                 for role, at in layout.numbers.items()
@@ -278,7 +297,7 @@ class Table:
         """`row`, `time` in nanoseconds as the file has it, and the layout's other columns."""
         layout = self.layout
         wanted = layout.columns - {*layout.events.values()} | {*self.flags.values()}
-        fast = list(layout.numbers.values()) if self._numbers.plain else []
+        fast = list(layout.numbers.values()) if self.numbers.plain else []
         exact = {role: at for role, at in layout.numbers.items() if role != "volume"}
         rows = unreadable = 0
         complaint = ""
@@ -320,14 +339,14 @@ class Table:
         """One role's numbers, from some of the sheet's rows."""
         column = (self.layout.numbers | self.layout.events)[role]
         if role == "volume":
-            return read_volumes(self._numbers, cells[column])
+            return read_volumes(self.numbers, cells[column])
         if role == "roll":
             return is_set(cells[column]).cast(pl.Float64)
         if role == "split":  # 5:1, 1/10 or 3-for-2
             sides = as_text(cells[column]).str.extract_groups(r"^(.+?)(?:(?::|/|.?for.?)(.+))?$")
-            new, old = (self._numbers.read(side) for side in sides.struct.unnest())
+            new, old = (self.numbers.read(side) for side in sides.struct.unnest())
             return new / old.fill_null(1.0)
-        numbers = self._numbers.read(cells[column])
+        numbers = self.numbers.read(cells[column])
         if (by := self.divisors.get(column)) is None:
             return numbers
         # The largest whole number stands for no price.

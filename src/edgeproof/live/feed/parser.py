@@ -1,4 +1,4 @@
-"""Live quotes or bars as lines of plain-column CSV. A bad or late line is told of and skipped."""
+"""Which of a feed's quotes or bars are believed. A bad or late line is told of and skipped."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NoReturn
@@ -8,24 +8,20 @@ import polars as pl
 
 from edgeproof.arrays import Flags, Ints
 from edgeproof.data.discovery import symbol_name
+from edgeproof.data.prices import Prices
 from edgeproof.data.quality.feed_checks import FeedChecks, hole_in
 from edgeproof.data.tables.contract_ids import FUTURE, root_of
 from edgeproof.data.tables.layouts import ASK_OHLC, OHLC
-from edgeproof.data.tables.times import AmbiguousDatesError, TimeReader
-from edgeproof.data.tables.wall_clocks import Localiser
 from edgeproof.errors import InputError
-from edgeproof.live.feed.cells import FeedCells, FeedOptions
-from edgeproof.market.calendar import shifted
+from edgeproof.live.feed.options import FeedOptions
+from edgeproof.live.feed.reader import FeedReader, names_of
 from edgeproof.market.instrument import Instrument
 from edgeproof.market.quotes import Columns, columns_of
-from edgeproof.market.tenors import tenor_in
-from edgeproof.market.zones import Zone, format_time
-from edgeproof.settings.reading import ReadOptions
+from edgeproof.market.zones import format_time
 
 _PRICES = ("bid", "ask", "price", *OHLC, *ASK_OHLC)
 _LASTING = ("spread", "contract")
 """These columns stay as they were until a line says otherwise."""
-_NO_SPLIT = r"^(0|1|1[^\d.,]+1)([.,]0*)?$"
 
 
 class Feed:
@@ -36,24 +32,27 @@ class Feed:
 
     def __init__(
         self,
-        instrument: Instrument,
-        options: ReadOptions,
+        prices: Prices,
         tail: pl.DataFrame,
         complain: Callable[[str], None],
         portfolio: Sequence[Instrument] = (),
         reading: FeedOptions | None = None,
     ) -> None:
-        """`options` are those of the study's data, and `reading` says where the feed differs."""
-        self._reading = reading or FeedOptions()
-        self._cells = FeedCells(options, self._reading)
+        """`prices` is the study's data, and `reading` says where the feed differs from it."""
+        instrument = prices.instrument
         self._portfolio = portfolio or [instrument]
         self._instrument = instrument
-        self._options = options
+        self._options = prices.options
         self._complain = complain
         self.required = ["time", *(name for name in _PRICES if name in tail)]
-        self._optional = [
-            name for name in ("volume", "dividend", *_LASTING) if name in tail or name == "dividend"
-        ]
+        optional = [name for name in ("volume", *_LASTING) if name in tail]
+        self._reader, self._row_reader = (
+            FeedReader(
+                prices, tail, reading or FeedOptions(), self.required[1:], optional, complain
+            )
+            for _ in range(2)
+        )
+        self._row_names: list[str] = []
         self._lasting = {name: tail[name][-1] for name in _LASTING if name in tail}
         self._contract = self._lasting.get("contract")
         self._latest = int(tail["time"].to_physical()[-1])
@@ -66,58 +65,17 @@ class Feed:
         self._held: pl.DataFrame | None = None
         self._owed: dict[int, float] = {}
         """Dividends by time, until a row at or after that time is used."""
-        self._times: TimeReader | None = None
-        self._localiser = self._on_clock(self._reading.tz)
         self._stopped: InputError | None = None
-        self._offered = self._readable = 0
-        self.lines = 0
+        self._offered = 0
+        self._readable = 0
 
-    def _on_clock(self, zone: Zone | None) -> Localiser | None:
-        """Give what places times that have no zone of their own.
-
-        Without `zone`, they are on the data's clock.
-        """
-        instrument = self._instrument
-        if zone and not instrument.zoned:
-            raise self._zone_is_unknown()
-        clock = zone or instrument.zone
-        return Localiser("the feed", clock, distinct=instrument.kind == "bars") if clock else None
-
-    def _zone_is_unknown(self) -> InputError:
-        return InputError(
-            f"The feed's times name a zone, but that of {self._instrument.name} is unknown. "
-            "Feed times on the data's own clock, or run the study again with the data's `tz`."
-        )
-
-    def header(self, line: str) -> None:
-        self._cells.header(line, of_bars="close" in self.required)
-        names = self._cells.names
-        if set(self.required) - set(names) or len(set(names)) < len(names):
-            raise InputError(
-                f"The feed's first line is {line[:80]!r}, but {self._instrument.name} is "
-                f"{self._instrument.kind}, so it must be a header with {','.join(self.required)}. "
-                "For other names, give `column=ROLE=NAME`."
-            )
-        if self._cells.zone and not self._reading.tz:
-            self._localiser = self._on_clock(self._cells.zone)
-        self.lines = 1
+    def begin(self) -> None:
+        """Begin a new stream, which has a header of its own."""
+        self._reader.begin()
 
     def text(self, lines: Sequence[str]) -> Columns | None:
-        """Give the sound rows among `lines`, which follow the header, or None if there are none."""
-        whole = pl.Series("line", lines, pl.String)
-        frame = self._cells.split(whole).with_row_index("row", self.lines + 1)
-        self.lines += len(lines)
-        frame = frame.filter(whole.str.contains(r"\w"))
-        self._offered += frame["surplus"].count()
-        return self._sound(
-            self._skip(
-                frame,
-                frame["surplus"].fill_null("").to_numpy() != ""
-                if frame["surplus"].count()
-                else np.zeros(len(frame), bool),
-                "it has too many cells",
-            )
-        )
+        """Give the sound rows among the stream's next lines, or None if there are none."""
+        return self._sound(self._reader, lines)
 
     def row(self, values: Mapping[str, object]) -> Columns | None:
         """Read one row that is given by column name."""
@@ -125,15 +83,17 @@ class Feed:
             raise InputError(
                 f"{self._instrument.name} needs {', '.join(sorted(absent))} in each quote."
             )
-        self.lines += 1
-        cells = {name: [None if value is None else str(value)] for name, value in values.items()}
-        return self._sound(
-            pl.DataFrame(cells, dict.fromkeys(cells, pl.String)).with_row_index("row", self.lines)
-        )
+        if self._row_names != list(values):
+            self._row_names = list(values)
+            self._row_reader.begin(self._row_reader.lines - 1)
+            self._row_reader.rows(["\t".join(values)])
+        cells = ("" if value is None else " ".join(str(value).split()) for value in values.values())
+        return self._sound(self._row_reader, ["\t".join(cells)])
 
     def finish(self) -> Columns | None:
         """Give any last row that was waiting for another to bear out its time."""
-        if self._offered and not self._readable:
+        self._reader.check_has_header()
+        if (self._offered or self._reader.skipped) and not self._readable:
             raise InputError(
                 f"No line of the feed could be read for {self._instrument.name}. Write times like "
                 "2024-01-31 17:00:00 and prices as decimals."
@@ -149,22 +109,17 @@ class Feed:
             self._complain(f"Skipped line {line}: {why}.")
         return rows.filter(~bad)
 
-    def _sound(self, cells: pl.DataFrame) -> Columns | None:
+    def _sound(self, reader: FeedReader, lines: Sequence[str]) -> Columns | None:
         if self._stopped:
             raise self._stopped
+        if (cells := reader.rows(lines)) is None:
+            return None
         if "symbol" in cells:
-            cells = self._own_rows(cells)
-        elif len(self._portfolio) > 1:
+            cells = self._own_rows(cells).drop("symbol")
+        elif len(self._portfolio) > 1 and not reader.has_a_column_for_each:
             raise InputError("A portfolio's feed needs a symbol column, to say whose each row is.")
-        optional = [name for name in self._optional if name in cells]
-        numbers = [name for name in (*self.required[1:], *optional) if name != "contract"]
-        rows = cells.select("row", *optional, pl.col("^split$")).with_columns(
-            self._read_times(cells["time"]).alias("time"),
-            *self._cells.numbers(cells.select(numbers)),
-        )
-        rows = self._skip(rows, rows["time"].is_null().to_numpy(), "its time cannot be read")
-        if len(rows) and self._localiser and self._times and not self._times.zoned:
-            rows = self._localiser.feed(rows)
+        rows = self._skip(cells, cells["time"].is_null().to_numpy(), "its time cannot be read")
+        rows = reader.placed_in_time(rows)
         rows = self._with_events_kept(rows)
         prices = rows.select(self.required[1:]).to_numpy()
         floor = -np.inf if self._instrument.is_yield else 0
@@ -195,8 +150,7 @@ class Feed:
             rows = rows.with_columns((pl.col(amounts) * factor).round(12))
         new = pl.col("time") > self._latest
         if "split" in rows:
-            ratio = pl.col("split").str.contains(r"\d") & ~pl.col("split").str.contains(_NO_SPLIT)
-            if len(told := rows.filter(new, ratio)):
+            if len(told := rows.filter(new, pl.col("split").is_not_null())):
                 self._stop(f"line {told['row'][0]}: it tells of a split of {told['split'][0]}")
             rows = rows.drop("split")
         if "dividend" in rows:
@@ -232,15 +186,7 @@ class Feed:
         """
 
         def rows_of(instruments: Sequence[Instrument]) -> Flags:
-            names = {
-                name
-                for instrument in instruments
-                for name in (
-                    instrument.name,
-                    instrument.pair,
-                    tenor_in(instrument.name.split()[-1]),
-                )
-            }
+            names = {name for instrument in instruments for name in names_of(instrument)}
             roots = {instrument.name for instrument in instruments if instrument.has_contracts}
             symbols = cells["symbol"].drop_nulls().unique()
             wanted = [s for s in symbols if symbol_name(s) in names or root_of(s) in roots]
@@ -256,31 +202,6 @@ class Feed:
             is_code = symbol.str.extract(FUTURE) == self._instrument.name
             cells = cells.with_columns(contract=pl.when(is_code).then(symbol))
         return cells.filter(rows_of([self._instrument]))
-
-    def _read_times(self, cells: pl.Series) -> pl.Series:
-        for index in range(len(cells) if self._times is None else 0):
-            try:
-                order = self._reading.date_order or self._options.date_order
-                self._times = TimeReader(
-                    "The feed", cells[index : index + 1], order, lambda: [cells]
-                )
-                break
-            except AmbiguousDatesError:
-                raise InputError(
-                    "The feed's dates could be read two ways. Say which with `date_order=dmy` or "
-                    "`date_order=mdy`, or write them as 2024-01-31."
-                ) from None
-            except InputError:
-                continue
-        if self._times is None:
-            return pl.Series([None] * len(cells), dtype=pl.Int64)
-        if self._times.zoned and not self._instrument.zoned:
-            raise self._zone_is_unknown()
-        times = self._times.read(cells)
-        if (self._reading.stamp or self._options.stamp) != "close" or self._times.date_only:
-            return times
-        opens = shifted(times.fill_null(0).to_numpy(), None, -(self._instrument.bar_length or 0))
-        return pl.Series(opens).set(times.is_null(), None)
 
     def _believed(self, rows: pl.DataFrame, *, final: bool) -> pl.DataFrame:
         """A row that leaps ahead in time or in price waits for the next to bear it out.

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from edgeproof.data.prices import Prices
-from edgeproof.live.feed.cells import FeedOptions
+from edgeproof.live.feed.options import FeedOptions
 from edgeproof.live.feed.parser import Feed
 from edgeproof.market.quotes import Columns
 
@@ -30,9 +30,7 @@ class PortfolioFeed:
         """Each of `series` comes with its last rows."""
         instruments = [prices.instrument for prices, _ in series]
         self._feeds = {
-            prices.name: Feed(
-                prices.instrument, prices.options, tail, complain, instruments, reading
-            )
+            prices.name: Feed(prices, tail, complain, instruments, reading)
             for prices, tail in series
         }
         self._waits = len(series) > 1 and all(
@@ -41,18 +39,13 @@ class PortfolioFeed:
         self._held: Rows = {}
 
     def text(self, lines: list[str]) -> Rows:
-        """Read the next lines. The first line with anything on it is the header."""
-        feeds = self._feeds.values()
-        while lines and not all(feed.lines for feed in feeds):
-            if (first := lines.pop(0)).strip():
-                for feed in feeds:
-                    feed.header(first)
+        """Read the stream's next lines."""
         return self._ready({name: feed.text(lines) for name, feed in self._feeds.items() if lines})
 
     def begin(self) -> None:
         """Begin a new stream, which has a header of its own."""
         for feed in self._feeds.values():
-            feed.lines = 0
+            feed.begin()
 
     def row(self, values: Mapping[str, object]) -> Rows:
         return self._ready({name: feed.row(values) for name, feed in self._feeds.items()})
