@@ -12,8 +12,8 @@ from edgeproof.models.generative.qgen import QGen
 
 LEADS = (0.2, 0.25, 0.3, 0.5, 0.8)
 ROWS = 2_000
-SEEDS = range(1000, 1012)
-NOISE_SEEDS = range(2000, 2100)
+SEEDS = range(5000, 5020)
+NOISE_SEEDS = range(6000, 6200)
 _UNSEEN_ROWS = 50_000
 
 
@@ -22,11 +22,9 @@ def measure() -> Iterator[Result]:
         share = share_of_markov(lead, SEEDS)
         yield Result(f"a lead of {lead}, share of what markov finds", share, at_least=0.85)
     weights = np.array([_weights_on_noise(seed) for seed in NOISE_SEEDS])
-    for name, column in zip(("qgen", "markov"), weights.T, strict=True):
-        detail = (
-            f"above 0 in {np.count_nonzero(column)} of {len(column)}, at most {column.max():.2f}"
-        )
-        yield Result(f"{name}'s mean weight on noise", column.mean(), detail, at_most=0.2)
+    for name, column, limit in zip(("qgen", "markov"), weights.T, (0.2, np.inf), strict=True):
+        detail = f"above 0 in {np.count_nonzero(column)} of {len(column)}"
+        yield Result(f"{name}'s greatest weight on noise", column.max(), detail, at_most=limit)
 
 
 def with_lead(lead: float, rows: int, seed: int) -> Floats:

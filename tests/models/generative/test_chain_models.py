@@ -97,6 +97,12 @@ def test_noise_leaves_no_memory(kind, seed):
     assert kind(random_state=seed).fit(walks(0.3 * seed, 400, seed)).memory_ < 0.2
 
 
+def test_folds_that_agree_by_luck_earn_no_weight():
+    """On this noise, the folds alone would give the circuit a weight of 0.38."""
+    levels = with_lead(0, 2000, seed=2005).cumsum(axis=0)
+    assert QGen(random_state=2005).fit(levels).memory_ < 0.05
+
+
 @both
 @pytest.mark.parametrize("correlation", [0.9, -0.9])
 @pytest.mark.parametrize("seed", range(2))

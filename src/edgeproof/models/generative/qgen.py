@@ -19,6 +19,7 @@ from edgeproof.models.generative.chains import (
 )
 from edgeproof.models.generative.circuit import Circuit
 from edgeproof.models.generative.circuit_groups import CircuitGroups, group_by_leads
+from edgeproof.models.generative.dependence import chance_of_dependence
 from edgeproof.models.generative.qasm import write_qasm
 from edgeproof.search.limits import check_count, check_positive
 
@@ -27,8 +28,6 @@ MOST_LAYERS = 16
 MOST_HORIZON = 30
 PAPERS_HORIZON = 10
 _FOLDS = 5
-_LEAST_GAIN = 4.5
-"""In log-likelihood over all the folds. Noise gains more about once in 100 times."""
 _HEATS = ((8, 0.1), (2, 0.3), (1, 0.8))
 """The loss has many minima. In each fold, so many of the best starts train up to each share of
 the epochs."""
@@ -196,15 +195,25 @@ class QGen(ChainModel):
             folds.append(self._train_without(held, states, random))
             unseen.append(count_transitions(states, len(shares), 1, held))
         chains = np.array([fold.chain for fold in folds])
-        weight = best_memory(chains, shares, np.array(unseen), _LEAST_GAIN)
-        # The weight is a share of signal in signal plus noise, and all the steps give less noise.
-        self.earned_weight_ = weight / (weight + (1 - weight) * (1 - 1 / _FOLDS))
+        self.earned_weight_ = self._earned_weight(chains, np.array(unseen), states)
         likelihoods = xlogy(np.sum(unseen, axis=0), chains).sum(axis=(1, 2))
         self._finish(folds[int(likelihoods.argmax())], states, random)
         self.n_parameters_ = self.circuit_.n_parameters + (0 if self.alone else len(shares))
         if self.alone:
             return self.transition_matrix(1), 1.0
         return with_shares(self.transition_matrix(1), shares), self.earned_weight_
+
+    def _earned_weight(self, chains: Floats, unseen: Floats, states: Ints) -> float:
+        """The weight that suits the unseen steps, times the chance that there is anything to learn.
+
+        The folds alone can't tell a weak lead from luck, as each trains on the others' steps.
+        """
+        weight = best_memory(chains, self.bins_.shares_, unseen, least_gain=0)
+        # The weight is a share of signal in signal plus noise, and all the steps give less noise.
+        weight /= weight + (1 - weight) * (1 - 1 / _FOLDS)
+        steps = whole_steps(states)
+        before, after = (self.bins_.split(states[steps + k]) for k in (0, 1))
+        return round(weight * chance_of_dependence(before, after), 2)  # exactly as it is stated
 
     def _train_without(self, held: Flags, states: Ints, random: np.random.Generator) -> _Fold:
         """The pairing of series is learned too, so it does not see the `held` steps either."""
