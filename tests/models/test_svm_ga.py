@@ -31,7 +31,9 @@ def test_scikit_learn_conventions(estimator, check):
 def test_the_loss_and_the_forecasts_are_those_of_a_plain_svr(shape):
     X, y = map(zscore, noisy(300, shape))
     model = small().fit(X, y)
-    read = X[:, model.columns_]
+    read = np.column_stack(
+        [X[:, i] if i == j else np.tanh(X[:, i]) * np.tanh(X[:, j]) for i, j in model.terms_]
+    )
 
     def centred(train, test):
         plain = SVR(**model.best_params_).fit(read[train], y[train])
@@ -52,7 +54,18 @@ def test_skewed_noise_is_forecast_at_its_mean_and_not_its_median():
 
 def test_only_the_input_that_matters_is_read():
     X, y = noisy(600, lambda X: np.abs(X[:, 1]))
-    assert small().fit(X, y).columns_.tolist() == [1]
+    assert small().fit(X, y).terms_.tolist() == [[1, 1]]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_faint_product_of_two_signs_is_found_among_heavy_tailed_inputs(seed):
+    random = np.random.default_rng(seed)
+    X = random.standard_t(3, (6000, 12))
+    effect = 0.3 * np.sign(X[:, 2] * X[:, 5])
+    y = effect + random.standard_normal(6000)
+    model = SVMGARegressor(random_state=seed).fit(X[:3000], y[:3000])
+    assert model.terms_[0].tolist() == [2, 5]
+    assert model.score(X[3000:], effect[3000:]) > 0.55
 
 
 @pytest.mark.parametrize("seed", range(3))

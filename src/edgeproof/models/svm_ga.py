@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from edgeproof.arrays import Floats, Ints, compiled
 from edgeproof.errors import InputError
 from edgeproof.fast_math import exp
-from edgeproof.models.relevance import Relevance
+from edgeproof.models.relevance import Relevance, term_values
 from edgeproof.models.scaling import Scale
 from edgeproof.search import GeneticAlgorithm
 from edgeproof.search.limits import check_count
@@ -26,6 +26,7 @@ from edgeproof.search.limits import check_count
 KERNELS = ("linear", "rbf", "poly")
 MOST_ROWS = 20_000
 FOLDS = 2
+_BEST_TERMS = 3
 FOLD_ROWS = 1_000
 SEARCH_STEPS, FINAL_STEPS = 10, 200
 """The solver's limit for each row. Without one, a large C on noise takes minutes."""
@@ -75,7 +76,7 @@ class Candidate(NamedTuple):
 
 
 class Fold(NamedTuple):
-    """Its columns are in order of relevance, by the training rows alone."""
+    """Its columns are terms, in order of relevance by the training rows alone."""
 
     rows: Floats
     targets: Floats
@@ -92,7 +93,7 @@ class SVMGARegressor(RegressorMixin, BaseEstimator):
 
     Inputs and target are standardised inside the fit. The cost does not grow with the history.
     A kernel weighs all its inputs alike, so the search also picks how many of the most relevant
-    it reads.
+    it reads. A pair that is among the three best terms is one more input, as its product.
 
     population, generations, selection
         The genetic algorithm's. "mixed" selection is elitist, roulette and Boltzmann together.
@@ -104,8 +105,9 @@ class SVMGARegressor(RegressorMixin, BaseEstimator):
 
     Attributes after `fit`, in standardised units:
 
-    columns_, best_params_, machine_
-        The winner's inputs and settings, and the `SVR` fitted with them.
+    terms_, best_params_, machine_
+        The winner's inputs and settings, and the `SVR` fitted with them. An input is a pair of
+        columns that are multiplied, or one column given twice.
     offset_
         Added to the machine's forecasts, so that their mean is the target's. An SVR's own
         intercept is akin to a median, which prices on a grid of ticks put far from the mean.
@@ -152,8 +154,8 @@ class SVMGARegressor(RegressorMixin, BaseEstimator):
         self._inputs = Scale.of_deviation(rows[latest])
         self._target = Scale.of_deviation(targets[latest].astype(float))
         rows, targets = self._inputs.apply(rows), self._target.apply(targets.astype(float))
-        inputs = rows.shape[1]
         folds = [self._fold(rows, targets, *pair) for pair in self._pairs(len(rows))]
+        inputs = rows.shape[1] + _BEST_TERMS  # at most, if all of those are products
         tested = sum(len(fold.test_targets) for fold in folds)
 
         @cache
@@ -171,8 +173,8 @@ class SVMGARegressor(RegressorMixin, BaseEstimator):
         winner = Candidate.of(found.best, inputs)
         self.best_params_, self.history_ = winner.settings(), np.asarray(found.history)
         rows, targets = rows[latest], targets[latest]
-        self.columns_ = np.sort(Relevance(rows).ranking(targets)[: winner.inputs])
-        rows = rows.take(self.columns_, axis=1)
+        self.terms_ = _ranked_terms(rows, targets)[: winner.inputs]
+        rows = term_values(rows, self.terms_)
         self.machine_ = SVR(**self.best_params_, max_iter=FINAL_STEPS * len(rows))
         self.machine_.fit(rows, targets)
         self.offset_ = float(np.mean(targets - self.machine_.predict(rows)))
@@ -181,14 +183,15 @@ class SVMGARegressor(RegressorMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> Floats:
         check_is_fitted(self, "machine_")
         rows = validate_data(self, X, dtype=float, reset=False)
-        read = self._inputs.apply(rows).take(self.columns_, axis=1)
+        read = term_values(self._inputs.apply(rows), self.terms_)
         return self._target.restore(self.machine_.predict(read) + self.offset_)
 
     def _fold(self, rows: Floats, targets: Floats, train: Ints, test: Ints) -> Fold:
         known = train[-self.max_rows :]
-        order = Relevance(rows[known]).ranking(targets[known])
+        terms = _ranked_terms(rows[known], targets[known])
         train, test = known[-FOLD_ROWS:], test[:FOLD_ROWS]
-        return Fold(rows[train][:, order], targets[train], rows[test][:, order], targets[test])
+        training, testing = (term_values(rows[part], terms) for part in (train, test))
+        return Fold(training, targets[train], testing, targets[test])
 
     def _pairs(self, count: int) -> list[tuple[Ints, Ints]]:
         if not (self.cv is None or isinstance(self.cv, Iterable)):
@@ -206,6 +209,14 @@ class SVMGARegressor(RegressorMixin, BaseEstimator):
                 f"rows, and within the {count:,} rows. Leave it unset for such folds."
             )
         return pairs[-FOLDS:]
+
+
+def _ranked_terms(rows: Floats, targets: Floats) -> Ints:
+    """Shape (terms, 2): the few best terms, and then every other column, by relevance."""
+    relevance = Relevance(rows)
+    best = relevance.best_terms(targets, _BEST_TERMS).tolist()
+    columns = ([column, column] for column in relevance.ranking(targets))
+    return np.array([*best, *(term for term in columns if term not in best)])
 
 
 def _kernel(candidate: Candidate, rows: Floats, others: Floats) -> Floats:

@@ -21,7 +21,7 @@ class NetParameters(FeatureParameters):
     width: int = Field(16, ge=1, le=128, description="filters in a convolution; sizes every layer")
     epochs: int = Field(30, ge=1, le=1000, description="the most passes over the training rows")
     patience: int = Field(10, ge=1, le=1000, description="epochs with no gain before it stops")
-    learning_rate: float = Field(0.003, gt=0, le=1, description="the size of Adam's steps")
+    learning_rate: float = Field(0.01, gt=0, le=1, description="the size of Adam's steps")
 
 
 class DlnnGaParameters(NetParameters):

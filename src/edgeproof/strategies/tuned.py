@@ -65,7 +65,11 @@ class SvmGa(BondForecaster[SvmGaParameters]):
         best = self.model.best_params_
         own = {"linear": [], "rbf": ["gamma"], "poly": ["gamma", "degree", "coef0"]}
         constants = [[name, f"{best[name]:.3g}"] for name in ["C", "epsilon", *own[best["kernel"]]]]
-        read = [_input_names(self.parameters)[column] for column in self.model.columns_]
+        names = _input_names(self.parameters)
+        read = [
+            names[first] if first == second else f"{names[first]} × {names[second]}"
+            for first, second in self.model.terms_
+        ]
         winner = TableDiagnostic(
             "The chosen machine",
             "At the latest fit, for inputs and returns in standard deviations.",

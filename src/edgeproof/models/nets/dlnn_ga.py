@@ -66,7 +66,7 @@ class DLNNGARegressor(NetRegressor):
         channels: int = 1,
         width: int = 16,
         epochs: int = 30,
-        learning_rate: float = 0.003,
+        learning_rate: float = 0.01,
         batch_size: int = 128,
         patience: int = 10,
         population: int = 40,

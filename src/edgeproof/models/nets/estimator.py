@@ -20,6 +20,18 @@ from edgeproof.search.limits import check_count
 
 _STEPS_MULTIPLE = 4
 """Sequences are padded at their old end, so that two poolings by two divide them evenly."""
+_STRETCH = 2.0
+_STRETCHED_DEVIATION = 1.22
+"""That of asinh(2x), for a standard normal x."""
+
+
+def tamed(standard: Floats) -> Floats:
+    """Draw in the tails of standardised inputs, and spread out their middle.
+
+    Most returns are a small part of a deviation that a few large ones set. A net's small first
+    weights could hardly tell those apart, or tell a rise from a fall among them.
+    """
+    return np.asarray(np.arcsinh(_STRETCH * standard) / _STRETCHED_DEVIATION)
 
 
 def forward(net: Any, sequences: Array) -> Array:
@@ -35,9 +47,10 @@ def half_squared_error(net: Any, sequences: Array, targets: Array) -> Array:
 class NetRegressor(RegressorMixin, BaseEstimator, ABC):
     """Rows are in time order. Each is a sequence, oldest step first, of `channels` values a step.
 
-    Columns and targets are standardised (eqs. 85 and 86). `width` is the number of filters in a
-    convolution; recurrent and dense layers are sized from it. `net_` is the net of the best epoch,
-    behind its input `gates`; `training_losses_` and `validation_losses_` hold eq. 21 by epoch.
+    Columns and targets are standardised (eqs. 85 and 86), and the columns are then `tamed`.
+    `width` is the number of filters in a convolution; recurrent and dense layers are sized from it.
+    `net_` is the net of the best epoch, behind its input `gates`; `training_losses_` and
+    `validation_losses_` hold eq. 21 by epoch.
     """
 
     def __init__(
@@ -46,7 +59,7 @@ class NetRegressor(RegressorMixin, BaseEstimator, ABC):
         channels: int = 1,
         width: int = 16,
         epochs: int = 30,
-        learning_rate: float = 0.003,
+        learning_rate: float = 0.01,
         batch_size: int = 128,
         patience: int = 10,
         random_state: int | None = None,
@@ -106,5 +119,5 @@ class NetRegressor(RegressorMixin, BaseEstimator, ABC):
         self.validation_losses_ = trained.validation_losses
 
     def _sequences(self, features: Floats) -> Floats:
-        sequences = self._inputs.apply(features).reshape(len(features), -1, self.channels)
+        sequences = tamed(self._inputs.apply(features)).reshape(len(features), -1, self.channels)
         return np.pad(sequences, [(0, 0), (-sequences.shape[1] % _STEPS_MULTIPLE, 0), (0, 0)])
