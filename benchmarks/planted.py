@@ -14,10 +14,10 @@ from benchmarks.measuring import market_data
 from edgeproof.arrays import Floats
 from edgeproof.strategies.registry import strategy_named
 
-MARKETS = {"bonds": ("bund", "us10y"), "FX": ("eurusd", "usdjpy")}
+MARKETS = {"bonds": ("bund", "us10y"), "FX": ("eurusd_m1_2006_2008", "usdsgd_ticks_*")}
 ROWS = 6_000
-STRETCHES = (2, 3)
-"""The two later ones, and other markets, are for choosing a model's settings."""
+STRETCHES = (6, 7)
+"""Later ones, and the pairs of 2017, are for choosing a model's settings."""
 CLASSIFIER = "adaboost-ga"
 _UNIT = 0.001
 _MEMORY = 20
@@ -75,9 +75,10 @@ def real_returns(market: str) -> Floats:
     if (future := market_data() / "bonds" / f"{market}_1h.parquet").exists():
         same = pl.col("contract") == pl.col("contract").shift()
         return pl.read_parquet(future).select(change.filter(same))["close"].to_numpy()
-    minutes = pl.read_parquet(market_data() / "fx" / f"{market}_m1_2017.parquet")
-    quarters = minutes.group_by_dynamic("time", every="15m").agg(pl.col("close").last())
-    return quarters.select(change.drop_nulls())["close"].to_numpy()
+    quotes = pl.scan_parquet(market_data() / "fx" / f"{market}.parquet")
+    price = pl.col("close") if "close" in quotes.collect_schema() else pl.col("bid")
+    quarters = quotes.group_by_dynamic("time", every="15m").agg(close=price.last())
+    return quarters.select(change.drop_nulls()).collect()["close"].to_numpy()
 
 
 @cache
@@ -102,11 +103,8 @@ def skills(spec: str, case: Case) -> tuple[float, float]:
     hour = timedelta(hours=1)
     times = pl.datetime_range(first, first + (ROWS - 1) * hour, hour, eager=True)
     bars = pl.DataFrame({"time": times, "close": 100 * np.cumprod(1 + returns)})
-    if spec == "ridge" or getattr(
-        strategy_named(spec.partition(":")[0]), "learns_from_fill", False
-    ):
-        # On closes alone it would learn the return after the next, which begins at its fill.
-        bars = bars.with_columns(open=pl.col("close").shift().fill_null(100.0))
+    # On closes alone it would learn the return after the next, which begins at its fill.
+    bars = bars.with_columns(open=pl.col("close").shift().fill_null(100.0))
     strategy = _strategy(spec, timed=case.effect == "time of day")
     refit = "never" if spec == "ridge" else None
     study = edgeproof.run(

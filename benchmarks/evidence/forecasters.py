@@ -32,10 +32,11 @@ def planted_effects() -> Iterator[Result]:
                     _listed([share_found(name, [case]) for case in over]),
                     at_least=_target(name, effect),
                 )
-    every = cases("size", [market for kind in MARKETS.values() for market in kind])
-    for name in NON_LINEAR:
-        least = min(share_found(name, [case]) for case in every)
-        yield Result(f"{name}, size, the worst stretch", least, at_least=0.5)
+    for effect in ("size", "two lags"):
+        every = cases(effect, [market for kind in MARKETS.values() for market in kind])
+        for name in NON_LINEAR:
+            least = min(share_found(name, [case]) for case in every)
+            yield Result(f"{name}, {effect}, the worst stretch", least, at_least=0.5)
 
 
 def _target(name: str, effect: str) -> float:

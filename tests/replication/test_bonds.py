@@ -1,5 +1,6 @@
 """The bond paper's samples and ratios, and an effect that lies only in the auctions."""
 
+import json
 from datetime import timedelta
 
 import numpy as np
@@ -69,6 +70,21 @@ def test_a_reversal_in_the_auctions_shows_only_in_all_trades():
     coin = float(continuous["Adjusted"][4])
     lifted = float(raw) + (1 - float(raw)) * (2 * coin - 1)
     assert float(adjusted) == pytest.approx(lifted, abs=0.005)
+
+
+def test_on_closes_alone_the_protocol_learns_the_next_bar_and_the_verdict_the_fill(tmp_path):
+    """Returns echo the one two bars before. A model with the wrong label would call no better
+    than a coin, by either measure."""
+    closes = {"bund": echoing(6000, 0.2, lag=2).select("time", "close")}
+    result = edgeproof.replicate("bonds", closes, spread=0, models="qga", jobs=1, out=tmp_path)
+    for title in ("Table 6", "Table 14"):
+        table = next(rows for name, rows in result.tables.items() if name.startswith(f"{title}:"))
+        assert float(table["Ties left out"][0]) > 0.54
+    trials = json.loads((tmp_path / "study" / "summary.json").read_text("utf-8"))["trials"]
+    (judged,) = (trial for trial in trials if trial["strategy"] == "qga")
+    assert judged["sign_ratio"] < 0.53
+    assert judged["p_value"] < 0.01
+    assert "there are only closes" in result.report
 
 
 def test_minute_bars_give_every_table_in_the_papers_order():

@@ -101,6 +101,17 @@ def test_isom_learns_and_trades_only_in_the_busy_hours(events, monkeypatch):
     assert "ISOM profile" in study.report
 
 
+def test_on_closes_alone_isom_holds_its_position_through_the_busy_hours():
+    hours = np.arange(24 * 150) % 24
+    sizes = np.where((hours >= 8) & (hours < 14), 1e-3, 1e-5)
+    shocks = sizes * np.random.default_rng(0).standard_normal(len(hours))
+    frame = bars(100 * np.cumprod(1 + shocks), start=datetime(2024, 1, 1, tzinfo=UTC))
+    spec = "anfis-isom:epochs=1,events=bar-move"
+    study = edgeproof.run(frame.select("time", "close"), spec, spread=0, start=0.6, window=500)
+    decided = study.decisions.filter(pl.col("position") != 0)["time"].dt.hour()
+    assert set(decided + 1) == set(range(8, 14))  # each is filled an hour later
+
+
 @pytest.mark.parametrize(
     ("spec", "options", "message"),
     [

@@ -19,7 +19,7 @@ def test_half_of_a_planted_effect_is_found_in_real_returns(name, effect, stretch
 @pytest.mark.usefixtures("real_data")
 @pytest.mark.parametrize("effect", ["linear", "size"])
 def test_anfis_finds_most_of_a_planted_effect_at_its_defaults(effect):
-    assert share_found("anfis", [Case(effect, "bund", 0), Case(effect, "eurusd", 0)]) >= 0.6
+    assert share_found("anfis", [Case(effect, "bund", 0), Case(effect, "eurusd_m1_2017", 0)]) >= 0.6
 
 
 def test_a_slight_drift_does_not_decide_the_side():

@@ -177,8 +177,19 @@ def test_each_horizon_and_size_is_a_trial_of_its_own():
     assert len({trial.net_return for trial in study}) == 4
 
 
-@pytest.mark.parametrize("strategy", ["logistic", "boosting", Ridge()])
+@pytest.mark.parametrize("strategy", ["logistic", "boosting", "anfis", "qga", "qfuzzy", Ridge()])
 def test_on_closes_alone_it_learns_the_return_that_follows_its_fill(strategy):
     closes = echoing(2400, 0.4, lag=2).select("time", "close")
     (trial,) = edgeproof.run(closes, strategy, spread=0, simulated=True, jobs=1)
     assert trial.verdict == "edge"
+
+
+@pytest.mark.parametrize("name", ["anfis", "logistic"])
+def test_the_papers_label_differs_only_on_closes_alone(name):
+    whole = echoing(2400, 0.4, lag=2)
+    specs = f"{name}:label=from-fill|next-bar"
+    ours, papers = edgeproof.run(whole, specs, spread=0, jobs=1)
+    assert ours.decisions["position"].equals(papers.decisions["position"])
+    ours, on_closes = edgeproof.run(whole.select("time", "close"), specs, spread=0, jobs=1)
+    assert on_closes.decisions["position"].equals(papers.decisions["position"])
+    assert ours.gross_return > 3 * abs(on_closes.gross_return)

@@ -147,8 +147,10 @@ class Strategy(ABC, Generic[P]):
 class LearningStrategy(Strategy[P]):
     """A strategy whose model is refitted by the walk-forward engine, as its `Learner`."""
 
-    learns_from_fill: ClassVar[bool] = False
-    """Its label begins where its order is filled. A paper's model learns the very next return."""
+    @property
+    def learns_from_fill(self) -> bool:
+        """Whether its label begins where its order is filled, and not at the price just seen."""
+        return True
 
     @property
     @abstractmethod

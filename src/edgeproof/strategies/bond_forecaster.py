@@ -8,7 +8,7 @@ import numpy as np
 
 from edgeproof.arrays import Floats
 from edgeproof.engine.diagnostics import Diagnostic
-from edgeproof.strategies.estimators import EstimatorStrategy, LagParameters
+from edgeproof.strategies.estimators import EstimatorStrategy, FeatureParameters, LagParameters
 from edgeproof.validation.schedule import Window
 from edgeproof.validation.walk_forward import Training
 
@@ -49,12 +49,12 @@ class BondForecaster(EstimatorStrategy[P]):
     default_refit = Window()
     default_window = Window()
     fewest_rows = 200
-    learns_from_fill = False
     slow = True
 
     def configured(self, estimator: Callable[..., Model], **more: object) -> Model:
         """An estimator with the parameters that belong to it."""
-        return estimator(**self.parameters.model_dump(exclude={"lags", "time_of_day"}), **more)
+        settings = self.parameters.model_dump(exclude=set(FeatureParameters.model_fields))
+        return estimator(**settings, **more)
 
     def fit(self, training: Training) -> None:
         super().fit(training)

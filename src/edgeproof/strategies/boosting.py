@@ -19,7 +19,6 @@ class BoostingParameters(FeatureParameters):
 class Boosting(BondForecaster[BoostingParameters]):
     """Fitted on the same schedule as the bond forecasters, so that they compare fairly."""
 
-    learns_from_fill = True
     summary = "Gradient-boosted trees on past returns, indicators and the time of day."
     Parameters = BoostingParameters
     reads = Inputs.SERIES

@@ -15,6 +15,7 @@ from edgeproof.features.time_of_day import time_of_day
 from edgeproof.market.instrument import Instrument
 from edgeproof.models.scaling import Winsoriser
 from edgeproof.settings.reading import Options
+from edgeproof.strategies.labels import LabelOption
 from edgeproof.validation.schedule import Window
 from edgeproof.validation.walk_forward import Training
 
@@ -24,6 +25,7 @@ _TAIL = 0.002
 
 class LagParameters(Options):
     lags: int = Field(8, ge=1, le=256, description="how many past returns it reads")
+    label: LabelOption = "from-fill"
 
 
 class FeatureParameters(LagParameters):
@@ -42,7 +44,6 @@ class EstimatorStrategy(LearningStrategy[P]):
 
     default_refit = Window(count=1000)
     default_window = Window(count=20_000)
-    learns_from_fill = True
     model: Any = None
     """The latest fit; None while the answer is the same for every row."""
 
@@ -53,6 +54,10 @@ class EstimatorStrategy(LearningStrategy[P]):
     @property
     def fewest_rows(self) -> int:
         return 100
+
+    @property
+    def learns_from_fill(self) -> bool:
+        return self.parameters.label == "from-fill"
 
     @property
     def scales(self) -> bool:

@@ -20,7 +20,7 @@ from edgeproof.replication.anfis import printed
 from edgeproof.replication.markets import Market, moment
 from edgeproof.settings.messages import counted
 
-_SETTINGS = "inputs=levels,rule=trigger,ridge=0.000001"
+_SETTINGS = "inputs=levels,rule=trigger,ridge=0.000001,label=next-bar"
 FEWEST_BARS = 2 * printed.BLOCK + printed.LAGS
 """The inputs of a first forecast, one block to fit, and one to test."""
 

@@ -24,7 +24,8 @@ from edgeproof.replication.workspace import (
     verdicts,
 )
 
-_RIVALS = ("logistic", "boosting", "last-move")
+_FIXED_RULE = "last-move"
+_RIVALS = ("logistic", "boosting", _FIXED_RULE)
 """Plain rivals, for the paper's models to be set against."""
 _CLAIMED = [ratio for ratios in printed.SIGN_RATIOS.values() for ratio in ratios.values()]
 
@@ -65,14 +66,21 @@ def replicate(request: Request, work: Workspace) -> Document:
         if sample.long_enough
     ]
     study = work.judged(_blocks(usable, models, groups, options))
-    everything = Results(usable, study.trials)
-    continuous = Results(without_auctions, []).shared_with(everything)
-    if continuous.samples:
-        blocks = _blocks(continuous.samples, models, groups, options)
-        continuous = Results(continuous.samples, work.by_protocol(blocks).trials)
+    judged = Results(usable, study.trials)
 
-    continuous_tables = Tables(CONTINUOUS, continuous, everything, models)
-    all_tables = Tables(ALL, everything, everything, models)
+    def with_papers_label(samples: Sequence[Sample]) -> Sequence[Trial]:
+        if not samples:
+            return []
+        specs = [name if name == _FIXED_RULE else f"{name}:label=next-bar" for name in models]
+        return work.by_protocol(_blocks(samples, specs, groups, options)).trials
+
+    late = [sample for sample in usable if sample.fills_a_bar_late]
+    everything = Results(usable, [*study.trials, *with_papers_label(late)])
+    shared = Results(without_auctions, []).shared_with(everything).samples
+    continuous = Results(shared, with_papers_label(shared))
+
+    continuous_tables = Tables(CONTINUOUS, continuous, judged, models)
+    all_tables = Tables(ALL, everything, judged, models)
     theirs = everything.of(*papers_models)
     return Document(
         title="Bond forecasters",
@@ -80,9 +88,9 @@ def replicate(request: Request, work: Workspace) -> Document:
         by_its_protocol=f"{number(mean(theirs, 'adjusted_sign_ratio'), '.1%')} as it adjusts them, "
         f"where a coin has {number(mean(theirs, 'coin_adjusted_sign_ratio'), '.1%')}; "
         f"{number(mean(theirs, 'sign_ratio'), '.1%')} unadjusted",
-        by_our_rules=verdicts(everything.trials),
+        by_our_rules=verdicts(judged.trials),
         blocks=[
-            *_introduction(options, everything.trials),
+            *_introduction(options, judged.trials, late),
             _table_1(markets, samples, groups, hours, cut, options),
             *set_aside(request, markets),
             *continuous_tables.main(2),
@@ -92,7 +100,7 @@ def replicate(request: Request, work: Workspace) -> Document:
             all_tables.short("Table 9", printed.BEST_OF_TABLE_9),
             *all_tables.main(10),
             *_comparison(continuous, everything, papers_models),
-            *_cumulative_profits(study, everything, groups, papers_models),
+            *_cumulative_profits(study, judged, groups, papers_models),
             Heading("Our verdict"),
             _adjustment(theirs),
             *verdict_notes(study),
@@ -114,7 +122,9 @@ def _blocks(
     return [sample.block() | shared | charted.get(sample.market.name, {}) for sample in samples]
 
 
-def _introduction(options: ReplicationOptions, trials: Sequence[Trial]) -> Iterator[Block]:
+def _introduction(
+    options: ReplicationOptions, trials: Sequence[Trial], late: Sequence[Sample]
+) -> Iterator[Block]:
     yield Paragraph(
         "On 31 issuers' bonds from 2000 to 2023, ten models call the next bar of 10 to 60 minutes "
         f"with mean sign ratios of {span(_CLAIMED, '.0%')}, and profit after costs (section 4). "
@@ -144,11 +154,17 @@ def _introduction(options: ReplicationOptions, trials: Sequence[Trial]) -> Itera
         f"{listing(f'`{name}`' for name in _RIVALS)} are plain rivals that the paper lacks.",
         "Its protocol.",
     )
-    yield Paragraph(
+    rules = (
         "The verdicts in every table are those of the fits on all trades, filled at the next "
-        "price and after costs.",
-        "Our rules.",
+        "price and after costs."
     )
+    if late:
+        rules += (
+            f" For {listing(sample.market.name for sample in late)} there are only closes, so the "
+            "next price is a bar later. The verdicts and the cumulative profits there are of "
+            "models that learn the return from that price on."
+        )
+    yield Paragraph(rules, "Our rules.")
 
 
 def _table_1(

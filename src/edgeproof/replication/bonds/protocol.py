@@ -41,6 +41,12 @@ class Sample:
     def long_enough(self) -> bool:
         return min(self.tested, self.count - self.tested) >= FEWEST_BARS
 
+    @property
+    def fills_a_bar_late(self) -> bool:
+        """Whether it is a file's own bars of only closes, where our label is not the paper's."""
+        instrument = self.market.prices.instrument
+        return instrument.closes_only and parse_bar_length(self.bars) == instrument.bar_length
+
     def block(self) -> dict[str, object]:
         schedule = {"bars": self.bars, "start": moment(self.start, self.market), "refit": "never"}
         return self.market.block() | schedule
@@ -144,8 +150,11 @@ class Results:
         return replace(self, samples=samples)
 
     def of(self, *models: str) -> list[Trial]:
-        """Model by model, a trial for each sample."""
-        index = {(t["instrument"], t["strategy"], t["bars"]): t for t in self.trials}
+        """Model by model, a trial for each sample. Of two that match, it is the later."""
+        index = {
+            (trial["instrument"], trial["strategy"].partition(":")[0], trial["bars"]): trial
+            for trial in self.trials
+        }
         # A trial that failed does not say its bar length, and has no figures at any.
         return [
             index.get((sample.market.name, model, sample.bars))

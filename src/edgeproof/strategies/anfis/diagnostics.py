@@ -66,8 +66,13 @@ def _rules(fit: Fit) -> TableDiagnostic:
     return TableDiagnostic("Rules", note, ["Rule"], [[rule] for rule in rules[:_MOST_RULES_SHOWN]])
 
 
-def paper_tables(positions: Floats, forecasts: Floats, returns: Floats) -> PaperFigures | None:
-    """The columns of the paper's Tables 2 and 3, for the strategy and for buy-and-hold."""
+def paper_tables(
+    positions: Floats, forecasts: Floats, returns: Floats, delay: int = 0
+) -> PaperFigures | None:
+    """The columns of the paper's Tables 2 and 3, for the strategy and for buy-and-hold.
+
+    `returns` are those that were forecast, and each begins `delay` bars after its decision.
+    """
     held = positions != 0
     if not held.any():
         return None
@@ -76,11 +81,13 @@ def paper_tables(positions: Floats, forecasts: Floats, returns: Floats) -> Paper
     trades = np.bincount(runs, gains)[np.unique(runs[held])]
     error, naive = (np.sqrt(np.mean(miss[held] ** 2)) for miss in (forecasts - returns, returns))
     benchmark = _table_3_row(returns, trades=returns)
+    dealing = "The paper deals at the close that it has just seen, with no costs."
+    if delay:
+        dealing += " These deals are at the next close, where the return that was learned begins."
     return PaperFigures(
-        "The paper deals at the close that it has just seen, with no costs. Its Sharpe and "
-        "Sortino ratios are taken here for one bar. The checking error is the root mean square "
-        "error out of sample; the no-change error is that of forecasting zero. Buy-and-hold is "
-        "long on every bar, and each bar counts as one of its trades.",
+        f"{dealing} Its Sharpe and Sortino ratios are taken here for one bar. The checking error "
+        "is the root mean square error out of sample; the no-change error is that of forecasting "
+        "zero. Buy-and-hold is long on every bar, and each bar counts as one of its trades.",
         {
             **_table_3_row(gains, trades),
             "checking_error_bp": float(1e4 * error),

@@ -11,6 +11,7 @@ from edgeproof.models.anfis.least_squares import MOST_UNKNOWNS
 from edgeproof.models.anfis.rules import CLUSTER_CLIP
 from edgeproof.models.scaling import Winsoriser
 from edgeproof.settings.reading import LOWER_CASE, Options
+from edgeproof.strategies.labels import LabelOption
 from edgeproof.validation.samples import Samples
 
 _MOST_EPOCHS = 80
@@ -44,6 +45,7 @@ class AnfisParameters(Options):
         "hold", description="hold, or trigger to turn only past an earlier forecast"
     )
     dead_band: bool = Field(False, description="skip forecasts smaller than a round trip's cost")
+    label: LabelOption = "from-fill"
 
 
 class Fit:

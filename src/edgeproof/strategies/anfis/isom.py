@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from edgeproof.arrays import Flags, Floats, Records, on_grid
+from edgeproof.arrays import Flags, Floats, Ints, Records, on_grid
 from edgeproof.engine.diagnostics import BarsDiagnostic, Diagnostic
 from edgeproof.engine.strategy import Context
 from edgeproof.errors import InputError
@@ -51,6 +51,7 @@ class AnfisIsom(AnfisStrategy[IsomParameters]):
         self._isom = ISOM(length, parameters.zone or trading_zone(instrument))
         self._threshold = instrument.gap(parameters.threshold)
         self._changes = DirectionalChanges(self._threshold.share, self._threshold.fixed)
+        self._wait = self.horizon_of(instrument).delay * bars
         self._last_price = np.nan
         self._active = self._isom.active()
 
@@ -69,12 +70,15 @@ class AnfisIsom(AnfisStrategy[IsomParameters]):
         self._active = self._isom.active(self.parameters.count)
 
     def trains_on(self, rows: Samples) -> Flags:
-        """A decision is about the bar that opens as it is made."""
-        return self._active[self._isom.bins(rows.time)]
+        return self._in_active_bins(rows.time)
 
     def positions(self, bars: Records, forecasts: Floats) -> Floats:
-        active = self._active[self._isom.bins(bars["time"])]
+        active = self._in_active_bins(bars["time"])
         return super().positions(bars, np.where(active, forecasts, np.nan))
+
+    def _in_active_bins(self, decided_at: Ints) -> Flags:
+        """A decision belongs to the bin in which the return that it forecasts begins."""
+        return self._active[self._isom.bins(decided_at + self._wait)]
 
     def diagnostics(self) -> list[Diagnostic]:
         isom = self._isom

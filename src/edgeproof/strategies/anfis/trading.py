@@ -12,7 +12,6 @@ from edgeproof.models.anfis import check_rule_count
 from edgeproof.strategies.anfis.diagnostics import fit_diagnostics, paper_tables
 from edgeproof.strategies.anfis.fit import AnfisParameters, Fit
 from edgeproof.strategies.anfis.rules import HoldRule, TriggerRule
-from edgeproof.validation.samples import next_returns
 from edgeproof.validation.schedule import Window
 from edgeproof.validation.walk_forward import Training
 
@@ -38,6 +37,10 @@ class AnfisStrategy(LearningStrategy[P]):
     def lookback(self) -> int:
         return self.parameters.lags
 
+    @property
+    def learns_from_fill(self) -> bool:
+        return self.parameters.label == "from-fill"
+
     def features(self, events: Records) -> Floats:
         instrument = self.context.instrument
         if self.parameters.inputs == "levels":
@@ -60,8 +63,12 @@ class AnfisStrategy(LearningStrategy[P]):
         return fit_diagnostics(self._fits[0], self._fits[-1]) if self._fits else []
 
     def paper_figures(self, events: Records, decisions: Decisions) -> PaperFigures | None:
-        returns = next_returns(events[len(events) - len(decisions) :], self.context.instrument)
-        return paper_tables(decisions["position"][:-1], decisions["forecast"][:-1], returns[:-1])
+        instrument = self.context.instrument
+        horizon = self.horizon_of(instrument)
+        returns = horizon.labels(events[len(events) - len(decisions) :], instrument)
+        ended = slice(-horizon.end)
+        positions = decisions["position"][ended]
+        return paper_tables(positions, decisions["forecast"][ended], returns[ended], horizon.delay)
 
 
 class Anfis(AnfisStrategy[AnfisParameters]):
