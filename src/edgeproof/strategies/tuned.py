@@ -67,7 +67,7 @@ class SvmGa(BondForecaster[SvmGaParameters]):
         constants = [[name, f"{best[name]:.3g}"] for name in ["C", "epsilon", *own[best["kernel"]]]]
         names = _input_names(self.parameters)
         read = [
-            names[first] if first == second else f"{names[first]} × {names[second]}"
+            names[first] if first == second else f"{names[first]} times {names[second]}"
             for first, second in self.model.terms_
         ]
         winner = TableDiagnostic(
