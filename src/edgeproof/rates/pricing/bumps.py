@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from edgeproof.arrays import Floats
 from edgeproof.rates.dates import Dates, spell_years
-from edgeproof.rates.market import MOST_STALE, SwaptionMarket
+from edgeproof.rates.market import SwaptionMarket
+from edgeproof.rates.market.atm_quotes import MOST_STALE
 from edgeproof.rates.spreads import BASIS_POINT
 from edgeproof.rates.surfaces import Surfaces
 

@@ -1,87 +1,35 @@
-"""A history of curves, vols and correlations: all that a swaption's value depends on."""
+"""The rates, vols and correlations that a history of quotes gives, at any expiry and tenor."""
 
 from collections.abc import Callable
 from copy import copy
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
-from pydantic import Field, field_validator, model_validator
 
 from edgeproof.arrays import Flags, Floats
 from edgeproof.data.term_structures import Curves, Vols
-from edgeproof.errors import InputError
 from edgeproof.rates.correlations import (
     Correlations,
     OfPair,
     TrailingCorrelations,
     given_correlations,
 )
-from edgeproof.rates.curves.conventions import CONVENTIONS, PLAIN, Convention, ConventionName
+from edgeproof.rates.curves.conventions import CONVENTIONS, PLAIN, Convention
 from edgeproof.rates.curves.discount import CurveType, DiscountCurves
 from edgeproof.rates.curves.history import CurveHistory
 from edgeproof.rates.curves.schedules import DAYS_PER_YEAR
-from edgeproof.rates.dates import Dates, dates_note, spell_years
-from edgeproof.rates.doubtful_vols import stale, thawed, without_spikes
+from edgeproof.rates.dates import Dates, spell_years
+from edgeproof.rates.market.assumptions import convention_note, smile_notes
+from edgeproof.rates.market.atm_quotes import AtmQuotes
+from edgeproof.rates.market.options import MarketOptions
 from edgeproof.rates.quotes import aligned, check_no_long_gap
 from edgeproof.rates.smiles import QuotedRatios, SabrOptions, SabrSmiles
-from edgeproof.rates.surfaces import Surfaces
-from edgeproof.rates.units import VolType
-from edgeproof.settings.declare import option
-from edgeproof.settings.reading import LOWER_CASE, Options
 
 _FUNDING_YEARS = 0.25
-MOST_STALE = 0.1
-"""A vol is stale if more than this share of it comes from frozen quotes."""
-
-
-class MarketOptions(Options):
-    """How to read curves and vols, and what to assume where they are silent.
-
-    `shift` is a fraction, so 2% is 0.02. `correlation` is a number from -1 to 1, or a CSV file.
-
-    Example:
-        >>> options = MarketOptions(rho=-0.2, nu=0.4, correlation=0.95)
-    """
-
-    convention: Annotated[ConventionName, LOWER_CASE] | None = option(
-        "NAME", f"The swaps' calendar and day counts: {', '.join(CONVENTIONS)}."
-    )
-    curve_type: CurveType | None = option("TYPE", "par or zero, if the file does not say.")
-    vol_type: VolType | None = option("TYPE", "normal or lognormal, likewise.")
-    rho: Annotated[float, Field(gt=-1, lt=1)] | None = option(
-        "X", "SABR's rho, for vols with no smile."
-    )
-    nu: Annotated[float, Field(ge=0, le=10)] | None = option(
-        "X", "SABR's vol of vol, for vols with no smile."
-    )
-    beta: Annotated[float, Field(ge=0, le=1)] = option("X", "SABR's beta.", 0.0)
-    shift: Annotated[float, Field(ge=0, le=0.1)] = option(
-        "X", "Of lognormal vols and SABR: 0.02 for 2%.", 0.0
-    )
-    correlation: float | Path | None = option(
-        "X", "Of swap rates: a number or a file. By default it is estimated."
-    )
-
-    @field_validator("correlation", mode="before")
-    @classmethod
-    def _number_or_file(cls, given: Any) -> Any:
-        try:
-            number = float(given)
-        except (TypeError, ValueError):
-            return given
-        if not -1 <= number <= 1:
-            raise ValueError(f"give a number from -1 to 1, or a file, not {given}")
-        return number
-
-    @model_validator(mode="after")
-    def _whole_smile(self) -> Self:
-        if self.rho is not None and self.nu is None:
-            raise ValueError("`rho` has no effect without `nu`: give both")
-        return self
 
 
 class SwaptionMarket:
@@ -116,23 +64,9 @@ class SwaptionMarket:
         self.notes = list(quotes.notes)
         self._options = options
         self._vol_bump: Callable[[Floats, ArrayLike], Floats] | None = None
-        atm = quotes.vols.filter(offset=0)
-        self._quotes = atm
-        self._atm = self._surfaces(atm["vol"].to_numpy())
-        expiry_index = self._atm.expiries.searchsorted(atm["expiry"].to_numpy())
-        tenor_index = self._atm.tenors.searchsorted(atm["tenor"].to_numpy())
-        self._cells = atm["row"].to_numpy(), expiry_index * len(self._atm.tenors) + tenor_index
-        # A converted lognormal vol moves even when its quote does not.
-        self._is_stale = stale(self._as_grid("typed"))[self._cells]
-        self._staleness = self._surfaces(self._is_stale.astype(float))
-        self._lines = (
-            atm.group_by("row", "expiry")
-            .agg(shortest=pl.col("tenor").min(), longest=pl.col("tenor").max())
-            .sort("row", "expiry")
-            .with_columns(soonest=pl.col("expiry").cum_min(), least=pl.col("shortest").cum_min())
-        )
-        self._covered: dict[tuple[float, float], Flags] = {}
-        self._note_grid()
+        self._atm_quotes = AtmQuotes(quotes.vols.filter(offset=0), self.curves)
+        self._atm = self._atm_quotes.vols
+        self.notes += self._atm_quotes.notes()
         self._ratios: QuotedRatios | None = None
         self._fit_smiles(quotes.vols)
         self._correlations = Correlations(self._correlation_source(), self.curves.times_to)
@@ -152,7 +86,7 @@ class SwaptionMarket:
         So does a gap too long to mark positions across, unless `allow_gaps`.
         """
         convention = CONVENTIONS[options.convention] if options.convention else PLAIN
-        notes = [_convention_note(convention)]
+        notes = [convention_note(convention)]
         role = (
             "The curve that projects"
             if discount_curves
@@ -176,16 +110,6 @@ class SwaptionMarket:
             )
         return market
 
-    def _surfaces(self, values: Floats) -> Surfaces:
-        """From a value for each at-the-money quote."""
-        row, expiry, tenor = (self._quotes[name].to_numpy() for name in ("row", "expiry", "tenor"))
-        return Surfaces(self.curves.times_to, row, expiry, tenor, values)
-
-    def _as_grid(self, column: str) -> Floats:
-        grid = np.full((len(self.days), self._cells[1].max() + 1), np.nan)
-        grid[self._cells] = self._quotes[column].to_numpy()
-        return grid
-
     @cached_property
     def in_hindsight(self) -> dict[str, Self]:
         """For each doubt about its vols, the market as it would be if that were true.
@@ -193,16 +117,12 @@ class SwaptionMarket:
         An at-the-money vol that sits off its own smile is a spike too, so that doubt also leaves
         each smile as smooth as SABR draws it.
         """
-        vols = self._as_grid("vol")
-        typed = self._as_grid("typed")
-        doubted = {"stale_vols": vols * thawed(typed) / typed, "vol_spikes": without_spikes(vols)}
         markets = {}
-        for name, grid in doubted.items():
+        for name, vols in self._atm_quotes.in_hindsight().items():
             ratios = None if name == "vol_spikes" else self._ratios
-            same = np.allclose(grid, vols, rtol=1e-12, atol=0, equal_nan=True)
-            if not same or ratios is not self._ratios:
+            if vols is not self._atm or ratios is not self._ratios:
                 markets[name] = copy(self)
-                markets[name]._atm = self._surfaces(grid[self._cells])
+                markets[name]._atm = vols
                 markets[name]._ratios = ratios
         return markets
 
@@ -220,13 +140,11 @@ class SwaptionMarket:
 
     def is_stale(self, row: ArrayLike, expiry: ArrayLike, tenor: ArrayLike) -> Flags:
         """Whether a frozen quote gives more than a tenth of this vol."""
-        return np.asarray(self._staleness.at(row, self.time_to(row, expiry), tenor) > MOST_STALE)
+        return self._atm_quotes.is_stale(row, self.time_to(row, expiry), tenor)
 
     def atm_quotes(self, row: int) -> pl.DataFrame:
         """A date's `expiry` and `tenor`, and whether each vol is `stale` or `estimated`."""
-        quotes = self._quotes.with_columns(stale=self._is_stale).filter(row=row)
-        estimated = pl.col("vol") != pl.col("as_quoted")
-        return quotes.select("expiry", "tenor", "stale", estimated=estimated)
+        return self._atm_quotes.on(row)
 
     @property
     def shortest_quoted(self) -> tuple[float, float]:
@@ -303,48 +221,11 @@ class SwaptionMarket:
 
         Only below the shortest expiry or tenor quoted so far may a vol be held flat.
         """
-        if (expiry, tenor) not in self._covered:
-            when = pl.max_horizontal(expiry, pl.col("soonest").last().over("row"))
-            length = pl.max_horizontal(tenor, pl.col("least").last().over("row"))
-            lines = self._lines.select(
-                "row",
-                past=pl.col("expiry") - when,
-                spans=length.is_between(pl.col("shortest") - 1e-6, pl.col("longest") + 1e-6),
-            )
-            before = lines.filter(pl.col("past") < 1e-6).unique("row", keep="last")
-            after = lines.filter(pl.col("past") > -1e-6).unique("row", keep="first")
-            covered = self.curves.reach >= expiry + tenor - 1e-6
-            for side in (before, after):
-                covered &= np.isin(np.arange(len(self.days)), side.filter("spans")["row"])
-            self._covered[expiry, tenor] = covered
-        return self._covered[expiry, tenor]
+        return self._atm_quotes.covers(expiry, tenor)
 
     def require(self, name: str, expiry: float, tenor: float) -> None:
         """Refuse a trade whose swaption lies beyond every date's quotes."""
-        expiries, tenors = (self._lines[key].to_numpy() for key in ("expiry", "longest"))
-        for what, needed, reach in (
-            ("vols for an expiry of", expiry, expiries),
-            ("vols for a tenor of", tenor, tenors),
-            ("a curve out to", expiry + tenor, self.curves.reach),
-        ):
-            if reach.max() < needed - 1e-6:
-                raise InputError(
-                    f"The trade {name} needs {what} {spell_years(needed)}, but the grid of "
-                    f"quotes stops at {spell_years(reach.max())}. Give longer quotes, or choose "
-                    "other trades."
-                )
-
-    def _note_grid(self) -> None:
-        self.notes.append(
-            f"Vols are held flat below the shortest expiry, {spell_years(self._atm.expiries[0])}, "
-            f"and the shortest tenor, {spell_years(self._atm.tenors[0])}."
-        )
-        if frozen := int(self._is_stale.sum()):
-            self.notes.append(f"{frozen:,} vols are stale, and nothing is dealt or struck on them.")
-        if self._atm.holes:
-            self.notes.append(
-                f"{self._atm.holes:,} missing at-the-money vols are filled from their neighbours."
-            )
+        self._atm_quotes.require(name, expiry, tenor)
 
     def _fit_smiles(self, quotes: pl.DataFrame) -> None:
         options = self._options
@@ -361,44 +242,7 @@ class SwaptionMarket:
             smooth = self.vol(*(column.to_numpy() for column in wings.drop("vol")))
             wings = wings.with_columns(ratio=wings["vol"] / smooth)
             self._ratios = QuotedRatios(wings, self._smiles.wild, self.curves)
-        self._note_smiles()
-
-    def _note_smiles(self) -> None:
-        smiles = self._smiles
-        options = self._options
-        assumed = "the smile is taken as flat"
-        if options.nu:
-            assumed = f"the smile is SABR with rho {options.rho or 0:g} and nu {options.nu:g}"
-        if (ratios := self._ratios) is None:
-            self.notes.append(f"With only at-the-money vols to use, {assumed}.")
-            return
-        if smiles.fitted:
-            self.notes.append(
-                f"SABR with beta {options.beta:g} is fitted to {smiles.fitted:,} smiles, with a "
-                f"median miss of {np.median(smiles.misfits):.2%} of the vol, and then bent through "
-                "every quote. It is extrapolated past the quoted strikes."
-            )
-        else:
-            self.notes.append("No SABR smile is fitted, so vols are interpolated between strikes.")
-        earlier = (ratios.source >= 0) & (ratios.source < np.arange(len(self.days)))
-        self.notes += dates_note(self.days[earlier], "An earlier date's smiles stand in")
-        self.notes += dates_note(self.days[ratios.source < 0], f"Before any is quoted, {assumed}")
-        self.notes += dates_note(
-            self.days[smiles.wild["row"].unique().sort().to_numpy()],
-            f"{len(smiles.wild):,} smiles are far from SABR or from their at-the-money vol, "
-            "and take their shape between strikes from their neighbours",
-        )
-        self.notes += dates_note(
-            self.days[ratios.set_aside["row"].unique().sort().to_numpy()],
-            f"{len(ratios.set_aside):,} vols away from the money are set aside, as grossly far "
-            "from any smile",
-        )
-        if len(kinks := ratios.kinks()):
-            self.notes.append(
-                f"In {len(kinks):,} smiles the at-the-money vol lies over 1% off the smile of the "
-                f"strikes beside it, by {1e4 * np.median(kinks):.1f} bp at the median. Each is "
-                "used as quoted, so values and deltas near the money move with that kink."
-            )
+        self.notes += smile_notes(self._smiles, self._ratios, options, self.days)
 
     def _correlation_source(self) -> OfPair:
         given = self._options.correlation
@@ -414,15 +258,6 @@ class SwaptionMarket:
         self.notes.append(f"Every pair of swap rates has a correlation of {given:g}, as given.")
         constant = np.full((1, len(self.days)), given)
         return lambda *_: (np.zeros(1), constant)
-
-
-def _convention_note(convention: Convention) -> str:
-    if convention is PLAIN:
-        return (
-            f"No `convention` is given, so swaps are plain: {convention.terms}. Expiries are real "
-            "dates, and roll over weekends."
-        )
-    return f"Swaps follow {convention.name}: {convention.terms}."
 
 
 def _history(
