@@ -3,13 +3,19 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy.interpolate import CubicSpline
 
 import edgeproof
 from edgeproof import InputError
 from edgeproof.market.tenors import tenor_years
 
 CURVE = edgeproof.simulate("curves", days=800, seed=2).rename({"time": "date"})
-LEGS = {"30y": {30: 1}, "2s10s": {2: -1, 10: 1}, "2s5s10s": {2: -1, 5: 2, 10: -1}}
+LEGS = {
+    "30y": {30: 1},
+    "2s10s": {2: -1, 10: 1},
+    "2s5s10s": {2: -1, 5: 2, 10: -1},
+    "5s10s30s": {5: -1, 10: 2, 30: -1},
+}
 
 
 def held(name, curve, **options):
@@ -20,6 +26,7 @@ def revalued(curve, legs, zero=False):
     """A payer's gain from the second date on, with each leg valued on a bootstrapped curve."""
     tenors = [tenor_years(name) for name in curve.columns[1:]]
     rates = curve.drop("date").to_numpy()[1:] / 100
+    spline = CubicSpline(tenors, np.eye(len(tenors)), bc_type="natural")
     steps = np.diff(curve["date"].cast(pl.Date).to_numpy()[1:].astype(int)) / 365
 
     def annuity(rows, maturity):
@@ -32,11 +39,7 @@ def revalued(curve, legs, zero=False):
         return total
 
     def at(rows, years):
-        above = np.searchsorted(tenors, years).clip(1, len(tenors) - 1)
-        low, high = np.take(tenors, [above - 1, above])
-        each = np.arange(len(rows))
-        share = (years - low) / (high - low)
-        return (1 - share) * rows[each, above - 1] + share * rows[each, above]
+        return (spline(years) * rows).sum(axis=1)
 
     gain = 0.0
     for years, weight in legs.items():
@@ -65,12 +68,22 @@ def test_the_return_is_that_of_full_revaluation(name, kind):
     assert trial.change_return == pytest.approx(change / 100, abs=1e-9)
 
 
-@pytest.mark.parametrize("name", ["30y", "2s5s10s"])
+@pytest.mark.parametrize("name", ["30y", "2s5s10s", "5s10s30s"])
 def test_ten_real_years_are_within_a_basis_point_a_year(real_data, name):
     curve = pl.read_parquet(real_data / "rates/ust_par_yields_1990_2024.parquet")
     curve = curve.drop("1m", "2m", "4m").filter(pl.col("date").dt.year() >= 2015).drop_nulls()
     gain, years = revalued(curve, LEGS[name])
     assert abs(held(name, curve).gross_return - gain) / years < 1e-4
+
+
+def test_roll_down_is_the_slope_at_the_tenor_though_a_neighbour_is_missing():
+    years = np.array([0.25, 1, 2, 3, 5, 7, 10, 20, 30])
+    names = ["3m", *(f"{tenor:g}y" for tenor in years[1:])]
+    still = CURVE.select("date", **dict(zip(names, 5 - 3 * np.exp(-years / 6), strict=True)))
+    still = still.with_columns(pl.when(pl.int_range(pl.len()) % 7 > 0).then("3y"))
+    span = (still["date"][-1] - still["date"][1]).days / 365
+    slope = 0.03 / 6 * np.exp(-10 / 6)
+    assert held("10y", still).roll_down_return / span == pytest.approx(-slope, abs=0.3e-4)
 
 
 def test_the_parts_of_a_changing_position_add_up_and_convexity_is_not_shown():

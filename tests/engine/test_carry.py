@@ -98,9 +98,9 @@ def test_a_cross_is_converted_by_another_pair(pair, tmp_path):
 
 
 def test_a_payer_on_a_still_curve_loses_its_carry_and_roll_down():
-    curve = pl.DataFrame({"date": DAYS[:12], "3m": 1.0, "2y": 2.0, "3y": 2.6})
-    duration = sum(0.5 / 1.013**half for half in range(1, 7))
-    assert held({"3y": curve}).net_return == pytest.approx(-(0.016 / duration + 0.006) * 14 / 365)
+    curve = pl.DataFrame({"date": DAYS[:12], "3m": 1.0, "2y": 2.05, "3y": 2.65})
+    duration = sum(0.5 / 1.01325**half for half in range(1, 7))
+    assert held({"3y": curve}).net_return == pytest.approx(-(0.0165 / duration + 0.006) * 14 / 365)
 
 
 def test_paying_fixed_in_three_years_since_2003_lost_money(real_data):

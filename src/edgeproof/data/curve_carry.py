@@ -113,17 +113,11 @@ def _payers_rates(
 ) -> Floats:
     """Shape (3, days): the yearly carry, roll-down and convexity of the tenor in column `at`.
 
-    The receiver earns the yield less the funding rate, over the duration, and rolls down the line
-    to the next shorter tenor. Convexity is what revaluing at the next yield adds to a gain that is
-    linear in its change.
+    The receiver earns the yield less the funding rate, over the duration, and rolls down the
+    curve. Convexity is what revaluing at the next yield adds to a gain that is linear in its
+    change.
     """
     rate = yields[:, at]
-    distances = np.where(years < years[at], years[at] - years, years + years[-1])
-    distances[at] = np.inf
-    beside = np.where(np.isnan(yields), np.inf, distances).argmin(axis=1)
-    run = years[at] - years[beside]
-    rise = rate - yields[np.arange(len(days)), beside]
-    slope = np.divide(rise, run, out=np.full(len(days), np.nan), where=run != 0)
     change = np.diff(rate)
     if is_zero:
         duration = np.full(len(days), years[at])
@@ -133,4 +127,23 @@ def _payers_rates(
         duration = (1 - (1 + coupon / 2) ** (-2 * years[at])) / coupon
         gain = -change * duration[1:] / duration[:-1]
     convexity = np.append((gain + change) * _DAYS_A_YEAR / np.diff(days), 0.0)
-    return -np.array([(rate - funding) / duration, slope, convexity])
+    return -np.array([(rate - funding) / duration, _slopes(years, yields, at), convexity])
+
+
+def _slopes(years: Floats, yields: Floats, at: int) -> Floats:
+    """The slope at column `at` of a natural cubic spline through each day's quoted yields.
+
+    The line to the next shorter tenor would give the slope of halfway there, which on a curve that
+    flattens out is too steep.
+    """
+    from scipy.interpolate import CubicSpline
+
+    slopes = np.full(len(yields), np.nan)
+    patterns, pattern_of = np.unique(np.isfinite(yields), axis=0, return_inverse=True)
+    for index, quoted in enumerate(patterns):
+        knots, firsts = np.unique(years[quoted], return_index=True)
+        if len(knots) > 1:
+            rows = pattern_of.ravel() == index
+            weights = CubicSpline(knots, np.eye(len(knots)), bc_type="natural")(years[at], 1)
+            slopes[rows] = (yields[rows][:, quoted][:, firsts] * weights).sum(axis=1)
+    return slopes
