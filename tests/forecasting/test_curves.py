@@ -1,5 +1,8 @@
 """Gap filling and scenarios on a curve, whose tenors start late, stop early and move together."""
 
+import re
+from itertools import combinations
+
 import numpy as np
 import polars as pl
 import pytest
@@ -97,3 +100,102 @@ def test_a_treasury_fly_moves_as_the_real_one(treasuries):
     assert np.quantile(np.abs(paths[:, -1] - real[-1]), 0.99) < np.nanmax(
         np.abs(real[250:] - real[:-250])
     )
+
+
+def root_mean_square(values):
+    return np.sqrt(np.nanmean(values**2))
+
+
+def spread_ratios(curve, result, steps):
+    """For each slope and fly, the paths' move over history's: in the first step, and in all."""
+    ratios = {}
+    for weights in ([-1, 1], [-1, 2, -1]):
+        for names in combinations(curve.columns[1:], len(weights)):
+            real = curve.select(names).to_numpy() @ weights
+            moves = (result.frame.select(names).to_numpy() @ weights).reshape(-1, steps) - real[-1]
+            ratios["".join(names)] = [
+                root_mean_square(moves[:, span - 1]) / root_mean_square(real[span:] - real[:-span])
+                for span in (1, steps)
+            ]
+    return ratios
+
+
+@pytest.mark.parametrize("model", ["naive", "var"])
+@pytest.mark.parametrize("file", ["ecb_aaa_spot_2004_2025", "usd_libor_swaps_2001_2021"])
+def test_every_real_slope_and_fly_keeps_to_its_history(real_data, file, model):
+    curve = pl.read_parquet(real_data / f"rates/{file}.parquet")
+    curve = curve.select(curve.columns[:7])
+    ratios = spread_ratios(curve, edgeproof.scenarios(curve, 250, 1000, model=model), 250)
+    assert np.array(list(ratios.values())) == pytest.approx(1, abs=0.2)
+
+
+def test_the_flies_of_bills_that_start_late_keep_to_their_history(treasuries):
+    result = edgeproof.scenarios(treasuries, 250, 1000, model="naive")
+    ratios = spread_ratios(treasuries, result, 250)
+    assert ratios.pop("1m2m3m") == pytest.approx([1, 1], abs=0.25)
+    # Its 550 rows hold barely two years, so a year's move is known only roughly.
+    assert ratios["3m4m6m"][0] == pytest.approx(1, abs=0.1)
+    assert ratios["3m4m6m"][1] == pytest.approx(1, abs=0.5)
+    long = [both for name, both in ratios.items() if "2m" not in name and "4m" not in name]
+    assert np.array(long) == pytest.approx(1, abs=0.25)
+
+
+@pytest.mark.parametrize("steps", [1, 2, 3, 30])
+@pytest.mark.parametrize("names", [{}, {"5y": "c", "7y": "a", "10y": "b"}])
+def test_a_curve_widens_in_turbulence_and_does_not_count_on_calm(steps, names):
+    def first_step(recent_size):
+        size = pl.when(ROW >= 1400).then(recent_size).otherwise(1)
+        curve = planted_curve(1500).with_columns(
+            (pl.exclude("date").diff().fill_null(0) * size).cum_sum() + 9
+        )
+        curve = curve.rename(names)
+        result = edgeproof.scenarios(curve, steps, 1000, model="naive", yields=True)
+        return spread_ratios(curve, result, steps)["".join(curve.columns[1:])][0]
+
+    assert first_step(0.2) == pytest.approx(1, abs=0.1)
+    assert first_step(4) > 2
+
+
+def test_a_price_keeps_its_correlation_with_a_curve():
+    curve = planted_curve()
+    noise = np.random.default_rng(5).normal(0, 0.006, len(curve)).cumsum()
+    table = [curve, curve.select("date", bond=100 * (pl.Series(noise) - 0.1 * curve["10y"]).exp())]
+    paths = edgeproof.scenarios(table, 20, 2000, model="naive").frame
+    moves = paths.select(pl.col("bond").log(), "10y").to_numpy().reshape(-1, 20, 2)
+    real = np.corrcoef(np.diff(np.log(table[1]["bond"])), np.diff(curve["10y"]))[0, 1]
+    assert np.corrcoef(moves[:, -1].T)[0, 1] == pytest.approx(real, abs=0.1)
+
+
+def test_a_tight_spread_of_prices_keeps_its_range():
+    prices = planted_curve().select(
+        "date",
+        a=(pl.col("5y") / 10).exp(),
+        b=(pl.col("10y") / 10).exp(),
+        c=(pl.col("7y") / 10).exp(),
+    )
+    spread = pl.col("c").log() - 0.6 * pl.col("a").log() - 0.4 * pl.col("b").log()
+    real = prices.select(spread).to_series().to_numpy()
+    paths = edgeproof.scenarios(prices, 250, 500, model="naive").frame.select(spread).to_numpy()
+    assert paths.reshape(-1, 250)[:, -1].std() == pytest.approx(
+        (real[250:] - real[:-250]).std(), rel=0.35
+    )
+
+
+@pytest.mark.parametrize("tenor", ["3m", "1y", "5y", "10y", "30y"])
+def test_a_dead_feed_is_no_worse_than_its_spread_held_and_its_bound_holds(real_data, tenor):
+    curve = pl.read_parquet(real_data / "rates/ecb_aaa_spot_2004_2025.parquet")
+    nearest = {"3m": "1y", "1y": "3m", "5y": "10y", "10y": "5y", "30y": "10y"}[tenor]
+    misses = []
+    held_misses = []
+    within = []
+    for rows in range(1000, len(curve), 220):
+        cut = curve[:rows]
+        result = edgeproof.impute(cut.with_columns(pl.when(rows - 60 > ROW).then(tenor)))
+        errors = (result.frame[tenor] - cut[tenor]).to_numpy()[-60:]
+        spread = (cut[tenor] - cut[nearest]).to_numpy()
+        misses.append(root_mean_square(errors))
+        held_misses.append(root_mean_square(spread[-60:] - spread[-61]))
+        bound = float(re.search(r"stayed within (\S+)", " ".join(result.notes))[1])
+        within.append(np.abs(errors).max() <= bound)
+    assert np.mean(misses) < np.mean(held_misses)
+    assert np.mean(within) >= 0.75

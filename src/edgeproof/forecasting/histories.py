@@ -100,7 +100,7 @@ def _last_row(history: Panel) -> Floats:
     levels = history.levels
     times = trading_time(history.times, history.zone)
     steps = in_usual_steps(times, len(levels))
-    filled = fill_ends(levels, Linear().fill(levels, times), steps, curves_in(history))
+    filled, _ = fill_ends(levels, Linear().fill(levels, times), steps, curves_in(history))
     # A value that has not moved stays exact, which the way through logs would not leave it.
     has_moved = filled[-1] != with_ends_held(levels)[-1]
     return np.asarray(np.where(has_moved, history.to_values(filled)[-1], held))

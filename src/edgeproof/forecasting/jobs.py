@@ -12,15 +12,15 @@ from edgeproof.arrays import Floats, Ints
 from edgeproof.data.panels import Panel
 from edgeproof.errors import InputError
 from edgeproof.forecasting import histories
+from edgeproof.forecasting.joint_paths import joint_paths
 from edgeproof.forecasting.masked_gaps import compare_fills
 from edgeproof.forecasting.model_choice import Comparison
 from edgeproof.forecasting.rolling_origin import compare_forecasts
 from edgeproof.forecasting.settings import Candidate, Request, candidates
-from edgeproof.forecasting.tight_spreads import PILOT_PATHS, TightSpreads
 from edgeproof.forecasting.trading_time import trading_time
 from edgeproof.market.next_times import next_times
 from edgeproof.models.generative import FILLERS, MODELS
-from edgeproof.models.generative.ends import fill_ends
+from edgeproof.models.generative.ends import EndTrials, fill_ends
 from edgeproof.models.generative.protocol import in_usual_steps, inner_gaps
 from edgeproof.settings.messages import counted
 from edgeproof.settings.progress import Progress
@@ -111,15 +111,8 @@ def scenarios(panel: Panel, request: Request, progress: Progress) -> Outcome:
     times = next_times(_calendar(history), history.zone, steps)
     choice = _forecaster(history, levels, request, progress)
     model = choice.tried[str(choice.name)]().fit(levels)
-    paths = model.sample(levels, steps, count)
-    if (spreads := TightSpreads.of(levels)).tight:
-        paths = spreads.kept_in(paths, model.sample(levels, steps, PILOT_PATHS), levels[-1])
-        tied = ", ".join(history.names[column] for column in sorted(spreads.tight))
-        history = history.rows(
-            slice(None),
-            f"The other series explain nearly all of the moves of {tied}. What is left of each "
-            "is given the size and the reversion that it has had in the past.",
-        )
+    paths, notes = joint_paths(model, history, levels, request)
+    history = history.rows(slice(None), *notes)
     paths = _as_values(history, paths)
     frame = pl.DataFrame(
         {"path": np.arange(count).repeat(steps), "time": history.time_column(np.tile(times, count))}
@@ -152,7 +145,8 @@ def impute(panel: Panel, request: Request, progress: Progress) -> Outcome:
         filled = fill(choice.name)
     if named != "linear":
         steps = in_usual_steps(times, len(levels))
-        filled = fill_ends(levels, filled, steps, histories.curves_in(history))
+        filled, trials = fill_ends(levels, filled, steps, histories.curves_in(history))
+        history = history.rows(slice(None), *(_end_note(history, each) for each in trials))
     values = np.where(gaps, _as_values(history, filled), values)
     if request.circuit and choice.name != "qgen":  # its latest fit saw only part of the history
         tried["qgen"]().fill(levels, times)
@@ -164,6 +158,17 @@ def impute(panel: Panel, request: Request, progress: Progress) -> Outcome:
     by = f", by {choice.name}" if choice.name else ""
     headline = f"Filled and flagged {counted(gaps.sum(), 'cell')} of {gaps.size:,}{by}."
     return _outcome("Filled gaps", headline, frame, history, None, choice, request)
+
+
+def _end_note(history: Panel, trials: EndTrials) -> str:
+    """Say how far off the fill of an end may be, from its misses on the series' own history."""
+    bound = np.quantile(trials.misses, 0.9, method="weibull")
+    size = f"{np.expm1(bound):.2%}" if history.logged[trials.column] else f"{bound:.2g}"
+    return (
+        f"The fill beyond {history.names[trials.column]}'s {trials.end} value was tried on "
+        f"{len(trials.misses)} other stretches of {counted(trials.rows, 'row')}. In nine of ten "
+        f"it stayed within {size} of the truth."
+    )
 
 
 def _suffix(chance: float) -> str:

@@ -1,7 +1,7 @@
-"""Keeps the spreads between closely tied series, such as a curve's flies, true to their history.
+"""Keeps the spreads between closely tied prices, such as a cross and its legs, to their history.
 
 Models are chosen on each series alone, and scale each by its own volatility. A small mismatch
-between two tenors is then a large move in their fly, and a random walk lets it drift for ever.
+between two prices is then a large move in their spread, and a random walk lets it drift for ever.
 """
 
 from dataclasses import dataclass
@@ -12,10 +12,8 @@ from scipy.optimize import least_squares
 from scipy.signal import lfilter
 from scipy.special import softmax
 
-from edgeproof.arrays import Floats
+from edgeproof.arrays import Flags, Floats
 from edgeproof.models.generative.volatility import Volatility
-
-PILOT_PATHS = 400
 
 _TIGHT = 0.1
 """A spread is tight if it has less than this share of the variance of its series' changes."""
@@ -41,9 +39,10 @@ class TightSpreads:
     tight: dict[int, Floats]
 
     @classmethod
-    def of(cls, levels: Floats) -> Self:
+    def of(cls, levels: Floats, settled: Flags) -> Self:
+        """The `settled` series are taken before any other, and are left as they are."""
         seen = ~np.isnan(levels)
-        coverage = seen.mean(axis=0).round(1)
+        coverage = np.where(settled, np.inf, seen.mean(axis=0).round(1))
         mixes = np.eye(levels.shape[1])
         tight = {}
         taken: list[int] = []
@@ -63,26 +62,22 @@ class TightSpreads:
                 column = waiting.pop(at)
                 mixes[column, taken] = -slopes[:, at]
                 taken.append(column)
-                if 1e-10 < left[at] < _TIGHT:
+                if 1e-10 < left[at] < _TIGHT and not settled[column]:
                     tight[column] = levels[:, taken] @ mixes[column, taken]
         return cls(mixes, tight)
 
-    def kept_in(self, paths: Floats, pilot: Floats, start: Floats) -> Floats:
-        """Put each tight spread right in `paths` of levels from `start`. Their shape is (paths,
-        steps, series).
-
-        `pilot` is another draw from the same model, which shows how far its spreads move.
-        """
-        changes = np.diff(paths - start, axis=1, prepend=0) @ self.mixes.T
+    def kept_in(self, moves: Floats) -> Floats:
+        """Put each tight spread right in a model's `moves` from today (paths, steps, series)."""
+        changes = np.diff(moves, axis=1, prepend=0) @ self.mixes.T
         for column, history in self.tight.items():
-            drawn = np.pad((pilot - start) @ self.mixes[column], [(0, 0), (1, 0)])
+            drawn = np.pad(moves @ self.mixes[column], [(0, 0), (1, 0)])
             if not (drawn_variance := _mean_square(drawn, 1)):
                 continue
             shocks = changes[..., column] * np.sqrt(_step_variance(history) / drawn_variance)
             parts = zip(_shares(history, drawn), _DECAYS, strict=True)
             moved = sum(share * lfilter([1], [1, -decay], shocks) for share, decay in parts)
             changes[..., column] = np.diff(moved, prepend=0)
-        return np.asarray(start + changes.cumsum(axis=1) @ np.linalg.inv(self.mixes).T)
+        return np.asarray(changes.cumsum(axis=1) @ np.linalg.inv(self.mixes).T)
 
 
 def _mean_square(levels: Floats, span: int) -> float:

@@ -60,6 +60,15 @@ class Volatility:
             state[at] = averages[-1]
         return scaled, state
 
+    def expected(self, changes: Floats, steps: int) -> Floats:
+        """Shape (steps, series): the variance expected after `changes`, over its typical one."""
+        averages = self.scale(changes)[1]
+        variances = np.empty((steps, len(averages)))
+        for step in range(steps):
+            variances[step] = (averages * self.weights_).sum(axis=1)
+            averages += _RATES * (variances[step, :, None] - averages)
+        return variances
+
     def carry(self, state: Floats, scaled: Floats) -> Floats:
         """The changes along paths of `scaled` ones (paths, steps, series) that start in `state`.
 
