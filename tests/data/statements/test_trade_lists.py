@@ -312,3 +312,10 @@ def test_fills_of_different_expiries_are_not_paired(tmp_path):
     rows = ["buy,5000,202403", "sell,5060,202406", "sell,4990,202403"]
     text = listed("symbol,size,multiplier,side,price,expiry", *(f"ES,1,50,{row}" for row in rows))
     assert outcome(read(tmp_path, text.replace("exit_time", "time"))) == (-500, [1], 1)
+
+
+def test_credit_is_set_aside_only_if_it_was_lent(tmp_path):
+    text = "date,type,pnl\n2024-03-01,credit,{}\n2024-03-04,buy,30\n2024-03-05,credit,-20\n"
+    assert read(tmp_path, text.format(20)).net_profit == 30
+    with pytest.raises(InputError, match="take out more than they put in"):
+        read(tmp_path, text.format(0))

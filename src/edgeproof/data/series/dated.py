@@ -312,9 +312,12 @@ def with_decimal_of(cells: pl.DataFrame, options: ReadOptions) -> ReadOptions:
 
 
 def numbers_in(
-    sheet: RawTable, cells: pl.DataFrame, at: str, options: ReadOptions
+    sheet: RawTable, cells: pl.DataFrame, at: str, options: ReadOptions, name: str = ""
 ) -> Floats | None:
-    """One column of `cells`, with true as 1. None if it is mostly not numbers."""
+    """One column of `cells`, with true as 1. None if it is mostly not numbers.
+
+    `name` is its header, where that is not the sheet's.
+    """
     column = cells[at]
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:
         return np.asarray(column.cast(pl.Float64).to_numpy())
@@ -330,6 +333,7 @@ def numbers_in(
     if (unread := numbers.is_null() & written).any():
         raise InputError(
             f"{sheet.label}, row {cells['row'].filter(unread)[0]}: cannot read "
-            f"{texts.filter(unread)[0]!r} as its {sheet.names[int(at)]}. Mend it, or empty it."
+            f"{texts.filter(unread)[0]!r} as its {name or sheet.names[int(at)]}. Mend it, or "
+            "empty it."
         )
     return np.asarray(numbers.to_numpy())

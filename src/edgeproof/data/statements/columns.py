@@ -84,18 +84,10 @@ _NO_MONEY = (
 )
 
 ROLES = (*_NAMES, "commission", "swap", "variant", "try", "ignore")
+PROFITS = ("net_profit", "profit", "gross_profit")
 WORD_ROLES = ("side", "closing_side", "kind", "status", "effect")
-SHARED_ROLES = (
-    "commission",
-    "swap",
-    "id",
-    "terms",
-    "try",
-    "ignore",
-    "deposit",
-    "withdrawal",
-    *WORD_ROLES,
-)
+_OF_MONEY = ("commission", "swap", "deposit", "withdrawal")
+SHARED_ROLES = ("id", "terms", "try", "ignore", *_OF_MONEY, *WORD_ROLES)
 """Several columns may have each of these."""
 
 
@@ -168,8 +160,8 @@ def roles_of(names: Sequence[str], vendor: Vendor, chosen: dict[int, str]) -> di
     stated = set(chosen.values()) - set(SHARED_ROLES)
     if "side" in chosen.values():
         stated.add("side")
-    if stated & {"profit", "net_profit", "gross_profit"}:
-        stated |= {"profit", "net_profit", "gross_profit"}
+    if stated & {*PROFITS}:
+        stated |= {*PROFITS}
     roles: dict[str, list[int]] = {}
     for place, name in enumerate(names):
         role = vendor.roles.get(key_of(name)) or role_by_name(name)

@@ -12,15 +12,24 @@ from edgeproof.data.files.archives import is_workbook, open_tables
 from edgeproof.data.files.text import FrameTable, RawTable, decoded
 from edgeproof.data.series.dated import DatedTable
 from edgeproof.data.statements.cells import Row, is_page, report_rows
-from edgeproof.data.statements.columns import chosen_roles, roles_of
-from edgeproof.data.statements.lists.blocks import Report, header_of, recognised, report_in
-from edgeproof.data.statements.lists.entries import profit_role
+from edgeproof.data.statements.columns import PROFITS, chosen_roles, roles_of
+from edgeproof.data.statements.lists.blocks import (
+    Report,
+    dated_rows,
+    header_of,
+    recognised,
+    report_in,
+)
 from edgeproof.data.statements.lists.trade_lists import read_trade_list
 from edgeproof.data.statements.metatrader import read_metatrader
 from edgeproof.data.statements.options import StatementOptions
 from edgeproof.data.statements.records import ReturnSeries, Statement
 from edgeproof.data.statements.return_tables import is_of_a_study, read_returns
-from edgeproof.data.statements.tradingview import read_tradingview, summary_of
+from edgeproof.data.statements.tradingview import (
+    summary_of,
+    with_a_row_for_each_trade,
+    with_summary,
+)
 from edgeproof.data.statements.tries import is_running
 from edgeproof.data.statements.vendors import PLAIN_LIST, vendor_of
 from edgeproof.data.tables.shapes import filled_cells
@@ -28,7 +37,6 @@ from edgeproof.errors import InputError
 
 _LARGEST_SUMMARY_BYTES = 20_000
 _WIDEST_PAGE = 100
-_PROFITS = {"profit", "net_profit", "gross_profit"}
 _OF_A_DEAL = {"size", "id", "commission", "swap"}
 _OF_A_TRADE = {"entry_time", "entry_date", "buy_time", "entry_price", "exit_price"}
 
@@ -65,7 +73,9 @@ def read_results(
         lists = ", ".join(report.blocks[0].label for report in reports)
         raise InputError(f"{origin} has several lists of trades: {lists}. {remedy}.")
     if reports and reports[0].blocks[0].vendor.name == "TradingView":
-        return read_tradingview(reports[0].blocks[0], summary)
+        trades = with_a_row_for_each_trade(reports[0].blocks[0])
+        statement = read_trade_list(replace(reports[0], blocks=[trades]), options)
+        return with_summary(trades.label, statement, summary)
     if reports:
         return read_trade_list(reports[0], options)
     if isinstance(origin, Path) and is_page(origin):
@@ -105,12 +115,12 @@ def _list_of_trades(sheet: RawTable, options: StatementOptions) -> Report | None
     roles = {
         role
         for role, (place, *_) in places.items()
-        if role in _PROFITS or not _holds_fractions(sheet.sample[str(place)])
+        if role in PROFITS or not _holds_fractions(sheet.sample[str(place)])
     }
-    has_profit = bool(roles & _PROFITS)
+    has_profit = bool(roles & {*PROFITS})
     if (
         vendor is not PLAIN_LIST
-        or given & _PROFITS
+        or given & {*PROFITS}
         or roles & _OF_A_TRADE
         or roles & {"side", "closing_side"}
         or (has_profit and roles & {"kind", "symbol", "exit_time", "exit_date"})
@@ -122,11 +132,10 @@ def _list_of_trades(sheet: RawTable, options: StatementOptions) -> Report | None
         return None
     # What is left are trades, unless the profits are returns or a running total.
     report = report_in(sheet, options.reading)
-    block = report.blocks[0]
-    block = replace(block, cells=block.cells.filter(block.dated))
-    place = block.roles[str(profit_role(block))][0]
-    if block.cells.is_empty() or block.texts(place).str.contains("%").any():
+    block = dated_rows(report.blocks[0])
+    role = str(block.profit_role)
+    if block.cells.is_empty() or block.texts(role).str.contains("%").any():
         return None
-    profits = block.numbers(place).drop_nulls().to_numpy()
+    profits = block.numbers(role).drop_nulls().to_numpy()
     are_fractions = (np.abs(profits) < 1).all() and not np.allclose(profits, profits.round(2))
     return None if is_running(profits) or (are_fractions and not is_alone) else report

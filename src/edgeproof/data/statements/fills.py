@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from edgeproof.data.statements.records import ENTRIES
+from edgeproof.data.statements.records import ENTRIES, IS_OPEN
 
 _NO_SIZE = 1e-9
 """What is left of a fill counts as nothing below this share of it."""
@@ -75,10 +75,9 @@ def with_open_costs_paid(trades: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFra
 
     The second table has those costs, with their `time` and their money in `profit`.
     """
-    is_open = pl.col("kind") == "open"
     costs = pl.col("commission") + pl.col("swap")
-    paid = trades.filter(is_open, costs != 0).select(time="entry_time", profit=costs)
-    unpaid = pl.when(~is_open).then(pl.col("commission", "swap")).otherwise(0.0)
+    paid = trades.filter(IS_OPEN, costs != 0).select(time="entry_time", profit=costs)
+    unpaid = pl.when(~IS_OPEN).then(pl.col("commission", "swap")).otherwise(0.0)
     return trades.with_columns(unpaid), paid
 
 

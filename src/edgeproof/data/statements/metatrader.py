@@ -15,7 +15,15 @@ from edgeproof.data.statements.cash import CashRow, are_transfers
 from edgeproof.data.statements.cells import Row, number, time
 from edgeproof.data.statements.fills import trades_of, with_open_costs_paid
 from edgeproof.data.statements.options import Debits
-from edgeproof.data.statements.records import ENTRIES, Statement, rounding_of, trade_table
+from edgeproof.data.statements.records import (
+    ENTRIES,
+    FIRST_TIME,
+    IS_CLOSED,
+    IS_OPEN,
+    Statement,
+    rounding_of,
+    trade_table,
+)
 from edgeproof.data.statements.vocabulary import CASH, Meaning, closes, meaning_of
 from edgeproof.errors import InputError
 from edgeproof.market.currencies import is_currency
@@ -73,9 +81,8 @@ def _net_profit(rows: Sequence[Row]) -> float | None:
         for net, won, lost in (three for three in (beside, below) if len(three) == 3):
             if net is None or won is None or lost is None or not (won or lost):
                 continue
-            if won >= 0 >= lost and abs(won + lost - net) <= 3 * rounding_of(
-                pl.Series([net, won, lost])
-            ):
+            slack = 3 * rounding_of(pl.Series([net, won, lost]))
+            if won >= 0 >= lost and abs(won + lost - net) <= slack:
                 return net
     return None
 
@@ -107,7 +114,7 @@ def _cash(
 
     Whatever comes before the first trade only sets the capital.
     """
-    first = trades.select(pl.min_horizontal("entry_time", "exit_time").min()).item()
+    first = trades.select(FIRST_TIME).item()
     cash = [replace(row, meaning=Meaning.TRANSFER) if at < first else row for at, row in rows]
     largest = trades.select(pl.col("profit").abs().max()).item()
     table = pl.DataFrame(
@@ -216,9 +223,9 @@ def _version_5(label: str, rows: Sequence[Row], debits: Debits | None) -> Statem
     fills, cash = _deals(label, deals, profit)
     paired, paid = with_open_costs_paid(trades_of(fills))
     positions = pl.DataFrame(_positions(dated), ENTRIES)
-    still_open = positions.filter(pl.col("kind") == "open")
+    still_open = positions.filter(IS_OPEN)
     if len(still_open):
-        paired = pl.concat([paired.filter(pl.col("kind") == "trade"), still_open])
+        paired = pl.concat([paired.filter(IS_CLOSED), still_open])
     trades = trade_table(paired)
     if trades.is_empty():
         return None

@@ -1,7 +1,7 @@
 """What is read from a result made elsewhere."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import polars as pl
@@ -48,6 +48,11 @@ ENTRIES = {
 """The rows of a statement, whatever its layout. `kind` is trade, open, fill, cost or transfer.
 `time` and `price` are those of a fill, or of a trade's exit. Money paid out is below zero."""
 
+IS_CLOSED = pl.col("kind") == "trade"
+IS_OPEN = pl.col("kind") == "open"
+FIRST_TIME = pl.min_horizontal("entry_time", "exit_time").min()
+"""When the first of some trades began."""
+
 _CENT = 0.01
 
 
@@ -56,10 +61,15 @@ def rounding_of(amounts: pl.Series) -> float:
     return 0.5 if (amounts.drop_nulls() % 1 == 0).all() else _CENT / 2
 
 
+def usual_size(amounts: pl.Series) -> float | None:
+    """Their mean size, whatever their signs. None if there are none."""
+    return cast(float | None, amounts.abs().mean())
+
+
 def trade_table(entries: pl.DataFrame) -> pl.DataFrame:
     """The trades among `entries`, with the columns of `TRADES`."""
-    trades = entries.filter(pl.col("kind").is_in(["trade", "open"])).with_columns(
-        exit_time=pl.when(pl.col("kind") == "trade").then("time"),
+    trades = entries.filter(IS_CLOSED | IS_OPEN).with_columns(
+        exit_time=pl.when(IS_CLOSED).then("time"),
         exit_price="price",
         profit=pl.col("profit").fill_null(0),
         charges=pl.col("commission").fill_null(0) + pl.col("swap").fill_null(0),
@@ -129,7 +139,7 @@ class Statement:
 
         `transfers` has `time` and `transfer`, and `opening` is the balance before them all.
         """
-        first = self.trades.select(pl.min_horizontal("entry_time", "exit_time").min()).item()
+        first = self.trades.select(FIRST_TIME).item()
         capital = opening + float(transfers.filter(pl.col("time") <= first)["transfer"].sum())
         notes = list(self.notes)
         if len(transfers):

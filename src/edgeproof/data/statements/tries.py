@@ -168,15 +168,10 @@ def _drawdowns_and_peaks(
     derived = {}
     for what, shapes in (("drawdown", paths - peaks), ("drawdown", shares), ("peak", peaks)):
         fits = np.abs(_correlations(np.diff(values[rows]), np.diff(shapes)))
-        fits[np.arange(len(rows)), rows] = 0
         # A try that never gains is its own drawdown, and so would be that of any twin.
-        fits[
-            :,
-            rows[
-                np.abs(_correlations(np.diff(values[rows]), np.diff(shapes[rows]))).diagonal()
-                > _IN_STEP
-            ],
-        ] = 0
+        is_its_own = fits[np.arange(len(rows)), rows] > _IN_STEP
+        fits[np.arange(len(rows)), rows] = 0
+        fits[:, rows[is_its_own]] = 0
         for row, fit in zip(rows, fits, strict=True):
             if fit.max() > _IN_STEP:
                 derived[names[row]] = f"the {what} of {names[int(fit.argmax())]}"

@@ -45,10 +45,8 @@ CME_POINT_VALUES = {
         (5, "MES YM M2K BTC"),
         (10, "MGC"),
         (20, "NQ"),
-        (50, "ES RTY ZC ZS ZW PL"),
+        (50, "ES RTY PL"),
         (100, "GC MCL EMD ZM"),
-        (400, "LE HE"),
-        (500, "QM"),
         (1_000, "CL ZB ZN ZF UB TN SIL"),
         (2_000, "ZT"),
         (5_000, "SI"),
@@ -65,11 +63,13 @@ CME_POINT_VALUES = {
     )
     for root in roots.split()
 }
+CME_ROOTS = {*CME_POINT_VALUES, "ZC", "ZS", "ZW", "LE", "HE", "QM"}
+"""Grains and livestock may be priced in cents or in dollars, so their point values are asked."""
 _INTERACTIVE_BROKERS = Vendor("Interactive Brokers", is_net=True, signed_sizes=True, distinct=True)
 
 VENDORS = (
-    Vendor("TradingView", "trade# type signal", {"trade#": "id"}),
-    Vendor("TradingView", "tradenumber type signal"),
+    Vendor("TradingView", "trade# type signal", {"trade#": "id"}, is_net=True),
+    Vendor("TradingView", "tradenumber type signal", is_net=True),
     Vendor("NinjaTrader", "marketpos entryname exitname", is_net=True),
     Vendor(
         "NinjaTrader",

@@ -13,12 +13,13 @@ from edgeproof.errors import InputError
 
 def filled_cells(cells: pl.Series) -> pl.Series:
     """As text, without those that say that there is no value."""
-    if _is_opaque(cells):
+    if is_opaque(cells):
         return pl.Series(dtype=pl.String)
     return cells.filter(~is_missing(cells)).cast(pl.String).str.strip_chars()
 
 
-def _is_opaque(cells: pl.Series) -> bool:
+def is_opaque(cells: pl.Series) -> bool:
+    """Whether its cells are of a type that cannot be written as text."""
     return cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration)
 
 
@@ -26,7 +27,7 @@ def holds_numbers(cells: pl.Series) -> bool:
     """Also true of an empty column."""
     texts = filled_cells(cells)
     figures = texts.str.contains(r"^[^\pL:]*\d[^\pL:]*([eE][-+]?\d+)?$").sum()
-    return 2 * figures >= len(texts) and not _is_opaque(cells)
+    return 2 * figures >= len(texts) and not is_opaque(cells)
 
 
 def holds_times(cells: pl.Series) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from edgeproof.data.statements.records import rounding_of
+from edgeproof.data.statements.records import IS_CLOSED, rounding_of
 from edgeproof.errors import InputError
 
 MOVE = pl.col("side") * (pl.col("price") - pl.col("entry_price")) * pl.col("size").fill_null(1.0)
@@ -145,7 +145,7 @@ def by_prices(trades: pl.DataFrame, readings: Sequence[Reading]) -> Reading | No
 
     None if the prices do not clearly favour one.
     """
-    priced = trades.filter(pl.col("kind") == "trade").with_columns(move=MOVE)
+    priced = trades.filter(IS_CLOSED).with_columns(move=MOVE)
     priced = priced.drop_nulls(["move", "profit"]).filter(pl.len().over("symbol") > 1)
     # A rate of exchange blurs a large profit more than a small one.
     scale = pl.col("profit").abs() + pl.col("commission").abs() + pl.col("swap").abs() + 1e-9
@@ -174,7 +174,7 @@ def agreement_of_sides(trades: pl.DataFrame) -> float | None:
     A result that is no larger than its costs tells nothing. None if no trade tells.
     """
     is_clear = pl.col("profit").abs() > pl.col("commission").abs() + pl.col("swap").abs()
-    telling = trades.filter(pl.col("kind") == "trade", is_clear, MOVE != 0)
+    telling = trades.filter(IS_CLOSED, is_clear, MOVE != 0)
     weight = pl.col("profit").abs()
     share = (weight * (MOVE * pl.col("profit") > 0)).sum() / weight.sum()
     return float(telling.select(share).item()) if len(telling) else None

@@ -1,23 +1,28 @@
 """The tables in a report, which may follow one another in one file, each under its own header."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import or_
+from typing import Self, TypeAlias
 
 import numpy as np
 import polars as pl
 
-from edgeproof.data.files.text import SAMPLE_ROWS, FrameTable, RawTable
+from edgeproof.data.files.text import SAMPLE_ROWS, RawTable
 from edgeproof.data.series.dated import numbers_in, with_decimal_of
 from edgeproof.data.statements.cells import Row
-from edgeproof.data.statements.columns import chosen_roles, known_names, roles_of
+from edgeproof.data.statements.columns import PROFITS, chosen_roles, known_names, roles_of
 from edgeproof.data.statements.vendors import Vendor, key_of, vendor_of
-from edgeproof.data.tables.numbers import APOSTROPHE_OF_THOUSANDS, is_missing
+from edgeproof.data.tables.numbers import APOSTROPHE_OF_THOUSANDS, NumberReader, is_missing
+from edgeproof.data.tables.shapes import is_opaque
 from edgeproof.data.tables.times import TimeReader
 from edgeproof.data.tables.wall_clocks import zone_named
 from edgeproof.errors import InputError
 from edgeproof.settings.reading import ReadOptions
+
+Column: TypeAlias = int | str
+"""A column's place, or a role, which stands for the first column that has it."""
 
 _A_TIME = r"\d[-/.]\w+[-/.]\d|\d:\d\d|^\d{5}|\pL{3}\.? \d+,? \d|\d[- ]\pL{3,}[- ]\d|^\d{4}-\d\d$"
 _A_UNIT = r"(?i)\s+(lots?|units?|contracts?|shares?|[a-z]{3}|usd[tc])$"
@@ -41,14 +46,40 @@ class Block:
     def label(self) -> str:
         return self.sheet.label
 
-    def name_of(self, role: str) -> str:
-        return self.names[self.roles[role][0]]
+    @property
+    def profit_role(self) -> str | None:
+        """Its net profit needs no costs to be understood, so that comes first."""
+        return next((role for role in PROFITS if role in self.roles), None)
 
-    def texts(self, place: int) -> pl.Series:
-        return self.cells[str(place)]
+    @property
+    def spare_places(self) -> list[int]:
+        """Those of the columns that have no role."""
+        used = {place for places in self.roles.values() for place in places}
+        return [place for place in range(len(self.names)) if place not in used]
 
-    def numbers_at(self, place: int) -> pl.Series | None:
+    def place_of(self, column: Column) -> int:
+        return column if isinstance(column, int) else self.roles[column][0]
+
+    def name_of(self, column: Column) -> str:
+        return self.names[self.place_of(column)]
+
+    def texts(self, column: Column) -> pl.Series:
+        return self.cells[str(self.place_of(column))]
+
+    def is_chosen(self, role: str) -> bool:
+        """Whether it was the user who named its column for this role."""
+        return any(choice.lower().startswith(f"{role}=") for choice in self.options.column)
+
+    def where(self, rows: pl.Series) -> Self:
+        return replace(self, cells=self.cells.filter(rows))
+
+    def has_cell(self, pattern: str) -> pl.Series:
+        """Whether each row has one that fits the pattern."""
+        return self.cells.select(_has_cell(pattern)).to_series()
+
+    def numbers_at(self, column: Column) -> pl.Series | None:
         """Null for a blank. None if the column holds words."""
+        place = self.place_of(column)
         texts = self.texts(place).str.replace(_A_UNIT, "")
         priced = (places for role, places in self.roles.items() if role.endswith("price"))
         if not any(place in places for places in priced):  # only a price may be in 32nds
@@ -56,40 +87,43 @@ class Block:
         if is_missing(texts).all():
             return pl.Series([None] * len(texts), dtype=pl.Float64)
         cells = pl.DataFrame([self.cells["row"], texts])
-        values = numbers_in(self._headed, cells, str(place), self.options)
+        values = numbers_in(self.sheet, cells, str(place), self.options, self.names[place])
         if values is not None and np.isinf(values).any():
             raise self.refusal(pl.Series(np.isinf(values)), place, "is infinite. Mend it.")
         return None if values is None else pl.Series(values, nan_to_null=True)
 
-    def numbers(self, place: int) -> pl.Series:
-        if (values := self.numbers_at(place)) is None:
-            remedy = f"If the column is something else, give `column=ignore={self.names[place]}`."
-            raise self.refusal(~is_missing(self.texts(place)), place, f"is no number. {remedy}")
+    def numbers(self, column: Column) -> pl.Series:
+        if (values := self.numbers_at(column)) is None:
+            remedy = (
+                f"If the column is something else, give `column=ignore={self.name_of(column)}`."
+            )
+            raise self.refusal(~is_missing(self.texts(column)), column, f"is no number. {remedy}")
         return values
 
-    def refusal(self, wrong: pl.Series, place: int, why: str) -> InputError:
-        """The error for the first cell of a column that is `wrong`."""
-        row, cell = self.cells.filter(wrong).select("row", str(place)).row(0)
-        shown = repr(cell) if cell else "the blank"
-        return InputError(f"{self.label}, row {row}: {shown} under {self.names[place]!r} {why}")
+    def amounts(self, texts: pl.Series) -> pl.Series:
+        """Any of its cells as money. Null where a cell is no number."""
+        texts = texts.str.replace(_A_UNIT, "").str.replace_all(APOSTROPHE_OF_THOUSANDS, "$1")
+        reader = NumberReader(self.label, texts, self.options.decimal, self.sheet.separator)
+        return reader.read(texts)
 
-    @cached_property
-    def _headed(self) -> RawTable:
-        headed = FrameTable(self.label, pl.LazyFrame(), self.sheet.file_name)
-        headed.names = self.names
-        headed.separator = self.sheet.separator
-        return headed
+    def check_no_row(self, wrong: pl.Series, column: Column, why: str) -> None:
+        if wrong.any():
+            raise self.refusal(wrong, column, why)
+
+    def refusal(self, wrong: pl.Series, column: Column, why: str) -> InputError:
+        """The error for the first cell of a column that is `wrong`."""
+        row = self.cells["row"].filter(wrong)[0]
+        cell = self.texts(column).filter(wrong)[0]
+        shown = repr(cell) if cell else "the blank"
+        return InputError(f"{self.label}, row {row}: {shown} under {self.name_of(column)!r} {why}")
 
     @cached_property
     def time_texts(self) -> dict[str, pl.Series]:
         """By role. A date and a time of day in two columns are joined."""
         texts = {}
         for end in ("entry_", "exit_", "buy_", "sell_", ""):
-            parts = [
-                self.texts(self.roles[end + part][0])
-                for part in ("date", "time")
-                if end + part in self.roles
-            ]
+            roles = (f"{end}date", f"{end}time")
+            parts = [self.texts(role) for role in roles if role in self.roles]
             if len(parts) == 2 and not parts[1].str.contains(r"^\d\d?:\d\d|^\d{4,6}$").any():
                 del parts[0]
             if len(parts) == 2:
@@ -103,11 +137,7 @@ class Block:
     def dated(self) -> pl.Series:
         """Whether each row has a time, and is no total."""
         timed = [cells.str.contains(_A_TIME).fill_null(False) for cells in self.time_texts.values()]
-        is_total = pl.any_horizontal(pl.exclude("row").str.contains(_A_TOTAL).fill_null(False))
-        return (
-            reduce(or_, timed, self.cells["row"].is_null())
-            & ~self.cells.select(is_total).to_series()
-        )
+        return reduce(or_, timed, self.cells["row"].is_null()) & ~self.has_cell(_A_TOTAL)
 
     def times(self, role: str, others: Sequence["Block"]) -> tuple[pl.Series, bool]:
         """Nanoseconds, and whether they are in UTC. Any date in the file may tell their order."""
@@ -119,8 +149,9 @@ class Block:
         reader = TimeReader(self.label, cells, order, lambda: every_date, self.vendor.date_order)
         times = reader.read(cells)
         place = (self.roles.get(role) or self.roles[role.replace("time", "date")])[0]
-        if (unread := times.is_null() & cells.is_not_null()).any():
-            raise self.refusal(unread, place, "cannot be read as a time. Mend it.")
+        self.check_no_row(
+            times.is_null() & cells.is_not_null(), place, "cannot be read as a time. Mend it."
+        )
         zone = None if reader.zoned else zone_named(self.label, self.names[place], reader.place)
         if zone:
             instants = pl.Series(zone.instants(times.fill_null(0).to_numpy()))
@@ -162,10 +193,9 @@ def report_in(sheet: RawTable, options: ReadOptions) -> Report:
     if vendor.sections:
         cells, notes = _in_sections(cells, vendor)
     options = with_decimal_of(cells.drop("row").head(SAMPLE_ROWS), options)
-    wordy = ~pl.any_horizontal(pl.exclude("row").str.contains(r"^\W*\d").fill_null(False))
     headers: dict[int, Row] = {header_row: names}
     titles: dict[int, str] = {}
-    for row, *texts in cells.filter(wordy).iter_rows():
+    for row, *texts in cells.filter(~_has_cell(r"^\W*\d")).iter_rows():
         filled = list(filter(None, texts))
         is_marked = vendor.sections and texts[1] == "Header"
         if is_marked or (not vendor.sections and recognised(filled, options) >= _FEWEST_NAMES):
@@ -198,29 +228,22 @@ def report_in(sheet: RawTable, options: ReadOptions) -> Report:
     return Report(blocks, [list(row) for row in above.iter_rows()], notes)
 
 
+def _has_cell(pattern: str) -> pl.Expr:
+    return pl.any_horizontal(pl.exclude("row").str.contains(pattern).fill_null(False))
+
+
 def _texts(sheet: RawTable) -> pl.DataFrame:
     """Every cell as text, or null. Rows with nothing in them are left out."""
-    kinds = sheet.sample.schema
-    plain = [
-        place
-        for place, kind in kinds.items()
-        if not kind.is_nested() and kind not in (pl.Binary, pl.Object, pl.Duration)
-    ]
+    plain = [cells.name for cells in sheet.sample if not is_opaque(cells)]
     pieces = list(sheet.pieces(plain, ()))
     if not pieces:
         raise InputError(f"{sheet.label} has a header but no rows of data.")
-    cells = pl.concat(pieces).select(
-        "row",
-        *(
-            (pl.col(place) if place in plain else pl.lit(None))
-            .cast(pl.String)
-            .str.replace_all(r"\s+", " ")
-            .str.strip_chars()
-            .replace("", None)
-            .alias(place)
-            for place in kinds
-        ),
-    )
+    texts = pl.col(plain).cast(pl.String).str.replace_all(r"\s+", " ").str.strip_chars()
+    blanks = {
+        place: pl.lit(None, pl.String) for place in sheet.sample.columns if place not in plain
+    }
+    cells = pl.concat(pieces).with_columns(texts.replace("", None), **blanks)
+    cells = cells.select("row", *sheet.sample.columns)
     return cells.filter(pl.any_horizontal(pl.exclude("row").is_not_null()))
 
 
@@ -231,10 +254,10 @@ def _in_sections(cells: pl.DataFrame, vendor: Vendor) -> tuple[pl.DataFrame, lis
     return cells.filter(wanted, pl.col("1").is_in(["Header", "Data"])), notes
 
 
-def kept_rows(block: Block) -> pl.Series:
-    """False for the rows in which the vendor only repeats others."""
+def dated_rows(block: Block) -> Block:
+    """Without its titles and totals, and the rows in which the vendor only repeats others."""
     keys = list(map(key_of, block.names))
-    if block.vendor.keep is None or block.vendor.keep[0] not in keys:
-        return pl.Series([True] * len(block.cells), dtype=pl.Boolean)
-    key, pattern = block.vendor.keep
-    return block.texts(keys.index(key)).str.contains(f"(?i)^{pattern}$").fill_null(False)
+    key, pattern = block.vendor.keep or (None, "")
+    if key not in keys:
+        return block.where(block.dated)
+    return block.where(block.dated & block.texts(keys.index(key)).str.contains(f"(?i)^{pattern}$"))

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from edgeproof.data.statements.columns import currency_in, is_money
 from edgeproof.data.statements.lists.blocks import Block
-from edgeproof.data.statements.lists.entries import profit_role
 from edgeproof.errors import InputError
 from edgeproof.market.currencies import is_currency
 
@@ -12,14 +11,14 @@ from edgeproof.market.currencies import is_currency
 def currency_of(blocks: Sequence[Block]) -> str | None:
     """None if it is not stated. Amounts in several currencies can't be added, and stop the run."""
     main = blocks[0]
-    role = profit_role(main)
+    role = main.profit_role
     currency = role and currency_in(main.name_of(role))
     if not currency:
         codes = _codes(blocks, "currency")
         _check_is_one(main, "trades", codes, "currency")
         marks = set()
         if role:
-            profits = main.texts(main.roles[role][0])
+            profits = main.texts(role)
             marks = set(profits.str.extract("([$€£¥]|[A-Z]{3,4}$)").drop_nulls())
         _check_is_one(main, "trades", marks, None)
         currency = next(filter(is_currency, codes | marks), None)

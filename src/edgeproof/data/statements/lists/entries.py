@@ -13,7 +13,7 @@ from edgeproof.data.statements.columns import SHARED_ROLES
 from edgeproof.data.statements.lists.blocks import Block
 from edgeproof.data.statements.lists.row_words import RowWords, words_of
 from edgeproof.data.statements.options import StatementOptions
-from edgeproof.data.statements.records import ENTRIES
+from edgeproof.data.statements.records import ENTRIES, rounding_of, usual_size
 from edgeproof.data.statements.vocabulary import (
     CASH,
     SIDES,
@@ -25,7 +25,6 @@ from edgeproof.data.statements.vocabulary import (
 from edgeproof.errors import InputError
 from edgeproof.market.instrument import find_pair
 
-PROFITS = ("gross_profit", "net_profit", "profit")
 _FIRST_WILL_DO = ("symbol", "comment", "account", "time", "date", "equity")
 _LIKE_A_NOTIONAL = 20
 """A column of costs that is this many times the usual profit is what the positions cost."""
@@ -33,6 +32,11 @@ _FEWEST_OPENINGS = 0.2
 """In a list of fills, at least this share of the rows open a position, and so have no profit."""
 _FEWEST_STEPS = 6
 _STEADY_GAP = 0.25
+_A_FIGURE = r"^[-+($€£¥\u2212 ]*[\d.,' ]*\d([eE][-+]?\d+)?[-)%$€£ ]*$"
+_IN_PERCENT = (
+    "shows that its profits are in percent. Give them in money, or keep only a date and a column "
+    "of returns."
+)
 
 
 @dataclass(frozen=True)
@@ -50,13 +54,6 @@ class Entries:
     """The name of a column that gives sides as numbers, which only prices can bear out."""
 
 
-def profit_role(block: Block) -> str | None:
-    """Its net profit needs no costs to be understood, so that comes first."""
-    return next(
-        (role for role in ("net_profit", "profit", "gross_profit") if role in block.roles), None
-    )
-
-
 def entries_of(
     block: Block, blocks: Sequence[Block], options: StatementOptions, *, is_open: bool = False
 ) -> Entries:
@@ -64,13 +61,19 @@ def entries_of(
     _check_roles_are_single(block)
     words = words_of(block)
     rows, zoned = _plain_columns(block, blocks, is_open=is_open)
-    costs, unused = _cost_columns(block, words, rows["profit"])
-    rows = rows.with_columns(
-        _summed(costs, role, len(rows)).alias(role) for role in ("commission", "swap")
-    )
-    has_money = rows.select(
-        pl.any_horizontal(pl.col("profit", "commission", "swap", "transfer").fill_null(0) != 0)
-    ).to_series()
+    costs = _cost_columns(block, rows["profit"])
+    zeros = pl.Series(np.zeros(len(rows)))
+    for role in ("commission", "swap"):
+        amounts = (costs.get(place, zeros) for place in block.roles.get(role, ()))
+        rows = rows.with_columns(sum(amounts, zeros).alias(role))
+    unused = {
+        place: values
+        for place, values in _spare_numbers(block).items()
+        if place not in words.columns
+    }
+    unused |= {place: block.numbers(place) for place in _cost_places(block) if place not in costs}
+    money = pl.col("profit", "commission", "swap", "transfer").fill_null(0)
+    has_money = rows.select(pl.any_horizontal(money != 0)).to_series()
     is_cash = words.has(CASH) & ~(words.has(SIDES) & (rows["size"].fill_null(1) != 0))
     is_cash |= (rows["transfer"] != 0) & (rows["profit"].fill_null(0) == 0)
     is_idle = ~is_cash & ~has_money & _deals_nothing(block, words, rows)
@@ -79,35 +82,40 @@ def entries_of(
     rows = _with_sides(block, words, rows, is_deal, is_open=is_open)
     _check_deals_are_described(block, rows, is_deal)
     rows = _with_cash(block, words, rows, is_cash, options)
-    kept = rows.filter(~is_idle & ~(is_cash & words.has(Meaning.CREDIT)))
+    is_credit = is_cash & words.has(Meaning.CREDIT)
+    _check_credit_was_lent(block, rows.filter(is_credit))
+    kept = rows.filter(~is_idle & ~is_credit)
     return Entries(
         kept.select(pl.col(name).cast(kind) for name, kind in ENTRIES.items()),
         zoned,
-        [block.names[place] for places in costs.values() for place in places],
+        [block.names[place] for place in costs],
         {place: values.filter(is_deal) for place, values in unused.items()},
         len(rows) - len(kept),
         words.codes,
     )
 
 
+def _check_credit_was_lent(block: Block, credit: pl.DataFrame) -> None:
+    """A broker's credit is set aside, but it can take back no more than it lent."""
+    if (credit["profit"] + credit["transfer"]).sum() < -rounding_of(credit["profit"]):
+        raise InputError(
+            f"{block.label}, row {credit['row'][0]}: its rows of credit take out more than they "
+            "put in. If they are costs, mark them as fees. If they are margin, remove them."
+        )
+
+
 def with_running_total_found(block: Block) -> Block:
     """A column with no role that moves by each row's profit is a running total, or a balance."""
-    role = profit_role(block)
+    role = block.profit_role
     if role is None or block.roles.keys() & {"balance", "running_profit", "equity"}:
         return block
-    used = {place for places in block.roles.values() for place in places}
-    for place in set(range(len(block.names))) - used:
-        if len(block.cells) < _FEWEST_STEPS or not _is_figures(block.texts(place)):
-            continue
-        levels = block.numbers(place)
-        profits = block.numbers(block.roles[role][0])
+    for place, levels in _spare_numbers(block).items() if len(block.cells) >= _FEWEST_STEPS else ():
+        profits = block.numbers(role)
         for order in (slice(None), slice(None, None, -1)):
             gaps = (levels[order].diff() - profits[order]).drop_nulls().to_numpy()
             # Costs leave a gap, but one that varies far less than the profits do.
             if len(gaps) and gaps.std() < _STEADY_GAP * profits.drop_nulls().to_numpy().std():
-                from_zero = abs(levels[order].drop_nulls()[0]) <= 2 * np.nanmax(
-                    np.abs(profits.to_numpy())
-                )
+                from_zero = (2 * profits.abs() >= abs(levels[order].drop_nulls()[0])).any()
                 total = "running_profit" if from_zero else "balance"
                 return replace(block, roles=block.roles | {total: [place]})
     return block
@@ -134,18 +142,16 @@ def _plain_columns(
     stamps = {role: block.times(role, blocks) for role in block.time_texts}
     columns |= {role: times for role, (times, _) in stamps.items()}
     for role in roles.keys() & {"symbol", "account"}:
-        columns[role] = block.texts(roles[role][0])
+        columns[role] = block.texts(role)
     for role in roles:
         if role.endswith("price") or role in ("multiplier", "running_profit", "balance", "equity"):
-            columns[role] = block.numbers(roles[role][0])
+            columns[role] = block.numbers(role)
     if sizes := roles.get("size") or roles.get("amount"):
         filled = [place for place in sizes if "filled" in block.names[place].lower()]
         columns["size"] = block.numbers((filled or sizes)[0])
-    if profit := profit_role(block):
-        if (in_percent := block.texts(roles[profit][0]).str.contains("%")).any():
-            why = "shows that its profits are in percent. Give them in money, or keep only a date "
-            raise block.refusal(in_percent, roles[profit][0], f"{why}and a column of returns.")
-        columns["profit"] = block.numbers(roles[profit][0])
+    if profit := block.profit_role:
+        block.check_no_row(block.texts(profit).str.contains("%"), profit, _IN_PERCENT)
+        columns["profit"] = block.numbers(profit)
     if "id" in roles:
         ids = pl.concat_str(map(str, roles["id"]), separator=" ")
         columns["id"] = block.cells.select(ids).to_series()
@@ -160,9 +166,8 @@ def _plain_columns(
         terms = (block.texts(place) for place in roles["terms"])
         whole = pl.concat_str("symbol", *map(pl.lit, terms), separator=" ", ignore_nulls=True)
         rows = rows.with_columns(symbol=whole.replace("", None))
-    return _with_ends(rows, set(columns), is_open=is_open), any(
-        zoned for _, zoned in stamps.values()
-    )
+    zoned = any(is_zoned for _, is_zoned in stamps.values())
+    return _with_ends(rows, set(columns), is_open=is_open), zoned
 
 
 def _spelt(symbol: str) -> str:
@@ -196,49 +201,44 @@ def _with_ends(rows: pl.DataFrame, given: set[str], *, is_open: bool) -> pl.Data
     return rows
 
 
-def _cost_columns(
-    block: Block, words: RowWords, profits: pl.Series
-) -> tuple[dict[str, dict[int, pl.Series]], dict[int, pl.Series]]:
-    """The columns of commission and of swap, with charges below zero; and the unused numbers."""
-    used = {place for places in block.roles.values() for place in places} | words.places
-    others = {
-        place: block.numbers_at(place)
-        for place in range(len(block.names))
-        if place not in used and _is_figures(block.texts(place))
+def _spare_numbers(block: Block) -> dict[int, pl.Series]:
+    """The columns with no role that hold nothing but numbers, by their place."""
+    fits = {place: block.texts(place).str.contains(_A_FIGURE) for place in block.spare_places}
+    numbers = {
+        place: block.numbers_at(place) for place in fits if fits[place].any() and fits[place].all()
     }
-    unused = {place: values for place, values in others.items() if values is not None}
-    usual_profit = np.abs(profits.drop_nulls().to_numpy()).mean() if profits.count() else np.inf
+    return {place: values for place, values in numbers.items() if values is not None}
+
+
+def _cost_places(block: Block) -> list[int]:
+    return [*block.roles.get("commission", ()), *block.roles.get("swap", ())]
+
+
+def _cost_columns(block: Block, profits: pl.Series) -> dict[int, pl.Series]:
+    """The columns of costs by their place, with charges below zero.
+
+    One that is what the positions cost, or that is the sum of the others, is left out.
+    """
+    notional = _LIKE_A_NOTIONAL * (usual_size(profits) or np.inf)
     chosen = " ".join(block.options.column).lower()
-    costs: dict[str, dict[int, pl.Series]] = {"commission": {}, "swap": {}}
-    for role, columns in costs.items():
-        for place in block.roles.get(role, ()):
-            name = block.names[place]
-            if (in_percent := block.texts(place).str.contains("%")).any():
-                why = "is a rate. Give what was paid in money. If the profits are after it, give "
-                raise block.refusal(in_percent, place, f"{why}`column=ignore={name}`.")
-            amounts = block.numbers(place).fill_null(0)
-            is_large = np.abs(amounts.to_numpy()).mean() > _LIKE_A_NOTIONAL * usual_profit
-            if is_large and "cost" in name.lower() and f"={name.lower()}" not in chosen:
-                unused[place] = amounts
-            else:
-                columns[place] = amounts if role == "swap" else _as_charges(block, name, amounts)
-    every = costs["commission"] | costs["swap"]
-    for place, amounts in every.items():
-        parts = sum(other for at, other in every.items() if at != place)
-        may_be_sum = len(every) > 2 or "total" in block.names[place].lower()
-        if len(every) > 1 and may_be_sum and np.allclose(amounts, parts, atol=0.005 * len(every)):
-            unused[place] = amounts
-            for columns in costs.values():
-                columns.pop(place, None)
-            break
-    return costs, unused
-
-
-def _is_figures(texts: pl.Series) -> bool:
-    figures = texts.drop_nulls().str.contains(
-        r"^[-+($€£¥\u2212 ]*[\d.,' ]*\d([eE][-+]?\d+)?[-)%$€£ ]*$"
-    )
-    return bool(len(figures)) and figures.all()
+    costs = {}
+    for place in _cost_places(block):
+        name = block.names[place]
+        why = "is a rate. Give what was paid in money. If the profits are after it, give "
+        block.check_no_row(
+            block.texts(place).str.contains("%"), place, f"{why}`column=ignore={name}`."
+        )
+        amounts = block.numbers(place).fill_null(0)
+        may_be_notional = "cost" in name.lower() and f"={name.lower()}" not in chosen
+        if not (may_be_notional and (usual_size(amounts) or 0) > notional):
+            is_swap = place in block.roles.get("swap", ())
+            costs[place] = amounts if is_swap else _as_charges(block, name, amounts)
+    for place, amounts in costs.items():
+        others = {at: other for at, other in costs.items() if at != place}
+        may_be_sum = len(others) > 1 or (others and "total" in block.names[place].lower())
+        if may_be_sum and np.allclose(amounts, sum(others.values()), atol=0.005 * len(costs)):
+            return others
+    return costs
 
 
 def _as_charges(block: Block, name: str, amounts: pl.Series) -> pl.Series:
@@ -253,16 +253,12 @@ def _as_charges(block: Block, name: str, amounts: pl.Series) -> pl.Series:
     return -amounts if usual_sign > 0 else amounts
 
 
-def _summed(costs: dict[str, dict[int, pl.Series]], role: str, count: int) -> pl.Series:
-    return sum(costs[role].values(), pl.Series(np.zeros(count)))
-
-
 def _deals_nothing(block: Block, words: RowWords, rows: pl.DataFrame) -> pl.Series:
     """Of rows with no money in them: whether each is an order or a notice, and no trade."""
     if block.vendor.fills:
-        return block.texts(block.roles["kind"][0]).ne_missing(block.vendor.fills)
+        return block.texts("kind").ne_missing(block.vendor.fills)
     is_idle = words.has(Meaning.VOID) | rows["size"].eq_missing(0)
-    if profit_role(block) and not _has_one_time(block):
+    if block.profit_role and not _has_one_time(block):
         is_idle |= words.resting | (
             words.has(Meaning.ORDER) & rows["profit"].is_null() & rows["time"].is_not_null()
         )
@@ -270,10 +266,8 @@ def _deals_nothing(block: Block, words: RowWords, rows: pl.DataFrame) -> pl.Seri
 
 
 def _has_one_time(block: Block) -> bool:
-    return block.time_texts.keys() == {"time"} and not block.roles.keys() & {
-        "entry_price",
-        "exit_price",
-    }
+    has_two_prices = "entry_price" in block.roles or "exit_price" in block.roles
+    return block.time_texts.keys() == {"time"} and not has_two_prices
 
 
 def _are_fills(block: Block, words: RowWords, deals: pl.DataFrame) -> bool:
@@ -318,10 +312,7 @@ def _with_sides(
 
 def _check_deals_are_described(block: Block, rows: pl.DataFrame, is_deal: pl.Series) -> None:
     """A row that has money, but no side and none of the details of the others, may be cash."""
-    bare = (
-        is_deal
-        & rows.select(pl.all_horizontal(pl.col("side", "symbol", "size").is_null())).to_series()
-    )
+    bare = is_deal & rows["side"].is_null() & rows["symbol"].is_null() & rows["size"].is_null()
     cells = block.cells.filter(is_deal)
     usual = [at for at in range(len(block.names)) if 2 * cells[str(at)].count() > len(cells)]
     blanks = {at: bare & block.texts(at).is_null() for at in usual}
@@ -341,7 +332,7 @@ def _with_cash(
     money = pl.col("commission") + pl.col("swap")
     stated = rows["profit"].replace(0, None)
     if "amount" in block.roles:
-        stated = stated.fill_null(block.numbers(block.roles["amount"][0]).replace(0, None))
+        stated = stated.fill_null(block.numbers("amount").replace(0, None))
     # A cost may stand both under its own name and as the row's profit.
     amounts = rows.select(
         pl.when(stated.abs() == money.abs()).then(stated).otherwise(stated.fill_null(0) + money)
@@ -353,7 +344,7 @@ def _with_cash(
     amounts = (-amounts.abs()).zip_with(is_paid, amounts)
     comments = pl.Series([""] * len(rows))
     if "comment" in block.roles:
-        comments = block.texts(block.roles["comment"][0]).fill_null("")
+        comments = block.texts("comment").fill_null("")
     places = is_cash.arg_true()
     cash = [
         CashRow(f"row {rows['row'][at]}", words.meaning_at(at), comments[at], amounts[at])

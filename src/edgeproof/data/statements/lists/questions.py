@@ -2,17 +2,14 @@
 
 import re
 
-import numpy as np
 import polars as pl
 
 from edgeproof.data.statements.columns import names_a_fee, names_no_money
-from edgeproof.data.statements.lists.accounts import (
-    MOVE,
-    agreement_of_sides,
-)
+from edgeproof.data.statements.lists.accounts import MOVE, agreement_of_sides
 from edgeproof.data.statements.lists.blocks import Block
-from edgeproof.data.statements.lists.entries import Entries, profit_role
+from edgeproof.data.statements.lists.entries import Entries
 from edgeproof.data.statements.options import StatementOptions
+from edgeproof.data.statements.records import IS_CLOSED, usual_size
 from edgeproof.data.statements.tries import is_running
 from edgeproof.data.statements.vendors import PLAIN_LIST
 from edgeproof.data.statements.vocabulary import TRANSFERS, cash_meaning_in
@@ -39,9 +36,8 @@ def without_repeats(
         return entries, []
     named = [str(place) for place, name in enumerate(block.names) if name]
     copies = block.cells.filter(~pl.struct(named).is_first_distinct())["row"]
-    in_doubt = entries["id"].is_null() & entries["row"].is_in(copies.cast(pl.Int64).implode())
-    if block.vendor.distinct:
-        in_doubt = in_doubt & False
+    is_copy = entries["row"].is_in(copies.cast(pl.Int64).implode())
+    in_doubt = is_copy & entries["id"].is_null() & (not block.vendor.distinct)
     if in_doubt.any() and options.repeats is None:
         raise InputError(
             f"{block.label}, row {entries['row'].filter(in_doubt)[0]} repeats another in every "
@@ -75,7 +71,7 @@ def with_sides_checked(block: Block, trades: pl.DataFrame, codes: str | None) ->
 def check_no_profit_is_passed_over(block: Block, part: Entries, trades: pl.DataFrame) -> None:
     """A column that follows the trades' moves may be their profit under a name that is unknown."""
     deals = part.rows.filter(pl.col("kind").is_in(["trade", "open", "fill"])).select("row")
-    moves = trades.filter(pl.col("kind") == "trade").select("row", move=MOVE)
+    moves = trades.filter(IS_CLOSED).select("row", move=MOVE)
     for place, values in part.unused.items():
         name = block.names[place]
         both = deals.with_columns(value=values).join(moves, "row").drop_nulls()
@@ -91,26 +87,20 @@ def check_no_profit_is_passed_over(block: Block, part: Entries, trades: pl.DataF
 
 def check_no_cost_is_passed_over(block: Block, part: Entries, trades: pl.DataFrame) -> None:
     """With nothing to check the profits against, unknown amounts of money may be costs."""
-    if profit_role(block) == "net_profit" or block.vendor is not PLAIN_LIST:
+    if block.profit_role == "net_profit" or block.vendor is not PLAIN_LIST:
         return
-    bears_no_costs = profit_role(block) is None and not part.costs
-    usual_profit = (
-        np.abs(trades["profit"].drop_nulls().to_numpy()).mean() if trades["profit"].count() else 0
-    )
+    bears_no_costs = block.profit_role is None and not part.costs
+    largest_cost = _LARGEST_COST * (usual_size(trades["profit"]) or 0)
     for place, values in part.unused.items():
         name = block.names[place]
-        amounts = values.drop_nulls().to_numpy()
-        if bears_no_costs and names_a_fee(name) and names_no_money(name) and amounts.any():
+        size = usual_size(values)
+        if bears_no_costs and names_a_fee(name) and names_no_money(name) and size:
             raise InputError(
                 f"{block.label}: its column {name!r} may be the rate of a cost. Add what was paid "
                 f"as a column commission. If it is something else, give `column=ignore={name}`."
             )
         is_known = names_no_money(name) or place in block.roles.get("commission", ())
-        if (
-            not is_known
-            and amounts.any()
-            and np.abs(amounts).mean() <= _LARGEST_COST * usual_profit
-        ):
+        if not is_known and size and size <= largest_cost:
             raise InputError(
                 f"{block.label}: its column {name!r} may be a cost. Say what it is with "
                 f"`column=commission={name}`, `column=swap={name}` or `column=ignore={name}`. If "
@@ -120,28 +110,29 @@ def check_no_cost_is_passed_over(block: Block, part: Entries, trades: pl.DataFra
 
 def check_profits_are_plain(block: Block, trades: pl.DataFrame) -> None:
     """A column of profits may really be their running total, or have left out their signs."""
-    role = profit_role(block)
+    role = block.profit_role
     if role is None:
         return
     name = block.name_of(role)
-    profits = trades.filter(pl.col("kind") == "trade")["profit"].drop_nulls()
-    is_chosen = any(choice.lower().startswith(f"{role}=") for choice in block.options.column)
-    if not is_chosen and (is_running(profits.to_numpy()) or _steps_with_prices(trades)):
+    profits = trades.filter(IS_CLOSED)["profit"].drop_nulls()
+    if not block.is_chosen(role) and (is_running(profits.to_numpy()) or _steps_with_prices(trades)):
         raise InputError(
             f"{block.label}: its {name!r} moves like a running total. Give a column of each "
             f"trade's own profit. If that is what it holds, give `column={role}={name}`."
         )
     if (profits < 0).any():
         return
-    gained = block.numbers(block.roles[role][0]) > 0
+    gained = block.numbers(role) > 0
     for place in set(range(len(block.names))) - set(block.roles.get("ignore", ())):
-        if (lost := gained & block.texts(place).str.contains("(?i)^(loss|lost|loser)$")).any():
-            raise block.refusal(lost, place, f"has a {name} above zero. Write losses below zero.")
+        lost = block.texts(place).str.contains("(?i)^(loss|lost|loser)$")
+        block.check_no_row(
+            gained & lost, place, f"has a {name} above zero. Write losses below zero."
+        )
 
 
 def _steps_with_prices(trades: pl.DataFrame) -> bool:
     """Whether it is the steps between the profits that follow the prices, and not the profits."""
-    closed = trades.filter(pl.col("kind") == "trade").sort("time", maintain_order=True)
+    closed = trades.filter(IS_CLOSED).sort("time", maintain_order=True)
     rows = closed.select("profit", step=pl.col("profit").diff(), move=MOVE).drop_nulls()
     if len(rows) < _FEWEST_STEPS:
         return False
@@ -164,4 +155,4 @@ def check_symbols_are_no_labels(block: Block, trades: pl.DataFrame) -> None:
             name = block.name_of("symbol")
             why = "may be no trade. If it is cash, write Deposit or Withdrawal there. If it is a "
             why += f"trade, give `column=ignore={name}`, or add a column of sides."
-            raise block.refusal(block.cells["row"] == row, block.roles["symbol"][0], why)
+            raise block.refusal(block.cells["row"] == row, "symbol", why)

@@ -36,10 +36,6 @@ class RowWords:
     codes: str | None
     """The name of a column that gives sides as 0 and 1, or as 1 alone. 1 is read as a purchase."""
 
-    @property
-    def places(self) -> set[int]:
-        return set(self.columns)
-
     def meaning_at(self, row: int) -> Meaning:
         return Meaning(self.values[row])
 
@@ -59,13 +55,11 @@ class RowWords:
     def resting(self) -> pl.Series:
         """One cell has both a side and a kind of order, as in `buy limit`."""
         return self._any_cell(
-            lambda values: (
-                (values > 0) & (values & SIDES.value > 0) & (values & Meaning.ORDER.value > 0)
-            )
+            lambda values: (values & SIDES.value > 0) & (values & Meaning.ORDER.value > 0)
         )
 
     def _any_cell(self, test: Callable[[pl.Series], pl.Series]) -> pl.Series:
-        tests = [test(values).to_numpy() for values in self.columns.values()]
+        tests = [test(values.clip(0)).to_numpy() for values in self.columns.values()]
         return pl.Series(np.any([np.zeros(len(self.values), bool), *tests], axis=0))
 
     def check_known(self, rows: pl.Series) -> None:
@@ -84,11 +78,8 @@ class RowWords:
             raise self.block.refusal(wrong, self._side_column, why)
 
     def check_sided(self, sideless: pl.Series) -> None:
-        if sideless.any():
-            why = (
-                "gives no side, as the other rows do. Say whether it is a buy, a sell or a deposit."
-            )
-            raise self.block.refusal(sideless, self._side_column, why)
+        why = "gives no side, as the other rows do. Say whether it is a buy, a sell or a deposit."
+        self.block.check_no_row(sideless, self._side_column, why)
 
     @property
     def _side_column(self) -> int:
@@ -103,11 +94,8 @@ def words_of(block: Block) -> RowWords:
         for place in block.roles.get(role, ()):
             texts = block.texts(place)
             digits = set(texts.drop_nulls().str.replace(r"^\+|[.,]0+$", ""))
-            if (
-                role in ("side", "kind")
-                and digits
-                and (digits <= {"0", "1"} or digits <= {"1", "-1"})
-            ):
+            are_codes = digits <= {"0", "1"} or digits <= {"1", "-1"}
+            if role in ("side", "kind") and digits and are_codes:
                 is_one = texts.str.contains(r"^\+?1")
                 texts = is_one.replace_strict({True: "buy", False: "sell"}, default=None)
                 codes = codes if "-1" in digits else block.names[place]
@@ -119,9 +107,8 @@ def words_of(block: Block) -> RowWords:
     if block.vendor is PLAIN_LIST:
         columns |= _unnamed_columns(block, _together(block, columns))
     values = _together(block, columns) | _cash_without_a_symbol(block)
-    if not (
-        values & (SIDES | CASH).value != 0
-    ).any():  # a table of fees may say so only in its title
+    # A table of fees may say so only in its title.
+    if not (values & (SIDES | CASH).value != 0).any():
         values |= cash_meaning_in(block.title).value * ("amount" in block.roles)
     return RowWords(block, columns, values, codes)
 
@@ -146,14 +133,12 @@ def _together(block: Block, columns: dict[int, pl.Series]) -> pl.Series:
 
 def _cash_without_a_symbol(block: Block) -> pl.Series:
     """A row of cash may say what it is in the place of its symbol, or in a comment beside none."""
-    values = pl.Series(np.zeros(len(block.cells), np.int64))
     if "symbol" not in block.roles:
-        return values
-    symbols = block.texts(block.roles["symbol"][0])
+        return _together(block, {})
+    symbols = block.texts("symbol")
     # Other words for cash, such as COST and WIRE, are also tickers.
-    values |= (
-        _values(symbols).clip(0) & (Meaning.DEPOSIT | Meaning.WITHDRAWAL | Meaning.BALANCE).value
-    )
+    plainly_cash = Meaning.DEPOSIT | Meaning.WITHDRAWAL | Meaning.BALANCE
+    values = _values(symbols).clip(0) & plainly_cash.value
     for place in block.roles.get("comment", ()):
         comments = block.texts(place).set(symbols.is_not_null() | symbols.is_null().all(), None)
         meanings = {text: cash_meaning_in(text).value for text in comments.drop_nulls().unique()}
@@ -163,10 +148,9 @@ def _cash_without_a_symbol(block: Block) -> pl.Series:
 
 def _unnamed_columns(block: Block, said: pl.Series) -> dict[int, pl.Series]:
     """Columns with no role that say what no other does: a side, a status, or a deposit."""
-    used = {place for places in block.roles.values() for place in places}
     has_sides = (said & SIDES.value != 0).any()
     columns = {}
-    for place in set(range(len(block.names))) - used:
+    for place in block.spare_places:
         texts = block.texts(place).drop_nulls().unique()
         if len(texts) > len(Meaning):
             continue

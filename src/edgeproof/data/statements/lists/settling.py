@@ -14,7 +14,6 @@ from edgeproof.data.statements.lists.accounts import (
     slack_of,
 )
 from edgeproof.data.statements.lists.blocks import Block, Report
-from edgeproof.data.statements.lists.entries import profit_role
 from edgeproof.data.statements.lists.totals import check_totals, net_totals
 from edgeproof.errors import InputError
 
@@ -34,11 +33,11 @@ class Settlement:
 
 def settle(report: Report, block: Block, entries: pl.DataFrame, trades: pl.DataFrame) -> Settlement:
     """Stops unless the entries give every total that the list has. `block` is its main table."""
-    readings = list(READINGS if profit_role(block) else [GROSS])
+    readings = list(READINGS if block.profit_role else [GROSS])
     opening = drift = 0.0
     checks: list[str] = []
     booked = entries.filter(pl.col("kind") != "open")
-    for role in ("balance", "running_profit", "equity") if profit_role(block) else ():
+    for role in ("balance", "running_profit", "equity") if block.profit_role else ():
         if booked[role].count() < 2 or role not in block.roles:
             continue
         agreement = agreement_with(block.label, block.name_of(role), role, booked)
@@ -93,7 +92,7 @@ def _settled(
     block: Block, trades: pl.DataFrame, readings: list[Reading], checks: list[str]
 ) -> tuple[Reading, str | None]:
     """How its costs are to be read, and what shows that. With no evidence they are taken off."""
-    role = profit_role(block)
+    role = block.profit_role
     is_net = block.vendor.is_net if role == "profit" else role == "net_profit"
     usual = NET if is_net else GROSS
     if role is None:

@@ -1,21 +1,12 @@
 """A list of closed trades or of fills, from any tool, as a statement."""
 
-from dataclasses import replace
-
 import polars as pl
 
 from edgeproof.data.statements.fills import trades_of, with_open_costs_paid
-from edgeproof.data.statements.lists.accounts import (
-    MOVE,
-)
-from edgeproof.data.statements.lists.blocks import Block, Report, kept_rows
+from edgeproof.data.statements.lists.accounts import MOVE
+from edgeproof.data.statements.lists.blocks import Block, Report, dated_rows
 from edgeproof.data.statements.lists.currencies import currency_of
-from edgeproof.data.statements.lists.entries import (
-    Entries,
-    entries_of,
-    profit_role,
-    with_running_total_found,
-)
+from edgeproof.data.statements.lists.entries import Entries, entries_of, with_running_total_found
 from edgeproof.data.statements.lists.questions import (
     check_no_cost_is_passed_over,
     check_no_profit_is_passed_over,
@@ -27,7 +18,7 @@ from edgeproof.data.statements.lists.questions import (
 from edgeproof.data.statements.lists.settling import note_on_costs, settle
 from edgeproof.data.statements.lists.valuing import valued
 from edgeproof.data.statements.options import StatementOptions
-from edgeproof.data.statements.records import Statement, trade_table
+from edgeproof.data.statements.records import IS_CLOSED, IS_OPEN, Statement, trade_table
 from edgeproof.data.statements.vocabulary import words_in
 from edgeproof.data.tables.row_widths import check_widths
 from edgeproof.errors import InputError
@@ -35,9 +26,10 @@ from edgeproof.settings.messages import counted
 
 
 def read_trade_list(report: Report, options: StatementOptions) -> Statement:
-    _check_columns(_dated(report.blocks[0]))
-    blocks = [with_running_total_found(_dated(report.blocks[0])), *map(_dated, report.blocks[1:])]
-    main = blocks[0]
+    main, *others = map(dated_rows, report.blocks)
+    _check_columns(main)
+    main = with_running_total_found(main)
+    blocks = [main, *others]
     parts, notes = _parts(report, blocks, options)
     entries, repeats = without_repeats(
         main, pl.concat(part.rows for part in parts).sort("row"), options
@@ -46,7 +38,7 @@ def read_trade_list(report: Report, options: StatementOptions) -> Statement:
     trades = with_sides_checked(main, _trades(main, entries), parts[0].codes)
     check_profits_are_plain(main, trades)
     check_symbols_are_no_labels(main, trades)
-    if profit_role(main) is None:
+    if main.profit_role is None:
         check_no_profit_is_passed_over(main, parts[0], trades)
     trades, currency = _with_every_profit(main, trades, options, currency_of(blocks))
     settlement = settle(report, main, entries, trades)
@@ -83,10 +75,6 @@ def read_trade_list(report: Report, options: StatementOptions) -> Statement:
     return statement.funded(entries.filter(pl.col("transfer") != 0), settlement.opening)
 
 
-def _dated(block: Block) -> Block:
-    return replace(block, cells=block.cells.filter(block.dated & kept_rows(block)))
-
-
 def _check_columns(block: Block) -> None:
     times = block.time_texts.keys()
     if not times & {"time", "exit_time", "sell_time"}:
@@ -95,7 +83,7 @@ def _check_columns(block: Block) -> None:
             "in `column=exit_time=NAME`."
         )
     roles = block.roles.keys()
-    if not profit_role(block) and not (
+    if not block.profit_role and not (
         roles & {"size", "amount"} and roles & {"price", "exit_price", "sell_price"}
     ):
         raise InputError(
@@ -122,28 +110,24 @@ def _parts(
     notes = []
     for block, whole in zip(blocks, report.blocks, strict=True):
         title = words_in(block.title)
-        if (
-            len(whole.cells)
-            and not block.time_texts
-            and profit_role(block)
-            and block.roles.keys() & {"side", "kind", "symbol", "size"}
-        ):
+        has_trades = block.profit_role and block.roles.keys() & {"side", "kind", "symbol", "size"}
+        if has_trades and len(whole.cells) and not block.time_texts:
             raise InputError(
                 f"{block.label}, row {whole.cells['row'][0]}: this table has trades, but no column "
                 "of times that is known. Head that column Time, or remove the table."
             )
         if block.cells.is_empty():
             continue
-        if block is not blocks[0] and "orders" in title and not profit_role(block):
+        if block is not blocks[0] and "orders" in title and not block.profit_role:
             notes.append(f"Its table {block.title!r} holds no money, and is not used.")
             continue
-        check_widths(block.sheet, block.names, block.cells)
+        check_widths(block.sheet, block.names[: len(block.sheet.names)], block.cells)
         has_exits = block.time_texts.keys() >= blocks[0].time_texts.keys()
         is_open = (
             block is not blocks[0] and not has_exits and bool({"open", "positions"} & {*title})
         )
         parts.append(entries_of(block, blocks, options, is_open=is_open))
-        is_like_main = has_exits and profit_role(block) in (profit_role(blocks[0]), None)
+        is_like_main = has_exits and block.profit_role in (blocks[0].profit_role, None)
         if not (
             is_open or is_like_main or parts[-1].rows["kind"].is_in(["cost", "transfer"]).all()
         ):
@@ -152,12 +136,12 @@ def _parts(
                 "the list of trades, and is not one of open trades or of cash. Remove it."
             )
     if idle := sum(part.idle for part in parts):
-        notes.append(f"Set aside as orders or notices with no money: {counted(idle, 'row')}.")
+        notes.append(f"Set aside as orders, notices or credit: {counted(idle, 'row')}.")
     return parts, notes
 
 
 def _trades(block: Block, entries: pl.DataFrame) -> pl.DataFrame:
-    trades = entries.filter(pl.col("kind").is_in(["trade", "open"]))
+    trades = entries.filter(IS_CLOSED | IS_OPEN)
     if len(backwards := trades.filter(pl.col("time") < pl.col("entry_time"))) * 2 > len(trades):
         raise InputError(
             f"{block.label}, row {backwards['row'][0]}: the trade ends before it starts. Name the "
@@ -178,7 +162,7 @@ def _trades(block: Block, entries: pl.DataFrame) -> pl.DataFrame:
     unopened = paired.filter(pl.col("entry_time").is_null()).select(
         "account", "symbol", "row", "time"
     )
-    stranded = paired.filter(pl.col("kind") == "open").select("account", "symbol", "entry_time")
+    stranded = paired.filter(IS_OPEN).select("account", "symbol", "entry_time")
     odd = unopened.join(stranded, ["account", "symbol"], nulls_equal=True)
     if len(odd := odd.filter(pl.col("entry_time") < pl.col("time"))):
         raise InputError(
@@ -192,17 +176,16 @@ def _with_every_profit(
     block: Block, trades: pl.DataFrame, options: StatementOptions, currency: str | None
 ) -> tuple[pl.DataFrame, str | None]:
     """From prices, if the list states none."""
-    is_closed = pl.col("kind") == "trade"
-    if role := profit_role(block):
-        has_moved = (MOVE != 0).any().over("symbol") & (is_closed.sum().over("symbol") > 1)
+    if role := block.profit_role:
+        has_moved = (MOVE != 0).any().over("symbol") & (IS_CLOSED.sum().over("symbol") > 1)
         is_silent = (pl.col("profit").fill_null(0) == 0).all().over("symbol") & has_moved
-        if len(blank := trades.filter(is_closed, pl.col("profit").is_null() | is_silent)):
+        if len(blank := trades.filter(IS_CLOSED, pl.col("profit").is_null() | is_silent)):
             raise InputError(
                 f"{block.label}, row {blank['row'][0]}: a closed trade has no profit. Fill it in, "
                 f"or to work all out from prices give `column=ignore={block.name_of(role)}`."
             )
         return trades, currency
-    if len(unknown := trades.filter(is_closed, MOVE.is_null() | pl.col("size").is_null())):
+    if len(unknown := trades.filter(IS_CLOSED, MOVE.is_null() | pl.col("size").is_null())):
         raise InputError(
             f"{block.label}, row {unknown['row'][0]}: with no profit, a trade needs a side, a "
             "size, an entry price and an exit price. Add what it lacks, or a column of profits."

@@ -8,7 +8,7 @@ from edgeproof.data.statements.columns import currency_in
 from edgeproof.data.statements.lists.accounts import MOVE
 from edgeproof.data.statements.lists.blocks import Block
 from edgeproof.data.statements.options import StatementOptions
-from edgeproof.data.statements.vendors import CME_POINT_VALUES, key_of
+from edgeproof.data.statements.vendors import CME_ROOTS, key_of
 from edgeproof.data.tables.contract_ids import root_of
 from edgeproof.errors import InputError
 from edgeproof.market.instrument import Pair, find_pair
@@ -104,7 +104,7 @@ def _multiplier(symbol: str | None, size: float, block: Block, options: Statemen
     elif name in ("", "BTC") or re.fullmatch(_COINS, name):
         is_contract = False
     else:
-        is_contract = name in CME_POINT_VALUES or not re.fullmatch(_SHARE, name)
+        is_contract = name in CME_ROOTS or not re.fullmatch(_SHARE, name)
     is_worth_otherwise = not find_pair(name) and _is_worth_size_times_price(block, name) is False
     if root or in_lots or is_contract or is_worth_otherwise:
         raise InputError(
@@ -129,9 +129,7 @@ def _is_worth_size_times_price(block: Block, symbol: str = "") -> bool | None:
             continue
         ratios = (values / block.numbers(size) / block.numbers(prices[0])).abs()
         if symbol and "symbol" in block.roles:
-            ratios = ratios.filter(
-                block.texts(block.roles["symbol"][0]).str.to_uppercase() == symbol
-            )
+            ratios = ratios.filter(block.texts("symbol").str.to_uppercase() == symbol)
         if isinstance(ratio := ratios.fill_nan(None).median(), float):
             return 1 / _AS_MUCH < ratio < _AS_MUCH
     return None
@@ -140,7 +138,7 @@ def _is_worth_size_times_price(block: Block, symbol: str = "") -> bool | None:
 def _check_sizes_are_no_money(block: Block, trades: pl.DataFrame) -> None:
     """A size in the currency of the price, as in `Size (USD)`, is what was spent."""
     name = block.names[_size_place(block)]
-    if any(choice.lower().startswith("size=") for choice in block.options.column):
+    if block.is_chosen("size"):
         return
     symbols = trades["symbol"].fill_null("").unique()
     if currency := currency_in(name):
