@@ -377,3 +377,14 @@ def test_a_time_that_is_midnight_elsewhere_may_be_the_very_time(tmp_path):
     )
     for frame in (stated, shown(with_=f"x={tmp_path}/x.csv", with_lag="x=0")):
         assert first_close_with(frame, "x", 102) == datetime(2024, 1, 2, 17)
+
+
+@pytest.mark.parametrize("zone", ["UTC", "America/New_York"])
+def test_one_odd_stamp_does_not_make_the_midnights_times_of_day(tmp_path, zone):
+    rows = midnights_in_utc("America/New_York").with_columns(
+        pl.col("time").dt.convert_time_zone(zone)
+    )
+    rows[11, "time"] += timedelta(hours=9, minutes=41)
+    rows.write_csv(tmp_path / "x.csv")
+    frame = shown(with_=f"x={tmp_path}/x.csv", with_lag="x=0")
+    assert first_close_with(frame, "x", 102) == datetime(2024, 1, 4, 5)

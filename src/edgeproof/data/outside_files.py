@@ -23,7 +23,7 @@ from edgeproof.market.calendar import SUNDAY, first_day, month_of, weekday
 from edgeproof.market.clock_times import ClockTime
 from edgeproof.market.tenors import tenor_in
 from edgeproof.market.units import DAY, HOUR, MINUTE
-from edgeproof.market.zones import NEW_YORK, UTC_ZONE, Zone, dates_of_midnights
+from edgeproof.market.zones import NEARLY_ALL, NEW_YORK, UTC_ZONE, Zone, dates_of_midnights
 from edgeproof.settings.messages import counted
 from edgeproof.settings.reading import ReadOptions
 
@@ -157,7 +157,7 @@ def _of_a_table(name: str, table: DatedTable) -> tuple[list[OutsideColumn], list
     whole_days = _are_dates(stamps, is_publication=table.known is not None)
     zone = None if stamps.zoned else stamps.zone or options.tz
     local_dates = None if table.known else stamps.local_dates
-    if local_dates is None and not (whole_days or table.known) and _may_be_in_utc(table, zone):
+    if local_dates is None and not (whole_days or table.known) and _may_be_midnights(table, zone):
         local_dates = _local_dates(name, stamps.values, options, notes)
     whole_days |= local_dates is not None
     has_closes = any(role_of(header) == "close" for header in table.names.values())
@@ -195,10 +195,13 @@ def _of_a_table(name: str, table: DatedTable) -> tuple[list[OutsideColumn], list
     return columns, list(dict.fromkeys(notes))
 
 
-def _may_be_in_utc(table: DatedTable, zone: Zone | None) -> bool:
-    """A time on a named local clock, or with a local offset, means that very time of day."""
+def _may_be_midnights(table: DatedTable, zone: Zone | None) -> bool:
+    """Any other time on a named local clock, or with a local offset, means that very time."""
+    if zone not in (None, UTC_ZONE):
+        return bool((table.about.values.drop_nulls().to_numpy() % DAY == 0).mean() >= NEARLY_ALL)
     texts = table.cells[table.time_columns[-1]].cast(pl.String)
-    return zone in (None, UTC_ZONE) and not texts.str.contains(_LOCAL_OFFSET).any()
+    is_local = texts.str.contains(_LOCAL_OFFSET) & ~texts.str.contains("[ T]00:00")
+    return 2 * is_local.sum() < len(texts)
 
 
 def _local_dates(
@@ -211,7 +214,7 @@ def _local_dates(
     if dates is None:
         return None
     notes.append(
-        f"Each time of {name} is midnight somewhere, so it is read as the start of its day. If "
+        f"The times of {name} are midnights somewhere, so each is read as the start of its day. If "
         f"each value was known at that very time, give `file_option={name}:stamp=close`"
     )
     return times.clone().scatter(times.is_not_null().arg_true(), dates)
@@ -227,8 +230,10 @@ def _known_after_periods(
             f"Each date of {name} is read as the start of a week or longer, and its delay counts "
             f"from that period's end. If it is the very day, give `file_option={name}:stamp=close`"
         )
-    # Clocks may change before a period ends, so the latest of the offsets is taken.
-    return ends + (np.max(starts - dates) if len(dates) else 0)
+    # Clocks may change before a period ends, so the later of the usual offsets is taken.
+    offsets = starts - dates
+    later = np.quantile(offsets, NEARLY_ALL, method="higher") if len(offsets) else 0
+    return np.asarray(ends + np.maximum(offsets, later))
 
 
 def _series_in(name: str, table: DatedTable) -> tuple[dict[str, Floats], list[str]]:

@@ -16,6 +16,8 @@ from edgeproof.errors import InputError
 from edgeproof.market.units import DAY, HOUR, MINUTE, SECOND
 
 _EPOCH = datetime(1970, 1, 1)
+NEARLY_ALL = 0.9
+"""A daily series may have a few odd stamps, such as that of the day when it was saved."""
 _MOST_OFFSETS = 4
 """A clock has two offsets in a year, and a country may have changed them."""
 
@@ -117,19 +119,21 @@ def format_time(time: int, *, zoned: bool) -> str:
 
 
 def dates_of_midnights(instants: Ints) -> Ints | None:
-    """Give the dates that these instants start, if all are midnight on one clock of the world.
+    """Give the dates of these instants, if nearly all are midnight on one clock of the world.
 
     Where clocks either side of the date line fit, the later day is taken.
     """
-    if len(np.unique(instants % DAY)) > _MOST_OFFSETS or (instants % (15 * MINUTE)).any():
+    _, firsts, counts = np.unique(instants % DAY, return_index=True, return_counts=True)
+    if not len(counts) or np.sort(counts)[-_MOST_OFFSETS:].sum() < NEARLY_ALL * len(instants):
         return None
-    first = as_moment(instants[0], zoned=True)
-    clocks = {name: first.astimezone(ZoneInfo(name)) for name in _zone_names().values()}
+    usual = as_moment(instants[firsts[counts.argmax()]], zoned=True)
+    clocks = {name: usual.astimezone(ZoneInfo(name)) for name in _zone_names().values()}
     names = [name for name, local in clocks.items() if not (local.hour or local.minute)]
     for name in sorted(names, key=lambda name: (clocks[name].date(), name), reverse=True):
         with suppress(pl.exceptions.ComputeError):  # this system has a name that Polars lacks
-            if not ((dates := Zone(name, name).wall(instants)) % DAY).any():
-                return dates
+            wall = Zone(name, name).wall(instants)
+            if (wall % DAY == 0).mean() >= NEARLY_ALL:
+                return wall - wall % DAY
     return None
 
 

@@ -84,6 +84,8 @@ def test_a_line_of_prose_under_a_table_is_no_short_row(tmp_path):
         "exit_time,symbol,profit,comment\n{0}4,A,10.50,\n{0}5,A,-1,300.00\n{0}6,A,5.00,late\n",
         "exit_time,symbol,profit,swap\n{0}4,A,10.50,0.10\n{0}5,A,-1,300.00\n{0}6,A,5.00,0.20\n",
         "exit_time,profit,symbol,comment\n{0}4,10,A\n{0}5,-1,300.00,A\n{0}6,5,A,late\n",
+        "exit_time,symbol,profit,fee\n{0}4,A,10.5,\n{0}5,A,-1,300\n{0}6,A,5.25,\n",
+        "exit_time,symbol,profit,comment\n{0}4,A,10,ok\n{0}5,A,-1,300\n{0}6,A,5,ok\n",
     ],
 )
 def test_a_comma_of_thousands_may_not_fill_a_column_that_was_left_off(tmp_path, text):
@@ -119,7 +121,10 @@ def test_short_rows_of_prices_are_refused(tmp_path, table, rows):
 @pytest.mark.parametrize(("rows", "count"), [([27], 28), ([1500], 2000)])
 def test_a_short_last_row_or_one_in_thousands_is_set_aside(tmp_path, rows, count):
     prices = edgeproof.read(with_rows_short(tmp_path / "x.csv", *BAR, rows, count))
-    assert (len(prices), prices.row_counts.set_aside("it lacks a cell")) == (count - 1, 1)
+    assert (len(prices), prices.row_counts.set_aside("it has lost or gained a cell")) == (
+        count - 1,
+        1,
+    )
 
 
 @pytest.mark.parametrize("rows", [range(8), range(20, 28)])
@@ -132,3 +137,31 @@ def test_a_column_that_most_bars_leave_off_is_no_fault(tmp_path):
     rows = set(range(28)) - {5, 7}
     path = with_rows_short(tmp_path / "x.csv", "date,close,dividend", "100,0.5", "100", rows)
     assert len(edgeproof.read(path)) == 28
+
+
+@pytest.mark.parametrize("rows", [[9], range(28)])
+@pytest.mark.parametrize("long", ["1,200.5,1,210.5", "1200,5,1210,5"])
+def test_prices_with_unquoted_commas_are_refused(tmp_path, rows, long):
+    path = with_rows_short(tmp_path / "x.csv", "date,open,close", "1200.5,1210.5", long, rows)
+    with pytest.raises(InputError, match=r"row \d+ has more cells"):
+        edgeproof.read(path)
+
+
+def test_a_long_row_is_found_far_down_a_large_file(tmp_path):
+    long = "1,00,102,99,101,100.5"
+    path = with_rows_short(tmp_path / "x.csv", *BAR[:2], long, [9000], 10_000)
+    assert edgeproof.read(path).row_counts.set_aside("it has lost or gained a cell") == 1
+
+
+@pytest.mark.parametrize(("usual", "other"), [("100.5,ok", "100.5"), ("100.5", "100.5,,")])
+def test_words_or_blanks_after_the_prices_move_none(tmp_path, usual, other):
+    path = with_rows_short(tmp_path / "x.csv", "date,close,note", usual, other, [3, 9])
+    assert len(edgeproof.read(path)) == 28
+
+
+def test_prices_that_grow_commas_for_most_of_a_file_are_refused(tmp_path):
+    path = with_rows_short(
+        tmp_path / "x.csv", "date,close", "999.5", "1,000.5", range(1200, 3000), 3000
+    )
+    with pytest.raises(InputError, match="row 1202 has more cells"):
+        edgeproof.read(path)

@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO, TextIOWrapper
@@ -148,7 +149,6 @@ class TextTable:
     def __init__(self, source: ByteSource, recognise: Recogniser | None = None) -> None:
         self.label, self.file_name = source.label, source.file_name
         self._source = source
-        self._outline = b""
         self.is_ragged = False
         """Whether the rows that `pieces` has given so far may differ in their number of cells."""
         with readable(self.label):
@@ -190,22 +190,24 @@ class TextTable:
                     piece = self._parse(block, wanted, numbers)
                 except pl.exceptions.ComputeError:  # some cell is not a plain number
                     piece = self._parse(block, wanted, ())
-                self.is_ragged = self.is_ragged or self._is_ragged(block)
+                is_small = row == self.rows_above + 1 and len(block) < _SAMPLE_BYTES
+                self.is_ragged = self.is_ragged or is_small or self._is_ragged(block, len(piece))
                 del block  # or its memory could not be used for the next
                 yield piece.with_row_index("row", row)
                 row += len(piece)
 
-    def _is_ragged(self, block: bytes) -> bool:
-        marks = {ord("\n"), ord('"'), ord(self._separator)}
-        outline = block.translate(None, bytes(set(range(256)) - marks))[len(self._padding) :]
-        first = outline[: outline.find(b"\n") + 1]
-        self._outline = self._outline or first
-        return not first or outline != self._outline * (len(outline) // len(first))
+    def _is_ragged(self, block: bytes, rows: int) -> bool:
+        """A large file is passed on its count of separators, which is quick to take."""
+        separators = np.count_nonzero(np.frombuffer(block, np.uint8) == ord(self._separator))
+        return bool(separators != (rows + 1) * (len(self.names) - 1))
 
-    def cells_of(self, rows: Collection[int]) -> pl.DataFrame:
-        """Every cell of some rows."""
-        pieces = self.pieces(self.sample.columns, ())
-        return pl.concat(piece.filter(pl.col("row").is_in(rows)) for piece in pieces)
+    def cells_of(self, rows: pl.Series) -> pl.DataFrame:
+        """Every cell of some rows, and the first one beyond the columns that it has."""
+        wider = copy(self)
+        wider.names = [*self.names, ""]
+        wider._padding = self._separator.encode() + self._padding
+        pieces = wider.pieces([str(place) for place in range(len(wider.names))], ())
+        return pl.concat(piece.filter(pl.col("row").is_in(rows.implode())) for piece in pieces)
 
     @cached_property
     def widths(self) -> pl.Series:
@@ -334,6 +336,8 @@ def _separator(label: str, lines: Sequence[str]) -> str:
     try:
         return sniffer.sniff("\n".join(middle), "".join(SEPARATORS)).delimiter
     except csv.Error:
+        if all(";" in line for line in middle):  # with decimal commas, and some rows short
+            return ";"
         raise InputError(
             f"{label} has no steady column separator. Its rows need the same number of commas, "
             "semicolons, tabs or bars, as in time,bid,ask."

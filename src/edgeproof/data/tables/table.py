@@ -8,20 +8,21 @@ from copy import copy
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
+from itertools import chain
 from typing import Self
 
 import numpy as np
 import polars as pl
 
 from edgeproof.data.files.headers import plain
-from edgeproof.data.files.text import RawTable
+from edgeproof.data.files.text import RawTable, TextTable
 from edgeproof.data.tables.contract_ids import FUTURE, Stamped, chained_roots, with_ids_understood
 from edgeproof.data.tables.layouts import find_layout, time_columns
 from edgeproof.data.tables.long_tables import LongTable, RowsOfSymbol
+from edgeproof.data.tables.misshapen_rows import MisshapenRows, check_prices_are_whole
 from edgeproof.data.tables.numbers import NumberReader, as_text, is_missing, is_set, read_volumes
 from edgeproof.data.tables.roles import Part, parts_of
 from edgeproof.data.tables.row_counts import RowCounts
-from edgeproof.data.tables.row_widths import ShortRows, too_few_cells
 from edgeproof.data.tables.scales import divisors
 from edgeproof.data.tables.shapes import filled_cells, holds_numbers
 from edgeproof.data.tables.side_columns import side_columns
@@ -50,9 +51,13 @@ def tables_in(sheet: RawTable, options: ReadOptions, *, is_growing: bool = False
     is_wide = len(tables) > 1 or any(
         table.layout.kind == "curve" and not table.layout.texts for table in tables
     )
-    short_rows = ShortRows(sheet, max(map(int, used), default=0), is_wide=is_wide)
+    misshapen = None
+    if isinstance(sheet, TextTable) and not is_growing:
+        numbers = (table.layout.numbers.items() for table in tables)
+        check_prices_are_whole(sheet, [at for role, at in chain(*numbers) if role != "volume"])
+        misshapen = MisshapenRows(sheet, max(map(int, used), default=0), is_wide)
     for table in tables:
-        table.short_rows = short_rows
+        table.misshapen = misshapen
         table.unused = [at for at in sheet.sample.columns if at not in used]
     return tables
 
@@ -77,7 +82,7 @@ class Table:
         self.sheet, self.label, self.profile, self._part = sheet, sheet.label, profile, part
         self.options = options
         self.unused: list[str] = []
-        self.short_rows: ShortRows | None = None
+        self.misshapen: MisshapenRows | None = None
         self.until: int | None = None
         """The time from which its rows are sealed, and are read by nothing."""
         self._time_columns = time_columns(sheet, part.roles)
@@ -317,14 +322,12 @@ class Table:
                 written = {"time": stamps} | {role: cells[at] for role, at in exact.items()}
                 piece, count, first = self._drop_unreadable(piece, written, row_counts)
                 unreadable, complaint = unreadable + count, complaint or first
-            if self.short_rows and len(
-                short := self.short_rows.among(piece, layout.required or exact)
-            ):
-                is_short = pl.col("row").is_in(short.implode())
-                piece = row_counts.drop(piece, is_short, "it lacks a cell", self.label)
-                if len(short := short.filter(short != self.short_rows.last_row)):
-                    unreadable += len(short)
-                    complaint = complaint or too_few_cells(self.sheet, short[0])
+            if self.misshapen and len(odd := self.misshapen.among(piece, layout.required or exact)):
+                is_odd = pl.col("row").is_in(odd.implode())
+                piece = row_counts.drop(piece, is_odd, "it has lost or gained a cell", self.label)
+                if len(odd := odd.filter(odd != self.misshapen.last_row)):
+                    unreadable += len(odd)
+                    complaint = complaint or self.misshapen.complaint(odd[0])
             if unreadable > max(UNREADABLE_SHARE * rows, 1000):
                 raise InputError(complaint)
             yield (
