@@ -13,7 +13,7 @@ from benchmarks.workloads.bonds import TEN
 
 NON_LINEAR = [*(name for name in TEN.split() if name != "qga"), "anfis", "boosting"]
 FORECASTERS = ["ridge", "qga", *NON_LINEAR]
-SEEDS = 5
+SEEDS = range(10, 15)
 
 
 def measure() -> Iterator[Result]:
@@ -48,7 +48,7 @@ def _target(name: str, effect: str) -> float:
 def sides_on_the_bund() -> Iterator[Result]:
     names = [*TEN.split(), "boosting"]
     bund = market_data() / "bonds" / "bund_1h.parquet"
-    by_seed = [one_sidedness(bund, names, seed) for seed in range(SEEDS)]
+    by_seed = [one_sidedness(bund, names, seed) for seed in SEEDS]
     for name in names:
         shares = [each[name] for each in by_seed]
         yield Result(

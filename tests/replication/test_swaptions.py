@@ -84,8 +84,15 @@ def test_table_6_ranks_all_fifteen_and_the_naive_model_repeats_last_week(rates, 
     returns = rows.drop_nulls("return_lag_3")["excess_return"].clip(*bounds)[103:]
     naive = table.filter(Model="naive")["Correlation"].item()
     assert naive == f"{np.corrcoef(returns[:-1], returns[1:])[0, 1]:+.2f}"
-    closed = result.tables["Table 6: ranks, without open trades"]
-    assert closed.filter(Model="naive")["Correlation"].item() != naive
+
+
+@pytest.mark.parametrize(("days", "tables"), [(1130, []), (1400, ["ranks, with open trades"])])
+def test_models_that_have_not_yet_traded_are_not_ranked(days, tables):
+    data = [edgeproof.simulate(kind, days=days) for kind in ("vols", "curves")]
+    result = edgeproof.replicate("swaptions", data, models="lasso", trades="1y1y1y", jobs=1)
+    assert [title[9:] for title in result.tables if title.startswith("Table 6: ")] == tables
+    assert "too short" in result.document.by_its_protocol
+    assert "Give three holding periods" in result.report
 
 
 def test_data_that_covers_the_papers_dates_is_cut_to_them():
@@ -94,6 +101,11 @@ def test_data_that_covers_the_papers_dates_is_cut_to_them():
     first, last = result.tables["Tables 1 and 4: the trades"]["Ours"][1].split(" to ")
     assert "2006-09-01" <= first < "2007-01-01"
     assert last == "2016-09-30"
+    opened, closed = (
+        float(result.tables[f"Table 6: ranks, {way}"].filter(Model="naive")["Correlation"].item())
+        for way in ("with open trades", "without open trades")
+    )
+    assert opened > closed + 0.3
 
 
 def test_data_that_will_not_do_gets_a_remedy(rates):

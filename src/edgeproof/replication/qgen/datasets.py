@@ -12,6 +12,7 @@ from edgeproof.errors import InputError
 from edgeproof.replication.qgen import printed
 from edgeproof.replication.settings import Request
 from edgeproof.replication.wording import day, listing
+from edgeproof.settings.messages import counted
 
 ROWS_A_YEAR = 252
 _ROWS_OF_A_DAILY_YEAR = range(240, 367)
@@ -67,7 +68,8 @@ def read_history(request: Request) -> History:
             f"{listing(panel.names)}. {remedy}"
         )
     whole = ~np.isnan(panel.values).any(axis=1)
-    notes = [f"{(~whole).sum():,} rows that lack one series are left out."] * (not whole.all())
+    lacking = counted(int((~whole).sum()), "row")
+    notes = [] if whole.all() else [f"We leave out {lacking} where one series is missing."]
     panel = panel.rows(whole)
     datasets, how = _datasets(panel)
     stocks = _stocks(panel.names) if datasets[0].year else None

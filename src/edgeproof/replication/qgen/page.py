@@ -299,6 +299,8 @@ def _choice_table(job: str, choice: ModelChoice) -> Block:
     score = "CRPS" if job == "forecast" else "MSE"
     columns = ["Model", f"{score}, over the first model's", "Within noise of the best", "Verdict"]
     sentences = [choice.reason, *(note for note in choice.notes if "circuit" in note)]
+    if choice.comparison["within_noise"].has_nulls():
+        sentences.append("A model that was dropped early is scored on fewer tests than the rest.")
     if choice.circuit_weight is not None:
         sentences.append(f"The circuit's weight in it is {choice.circuit_weight:.2f}.")
     return Table(f"By our rules: {job}", columns, rows, " ".join(sentences))

@@ -31,7 +31,7 @@ from edgeproof.replication.swaptions.protocol import Readings, Record, Records
 from edgeproof.replication.wording import UNDEFINED, listing, mean_of, number, span
 from edgeproof.replication.workspace import Trial, Workspace, verdict_of, verdicts
 from edgeproof.stats.friedman import RankComparison, compare_ranks
-from edgeproof.strategies.swaption_signals import BASELINES
+from edgeproof.strategies.swaption_signals import BASELINES, Z_RULES
 from edgeproof.study.swaptions.histories import Histories, load_histories
 from edgeproof.study.swaptions.settings import SwaptionData
 
@@ -56,22 +56,17 @@ def replicate(request: Request, work: Workspace) -> Document:
     readings = protocol.readings(histories, study, models, holding, options.seed, work)
     lead = models[0]
 
-    def earned(records: Records) -> str:
-        return number(_mean(records[lead], "mean_return"), ".1%")
-
     return Document(
         title="Swaption recommender",
         claim="Lasso ranks first, and earns 10% to 20% a year",
-        by_its_protocol=f"`{lead}` earns {earned(readings.with_open)} a trade if it trains on open "
-        f"trades, and {earned(readings.without_open)} if not",
+        by_its_protocol=_headline(readings, lead),
         by_our_rules=verdicts(books.values()),
         blocks=[
             *_introduction(request, histories, inputs, on_papers_dates, len(learners)),
             *_figure_2(histories),
             *_heatmaps(readings, "Figure 4: average return, %", _return_in_percent),
             *_heatmaps(readings, "Figure 5: information ratio", attrgetter("information_ratio")),
-            _table_6("Table 6: ranks, with open trades", readings.with_open, books),
-            _table_6("Table 6: ranks, without open trades", readings.without_open, books),
+            *_tables_6(readings, books, histories),
             _by_chance(readings, lead),
             *_lead_model(readings, lead),
             *_figure_8(readings, histories.features, lead),
@@ -115,6 +110,22 @@ def _data(request: Request) -> tuple[dict[str, object], bool]:
 
 def _mean(records: Mapping[str, Record], measure: str) -> float:
     return mean_of(map(attrgetter(measure), records.values()))
+
+
+def _has_traded(by_trade: Mapping[str, Record]) -> bool:
+    """Whether a model made any call whose outcome is known."""
+    return any(record.signals.any() for record in by_trade.values())
+
+
+def _headline(readings: Readings, lead: str) -> str:
+    opened, closed = readings.with_open[lead], readings.without_open[lead]
+    if not _has_traded(opened):
+        return f"The history is too short for `{lead}` to finish a trade"
+    with_open = _mean(opened, "mean_return")
+    earned = f"`{lead}` earns {with_open:.1%} a trade if it trains on open trades"
+    if not _has_traded(closed):
+        return f"{earned}. If not, the history is too short for it to finish one"
+    return f"{earned}, and {_mean(closed, 'mean_return'):.1%} if not"
 
 
 def _return_in_percent(record: Record) -> float:
@@ -182,16 +193,37 @@ def _both_ways(readings: Readings) -> dict[str, Records]:
     return {"with open trades": readings.with_open, "without open trades": readings.without_open}
 
 
+def _can_be_ranked(records: Records) -> bool:
+    """The z-score rules trade from the start, so it takes a model that waits for its record."""
+    return any(_has_traded(calls) for model, calls in records.items() if model not in Z_RULES)
+
+
 def _heatmaps(
     readings: Readings, title: str, measure: Callable[[Record], float]
 ) -> Iterator[Block]:
     for way, records in _both_ways(readings).items():
-        trades = list(readings.by_chance)
-        yield Heatmap(f"{title}, {way}", list(records), trades, _grid(records, measure))
+        if _can_be_ranked(records):
+            trades = list(readings.by_chance)
+            yield Heatmap(f"{title}, {way}", list(records), trades, _grid(records, measure))
 
 
 def _ranks(records: Records) -> RankComparison:
     return compare_ranks(_grid(records, attrgetter("information_ratio")))
+
+
+def _tables_6(
+    readings: Readings, books: Mapping[str, Trial], histories: Histories
+) -> Iterator[Block]:
+    for way, records in _both_ways(readings).items():
+        if _can_be_ranked(records):
+            yield _table_6(f"Table 6: ranks, {way}", records, books)
+            continue
+        yield Paragraph(
+            "No model has finished a trade, as each first waits for a track record. The first fit "
+            f"on closed trades is on {histories.start}, and the data ends on {histories.as_of}. "
+            "Give three holding periods of data after that fit, which a verdict needs too.",
+            f"Figures 4 and 5 and Table 6, {way}.",
+        )
 
 
 def _table_6(title: str, records: Records, books: Mapping[str, Trial]) -> Table:
@@ -235,16 +267,20 @@ def _by_chance(readings: Readings, lead: str) -> Paragraph:
         with_open.append(mean_of(opened.returns[matched]))
         without_open.append(mean_of(closed.returns[traded]))
     chance = readings.by_chance
+    same_dates = ""
+    if _has_traded(readings.without_open[lead]):
+        same_dates = (
+            "Without open trades a model waits longer for a track record. On just the dates when "
+            f"`{lead}` then trades, it earns {number(mean_of(with_open), '+.1%')} with them and "
+            f"{number(mean_of(without_open), '+.1%')} without. "
+        )
     return Paragraph(
         "We reverse the order of the returns, so that they no longer belong to the features. With "
         f"open trades, `{lead}` then still has a correlation of "
         f"{number(_mean(chance, 'correlation'), '+.2f')}, a return of "
         f"{number(_mean(chance, 'mean_return'), '+.1%')} and an information ratio of "
-        f"{number(_mean(chance, 'information_ratio'))}. Without open trades a model waits longer "
-        f"for a track record. On just the dates when `{lead}` then trades, it earns "
-        f"{number(mean_of(with_open), '+.1%')} with them and "
-        f"{number(mean_of(without_open), '+.1%')} without. The paper's naive model does badly, "
-        "which would be odd had it known last week's return.",
+        f"{number(_mean(chance, 'information_ratio'))}. {same_dates}The paper's naive model "
+        "does badly, which would be odd had it known last week's return.",
         "By chance.",
     )
 
@@ -297,6 +333,9 @@ def _figure_8(readings: Readings, features: Sequence[str], lead: str) -> Iterato
         yield Paragraph(f"It needs a linear model, and `{lead}` is none.", "Figure 8.")
         return
     t_values = np.nan_to_num([[values[name] for name in features] for values in fitted.values()])
+    if not t_values.any():
+        yield Paragraph(f"The last fit of `{lead}` kept no feature, on any trade.", "Figure 8.")
+        return
     shares = 100 * t_values / np.maximum(np.abs(t_values).sum(axis=1, keepdims=True), 1e-300)
     title = f"Figure 8: normalised t-statistics of {lead}, %"
     yield Heatmap(title, features, list(fitted), shares, "From the last fit with open trades.")
