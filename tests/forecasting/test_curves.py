@@ -195,7 +195,21 @@ def test_a_dead_feed_is_no_worse_than_its_spread_held_and_its_bound_holds(real_d
         spread = (cut[tenor] - cut[nearest]).to_numpy()
         misses.append(root_mean_square(errors))
         held_misses.append(root_mean_square(spread[-60:] - spread[-61]))
-        bound = float(re.search(r"stayed within (\S+)", " ".join(result.notes))[1])
+        bound = float(re.search(r"stayed within (\S+) bp", " ".join(result.notes))[1]) / 100
         within.append(np.abs(errors).max() <= bound)
     assert np.mean(misses) < np.mean(held_misses)
     assert np.mean(within) >= 0.75
+
+
+@pytest.mark.parametrize("tenors", [("1m", "2m", "3m"), ("3m", "4m", "6m")])
+def test_a_years_hole_in_a_bill_is_filled_about_as_well_as_by_its_line(treasuries, tenors):
+    bills = treasuries.tail(550)
+    low, body, high = tenors
+    holed = bills.with_columns(pl.when(~ROW.is_between(200, 449)).then(body))
+    share = (int(body[0]) - int(low[0])) / (int(high[0]) - int(low[0]))
+    line = (1 - share) * bills[low] + share * bills[high]
+    misses = [
+        root_mean_square((fill - bills[body]).to_numpy()[200:450])
+        for fill in (edgeproof.impute(holed).frame[body], line)
+    ]
+    assert misses[0] < misses[1] + 0.01

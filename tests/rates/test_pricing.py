@@ -247,8 +247,8 @@ def test_a_book_in_another_currency_than_its_convention_is_refused():
 
 def test_a_price_says_when_one_file_holds_it_back_to_an_earlier_date():
     price = priced("1y5y", market()[0].filter(pl.col("date") <= DAYS[2]))
-    assert "goes on to 2024-01-12, but the last date with both" in " ".join(price.notes)
-    assert "goes on to" not in " ".join(priced("1y5y").notes)
+    assert "go on to 2024-01-12, but the last date with both" in " ".join(price.notes)
+    assert "go on to" not in " ".join(priced("1y5y").notes)
 
 
 def test_a_mid_curves_swap_starts_on_its_date():

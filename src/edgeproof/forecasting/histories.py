@@ -10,7 +10,7 @@ from edgeproof.data.panels import Panel
 from edgeproof.errors import InputError
 from edgeproof.forecasting.trading_time import trading_time
 from edgeproof.market.tenors import tenor_in, tenor_years
-from edgeproof.models.generative.ends import fill_ends
+from edgeproof.models.generative.ends import EndTrials, fill_ends
 from edgeproof.models.generative.linear import Linear, interpolated
 from edgeproof.models.generative.protocol import can_complete, in_usual_steps
 from edgeproof.settings.messages import counted
@@ -25,6 +25,8 @@ A tenor is, for as long as others go on at both sides of it.
 """
 LONGEST_STEP = 4
 """A step of up to this many usual steps is taken for a holiday, in which little happens."""
+_TRIALS_FOR_A_BOUND = 9
+"""The worst of so many trials is passed one time in ten."""
 
 
 def check_size(panel: Panel) -> None:
@@ -165,6 +167,23 @@ def history_to_fill(panel: Panel, *, alone: bool) -> Panel:
                     f"only one edge to go by, {how}, and is flagged."
                 )
     return panel.rows(slice(None), *notes)
+
+
+def end_note(panel: Panel, trials: EndTrials) -> str:
+    """Say how far off the fill of an end may be, from its misses on the series' own history."""
+    bound = np.quantile(trials.misses, 0.9, method="weibull")
+    size = f"{bound:.2g}"
+    if panel.logged[trials.column]:
+        size = f"{np.expm1(bound):.2%}"
+    elif panel.is_rate[trials.column]:
+        size = f"{100 * bound:.1f} bp"
+    how_often = "nine of ten" if len(trials.misses) >= _TRIALS_FOR_A_BOUND else "those few"
+    longer = " The gap is longer, so it may be further off." if trials.is_short else ""
+    return (
+        f"The fill beyond {panel.names[trials.column]}'s {trials.end} value was tried on "
+        f"{len(trials.misses)} other stretches of {counted(trials.rows, 'row')}. In {how_often} "
+        f"it stayed within {size} of the truth.{longer}"
+    )
 
 
 def curves_in(panel: Panel) -> list[Floats]:

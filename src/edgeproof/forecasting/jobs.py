@@ -20,8 +20,9 @@ from edgeproof.forecasting.settings import Candidate, Request, candidates
 from edgeproof.forecasting.trading_time import trading_time
 from edgeproof.market.next_times import next_times
 from edgeproof.models.generative import FILLERS, MODELS
-from edgeproof.models.generative.ends import EndTrials, fill_ends
+from edgeproof.models.generative.ends import fill_ends
 from edgeproof.models.generative.protocol import in_usual_steps, inner_gaps
+from edgeproof.models.generative.tenor_lines import kept_near_lines
 from edgeproof.settings.messages import counted
 from edgeproof.settings.progress import Progress
 
@@ -143,10 +144,12 @@ def impute(panel: Panel, request: Request, progress: Progress) -> Outcome:
         )
         choice = _chosen(comparison, tried, named, progress)
         filled = fill(choice.name)
+        if choice.name == "neighbours":
+            filled = kept_near_lines(levels, filled, histories.curves_in(history))
     if named != "linear":
         steps = in_usual_steps(times, len(levels))
         filled, trials = fill_ends(levels, filled, steps, histories.curves_in(history))
-        history = history.rows(slice(None), *(_end_note(history, each) for each in trials))
+        history = history.rows(slice(None), *(histories.end_note(history, each) for each in trials))
     values = np.where(gaps, _as_values(history, filled), values)
     if request.circuit and choice.name != "qgen":  # its latest fit saw only part of the history
         tried["qgen"]().fill(levels, times)
@@ -158,17 +161,6 @@ def impute(panel: Panel, request: Request, progress: Progress) -> Outcome:
     by = f", by {choice.name}" if choice.name else ""
     headline = f"Filled and flagged {counted(gaps.sum(), 'cell')} of {gaps.size:,}{by}."
     return _outcome("Filled gaps", headline, frame, history, None, choice, request)
-
-
-def _end_note(history: Panel, trials: EndTrials) -> str:
-    """Say how far off the fill of an end may be, from its misses on the series' own history."""
-    bound = np.quantile(trials.misses, 0.9, method="weibull")
-    size = f"{np.expm1(bound):.2%}" if history.logged[trials.column] else f"{bound:.2g}"
-    return (
-        f"The fill beyond {history.names[trials.column]}'s {trials.end} value was tried on "
-        f"{len(trials.misses)} other stretches of {counted(trials.rows, 'row')}. In nine of ten "
-        f"it stayed within {size} of the truth."
-    )
 
 
 def _suffix(chance: float) -> str:

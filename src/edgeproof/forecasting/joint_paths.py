@@ -80,6 +80,6 @@ def _curve_note(history: Panel, columns: Ints, shape: CurveShape) -> str:
         note += (
             f" Today the tenors are {of_level:.2f} times as volatile as that, and the spreads "
             f"{of_spreads:.2f} times. The paths widen for a multiple above 1, and do not count on "
-            "a calm lasting. The bands of `forecast` follow today's volatility both ways."
+            "a calm lasting. A forecast's bands follow today's volatility both ways."
         )
     return note

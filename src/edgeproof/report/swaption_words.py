@@ -36,7 +36,7 @@ RECOMMENDATION_COLUMNS: dict[str, Callable[[Recommendation], str]] = {
     "Vega, bp": lambda trade: written(trade.vega, "+.2f"),
     "Theta, bp": lambda trade: written(trade.theta, "+.3f"),
     "Correlation -0.02, bp": lambda trade: written(trade.correlation_risk, "+.1f"),
-    "Main drivers": lambda trade: trade.drivers or "",
+    "Main drivers": lambda trade: (trade.drivers or "").replace("_", " "),
     "Note": lambda trade: trade.note or "",
 }
 

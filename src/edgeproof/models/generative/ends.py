@@ -10,6 +10,7 @@ import numpy as np
 
 from edgeproof.arrays import Floats
 from edgeproof.models.generative.neighbours import carried_past_end
+from edgeproof.models.generative.tenor_lines import tenor_line
 
 _LAG = 20
 """In rows. A spread's decay is measured over this many, so that rounding does not pass for it."""
@@ -28,13 +29,14 @@ _SHARPNESS = 6
 class EndTrials:
     """How the fill of one end of a series did, on stretches of so many `rows` that were hidden.
 
-    `misses` has the largest miss in each stretch.
+    `misses` has the largest miss in each stretch. `is_short` is true if the real gap is longer.
     """
 
     column: int
     end: str
     rows: int
     misses: Floats
+    is_short: bool
 
 
 def fill_ends(
@@ -77,7 +79,8 @@ def _fill_after_last(
         tried = errors.shape[2]
         trust = np.clip(2 - np.arange(1, fills.shape[1] + 1) / tried, 0, 1)
         filled[last + 1 :, column] = fills[0] + trust * (weights @ (fills - fills[0]))
-        reports.append(EndTrials(column, end, tried, np.abs(weights @ errors).max(axis=1)))
+        largest = np.abs(weights @ errors).max(axis=1)
+        reports.append(EndTrials(column, end, tried, largest, tried < fills.shape[1]))
     return reports
 
 
@@ -105,7 +108,8 @@ class _DeadFeed:
         known = filled[: last + 1, self.column]
         regressed = carried_past_end(levels, filled, self.times[rows], self.column, last)
         flat = np.full(len(regressed), known[-1])
-        if (beside := self._beside(filled, last)) is None:
+        unbroken = ~np.isnan(filled[last:]).any(axis=0)
+        if (beside := tenor_line(filled, self.years, self.column, unbroken)) is None:
             return np.array([regressed, flat, *[regressed] * 4])
         line, nearest, is_between = beside
         spread = known - line[: last + 1]
@@ -127,26 +131,6 @@ class _DeadFeed:
             if np.isfinite(truth).mean() > 0.5:
                 errors.append(np.nan_to_num(fills - truth))
         return np.array(errors)
-
-    def _beside(self, filled: Floats, last: int) -> tuple[Floats, Floats, bool] | None:
-        """The line between the tenors on both sides, the nearest tenor, and whether both exist.
-
-        With tenors on one side only, the line is the nearest of them. With none, there is no line.
-        """
-        distances = self.years - self.years[self.column]
-        distances[np.isnan(filled[last:]).any(axis=0)] = np.nan
-        shorter = np.where(distances < 0, -distances, np.inf)
-        longer = np.where(distances > 0, distances, np.inf)
-        below = shorter.min()
-        above = longer.min()
-        if np.isinf(min(below, above)):
-            return None
-        low = filled[:, shorter.argmin()]
-        high = filled[:, longer.argmin()]
-        nearest = low if below <= above else high
-        if np.isinf(below + above):
-            return nearest, nearest, False
-        return (above * low + below * high) / (below + above), nearest, True
 
 
 def _faded(spread: Floats, rows: int, to_zero: bool) -> Floats:

@@ -48,8 +48,8 @@ def load_market(
     if one_date and not settings.as_of:
         histories: list[Curves | Vols] = [vols, *curves.values()]
         notes += [
-            f"{series.name} goes on to {spell_day(last)}, but the last date with both curves and "
-            f"vols is {spell_day(market.days[-1])}, which is used."
+            f"The quotes in {series.name} go on to {spell_day(last)}, but the last date with both "
+            f"curves and vols is {spell_day(market.days[-1])}, which is used."
             for series in histories
             if (last := days_of(series).max()) > market.days[-1]
         ]
