@@ -213,3 +213,20 @@ def test_a_years_hole_in_a_bill_is_filled_about_as_well_as_by_its_line(treasurie
         for fill in (edgeproof.impute(holed).frame[body], line)
     ]
     assert misses[0] < misses[1] + 0.01
+
+
+def test_a_tenor_of_a_few_weeks_costs_the_others_none_of_their_history(treasuries):
+    curve = treasuries.with_columns(pl.when(pl.len() - 20 <= ROW).then("4m"))
+    result = edgeproof.scenarios(curve, 250, 500, model="naive")
+    assert "All 8,757 rows are learned from" in " ".join(result.notes)
+    ratios = spread_ratios(curve.select("date", "3m", "2y", "5y", "7y", "10y"), result, 250)
+    assert np.array(list(ratios.values())) == pytest.approx(1, abs=0.25)
+
+
+@pytest.mark.parametrize("steps", [1, 250])
+def test_rows_about_a_month_apart_on_no_fixed_day_have_a_future(steps):
+    curve = planted_curve(6000).filter(ROW % 30 > 0).gather_every(21)
+    times = edgeproof.scenarios(curve, steps, 1, model="naive").frame["time"].dt.date()
+    gaps = np.diff([curve["date"][-1], *times])
+    assert len(gaps) == steps
+    assert all(0 < gap.days < 36 for gap in gaps)

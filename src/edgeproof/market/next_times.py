@@ -99,7 +99,8 @@ def _by_the_month(days: Ints, step: int, count: int) -> Ints | None:
         best = int(np.argmax([fit.sum() for fit in fits]))
         explained |= fits[best]
         last_month = months[fits[best]][-1] if fits[best].any() else months[-1]
-        ahead = last_month + months_apart * np.arange(count + 2)
+        passed = (months[-1] - last_month) // months_apart  # the rule may have last fitted long ago
+        ahead = last_month + months_apart * (passed + np.arange(count + 3))
         by_rule.append(next(islice(_monthly_rules(ahead), best, None)))
     if twice_a_month and explained.mean() < _RULE_FITS:
         return None

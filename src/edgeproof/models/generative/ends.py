@@ -108,7 +108,7 @@ class _DeadFeed:
         known = filled[: last + 1, self.column]
         regressed = carried_past_end(levels, filled, self.times[rows], self.column, last)
         flat = np.full(len(regressed), known[-1])
-        unbroken = ~np.isnan(filled[last:]).any(axis=0)
+        unbroken = np.asarray(~np.isnan(filled[last:]).any(axis=0))
         if (beside := tenor_line(filled, self.years, self.column, unbroken)) is None:
             return np.array([regressed, flat, *[regressed] * 4])
         line, nearest, is_between = beside

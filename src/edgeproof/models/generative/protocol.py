@@ -14,6 +14,7 @@ from edgeproof.errors import InputError
 Quantiles: TypeAlias = Sequence[float] | Floats
 
 _ROWS_A_SERIES = 5
+_FEWEST_WHOLE_ROWS = 2 * _ROWS_A_SERIES
 
 
 class Filler(Protocol):
@@ -75,8 +76,7 @@ def whole_changes(changes: Floats, least: int) -> Floats:
 
 def can_complete(changes: Floats) -> bool:
     """Whether enough rows are whole to tell how each series moves with the others."""
-    whole = np.isfinite(changes).all(axis=1).sum()
-    return bool(whole >= _ROWS_A_SERIES * changes.shape[1])
+    return bool(np.isfinite(changes).all(axis=1).sum() >= _FEWEST_WHOLE_ROWS)
 
 
 def completed(changes: Floats, random: np.random.Generator) -> Floats:
@@ -95,13 +95,25 @@ def completed(changes: Floats, random: np.random.Generator) -> Floats:
     patterns, pattern_of = np.unique(missing[partial], axis=0, return_inverse=True)
     for index, absent in enumerate(patterns):
         rows = partial[pattern_of.ravel() == index]
-        slopes = np.linalg.lstsq(moments[~absent][:, ~absent], moments[~absent][:, absent], 1e-12)[
-            0
-        ]
+        slopes = _slopes(moments, absent, len(whole) // _ROWS_A_SERIES)
         donors = whole[random.integers(len(whole), size=len(rows))]
         differences = (changes[rows] - donors)[:, ~absent]
         changes[np.ix_(rows, absent)] = donors[:, absent] + differences @ slopes
     return changes
+
+
+def _slopes(moments: Floats, absent: Flags, most: int) -> Floats:
+    """Shape (present, absent): each absent series' regression on its `most` closest others."""
+    among = moments[~absent][:, ~absent]
+    across = moments[~absent][:, absent]
+    if len(among) <= most:
+        return np.asarray(np.linalg.lstsq(among, across, 1e-12)[0])
+    explained = across**2 / np.maximum(np.diag(among), np.finfo(float).tiny)[:, None]
+    slopes = np.zeros(across.shape)
+    for column, closest in enumerate(np.argsort(-explained, axis=0)[:most].T):
+        block = among[np.ix_(closest, closest)]
+        slopes[closest, column] = np.linalg.lstsq(block, across[closest, column], 1e-12)[0]
+    return slopes
 
 
 def whole_rows_before(changes: Floats) -> Ints:
