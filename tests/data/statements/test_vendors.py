@@ -193,3 +193,28 @@ Avg Exit Price,Exit Fees,PnL,Return,Direction,Status,Position Id
     assert outcome(read(tmp_path, text)) == (28, [1], 1)
     with pytest.raises(InputError, match="several tries"):
         read(tmp_path, text.replace("1,0,10", "1,1,10"))
+
+
+TRADINGVIEW = """Trade #,Type,Signal,Date/Time,Price USD,Contracts,Profit USD,Cum. Profit USD
+3,Exit Long,Open,,,,,
+3,Entry Long,Buy,2024-03-06 10:00,103,1,,
+2,Exit Short,Close,2024-03-05 12:00,103,2,-4.2,5.7
+2,Entry Short,Sell,2024-03-05 10:00,101,2,-4.2,5.7
+1,Exit Long,Close,2024-03-04 12:00,110,1,9.9,9.9
+1,Entry Long,Buy,2024-03-04 10:00,100,1,9.9,9.9
+"""
+
+
+def test_tradingviews_two_rows_are_one_trade(tmp_path):
+    statement = read(tmp_path, TRADINGVIEW)
+    assert (statement.net_profit, len(statement.trades)) == (5.7, 3)
+    assert statement.closed.select("side", "entry_price").rows() == [(1, 100), (-1, 101)]
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [(1, "has no trades"), (5, "earlier trades are missing"), (6, "one row for its entry")],
+)
+def test_tradingviews_list_must_be_whole(tmp_path, lines, cause):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, "".join(TRADINGVIEW.splitlines(True)[:lines]))

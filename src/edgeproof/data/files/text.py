@@ -198,7 +198,8 @@ class TextTable:
 
     def _is_ragged(self, block: bytes, rows: int) -> bool:
         """A large file is passed on its count of separators, which is quick to take."""
-        separators = np.count_nonzero(np.frombuffer(block, np.uint8) == ord(self._separator))
+        parts = np.array_split(np.frombuffer(block, np.uint8), len(block) // _SAMPLE_BYTES + 1)
+        separators = sum(np.count_nonzero(part == ord(self._separator)) for part in parts)
         return bool(separators != (rows + 1) * (len(self.names) - 1))
 
     def cells_of(self, rows: pl.Series) -> pl.DataFrame:

@@ -28,6 +28,8 @@ def with_a_row_for_each_trade(block: Block) -> Block:
             f"`column={min(absent)}=NAME`."
         )
     block = block.where(block.texts("id").str.contains(r"^\d"))
+    if block.cells.is_empty():
+        raise InputError(f"{block.label} is from TradingView, but has no trades.")
     words = words_of(block)
     words.check_known(block.cells["row"].is_not_null())
     is_exit = words.mapped(closes, pl.Boolean())

@@ -38,7 +38,8 @@ def settle(report: Report, block: Block, entries: pl.DataFrame, trades: pl.DataF
     checks: list[str] = []
     booked = entries.filter(pl.col("kind") != "open")
     for role in ("balance", "running_profit", "equity") if block.profit_role else ():
-        if booked[role].count() < 2 or role not in block.roles:
+        fewest = 1 if role == "running_profit" else 2  # which starts from nothing
+        if booked[role].count() < fewest or role not in block.roles:
             continue
         agreement = agreement_with(block.label, block.name_of(role), role, booked)
         if agreement is None:
