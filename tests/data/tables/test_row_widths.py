@@ -147,9 +147,11 @@ def test_prices_with_unquoted_commas_are_refused(tmp_path, rows, long):
         edgeproof.read(path)
 
 
-def test_a_long_row_is_found_far_down_a_large_file(tmp_path):
-    long = "1,00,102,99,101,100.5"
-    path = with_rows_short(tmp_path / "x.csv", *BAR[:2], long, [9000], 10_000)
+@pytest.mark.parametrize("last", ["adj close", "unread"])
+@pytest.mark.parametrize("odd", ["1,00,102,99,101,100.5", BAR[2]])
+def test_an_odd_row_is_found_far_down_a_large_file(tmp_path, last, odd):
+    header = f"date,open,high,low,close,{last}"
+    path = with_rows_short(tmp_path / "x.csv", header, BAR[1], odd, [9000], 10_000)
     assert edgeproof.read(path).row_counts.set_aside("it has lost or gained a cell") == 1
 
 

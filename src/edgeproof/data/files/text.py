@@ -6,7 +6,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -186,21 +186,30 @@ class TextTable:
         with self._blocks() as blocks:
             for block in blocks:
                 block = _without_a_cut_number(block, self._separator.encode())
-                try:
-                    piece = self._parse(block, wanted, numbers)
-                except pl.exceptions.ComputeError:  # some cell is not a plain number
-                    piece = self._parse(block, wanted, ())
-                is_small = row == self.rows_above + 1 and len(block) < _SAMPLE_BYTES
-                self.is_ragged = self.is_ragged or is_small or self._is_ragged(block, len(piece))
+                self.is_ragged |= row == self.rows_above + 1 and len(block) < _SAMPLE_BYTES
+                piece = self._piece(block, wanted, numbers)
                 del block  # or its memory could not be used for the next
                 yield piece.with_row_index("row", row)
                 row += len(piece)
 
-    def _is_ragged(self, block: bytes, rows: int) -> bool:
-        """A large file is passed on its count of separators, which is quick to take."""
-        parts = np.array_split(np.frombuffer(block, np.uint8), len(block) // _SAMPLE_BYTES + 1)
-        separators = sum(np.count_nonzero(part == ord(self._separator)) for part in parts)
-        return bool(separators != (rows + 1) * (len(self.names) - 1))
+    def _piece(
+        self, block: bytes, wanted: Collection[str], numbers: Collection[str]
+    ) -> pl.DataFrame:
+        """Also notes, at little cost, whether the block's rows may differ in width."""
+        if not self.is_ragged and len(set(wanted)) == len(self.names):
+            # Polars refuses a long row where it reads every column, and pads a short one.
+            with suppress(pl.exceptions.ComputeError, pl.exceptions.SchemaError):
+                piece = self._parse(block, wanted, numbers, truncate=False)
+                self.is_ragged = piece[str(len(self.names) - 1)].has_nulls()
+                return piece
+        try:
+            piece = self._parse(block, wanted, numbers)
+        except pl.exceptions.ComputeError:  # some cell is not a plain number
+            piece = self._parse(block, wanted, ())
+        if not self.is_ragged:
+            separators = np.count_nonzero(np.frombuffer(block, np.uint8) == ord(self._separator))
+            self.is_ragged = bool(separators != (len(piece) + 1) * (len(self.names) - 1))
+        return piece
 
     def cells_of(self, rows: pl.Series) -> pl.DataFrame:
         """Every cell of some rows, and the first one beyond the columns that it has."""
@@ -238,7 +247,12 @@ class TextTable:
             yield _whole_lines(self.label, stream, PIECE_CHARACTERS, self._padding)
 
     def _parse(
-        self, block: bytes, wanted: Collection[str], numbers: Collection[str]
+        self,
+        block: bytes,
+        wanted: Collection[str],
+        numbers: Collection[str],
+        *,
+        truncate: bool = True,
     ) -> pl.DataFrame:
         columns = [str(index) for index in range(len(self.names))]
         cells = pl.scan_csv(
@@ -246,7 +260,7 @@ class TextTable:
             has_header=False,
             separator=self._separator,
             schema={column: pl.Float64 if column in numbers else pl.String for column in columns},
-            truncate_ragged_lines=True,
+            truncate_ragged_lines=truncate,
             quote_char='"' if b'"' in block else None,
             encoding="utf8" if numbers else "utf8-lossy",  # which is slower
         )
