@@ -152,15 +152,23 @@ def test_a_steepener_equals_a_longhand_sum():
     def steepener(bars):
         return pl.col("symbol").replace_strict({"2y": -1, "10y": 1})
 
-    def payer(own, years, below, years_below):
-        duration = (1 - (1 + own / 200) ** (-2 * years)) / (own / 100)
-        drag = (own - 1) / duration + (own - below) / (years - years_below)
+    # A natural cubic spline through three points bends most at the middle one, and not at its ends.
+    short_chord = (two - 1) / (2 - 0.25)
+    long_chord = (ten - two) / (10 - 2)
+    bend = 3 * (long_chord - short_chord) / (10 - 0.25)
+    slope_at_two = short_chord + bend * (2 - 0.25) / 3
+    slope_at_ten = long_chord + bend * (10 - 2) / 6
+
+    def payer(rate, years, slope):
+        duration = (1 - (1 + rate / 200) ** (-2 * years)) / (rate / 100)
+        drag = (rate - 1) / duration + slope
         # Each day's change is worth the annuity at the new yield, over the duration that sized it.
-        gains = (np.diff(own) * duration[1:] / duration[:-1])[1:]
+        gains = (np.diff(rate) * duration[1:] / duration[:-1])[1:]
         return (gains.sum() - (drag[1:-1] * np.diff(DAYS[1:]).astype(int)).sum() / 365) / 100
 
     (book,) = edgeproof.run({"2y": curve, "10y": curve}, steepener, spread="0.5bp", start=0).results
-    assert book.net_return == pytest.approx(payer(ten, 10, two, 2) - payer(two, 2, 1, 0.25) - 1e-4)
+    expected = payer(ten, 10, slope_at_ten) - payer(two, 2, slope_at_two) - 1e-4
+    assert book.net_return == pytest.approx(expected)
 
 
 def test_a_portfolio_of_one_equals_the_plain_trial():
