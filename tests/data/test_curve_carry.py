@@ -14,6 +14,7 @@ LEGS = {
     "30y": {30: 1},
     "2s10s": {2: -1, 10: 1},
     "2s5s10s": {2: -1, 5: 2, 10: -1},
+    "2s10s30s": {2: -1, 10: 2, 30: -1},
     "5s10s30s": {5: -1, 10: 2, 30: -1},
 }
 
@@ -68,10 +69,14 @@ def test_the_return_is_that_of_full_revaluation(name, kind):
     assert trial.change_return == pytest.approx(change / 100, abs=1e-9)
 
 
-@pytest.mark.parametrize("name", ["30y", "2s5s10s", "5s10s30s"])
-def test_ten_real_years_are_within_a_basis_point_a_year(real_data, name):
+@pytest.mark.parametrize(
+    ("name", "first_year"),
+    [("30y", 2015), ("2s5s10s", 2015), ("5s10s30s", 2015), ("2s10s30s", 2009)],
+)
+def test_ten_real_years_are_within_a_basis_point_a_year(real_data, name, first_year):
     curve = pl.read_parquet(real_data / "rates/ust_par_yields_1990_2024.parquet")
-    curve = curve.drop("1m", "2m", "4m").filter(pl.col("date").dt.year() >= 2015).drop_nulls()
+    decade = pl.col("date").dt.year().is_between(first_year, first_year + 9)
+    curve = curve.drop("1m", "2m", "4m").filter(decade).drop_nulls()
     gain, years = revalued(curve, LEGS[name])
     assert abs(held(name, curve).gross_return - gain) / years < 1e-4
 
@@ -106,9 +111,24 @@ def test_the_parts_of_a_changing_position_add_up_and_convexity_is_not_shown():
 def test_a_curve_with_no_short_rate_says_so_and_takes_one():
     long_only = CURVE.drop("3m", "6m")
     assert "no rate of six months or less" in held("10y", long_only).set_aside[0]
-    funded = held("10y", long_only, rates=CURVE.select("date", USD="3m"))
+    funded = held("10y", long_only, rates=CURVE.select("date", USD="3m"), curve_type="par")
     assert not funded.set_aside
     assert funded.gross_return == pytest.approx(held("10y", CURVE).gross_return)
+
+
+def test_a_curve_that_does_not_say_par_or_zero_is_not_read_in_silence():
+    assert "read as par rates" in held("10y", CURVE).set_aside[0]
+    assert not held("10y", CURVE, curve_type="par").set_aside
+    assert not held("10y", CURVE.with_columns(curve_type=pl.lit("zero"))).set_aside
+
+
+@pytest.mark.parametrize("name", ["30y", "2s10s30s"])
+def test_a_steep_still_curve_earns_carry_on_its_own_annuity(name):
+    tenors = np.array([tenor_years(tenor) for tenor in CURVE.columns[1:]])
+    levels = dict(zip(CURVE.columns[1:], 6 - 6 * np.exp(-tenors / 8), strict=True))
+    still = CURVE[:100].select("date", **levels)
+    gain, years = revalued(still, LEGS[name])
+    assert abs(held(name, still).gross_return - gain) / years < 0.2e-4
 
 
 def test_a_spread_names_the_tenor_that_it_lacks():

@@ -99,7 +99,9 @@ def test_a_cross_is_converted_by_another_pair(pair, tmp_path):
 
 def test_a_payer_on_a_still_curve_loses_its_carry_and_roll_down():
     curve = pl.DataFrame({"date": DAYS[:12], "3m": 1.0, "2y": 2.05, "3y": 2.65})
-    duration = sum(0.5 / 1.01325**half for half in range(1, 7))
+    duration = 0.0
+    for coupon in (0.0115, 0.0145, 0.0175, 0.0205, 0.0235, 0.0265):
+        duration += 0.5 * (1 - coupon * duration) / (1 + coupon / 2)
     assert held({"3y": curve}).net_return == pytest.approx(-(0.0165 / duration + 0.006) * 14 / 365)
 
 
@@ -107,8 +109,12 @@ def test_paying_fixed_in_three_years_since_2003_lost_money(real_data):
     path = real_data / "rates" / "ust_par_yields_1990_2024.parquet"
     trial = held({"3y": path}, start="2003")
     assert 1e4 * (trial.net_return - trial.convexity_return) == pytest.approx(-525, abs=5)
-    # Half of a convexity of 3.3 years, times a variance of (90 bp) squared, for 22 years.
-    assert 1e4 * trial.convexity_return == pytest.approx(-29, abs=3)
+    # Each of six coupons loses its years times the rise in its own rate. That shrinks the annuity.
+    since = pl.read_parquet(path).filter(pl.col("date").dt.year() >= 2003)
+    rises = np.diff(since.select("6m", "1y", "2y", "3y").drop_nulls().to_numpy() / 100, axis=0)
+    ends = np.arange(1, 7) / 2
+    shrinkage = [(ends * np.interp(ends, [0.5, 1, 2, 3], rise)).mean() for rise in rises]
+    assert trial.convexity_return == pytest.approx(-rises[:, -1] @ shrinkage, abs=1e-4)
 
 
 def test_momentum_on_short_treasury_yields_is_no_edge(real_data):

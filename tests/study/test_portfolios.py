@@ -160,7 +160,10 @@ def test_a_steepener_equals_a_longhand_sum():
     slope_at_ten = long_chord + bend * (10 - 2) / 6
 
     def payer(rate, years, slope):
-        duration = (1 - (1 + rate / 200) ** (-2 * years)) / (rate / 100)
+        duration = 0.0
+        for end in np.arange(1, 2 * years + 1) / 2:
+            par = 1 + short_chord * (end - 0.25) if end < 2 else two + long_chord * (end - 2)
+            duration += 0.5 * (1 - par / 100 * duration) / (1 + par / 200)
         drag = (rate - 1) / duration + slope
         # Each day's change is worth the annuity at the new yield, over the duration that sized it.
         gains = (np.diff(rate) * duration[1:] / duration[:-1])[1:]

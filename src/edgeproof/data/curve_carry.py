@@ -4,12 +4,13 @@ The position is a swap or a bond at par, or a zero-coupon bond, sized to a durat
 rolled back to its tenor each day. Rates here are the payer's, who gains when the yield rises.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
-from edgeproof.arrays import Floats, Ints
+from edgeproof.arrays import Flags, Floats, Ints
 from edgeproof.data.carry import EVER, Carry, ShortRates
 from edgeproof.data.term_structures import Curves
 from edgeproof.market.curve_spreads import curve_spread
@@ -17,6 +18,7 @@ from edgeproof.market.tenors import tenor_years
 from edgeproof.market.units import DAY
 
 _DAYS_A_YEAR = 365
+_COUPON_YEARS = 0.5
 _FUNDING_TENOR = 0.25
 _LONGEST_FUNDING_TENOR = 0.5
 _LONGEST_BLANK_ROWS = 5
@@ -70,19 +72,24 @@ def curve_carry(curves: Curves, name: str, short_rates: ShortRates | None) -> Cu
         for part, rates in {"carry": carry, "roll_down": roll_down, "convexity": convexity}.items()
     }
     kind = "zero rates" if is_zero else "par rates"
-    doubt = "" if curves.compounding else " (for zero rates, give `curve_type=zero`)"
-    warning = (
-        f"The curve has no rate of six months or less on {unfunded:,} days, so its shortest tenor "
-        "stands in for the funding rate, and an edge must hold without the yield's slow drift. "
-        "Add a 3m column, or give `rates` with one currency"
-    )
+    warnings = []
+    if unfunded:
+        warnings.append(
+            f"The curve has no rate of six months or less on {unfunded:,} days, so its shortest "
+            "tenor stands in for the funding rate, and an edge must hold without the yield's slow "
+            "drift. Add a 3m column, or give `rates` with one currency"
+        )
+    if not curves.compounding:
+        warnings.append(
+            "The curve does not say what its rates are, so they are read as par rates. Give "
+            "`curve_type=zero` for zero rates, or `curve_type=par`"
+        )
     return CurveCarry(
-        f"the curve's own, read as {kind}{doubt}, with roll-down and convexity, "
-        f"and funded at {funded_at}",
+        f"the curve's own, read as {kind}, with roll-down and convexity, and funded at {funded_at}",
         from_ever,
         np.append(np.nan, carry + roll_down),
         rough=bool(unfunded or years[min(legs)] <= _SHORTEST_SOUND_TENOR or not min(legs)),
-        warnings=(warning,) if unfunded else (),
+        warnings=tuple(warnings),
         parts=parts,
     )
 
@@ -123,11 +130,28 @@ def _payers_rates(
         duration = np.full(len(days), years[at])
         gain = np.expm1(-years[at] * change) / years[at]
     else:
-        coupon = np.where(np.abs(rate) < 1e-8, 1e-8, rate)
-        duration = (1 - (1 + coupon / 2) ** (-2 * years[at])) / coupon
+        duration = _annuities(years, yields, years[at])
         gain = -change * duration[1:] / duration[:-1]
     convexity = np.append((gain + change) * _DAYS_A_YEAR / np.diff(days), 0.0)
     return -np.array([(rate - funding) / duration, _slopes(years, yields, at), convexity])
+
+
+def _annuities(years: Floats, yields: Floats, maturity: float) -> Floats:
+    """Each day's value of half-yearly coupons to `maturity`, bootstrapped from its par yields.
+
+    Discounting them all at the one yield would understate it on a rising curve. Coupons fall on
+    straight lines between the tenors, which can't overshoot where those are few.
+    """
+    ends = np.arange(maturity, 0, -_COUPON_YEARS)[::-1]
+    annuities = np.zeros(len(yields))
+    for rows, knots, quotes in _by_quoted_tenors(years, yields):
+        annuity = np.zeros(len(quotes))
+        weights = np.array([np.interp(ends, knots, unit) for unit in np.eye(len(knots))])
+        for accrual, end_weights in zip(np.diff(ends, prepend=0), weights.T, strict=True):
+            coupon = (quotes * end_weights).sum(axis=1)
+            annuity += accrual * (1 - coupon * annuity) / (1 + coupon * accrual)
+        annuities[rows] = annuity
+    return annuities
 
 
 def _slopes(years: Floats, yields: Floats, at: int) -> Floats:
@@ -139,11 +163,17 @@ def _slopes(years: Floats, yields: Floats, at: int) -> Floats:
     from scipy.interpolate import CubicSpline
 
     slopes = np.full(len(yields), np.nan)
+    for rows, knots, quotes in _by_quoted_tenors(years, yields):
+        if len(knots) > 1:
+            weights = CubicSpline(knots, np.eye(len(knots)), bc_type="natural")(years[at], 1)
+            slopes[rows] = (quotes * weights).sum(axis=1)
+    return slopes
+
+
+def _by_quoted_tenors(years: Floats, yields: Floats) -> Iterator[tuple[Flags, Floats, Floats]]:
+    """For each set of tenors that some days quote: those days, the tenors, and their yields."""
     patterns, pattern_of = np.unique(np.isfinite(yields), axis=0, return_inverse=True)
     for index, quoted in enumerate(patterns):
         knots, firsts = np.unique(years[quoted], return_index=True)
-        if len(knots) > 1:
-            rows = pattern_of.ravel() == index
-            weights = CubicSpline(knots, np.eye(len(knots)), bc_type="natural")(years[at], 1)
-            slopes[rows] = (yields[rows][:, quoted][:, firsts] * weights).sum(axis=1)
-    return slopes
+        rows = pattern_of.ravel() == index
+        yield rows, knots, yields[rows][:, quoted][:, firsts]
