@@ -285,3 +285,32 @@ def test_zero_rates_that_were_read_first_stay_zero_rates():
     vols, curves = market()
     zeros = edgeproof.read(curves.with_columns(curve_type=pl.lit("zero")))
     assert edgeproof.price("1y5y", vols, zeros)[0].forward == priced("1y5y").forward
+
+
+@pytest.mark.parametrize(
+    ("book", "message"),
+    [
+        ({"trade": ["1y5y:payer"], "strike": [425]}, "a strike of 425%"),
+        ({"trade": ["1y5y:receiver@-25%"]}, "a strike of -25%"),
+        ({"trade": ["2023-11-15x5y:pay@4%"], "fixing": [410]}, "a fixing of 410%"),
+        ({"trade": ["5y:pay@4%"], "expiry": ["2027-03-15"]}, "its start or its end"),
+        ({"trade": ["1y5y"] * 3, "style": ["European", "European", "Bermudan"]}, "can't be priced"),
+        ({"trade": ["1y5y"], "settlement": ["Cash"]}, "can't be priced"),
+    ],
+)
+def test_a_book_is_not_priced_as_another_trade(book, message):
+    with pytest.raises(InputError, match=message):
+        priced(pl.DataFrame(book).with_columns(notional=1e6))
+
+
+def test_a_forward_swap_takes_a_date_for_its_first_period():
+    book = pl.DataFrame({"trade": ["1y5y:pay@4%"], "expiry": ["2025-03-17"], "notional": [1e6]})
+    assert priced(book).amount == priced("2025-03-17x5y:pay@4%").amount
+
+
+def test_missing_vols_or_curves_are_asked_for():
+    vols, curves = market()
+    with pytest.raises(InputError, match="Give `vols`"):
+        edgeproof.price("5y:pay", None, curves)
+    with pytest.raises(InputError, match="Give `curves`"):
+        edgeproof.price("1y5y", vols, None)

@@ -172,7 +172,13 @@ def _position(
     if expiry:
         # The date takes the place of the expiry that the trade was named for, if it has one.
         tenors = re.sub(r"(?i)^\s*\d+[wmy][ x]*(?=\d)", "", text).strip()
-        text = f"{expiry}x{tenors}"
+        dated = f"{expiry}x{tenors}"
+        if tenors == text.strip() and Trade.parse(dated).is_swap:
+            raise InputError(
+                f"a swap has no expiry, and {expiry} could be its start or its end. Write its "
+                "dates in the trade, as 2026-03-16x10y:pay, and leave the expiry empty."
+            )
+        text = dated
     position = Position(Trade.parse(text), notional, fixing, place, last_fixing)
     if strike is None:
         return position

@@ -18,6 +18,10 @@ _SIDE_OR_KIND = (
     r"([ _-]?(fixed|float|floating))?$"
 )
 _SIDES_IN_BRIEF = r"(?i)^([bslpr]|[-+]?1(\.0*)?)$"
+_OTHER_TERMS = (
+    r"(?i)^(berm(udan)?|american|cash([ _-]?settle.*)?|cap|floor|collar|strangle|cms"
+    r"|amorti[sz]ing|accreting|callable|cancell?able)( (swap|swaption|option))?$"
+)
 _DATE = r"(?i)^(\d{1,4}[-/. ](\d\d?|[a-z]{3,9})[-/. ]\d{2,4}|(19|20)\d\d[01]\d[0-3]\d)([ t].*)?$"
 _RATE = r"(?i)^[-+]?(\d\d?([.,]\d+)?|[\d.,]+ *(%|bp))$"
 
@@ -35,13 +39,16 @@ def check_other_columns(
         texts = texts.set(is_missing(texts), None)
         if not texts.count():
             continue
+        unpriced = texts.str.contains(_OTHER_TERMS).fill_null(False)
         doubts = {
             "the side or kind. Put the kind in the trade, as 1y5y:payer, give a short a notional "
             "below zero, and remove that column.": _sides(texts),
+            "terms that can't be priced. Swaps here have one notional, and swaptions are European "
+            "and settle physically. Remove the trade, or to price it so, that column.": unpriced,
             "a date, and the trade's periods would count from today. Write its dates in the trade, "
             "as 2026-03-16x10y, or remove that column.": _holding(texts, _DATE) & ~is_dated,
-            "a rate, and the trade would be struck at the money. Name that column strike, or "
-            "write @atm in the trade.": _rates(texts) & ~is_struck,
+            "a rate, and the trade would be struck at the money. If it is the strike, name it "
+            "strike. If not, remove it or write @atm in the trade.": _rates(texts) & ~is_struck,
             "another currency than that of the other trades or of the convention. Price each "
             "currency apart, on its own curves and vols.": _foreign(texts, convention),
         }

@@ -21,6 +21,8 @@ from edgeproof.rates.spreads import BASIS_POINT, CORRELATION_BUMP, Terms, packag
 
 _FURTHEST_EXTRAPOLATION = 2.0
 """A swap may end this many times as far out as the curve, so that at most half is extrapolated."""
+_FURTHEST_FROM_FORWARD = 0.2
+"""Ten deviations of a vol of 100 bp over four years. A rate this far off is in another unit."""
 _LEAST_SHOWN = 1e-11
 """As a share of notional. A smaller risk in a bucket is only the rounding of its bump."""
 
@@ -40,6 +42,7 @@ def price_positions(
                 f"needs a correlation, and there is none on {spell_day(market.days[-1])}. To be "
                 "estimated it takes three months of curves before that. Or give `correlation`."
             )
+        _check_units(positions[leg.owner], figures)
         valued[leg.owner].append(figures)
         inputs[leg.owner] |= sources
     dv01s = book.in_money(bumps.rate_buckets(market, book.worth))
@@ -81,6 +84,22 @@ def price_positions(
         vega_buckets={name: float(risks.sum()) for name, risks in vegas.items() if risks.any()},
     )
     return Prices(prices, total, is_book=any(position.place for position in positions))
+
+
+def _check_units(position: Position, leg: Valued) -> None:
+    """Refuse a rate such as 225, which was meant in basis points and has been read in percent."""
+    forward = leg.forward / 100
+    rates = {
+        "fixing": position.fixing,
+        "last_fixing": position.last_fixing,
+        "strike": position.trade.strike,
+    }
+    for name, rate in rates.items():
+        if rate is not None and abs(rate - forward) > max(_FURTHEST_FROM_FORWARD, forward):
+            raise position.refusal(
+                f"has a {name} of {100 * rate:g}%, far from the rates on its curve. Give it in "
+                "percent, as 4.25%."
+            )
 
 
 def _of_position(buckets: dict[str, Floats], index: int) -> dict[str, float]:

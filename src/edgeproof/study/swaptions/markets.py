@@ -28,6 +28,9 @@ def load_market(
 
     With `one_date`, only the last date will be priced.
     """
+    for option in ("curves", "vols"):
+        if not sources.get(option):
+            raise InputError(f"Give `{option}`. Any trade is priced on both curves and vols.")
     curves = {
         option: _up_to_date(_read(sources[option], option, Curves, settings), settings.as_of)
         for option in ("curves", "discount_curves")
