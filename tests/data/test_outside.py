@@ -372,11 +372,7 @@ def test_local_midnights_in_utc_start_their_months():
 def test_a_time_that_is_midnight_elsewhere_may_be_the_very_time(tmp_path):
     rows = midnights_in_utc("Asia/Singapore")
     stated = shown(with_={"x": rows}, with_lag="x=0", file_option="x:stamp=close")
-    rows.with_columns(pl.col("time").dt.convert_time_zone("America/New_York")).write_csv(
-        tmp_path / "x.csv"
-    )
-    for frame in (stated, shown(with_=f"x={tmp_path}/x.csv", with_lag="x=0")):
-        assert first_close_with(frame, "x", 102) == datetime(2024, 1, 2, 17)
+    assert first_close_with(stated, "x", 102) == datetime(2024, 1, 2, 17)
 
 
 @pytest.mark.parametrize("zone", ["UTC", "America/New_York"])
@@ -388,3 +384,63 @@ def test_one_odd_stamp_does_not_make_the_midnights_times_of_day(tmp_path, zone):
     rows.write_csv(tmp_path / "x.csv")
     frame = shown(with_=f"x={tmp_path}/x.csv", with_lag="x=0")
     assert first_close_with(frame, "x", 102) == datetime(2024, 1, 4, 5)
+
+
+@pytest.mark.parametrize("clock", ["Europe/Berlin", "Asia/Tokyo", "America/Los_Angeles"])
+@pytest.mark.parametrize("has_offset", [True, False])
+def test_midnights_on_a_third_clock_start_their_days(tmp_path, clock, has_offset):
+    times = pl.col("time").dt.convert_time_zone(clock)
+    times = times if has_offset else times.dt.replace_time_zone(None)
+    midnights_in_utc("America/New_York").with_columns(times).write_csv(tmp_path / "x.csv")
+    zone = {} if has_offset else {"with_tz": f"x={clock}"}
+    frame = shown(with_=f"x={tmp_path}/x.csv", with_lag="x=0", **zone)
+    assert first_close_with(frame, "x", 102) == datetime(2024, 1, 4, 5)
+
+
+@pytest.mark.parametrize(
+    ("header", "stamp", "known"),
+    [
+        ("release_date", "00:00-05:00", datetime(2024, 1, 4, 5)),
+        ("published", "05:00Z", datetime(2024, 1, 4, 5)),
+        ("release_date", "00:00Z", datetime(2024, 1, 4)),
+        ("release_date", "13:45Z", datetime(2024, 1, 3, 14)),
+        ("known_at", "05:00Z", datetime(2024, 1, 3, 6)),
+    ],
+)
+def test_a_day_of_publication_may_be_written_as_its_midnight(tmp_path, header, stamp, known):
+    text = f"date,{header},v | 2023-11-01,2024-01-03 {stamp},5 | 2023-12-01,2024-01-09 {stamp},6"
+    assert first_close_with(from_text(tmp_path, text), "x", 5) == known
+
+
+@pytest.mark.parametrize(
+    ("text", "known"),
+    [
+        ("date,v | 2023-10-15,3 | 2023-11-15,4 | 2023-12-15,5", datetime(2024, 1, 3)),
+        ("date,v | 2023-05-15,3 | 2023-08-15,4 | 2023-11-15,5", datetime(2024, 1, 3)),
+        ("week_starting,v | 2024-01-03,5 | 2024-01-10,6", datetime(2024, 1, 12)),
+        ("time,adjclose | 2024-01-03 13:45Z,5 | 2024-01-04 13:45Z,6", datetime(2024, 1, 6, 14)),
+    ],
+    ids=["mid-month", "mid-quarter", "first days", "opens of days"],
+)
+def test_a_label_inside_a_period_is_not_its_end(tmp_path, text, known):
+    assert first_close_with(from_text(tmp_path, text, with_lag="x=2d"), "x", 5) == known
+
+
+def test_a_later_date_under_any_name_is_a_question(tmp_path):
+    text = "date,stand,v | 2024-01-02,2024-01-03,5 | 2024-01-03,2024-01-04,6"
+    with pytest.raises(InputError, match="`file_option=x:column=known_at=stand`"):
+        from_text(tmp_path, text, with_lag="x=0")
+    for answer, day in [
+        ({"file_option": "x:column=known_at=stand"}, 4),
+        ({"with_lag": "x=1d"}, 4),
+        ({"with_lag": "x=0", "file_option": "x:column=ignore=stand"}, 3),
+    ]:
+        assert first_close_with(from_text(tmp_path, text, **answer), "x", 5).day == day
+
+
+def test_a_calendars_times_of_day_go_with_the_dates_of_the_same_name(tmp_path):
+    (tmp_path / "x.csv").write_text(
+        "Subject,Start Date,Start Time,End Date\nFOMC,01/17/2024,02:00 PM,01/17/2024\n"
+    )
+    frame = shown(events=f"x={tmp_path}/x.csv", with_tz="x=America/New_York")
+    assert frame["x_next"][0] == datetime(2024, 1, 17, 19, tzinfo=UTC)

@@ -121,6 +121,7 @@ def test_a_monthly_series_has_not_ended_after_three_weeks():
 
     def notes(series):
         options = {"with_": {"m": series}, "with_lag": {"m": 0}, "spread": 0}
+        options["file_option"] = "m:stamp=close"
         return (
             edgeproof.run({"bond": BARS}, lambda bars: bars["m"] % 2, **options)
             .results[0]

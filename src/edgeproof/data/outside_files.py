@@ -1,5 +1,6 @@
 """Reading the files of other series and of calendars, and when each of their values was known."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,7 @@ import polars as pl
 
 from edgeproof.arrays import Flags, Floats, Ints
 from edgeproof.data.discovery import gather, symbol_name
-from edgeproof.data.exogenous import OutsideColumn, OutsideTable, market_columns
+from edgeproof.data.exogenous import NO_TIME, OutsideColumn, OutsideTable, market_columns
 from edgeproof.data.files.archives import open_tables
 from edgeproof.data.files.headers import other_role_of, plain, role_of
 from edgeproof.data.prices import Prices
@@ -23,7 +24,7 @@ from edgeproof.market.calendar import SUNDAY, first_day, month_of, weekday
 from edgeproof.market.clock_times import ClockTime
 from edgeproof.market.tenors import tenor_in
 from edgeproof.market.units import DAY, HOUR, MINUTE
-from edgeproof.market.zones import NEARLY_ALL, NEW_YORK, UTC_ZONE, Zone, dates_of_midnights
+from edgeproof.market.zones import NEARLY_ALL, NEW_YORK, Zone, dates_of_midnights
 from edgeproof.settings.messages import counted
 from edgeproof.settings.reading import ReadOptions
 
@@ -35,7 +36,8 @@ _PAYROLLS = r"(?i)^non-?farm (employment change|payrolls)"
 _PAYROLLS_AT = 8 * HOUR + 30 * MINUTE
 _FIRST_BUSINESS_DAYS = 4
 _MOST = 0.9
-_LOCAL_OFFSET = r":\d\d(\.\d+)? ?[-+](0[1-9]|1\d)(:?\d\d)?$"
+_CLOSES = {"close", "adjusted_close"}
+_A_START = r"(?i)start|begin"
 
 
 def read_outside(
@@ -52,9 +54,9 @@ def read_outside(
     else:
         if table.known is None and lag is None:
             raise _needs_its_delay(name, table.label)
-        columns, notes = _of_a_table(name, table)
+        columns, notes = _of_a_table(name, table, lag)
         says_when = table.known is not None
-        has_closes = not says_when and "close" in map(role_of, table.names.values())
+        has_closes = not says_when and _has_closes(table)
     delay = DAY if isinstance(lag, ClockTime) else lag or 0
     columns = [
         replace(
@@ -142,7 +144,13 @@ def _shows_trading(prices: Prices) -> bool:
     return (instrument.bar_length or 0) <= DAY or bool(bars.select(has_range.any()).item())
 
 
-def _of_a_table(name: str, table: DatedTable) -> tuple[list[OutsideColumn], list[str]]:
+def _has_closes(table: DatedTable) -> bool:
+    return not _CLOSES.isdisjoint(map(role_of, table.names.values()))
+
+
+def _of_a_table(
+    name: str, table: DatedTable, lag: Lag | None
+) -> tuple[list[OutsideColumn], list[str]]:
     options = table.options
     stamps = table.known or table.about
     series, notes = _series_in(name, table)
@@ -154,13 +162,14 @@ def _of_a_table(name: str, table: DatedTable) -> tuple[list[OutsideColumn], list
             f"{'time of publication' if table.known else 'time'}; the first is row "
             f"{table.cells['row'].filter(untimed)[0]}"
         )
-    whole_days = _are_dates(stamps, is_publication=table.known is not None)
+    whole_days = _are_dates(stamps, as_instants=table.states_instants)
     zone = None if stamps.zoned else stamps.zone or options.tz
-    local_dates = None if table.known else stamps.local_dates
-    if local_dates is None and not (whole_days or table.known) and _may_be_midnights(table, zone):
-        local_dates = _local_dates(name, stamps.values, options, notes)
+    local_dates = None if table.states_instants else stamps.local_dates
+    if local_dates is None and not (whole_days or table.states_instants):
+        local_dates = _local_dates(name, _instants_of(stamps, zone), options, notes)
     whole_days |= local_dates is not None
-    has_closes = any(role_of(header) == "close" for header in table.names.values())
+    is_a_start = re.search(_A_START, table.names.get(table.time_columns[0], ""))
+    stamp = options.stamp or ("open" if is_a_start else None)
     columns = []
     for column_name, values in series.items():
         rows = kept & np.isfinite(values)
@@ -174,34 +183,46 @@ def _of_a_table(name: str, table: DatedTable) -> tuple[list[OutsideColumn], list
             )
         elif whole_days:
             dates = about if local_dates is None else local_dates.filter(rows).to_numpy()
-            known = _known_after_periods(name, about, dates, options.stamp, notes)
+            known = _known_after_periods(name, about, dates, stamp, notes)
         else:
-            is_bar = (options.stamp or ("open" if has_closes else "close")) == "open"
+            is_bar = (stamp or ("open" if _has_closes(table) else "close")) == "open"
             known = about + (bar_length(np.unique(about)) or 0) * is_bar
         if table.period_end_column and not table.known:
             ends = table.stamps(table.cells[table.period_end_column])
-            last_day = DAY * _are_dates(ends, is_publication=False)
+            last_day = DAY * _are_dates(ends, as_instants=False)
             known = np.maximum(known, ends.values.filter(rows).fill_null(0).to_numpy() + last_day)
-        columns.append(
-            OutsideColumn(
-                column_name,
-                about,
-                zone.instants(known) if zone else known,
-                values[rows] / (options.scale or 1),
-                stamps.zoned or zone is not None,
-                whole_days,
-            )
+        column = OutsideColumn(
+            column_name,
+            about,
+            zone.instants(known) if zone else known,
+            values[rows] / (options.scale or 1),
+            stamps.zoned or zone is not None,
+            whole_days,
         )
+        _check_no_date_is_later(table, rows, _lagged(column, lag).known)
+        columns.append(column)
     return columns, list(dict.fromkeys(notes))
 
 
-def _may_be_midnights(table: DatedTable, zone: Zone | None) -> bool:
-    """Any other time on a named local clock, or with a local offset, means that very time."""
-    if zone not in (None, UTC_ZONE):
-        return bool((table.about.values.drop_nulls().to_numpy() % DAY == 0).mean() >= NEARLY_ALL)
-    texts = table.cells[table.time_columns[-1]].cast(pl.String)
-    is_local = texts.str.contains(_LOCAL_OFFSET) & ~texts.str.contains("[ T]00:00")
-    return 2 * is_local.sum() < len(texts)
+def _check_no_date_is_later(table: DatedTable, rows: Flags, known: Ints) -> None:
+    """Under any name, a date that comes after a value is shown may be that of its publication."""
+    for at, dates in table.other_dates.items():
+        others = dates.set(dates.eq_missing(table.about.values), None).filter(rows)
+        if 2 * (others.fill_null(NO_TIME).to_numpy() >= known).sum() > len(known):
+            header = table.names[at]
+            raise InputError(
+                f"{table.label}: its values would be shown before their {header!r}. If that is "
+                f"when they were published, give `column=known_at={header}`. If not, give "
+                f"`column=ignore={header}`."
+            )
+
+
+def _instants_of(stamps: Stamps, zone: Zone | None) -> pl.Series:
+    """Times on a named clock may be midnights on another, unless they are on their own."""
+    wall = stamps.values.fill_null(0).to_numpy()
+    if zone is None or (wall % DAY == 0).mean() >= NEARLY_ALL:
+        return stamps.values
+    return pl.Series(zone.instants(wall)).set(stamps.values.is_null(), None)
 
 
 def _local_dates(
@@ -287,17 +308,18 @@ def _by_symbol(columns: dict[str, Floats], symbols: pl.Series) -> dict[str, Floa
     return series
 
 
-def _are_dates(stamps: Stamps, *, is_publication: bool) -> bool:
+def _are_dates(stamps: Stamps, *, as_instants: bool) -> bool:
     """A frame's dates come as midnights, and so do those of many services, with a zone."""
     at_midnight = not (stamps.values % DAY != 0).any()
-    return stamps.dates_only or (at_midnight and not (stamps.zoned and is_publication))
+    return stamps.dates_only or (at_midnight and not (stamps.zoned and as_instants))
 
 
 def _period_ends(dates: Ints, stamp: str | None) -> Ints:
     """When the day or period that each date stands for is over.
 
     Monthly rows that are dated at the start of the month stand for the whole of it, and so for
-    quarters and years. So do weekly rows on a Sunday or a Monday, though holidays move some.
+    quarters and years. So do those that keep to one day inside the month, which is then only a
+    label. Weekly rows on a Sunday or a Monday start their weeks, though holidays move some.
     """
     days: Ints = dates // DAY
     steps = np.diff(np.unique(days)).astype(float)
@@ -307,9 +329,11 @@ def _period_ends(dates: Ints, stamp: str | None) -> Ints:
     months = month_of(days)
     into_month = days - first_day(months)
     is_monthly = usual >= 27 and (into_month < _FIRST_BUSINESS_DAYS).mean() >= _MOST
+    length = min(max(round(usual / 30.4), 1), 12)
     if is_monthly or not into_month.any():
-        length = min(max(round(usual / 30.4), 1), 12)
         return np.asarray(first_day(months + length) * DAY)
+    if len(steps) > 1 and not np.ptp(into_month) and (month_of(days + 1) == months).all():
+        return np.asarray(first_day((months // length + 1) * length) * DAY)
     if abs(usual - 7) <= 1 and np.isin(weekday(days), (0, SUNDAY)).mean() > 0.5:
         return dates + 7 * DAY
     return dates + DAY * (max(round(usual), 1) if stamp == "open" else 1)

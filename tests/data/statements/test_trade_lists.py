@@ -319,3 +319,53 @@ def test_credit_is_set_aside_only_if_it_was_lent(tmp_path):
     assert read(tmp_path, text.format(20)).net_profit == 30
     with pytest.raises(InputError, match="take out more than they put in"):
         read(tmp_path, text.format(0))
+
+
+def fills(header, *rows):
+    return listed(f"side,qty,price,{header}", *rows).replace("exit_time", "time")
+
+
+@pytest.mark.parametrize(
+    ("text", "net"),
+    [
+        (fills("Net Amount", "buy,10,50,-502", "sell,10,53,528"), 26),
+        (fills("Amount", "buy,10,50,-500", "sell,10,53,529"), 29),
+        (fills("Endbetrag", "sell,10,50,498", "buy,10,53,532"), -34),
+        (fills("fee,Total", "buy,10,50,1,502", "sell,10,53,1,528"), 26),
+        (fills("fee,Amount", "buy,10,50,1,501", "sell,10,53,1,529"), 28),
+        (fills("fee,Amount", "buy,10,50,1,500", "sell,10,53,1,530"), 28),
+        (fills("limit", "buy,1,50,51", "sell,1,53,52"), 3),
+    ],
+)
+def test_the_cash_of_a_fill_shows_costs_that_no_column_lists(tmp_path, text, net):
+    assert read(tmp_path, text).net_profit == pytest.approx(net)
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "answer", "net"),
+    [
+        (
+            listed("side,Ausgang,pnl", "buy,G,5", "buy,V,3", "sell,V,2"),
+            "'V' under 'Ausgang' may mark a loss",
+            "ignore=Ausgang",
+            10,
+        ),
+        (
+            listed(f"{PRICED},pnl", "buy,1,10,15,5", "buy,1,10,7,3"),
+            "has losses by its prices",
+            "ignore=pnl",
+            2,
+        ),
+        (listed("pnl,Settled in", "5,USD", "-700,JPY"), "JPY, USD", "ignore=Settled in", -695),
+        (
+            fills("Outcome", "buy,1,40,Canceled", "buy,1,50,Filled", "sell,1,53,Filled"),
+            "row 2: 'Canceled' under 'Outcome' may be a status",
+            "status=Outcome",
+            3,
+        ),
+    ],
+)
+def test_words_under_an_unknown_name_may_change_the_total(tmp_path, text, message, answer, net):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text)
+    assert read(tmp_path, text, column=answer).net_profit == net

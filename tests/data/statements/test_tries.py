@@ -112,3 +112,17 @@ def test_log_returns_are_no_second_try(tmp_path):
 def test_equity_that_ends_in_ruin_is_still_a_try(tmp_path):
     ruined = np.where(np.arange(250) < 200, EQUITY, 0)
     assert tries(tmp_path, {"equity": ruined})["equity"].net.sum() == pytest.approx(-EQUITY[0])
+
+
+def test_days_that_add_up_several_trades_are_no_list_of_trades(tmp_path):
+    profits = (1e4 * RETURNS).round(2)
+    columns = {"pnl": profits, "trades": np.arange(250) % 7, "volume": np.arange(250) % 9 * 100}
+    with pytest.raises(InputError, match="a row for each day, with a count in 'trades'"):
+        tries(tmp_path, columns)
+    assert tries(tmp_path, columns, column="try=pnl")["pnl"].net == pytest.approx(profits)
+
+
+def test_a_running_return_in_percent_is_no_money(tmp_path):
+    (series,) = tries(tmp_path, {"a": [f"{level:.4%}" for level in np.cumsum(RETURNS)]}).values()
+    assert not series.in_money
+    assert series.net == pytest.approx(RETURNS[1:], abs=2e-6)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -151,12 +152,25 @@ class DatedTable:
             days = [*dated, *filter(None, [self.known_column])]
             columns = [*(at for at in days if at != columns[0])][:1] + columns
         columns = columns or [at for at in alike if at in dated][:1] or dated[:1] or alike[:1]
+        if len(columns) == 1:
+            columns += self._clock_beside(columns[0])
         if not (columns or self.known_column):
             raise InputError(
                 f"{self.label} has no date or time column (found: "
                 f"{', '.join(self.names.values())}). Add one, or name it with `column=time=NAME`."
             )
         return columns or [str(self.known_column)]
+
+    def _clock_beside(self, dates: str) -> list[str]:
+        """The times of day that go with a column of dates, as Start Time does with Start Date."""
+        header = plain(self.names[dates]).replace("date", "time")
+        return [
+            at
+            for at, name in self.names.items()
+            if at != dates
+            and plain(name) == header
+            and filled_cells(self.sheet.sample[at]).str.contains(_A_CLOCK).any()
+        ][:1]
 
     @cached_property
     def about(self) -> Stamps:
@@ -182,6 +196,27 @@ class DatedTable:
         if self.known_column in self.time_columns:
             return self.about
         return None if self.known_column is None else self.stamps(self.cells[self.known_column])
+
+    @cached_property
+    def states_instants(self) -> bool:
+        """Whether its times of publication are said to be times, and so can't stand for days."""
+        if self.known_column is None:
+            return False
+        header = plain(self.names.get(self.known_column, ""))
+        has_a_clock = self.known_column in self.time_columns and len(self.time_columns) > 1
+        return has_a_clock or header.endswith(("time", "knownat"))
+
+    @cached_property
+    def other_dates(self) -> dict[str, pl.Series]:
+        """By their place, the columns of dates with no role, unless it says when it was known."""
+        dates = {}
+        used = {*self.time_columns, self.period_end_column}
+        for at, name in () if self.known_column else self.names.items():
+            is_spare = at not in used and not re.fullmatch(_NEVER_VALUES, plain(name))
+            if is_spare and _holds_dates(self.sheet.sample[at], as_digits=False):
+                with suppress(InputError):  # a note names it as not read
+                    dates[at] = self.stamps(self.cells[at]).values
+        return dates
 
     def stamps(self, cells: pl.Series) -> Stamps:
         """`cells` is one of its columns."""

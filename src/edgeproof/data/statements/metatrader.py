@@ -117,16 +117,10 @@ def _cash(
     first = trades.select(FIRST_TIME).item()
     cash = [replace(row, meaning=Meaning.TRANSFER) if at < first else row for at, row in rows]
     largest = trades.select(pl.col("profit").abs().max()).item()
-    table = pl.DataFrame(
-        {
-            "time": [at for at, _ in rows],
-            "amount": [row.amount for row in cash],
-            "is_transfer": are_transfers(label, cash, largest, debits),
-        },
-        {"time": pl.Int64, "amount": pl.Float64, "is_transfer": pl.Boolean},
-    )
-    costs = table.filter(~pl.col("is_transfer")).select("time", profit="amount")
-    return costs, table.filter("is_transfer").select("time", transfer="amount")
+    amounts = [(at, row.amount) for at, row in rows]
+    table = pl.DataFrame(amounts, {"time": pl.Int64, "profit": pl.Float64}, orient="row")
+    is_transfer = pl.Series(are_transfers(label, cash, largest, debits), dtype=pl.Boolean)
+    return table.filter(~is_transfer), table.filter(is_transfer).rename({"profit": "transfer"})
 
 
 def _statement_4(label: str, rows: Sequence[Row], debits: Debits | None) -> Statement | None:

@@ -9,20 +9,6 @@ import polars as pl
 from edgeproof.arrays import Floats, Ints
 from edgeproof.errors import InputError
 
-TRADES = {
-    "symbol": pl.String(),
-    "side": pl.Int64(),
-    "size": pl.Float64(),
-    "entry_time": pl.Int64(),
-    "exit_time": pl.Int64(),
-    "entry_price": pl.Float64(),
-    "exit_price": pl.Float64(),
-    "profit": pl.Float64(),
-    "charges": pl.Float64(),
-}
-"""`charges` are commission, fees and swap, which are added to `profit`. An open trade has no
-`exit_time`. Anything but `profit` may be unknown."""
-
 ENTRIES = {
     "row": pl.Int64(),
     "kind": pl.String(),
@@ -53,12 +39,12 @@ IS_OPEN = pl.col("kind") == "open"
 FIRST_TIME = pl.min_horizontal("entry_time", "exit_time").min()
 """When the first of some trades began."""
 
-_CENT = 0.01
+CENT = 0.01
 
 
 def rounding_of(amounts: pl.Series) -> float:
     """The most that one of these amounts may have lost to rounding: half a cent, or half a yen."""
-    return 0.5 if (amounts.drop_nulls() % 1 == 0).all() else _CENT / 2
+    return 0.5 if (amounts.drop_nulls() % 1 == 0).all() else CENT / 2
 
 
 def usual_size(amounts: pl.Series) -> float | None:
@@ -67,14 +53,18 @@ def usual_size(amounts: pl.Series) -> float | None:
 
 
 def trade_table(entries: pl.DataFrame) -> pl.DataFrame:
-    """The trades among `entries`, with the columns of `TRADES`."""
-    trades = entries.filter(IS_CLOSED | IS_OPEN).with_columns(
+    """The open and closed trades among `entries`. Anything but `profit` may be unknown.
+
+    `charges` are commission, fees and swap, to add to `profit`. An open trade has no `exit_time`.
+    """
+    return entries.filter(IS_CLOSED | IS_OPEN).select(
+        pl.col("symbol", "side", "size", "entry_time"),
         exit_time=pl.when(IS_CLOSED).then("time"),
+        entry_price="entry_price",
         exit_price="price",
         profit=pl.col("profit").fill_null(0),
         charges=pl.col("commission").fill_null(0) + pl.col("swap").fill_null(0),
     )
-    return trades.select(*TRADES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +88,7 @@ class Statement:
 
     def adds_up(self, total: float, slack: float = 0.0) -> bool:
         """`slack` is what its rows may have lost to rounding."""
-        return abs(self.net_profit - total) <= _CENT + slack + 1e-9 * abs(total)
+        return abs(self.net_profit - total) <= CENT + slack + 1e-9 * abs(total)
 
     def checked(
         self, label: str, total: float | None, count: float | None = None, slack: float = 0.0
@@ -145,7 +135,7 @@ class Statement:
         if len(transfers):
             total = transfers["transfer"].sum()
             notes.append(f"Deposits and withdrawals come to {total:,.2f}, and are no profit.")
-        return replace(self, capital=round(capital, 8) if capital > _CENT else None, notes=notes)
+        return replace(self, capital=round(capital, 8) if capital > CENT else None, notes=notes)
 
 
 @dataclass(frozen=True, eq=False)

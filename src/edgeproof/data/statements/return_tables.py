@@ -1,7 +1,7 @@
 """Tables of returns or of equity, with a column for each try; and a study's own returns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +19,7 @@ from edgeproof.errors import InputError
 from edgeproof.market.units import DAY, DAYS_PER_YEAR
 
 MOST_TRIES = 5000
+_FLOWS = ("deposit", "withdrawal")
 _NO_VALUE = (-99.99, -999.0)
 _CALMEST_PERCENT, _WILDEST_FRACTION, _WILDEST_PERCENT = 1.5, 0.6, 150.0
 """Yearly deviations of the numbers as they stand."""
@@ -77,6 +78,10 @@ def read_returns(table: DatedTable, options: StatementOptions) -> dict[str, Retu
                 np.diff(np.cumsum(flows)[known]),
                 trust_jumps=options.reading.jumps == "moves",
             )
+            if series.in_money and _is_in_percent(table, [name]):
+                note = "Its values are read as a running return in percent."
+                shares = series.net / 100
+                return replace(series, net=shares, gross=shares, in_money=False, notes=[note])
             return replace(series, closed_only="balance" in name.lower())
         values = values / 100 if unit == "percent" else values
         note = f"Its values are read as {'fractions' if unit == 'fraction' else unit}."
@@ -101,18 +106,14 @@ def read_returns(table: DatedTable, options: StatementOptions) -> dict[str, Retu
 
 def _keep_chosen_columns(table: DatedTable, chosen: dict[int, str]) -> None:
     """If the user names the tries, no other column is read."""
-    kept = {"time", "date", "try", "deposit", "withdrawal", "ignore"}
+    kept = {"time", "date", "try", "ignore", *_FLOWS}
     if strange := set(chosen.values()) - kept:
         raise InputError(
             f"`column={strange.pop()}` is for a list of trades, and {table.label} has no column of "
             "profits. Name that too, as in `column=profit=NAME`."
         )
     if "try" in chosen.values():
-        flows = [
-            at
-            for at, name in table.names.items()
-            if role_by_name(name) in ("deposit", "withdrawal")
-        ]
+        flows = [at for at, name in table.names.items() if role_by_name(name) in _FLOWS]
         table.leave_out(table.names.keys() - {*map(str, chosen), *flows, *table.time_columns})
     if len(table.names) > MOST_TRIES + 1:
         raise InputError(
@@ -147,7 +148,7 @@ def _flows(label: str, columns: dict[str, Floats], roles: dict[str, str]) -> Flo
         amounts = np.nan_to_num(values)
         role = roles.get(name) or role_by_name(name)
         is_sparse = 2 * np.count_nonzero(amounts) <= len(amounts)
-        if role in ("deposit", "withdrawal") and (is_sparse or name in roles):
+        if role in _FLOWS and (is_sparse or name in roles):
             flows += -np.abs(amounts) if role == "withdrawal" else amounts
             del columns[name]
         elif name not in roles and re.search("deposit|withdraw", name.lower()):
@@ -209,20 +210,21 @@ def _of_equity(
                 f"{'deposit' if returns[at] > 0 else 'withdrawal'}. Add a column named deposit, "
                 "with withdrawals below zero. If it came from trading, give `jumps=moves`."
             )
-    note = "Its values are read as " + ("a running profit." if in_money else "equity.")
-    notes = [
-        note,
-        *[f"{np.count_nonzero(flows)} deposits and withdrawals are no profit."] * bool(flows.any()),
-    ]
+    notes = ["Its values are read as " + ("a running profit." if in_money else "equity.")]
+    if flows.any():
+        notes.append(f"{np.count_nonzero(flows)} deposits and withdrawals are no profit.")
     return ReturnSeries(times[1:], returns, returns, in_money, from_equity=True, notes=notes)
 
 
+def _is_in_percent(table: DatedTable, columns: Collection[str]) -> bool:
+    places = (at for at, name in table.names.items() if name in columns)
+    first_rows = table.sheet.sample.select(places).head(3).rows()
+    texts = [*columns, *(str(cell) for row in first_rows for cell in row)]
+    return any(re.search(r"%|(?<![a-z])(percent|pct)(?!_change)", text.lower()) for text in texts)
+
+
 def _unit(table: DatedTable, times: Ints, columns: dict[str, Floats]) -> Values:
-    first_rows = table.sheet.sample.select(
-        at for at, name in table.names.items() if name in columns
-    )
-    texts = [*columns, *(str(cell) for row in first_rows.head(3).rows() for cell in row)]
-    if any(re.search(r"%|(?<![a-z])(percent|pct)(?!_change)", text.lower()) for text in texts):
+    if _is_in_percent(table, columns):
         return "percent"
     if all(re.search(r"pnl|p&l|profit", name.lower()) for name in columns):
         return "money"
@@ -241,11 +243,7 @@ def _unit(table: DatedTable, times: Ints, columns: dict[str, Floats]) -> Values:
 def _of_a_study(table: DatedTable, names: dict[str, str]) -> dict[str, ReturnSeries]:
     """As in returns.parquet. Of a swaption book, only the whole is a try."""
     texts = [name for name in ("trial", "instrument", "strategy") if name in names]
-    numbers = [
-        name
-        for name in ("net_return", "gross_return", "intraday_variance", "bets")
-        if name in names
-    ]
+    numbers = names.keys() & {"net_return", "gross_return", "intraday_variance", "bets"}
     rows = pl.DataFrame(
         {name: table.cells[names[name]].cast(pl.String) for name in texts}
         | {name: table.column(names[name]) for name in numbers}
@@ -257,17 +255,14 @@ def _of_a_study(table: DatedTable, names: dict[str, str]) -> dict[str, ReturnSer
     tries = {}
     for (trial,), days in rows.sort("time").partition_by("trial", as_dict=True).items():
         first = days.row(0, named=True)
-        net = days["net_return"].to_numpy()
         name = " on ".join(filter(None, [first.get("strategy"), first.get("instrument")]))
+        gross = days["gross_return" if "gross_return" in days else "net_return"]
+        has_variance = first.get("intraday_variance") is not None
         tries[f"{name} ({trial})" if name else str(trial)] = ReturnSeries(
             days["time"].to_numpy(),
-            net,
-            days["gross_return"].fill_null(days["net_return"]).to_numpy()
-            if "gross_return" in days
-            else net,
-            variance=None
-            if first.get("intraday_variance") is None
-            else days["intraday_variance"].to_numpy(),
+            days["net_return"].to_numpy(),
+            gross.fill_null(days["net_return"]).to_numpy(),
+            variance=days["intraday_variance"].to_numpy() if has_variance else None,
             bets=None if first.get("bets") is None else int(first["bets"]),
             is_benchmark=first.get("strategy") == "buy-and-hold",
         )

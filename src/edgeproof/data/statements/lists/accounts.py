@@ -38,15 +38,8 @@ class Reading:
 
 GROSS = Reading(1, 1)
 NET = Reading(0, 0)
-READINGS = (
-    GROSS,
-    NET,
-    Reading(0, 1),
-    Reading(1, 0),
-    Reading(1, -1),
-    Reading(-1, 1),
-    Reading(-1, -1),
-)
+AS_SIGNED = (GROSS, NET, Reading(0, 1), Reading(1, 0))
+READINGS = (*AS_SIGNED, Reading(1, -1), Reading(-1, 1), Reading(-1, -1))
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ from edgeproof.data.statements.lists.blocks import Block
 from edgeproof.errors import InputError
 from edgeproof.market.currencies import is_currency
 
+_A_MARK = "([$€£¥]|[A-Z]{3,4}$)"
+
 
 def currency_of(blocks: Sequence[Block]) -> str | None:
     """None if it is not stated. Amounts in several currencies can't be added, and stop the run."""
@@ -15,17 +17,17 @@ def currency_of(blocks: Sequence[Block]) -> str | None:
     currency = role and currency_in(main.name_of(role))
     if not currency:
         codes = _codes(blocks, "currency")
-        _check_is_one(main, "trades", codes, "currency")
-        marks = set()
-        if role:
-            profits = main.texts(role)
-            marks = set(profits.str.extract("([$€£¥]|[A-Z]{3,4}$)").drop_nulls())
+        _check_is_one(main, "trades", codes, main.roles.get("currency"))
+        for place in main.spare_places if role and not codes else ():
+            if all(map(is_money, named := set(main.texts(place).drop_nulls()))):
+                _check_is_one(main, "trades", named, [place])
+        marks = set(main.texts(role).str.extract(_A_MARK).drop_nulls()) if role else set()
         _check_is_one(main, "trades", marks, None)
         currency = next(filter(is_currency, codes | marks), None)
-    of_costs = _codes(blocks, "cost_currency")
-    if of_costs:
+    if of_costs := _codes(blocks, "cost_currency"):
         of_profits = currency or next(filter(is_money, sorted(of_costs)), "its own currency")
-        _check_is_one(main, "profits and costs", of_costs | {of_profits}, "cost_currency")
+        places = main.roles.get("cost_currency")
+        _check_is_one(main, "profits and costs", of_costs | {of_profits}, places)
     return currency or None
 
 
@@ -34,12 +36,10 @@ def _codes(blocks: Sequence[Block], role: str) -> set[str]:
     return {code.upper() for column in columns for code in column.drop_nulls().unique()}
 
 
-def _check_is_one(block: Block, what: str, currencies: set[str], role: str | None) -> None:
+def _check_is_one(block: Block, what: str, currencies: set[str], places: list[int] | None) -> None:
     if len(currencies) > 1:
-        remedy = ""
-        if role and role in block.roles:
-            remedy = f" If they already are, give `column=ignore={block.name_of(role)}`."
+        remedy = places and f" If they already are, give `column=ignore={block.names[places[0]]}`."
         raise InputError(
             f"{block.label} has {what} in {', '.join(sorted(currencies))}, which can't be added. "
-            f"Put them in one currency.{remedy}"
+            f"Put them in one currency.{remedy or ''}"
         )

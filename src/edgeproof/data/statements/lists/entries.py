@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from edgeproof.data.statements.cash import CashRow, are_transfers
-from edgeproof.data.statements.columns import SHARED_ROLES
+from edgeproof.data.statements.columns import SHARED_ROLES, names_no_money
 from edgeproof.data.statements.lists.blocks import Block
 from edgeproof.data.statements.lists.row_words import RowWords, words_of
 from edgeproof.data.statements.options import StatementOptions
-from edgeproof.data.statements.records import ENTRIES, rounding_of, usual_size
+from edgeproof.data.statements.records import CENT, ENTRIES, rounding_of, usual_size
 from edgeproof.data.statements.vocabulary import (
     CASH,
     SIDES,
@@ -30,6 +30,8 @@ _LIKE_A_NOTIONAL = 20
 """A column of costs that is this many times the usual profit is what the positions cost."""
 _FEWEST_OPENINGS = 0.2
 """In a list of fills, at least this share of the rows open a position, and so have no profit."""
+_DEAREST = 1 / 3
+"""No fill costs this share of its worth."""
 _FEWEST_STEPS = 6
 _STEADY_GAP = 0.25
 _A_FIGURE = r"^[-+($€£¥\u2212 ]*[\d.,' ]*\d([eE][-+]?\d+)?[-)%$€£ ]*$"
@@ -66,11 +68,7 @@ def entries_of(
     for role in ("commission", "swap"):
         amounts = (costs.get(place, zeros) for place in block.roles.get(role, ()))
         rows = rows.with_columns(sum(amounts, zeros).alias(role))
-    unused = {
-        place: values
-        for place, values in _spare_numbers(block).items()
-        if place not in words.columns
-    }
+    unused = {at: values for at, values in _spare_numbers(block).items() if at not in words.columns}
     unused |= {place: block.numbers(place) for place in _cost_places(block) if place not in costs}
     money = pl.col("profit", "commission", "swap", "transfer").fill_null(0)
     has_money = rows.select(pl.any_horizontal(money != 0)).to_series()
@@ -81,6 +79,12 @@ def entries_of(
     words.check_known(~is_idle)
     rows = _with_sides(block, words, rows, is_deal, is_open=is_open)
     _check_deals_are_described(block, rows, is_deal)
+    for place in [*unused, *block.roles.get("amount", ())] if not block.profit_role else ():
+        may_be_a_price = names_no_money(block.names[place]) and (rows["size"] == 1).all()
+        charges = None if may_be_a_price else _charges_within(block.numbers(place), rows)
+        if charges is not None:
+            rows = rows.with_columns(commission=charges - rows["swap"])
+            costs[place] = unused.pop(place, charges)
     rows = _with_cash(block, words, rows, is_cash, options)
     is_credit = is_cash & words.has(Meaning.CREDIT)
     _check_credit_was_lent(block, rows.filter(is_credit))
@@ -93,6 +97,16 @@ def entries_of(
         len(rows) - len(kept),
         words.codes,
     )
+
+
+def _charges_within(cash: pl.Series, rows: pl.DataFrame) -> pl.Series | None:
+    """What fills cost, if `cash` shows that buys paid more and sales got less than is listed."""
+    worth = (rows["size"] * rows["price"] * rows["multiplier"].fill_null(1)).abs()
+    charges = ((worth - cash.abs()) * rows["side"]).set(rows["kind"].ne_missing("fill"), None)
+    unlisted = charges - rows["commission"] - rows["swap"]
+    is_near = (charges.abs() < _DEAREST * worth).all()
+    is_dearer = (unlisted <= CENT).all() and unlisted.sum() < -CENT * len(rows)
+    return charges.fill_null(rows["commission"] + rows["swap"]) if is_near and is_dearer else None
 
 
 def _check_credit_was_lent(block: Block, credit: pl.DataFrame) -> None:
@@ -203,10 +217,8 @@ def _with_ends(rows: pl.DataFrame, given: set[str], *, is_open: bool) -> pl.Data
 
 def _spare_numbers(block: Block) -> dict[int, pl.Series]:
     """The columns with no role that hold nothing but numbers, by their place."""
-    fits = {place: block.texts(place).str.contains(_A_FIGURE) for place in block.spare_places}
-    numbers = {
-        place: block.numbers_at(place) for place in fits if fits[place].any() and fits[place].all()
-    }
+    fits = {at: block.texts(at).str.contains(_A_FIGURE) for at in block.spare_places}
+    numbers = {at: block.numbers_at(at) for at in fits if fits[at].any() and fits[at].all()}
     return {place: values for place, values in numbers.items() if values is not None}
 
 
@@ -347,7 +359,7 @@ def _with_cash(
         comments = block.texts("comment").fill_null("")
     places = is_cash.arg_true()
     cash = [
-        CashRow(f"row {rows['row'][at]}", words.meaning_at(at), comments[at], amounts[at])
+        CashRow(f"row {rows['row'][at]}", Meaning(words.values[at]), comments[at], amounts[at])
         for at in places
     ]
     results = np.abs(rows["profit"].filter(~is_cash).drop_nulls().to_numpy())

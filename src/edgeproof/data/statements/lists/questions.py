@@ -14,6 +14,7 @@ from edgeproof.data.statements.tries import is_running
 from edgeproof.data.statements.vendors import PLAIN_LIST
 from edgeproof.data.statements.vocabulary import TRANSFERS, cash_meaning_in
 from edgeproof.errors import InputError
+from edgeproof.market.units import DAY
 from edgeproof.settings.messages import counted
 
 _LEAST_AGREEMENT = 0.9
@@ -22,6 +23,9 @@ _LARGEST_COST = 5
 """A column of more than this many times the usual profit is no cost."""
 _FEWEST_STEPS = 4
 _IN_STEP = 0.99
+_MOST_OUTCOMES = 3
+"""A win, a loss or neither."""
+_A_COUNT = r"(?i)trades|deals|fills|orders|(?<!ac)count"
 _SAME_TRADE = ("account", "symbol", "side", "size", "entry_time", "time", "price", "profit")
 
 
@@ -29,9 +33,8 @@ def without_repeats(
     block: Block, entries: pl.DataFrame, options: StatementOptions
 ) -> tuple[pl.DataFrame, list[str]]:
     """A row that repeats another with its id counts once. With no id, the user must say."""
-    repeated = entries.select(
-        ~pl.struct("id", "kind", "transfer", *_SAME_TRADE).is_first_distinct()
-    ).to_series()
+    facts = entries.select("id", "kind", "transfer", *_SAME_TRADE)
+    repeated = ~facts.to_struct().is_first_distinct()
     if not repeated.any() or options.repeats == "count":
         return entries, []
     named = [str(place) for place, name in enumerate(block.names) if name]
@@ -122,12 +125,20 @@ def check_profits_are_plain(block: Block, trades: pl.DataFrame) -> None:
         )
     if (profits < 0).any():
         return
-    gained = block.numbers(role) > 0
-    for place in set(range(len(block.names))) - set(block.roles.get("ignore", ())):
-        lost = block.texts(place).str.contains("(?i)^(loss|lost|loser)$")
-        block.check_no_row(
-            gained & lost, place, f"has a {name} above zero. Write losses below zero."
+    agreement = agreement_of_sides(trades)
+    if agreement is not None and agreement < _LEAST_AGREEMENT:
+        raise InputError(
+            f"{block.label} has losses by its prices. Write them below zero in {name}."
         )
+    is_in_doubt = agreement is None and block.vendor is PLAIN_LIST
+    for place in set(range(len(block.names))) - set(block.roles.get("ignore", ())):
+        texts = block.texts(place)
+        lost = texts.str.contains("(?i)^(loss|lost|loser)$")
+        if is_in_doubt and place in block.spare_places and texts.n_unique() <= _MOST_OUTCOMES:
+            lost |= texts.is_duplicated() & texts.ne_missing(texts[0])
+        why = f"may mark a loss, but no {name} is below zero. Write losses below zero, or give "
+        why += f"`column=ignore={block.names[place]}`."
+        block.check_no_row(lost & (block.numbers(role) > 0), place, why)
 
 
 def _steps_with_prices(trades: pl.DataFrame) -> bool:
@@ -140,6 +151,21 @@ def _steps_with_prices(trades: pl.DataFrame) -> bool:
     return bool(fits["step"][0] > _IN_STEP > fits["profit"][0])
 
 
+def check_rows_are_no_days(block: Block, part: Entries, trades: pl.DataFrame) -> None:
+    """With one row a day, no sides and a column of counts, each row may add up many trades."""
+    is_daily = trades["time"].is_unique().all() and (trades["time"] % DAY == 0).all()
+    is_bare = all(trades[role].is_null().all() for role in ("side", "price", "entry_time", "id"))
+    role = block.profit_role
+    for place, counts in part.unused.items() if role and is_daily and is_bare else ():
+        name = block.names[place]
+        if re.search(_A_COUNT, name) and counts.is_duplicated().any() and (counts > 1).any():
+            raise InputError(
+                f"{block.label} may have a row for each day, with a count in {name!r}. If so, name "
+                "its result after costs with `column=try=NAME`. If each row is one trade, give "
+                f"`column=ignore={name}`."
+            )
+
+
 def check_symbols_are_no_labels(block: Block, trades: pl.DataFrame) -> None:
     """With no side or size to show a trade, words such as `Initial capital` may label cash."""
     if "symbol" not in block.roles:
@@ -147,10 +173,9 @@ def check_symbols_are_no_labels(block: Block, trades: pl.DataFrame) -> None:
     is_phrase = pl.col("symbol").str.contains(r"^\pL+( \pL+)+:?$")
     is_bare = pl.all_horizontal(pl.col("side", "size", "price").is_null())
     others = pl.col("profit").filter(~(is_phrase & is_bare)).abs().max()
-    phrases = trades.with_columns(is_largest=pl.col("profit").abs() > others).filter(
-        is_phrase, is_bare
-    )
-    for row, symbol, is_largest in phrases.select("row", "symbol", "is_largest").iter_rows():
+    sized = trades.with_columns(is_largest=pl.col("profit").abs() > others)
+    phrases = sized.filter(is_phrase, is_bare).select("row", "symbol", "is_largest")
+    for row, symbol, is_largest in phrases.iter_rows():
         if is_largest or cash_meaning_in(symbol) & TRANSFERS or "BALANCE" in symbol:
             name = block.name_of("symbol")
             why = "may be no trade. If it is cash, write Deposit or Withdrawal there. If it is a "

@@ -36,9 +36,6 @@ class RowWords:
     codes: str | None
     """The name of a column that gives sides as 0 and 1, or as 1 alone. 1 is read as a purchase."""
 
-    def meaning_at(self, row: int) -> Meaning:
-        return Meaning(self.values[row])
-
     def has(self, any_of: Meaning) -> pl.Series:
         return (self.values & any_of.value) != 0
 
@@ -65,14 +62,13 @@ class RowWords:
     def check_known(self, rows: pl.Series) -> None:
         """Stops at the first cell of these rows that is in no vocabulary."""
         for place, values in self.columns.items():
-            if (unknown := rows & (values == _UNKNOWN)).any():
-                raise self.block.refusal(
-                    unknown,
-                    place,
-                    "is no side, kind of row or status that is known. Write a word such as buy, "
-                    "sell, open, closed, deposit, withdrawal, fee or interest. If the column is "
-                    f"something else, give `column=ignore={self.block.names[place]}`.",
-                )
+            self.block.check_no_row(
+                rows & (values == _UNKNOWN),
+                place,
+                "is no side, kind of row or status that is known. Write a word such as buy, sell, "
+                "open, closed, deposit, withdrawal, fee or interest. If the column is something "
+                f"else, give `column=ignore={self.block.names[place]}`.",
+            )
         if (wrong := rows & self.mapped(contradicts_itself, pl.Boolean())).any():
             why = "is not the side that another column gives. Pick one with `column=side=NAME`."
             raise self.block.refusal(wrong, self._side_column, why)
@@ -160,4 +156,8 @@ def _unnamed_columns(block: Block, said: pl.Series) -> dict[int, pl.Series]:
         gives_cash = any(meaning & (TRANSFERS | Meaning.BALANCE) for meaning in meanings)
         if gives_sides or gives_status or gives_cash:
             columns[place] = _values(block.texts(place))
+        elif Meaning.VOID in meanings and not block.profit_role:
+            name = block.names[place]
+            why = f"may be a status. Give `column=status={name}` or `column=ignore={name}`."
+            raise block.refusal(_values(block.texts(place)) == Meaning.VOID.value, place, why)
     return columns

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from edgeproof.data.statements.lists.accounts import (
+    AS_SIGNED,
     GROSS,
     NET,
     READINGS,
@@ -41,11 +42,15 @@ def settle(report: Report, block: Block, entries: pl.DataFrame, trades: pl.DataF
         fewest = 1 if role == "running_profit" else 2  # which starts from nothing
         if booked[role].count() < fewest or role not in block.roles:
             continue
-        agreement = agreement_with(block.label, block.name_of(role), role, booked)
-        if agreement is None:
+        name = block.name_of(role)
+        if (agreement := agreement_with(block.label, name, role, booked)) is None:
             continue
-        if role == "running_profit":
-            _check_starts_at_zero(block, agreement.opening, slack_of(entries))
+        if role == "running_profit" and abs(agreement.opening) > 3 * slack_of(entries):
+            raise InputError(
+                f"{block.label}: its {name!r} starts from {agreement.opening:,.2f}, so earlier "
+                f"trades are missing. Export them all, or to judge only these give "
+                f"`column=ignore={name}`."
+            )
         if not checks:
             readings = agreement.readings
             drift = agreement.drift + agreement.opening * (role == "running_profit")
@@ -57,15 +62,6 @@ def settle(report: Report, block: Block, entries: pl.DataFrame, trades: pl.DataF
         checks.append("total")
     reading, shown_by = _settled(block, trades, readings, checks)
     return Settlement(reading, shown_by, checks, opening, drift)
-
-
-def _check_starts_at_zero(block: Block, opening: float, slack: float) -> None:
-    if abs(opening) > 3 * slack:
-        name = block.name_of("running_profit")
-        raise InputError(
-            f"{block.label}: its {name!r} starts from {opening:,.2f}, so earlier trades are "
-            f"missing. Export them all, or to judge only these give `column=ignore={name}`."
-        )
 
 
 def _giving(
@@ -98,7 +94,7 @@ def _settled(
     usual = NET if is_net else GROSS
     if role is None:
         return GROSS, "prices"
-    priced = by_prices(trades, READINGS[:4])
+    priced = by_prices(trades, AS_SIGNED)
     if checks:
         # A running total may leave out the costs, just as the profits that it adds up do.
         if checks == ["running_profit"] and priced == GROSS and not is_net and NET in readings:

@@ -3,18 +3,11 @@
 import polars as pl
 
 from edgeproof.data.statements.fills import trades_of, with_open_costs_paid
+from edgeproof.data.statements.lists import questions
 from edgeproof.data.statements.lists.accounts import MOVE
 from edgeproof.data.statements.lists.blocks import Block, Report, dated_rows
 from edgeproof.data.statements.lists.currencies import currency_of
 from edgeproof.data.statements.lists.entries import Entries, entries_of, with_running_total_found
-from edgeproof.data.statements.lists.questions import (
-    check_no_cost_is_passed_over,
-    check_no_profit_is_passed_over,
-    check_profits_are_plain,
-    check_symbols_are_no_labels,
-    with_sides_checked,
-    without_repeats,
-)
 from edgeproof.data.statements.lists.settling import note_on_costs, settle
 from edgeproof.data.statements.lists.valuing import valued
 from edgeproof.data.statements.options import StatementOptions
@@ -31,19 +24,19 @@ def read_trade_list(report: Report, options: StatementOptions) -> Statement:
     main = with_running_total_found(main)
     blocks = [main, *others]
     parts, notes = _parts(report, blocks, options)
-    entries, repeats = without_repeats(
-        main, pl.concat(part.rows for part in parts).sort("row"), options
-    )
+    listed = pl.concat(part.rows for part in parts).sort("row")
+    entries, repeats = questions.without_repeats(main, listed, options)
     has_fills = (entries["kind"] == "fill").any()
-    trades = with_sides_checked(main, _trades(main, entries), parts[0].codes)
-    check_profits_are_plain(main, trades)
-    check_symbols_are_no_labels(main, trades)
+    trades = questions.with_sides_checked(main, _trades(main, entries), parts[0].codes)
+    questions.check_profits_are_plain(main, trades)
+    questions.check_symbols_are_no_labels(main, trades)
+    questions.check_rows_are_no_days(main, parts[0], trades)
     if main.profit_role is None:
-        check_no_profit_is_passed_over(main, parts[0], trades)
+        questions.check_no_profit_is_passed_over(main, parts[0], trades)
     trades, currency = _with_every_profit(main, trades, options, currency_of(blocks))
     settlement = settle(report, main, entries, trades)
     if not settlement.checks:
-        check_no_cost_is_passed_over(main, parts[0], trades)
+        questions.check_no_cost_is_passed_over(main, parts[0], trades)
 
     trades = settlement.reading.applied(trades)
     costs = entries.filter(pl.col("kind") == "cost").select("time", "profit")
@@ -159,9 +152,7 @@ def _trades(block: Block, entries: pl.DataFrame) -> pl.DataFrame:
     if (steps < 0).sum() > (steps > 0).sum():
         fills = fills.reverse()
     paired = trades_of(fills.sort("time", maintain_order=True))
-    unopened = paired.filter(pl.col("entry_time").is_null()).select(
-        "account", "symbol", "row", "time"
-    )
+    unopened = paired.filter(pl.col("entry_time").is_null()).drop("entry_time")
     stranded = paired.filter(IS_OPEN).select("account", "symbol", "entry_time")
     odd = unopened.join(stranded, ["account", "symbol"], nulls_equal=True)
     if len(odd := odd.filter(pl.col("entry_time") < pl.col("time"))):
