@@ -12,12 +12,11 @@ from scipy.signal import lfilter
 
 import edgeproof
 from edgeproof.settings.progress import silent
-from edgeproof.stats.returns import Returns
 from edgeproof.stats.verdict import Evidence, Judgement, judge
 from edgeproof.study.backtest.plan import BacktestPlan
 from edgeproof.study.judge import evidence_of, with_open_doubts
 from edgeproof.study.planner import Planner
-from edgeproof.study.store.tables import unpacked
+from edgeproof.study.store.return_tables import returns_in
 from edgeproof.study.workers.task import Task, compute
 
 DAYS = 2000
@@ -46,9 +45,9 @@ class Study:
         asked = BacktestPlan(self.data, self.strategies, settings).expand(Planner())
         evidence = []
         for trial, market in asked[0][0].load([trial for _, trial in asked], silent):
-            outcome = compute(Task(trial, "full"), market, debug=True)
+            (outcome,) = compute([Task(trial, audits=True)], market, debug=True)
             if outcome.tables:
-                returns = Returns.from_frame(unpacked(outcome.tables["daily"]))
+                returns = returns_in(outcome.tables)
                 returns = with_open_doubts(returns, outcome.result, outcome.details)
                 evidence.append(evidence_of(returns, outcome.result))
         self.evidence = evidence

@@ -15,7 +15,7 @@ from edgeproof.settings.progress import silent
 from edgeproof.study.backtest.plan import BacktestPlan
 from edgeproof.study.planner import Planner
 from edgeproof.study.store.results import TrialResult, merged
-from edgeproof.study.store.tables import row_by_row, unpacked
+from edgeproof.study.store.tables import row_by_row
 from markets import MONDAY, live, ticks
 
 PIP = 1e-4
@@ -26,8 +26,8 @@ def trial_on(data, strategy, name="EURUSD", **settings):
     plan = BacktestPlan({name: data}, [strategy], {"start": 0} | settings)
     ((batch, trial),) = plan.expand(Planner())
     ((_, market),) = batch.load([trial], silent)
-    found = trial.compute(market, "none")
-    return found.tables["trades"], found
+    found = trial.compute(market, audits=False)
+    return found.tables["trades"].frame(), found
 
 
 def ohlc(*rows, every=timedelta(days=1), start=MONDAY, **columns):
@@ -138,7 +138,7 @@ def check_against_the_walk(data, rule, pips, name="EURUSD", pip=PIP, bars="2m"):
         return price and round(10 * price / pip)
 
     wishes = []
-    decisions = row_by_row(found.tables["decisions"], unpacked(found.tables["times"]))
+    decisions = row_by_row(found.tables["decisions"].frame(), found.tables["times"].frame())
     for row in decisions.iter_rows(named=True):
         prices = [tenths(row.get(k)) for k in ("buy_stop", "sell_stop", "buy_limit", "sell_limit")]
         wishes.append((row["time"], prices if "size" in row else row["position"]))

@@ -16,13 +16,23 @@ def released(request, command, tmp_path, monkeypatch):
         path.write_text(path.read_text().replace("HOME", tmp_path.as_posix()))
 
 
+def _without_blanks(table):
+    """Format 2 gave a table of tries a blank decision and a blank trade for each of its days."""
+    return table.filter(pl.any_horizontal(pl.col(pl.Float64).is_not_null()))
+
+
 def _unchanged(rows):
     """Leave out what rests on the built-in features of a future, which are now ratios at a roll."""
     if isinstance(rows, pl.DataFrame):
-        return rows.filter(pl.col("strategy") != "logistic")
+        return _without_blanks(rows).filter(pl.col("strategy") != "logistic")
     return [row for row in rows if row.get("strategy") != "logistic"]
 
 
 @pytest.fixture
 def unchanged():
     return _unchanged
+
+
+@pytest.fixture
+def without_blanks():
+    return _without_blanks

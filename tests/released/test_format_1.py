@@ -8,6 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import edgeproof
+from edgeproof.study.store.packs import Packs
 
 FORMAT = 1
 KINDS = ["ticks", "bars", "yields", "swaptions"]
@@ -97,5 +98,5 @@ def test_reading_leaves_it_as_it_is_and_a_run_converts_it_once():
     Path("eurusd.parquet").rename("other.parquet")
     edgeproof.run("bund.parquet", "last-move", spread=0, out="ticks")
     assert not list(Path("ticks/trials").rglob("*.parquet"))
-    records = [json.loads(path.read_text()) for path in Path("ticks").rglob("trial.json")]
-    assert len(records) == 3 and min(record["format"] for record in records) > FORMAT
+    assert not list(Path("ticks").rglob("trial.json"))
+    assert len(Packs(Path("ticks/trials")).records()) == 3

@@ -55,7 +55,7 @@ def test_running_it_again_gives_the_frozen_outputs(kind, unchanged):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_it_keeps_its_trials_when_added_to(kind):
+def test_it_keeps_its_trials_when_added_to(kind, without_blanks):
     then = edgeproof.load(kind)
     Path("eurusd.parquet").rename("EURUSD-new.parquet")
     for path in [*Path().glob("[a-z]*.parquet"), *Path().glob("*.csv"), *Path().glob("*/data/*")]:
@@ -66,7 +66,7 @@ def test_it_keeps_its_trials_when_added_to(kind):
         assert now[old.trial].net_return == old.net_return
         for table in TABLES:
             kept = getattr(now[old.trial], table).select(pl.col(pl.Float64))
-            assert_frame_equal(kept, getattr(old, table).select(pl.col(pl.Float64)))
+            assert_frame_equal(kept, without_blanks(getattr(old, table)).select(pl.col(pl.Float64)))
 
 
 def test_signal_and_paper_give_the_frozen_outputs(unchanged):

@@ -37,7 +37,7 @@ def max_t_test(returns, draws=10_000, market=None):
     """Each column is a trial, with NaN on the dates that it lacks."""
     dates = [np.flatnonzero(~np.isnan(own)) for own in returns.T]
     family = [Hypothesis(at, own[at], market) for at, own in zip(dates, returns.T, strict=True)]
-    return Bootstrap(len(returns), draws=draws).test(family, len(family))
+    return Bootstrap(len(returns), draws=draws).test(family)
 
 
 def verdicts(*trials):
@@ -208,7 +208,7 @@ def test_a_brief_test_of_many_trials_agrees_with_the_full_one():
         returns[0] += lift
         family = [Hypothesis(dates, one) for one in returns]
         brief, full = (
-            Bootstrap(400).test(family, 120, one).p_values for one in (np.ones(120, bool), None)
+            Bootstrap(400).test(family, one).p_values for one in (np.ones(120, bool), None)
         )
         assert brief == pytest.approx(full, abs=1e-12 if lift else 0.1)
         assert (full[0] < 0.05) == bool(lift)
@@ -220,8 +220,8 @@ def test_only_a_p_value_at_stake_is_drawn_for_at_length():
     returns[0] += 1.96 / 20 * returns[0].std()
     family = [Hypothesis(dates, one) for one in returns]
     full, first, second = (
-        Bootstrap(400).test(family, 2, at_stake).p_values[0]
+        Bootstrap(400).test(family, at_stake).p_values[0]
         for at_stake in (None, np.array([True, False]), np.array([False, True]))
     )
     assert first == full == pytest.approx(round(full * 10_001) / 10_001)
-    assert second == Bootstrap(400, draws=1000).test(family, 2).p_values[0] != full
+    assert second == Bootstrap(400, draws=1000).test(family).p_values[0] != full

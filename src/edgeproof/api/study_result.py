@@ -1,5 +1,6 @@
 """What a study found, as a whole and trial by trial."""
 
+import json
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
@@ -11,11 +12,13 @@ import polars as pl
 from rich.console import Group, RenderableType
 
 from edgeproof.api.results import Result
+from edgeproof.api.unabridged import Unabridged
 from edgeproof.errors import InputError, unknown
 from edgeproof.report.terminal.study import ranking_view, study_view
 from edgeproof.settings.declare import PathLike
 from edgeproof.study.judge import JudgedTrial
-from edgeproof.study.store.folder import StudyFolder, result_of
+from edgeproof.study.store.as_json import result_of
+from edgeproof.study.store.folder import StudyFolder, SummaryRow
 from edgeproof.study.store.results import TrialResult, is_part
 from edgeproof.study.store.snapshots import Snapshot
 from edgeproof.study.swaptions.recommendations import (
@@ -68,8 +71,9 @@ class StudyTrial:
     def __repr__(self) -> str:
         return repr(self.figures)
 
-    def _rows_of(self, table: pl.DataFrame) -> pl.DataFrame:
+    def _rows_of(self, name: str) -> pl.DataFrame:
         """Give its rows of one of the study's tables. Those of a book are its trades' rows."""
+        table = self._study._rows_with(name, self.figures)
         ids = [self.figures.trial]
         if self.figures.trial not in table["trial"]:
             ids = [result.trial for result in self._study.results if result.book in ids]
@@ -84,12 +88,12 @@ class StudyTrial:
     @property
     def trades(self) -> pl.DataFrame:
         """Each of its trades, with their times, sides, prices and returns."""
-        return self._rows_of(self._study.trades)
+        return self._rows_of("trades")
 
     @property
     def decisions(self) -> pl.DataFrame:
         """Each of its out-of-sample decisions, with their `time`, `forecast` and `position`."""
-        return self._rows_of(self._study.decisions)
+        return self._rows_of("decisions")
 
     @property
     def robustness(self) -> pl.DataFrame:
@@ -118,7 +122,10 @@ class StudyResult(Result):
         notices: Sequence[str] = (),
     ) -> None:
         self.path: Path | None = folder.path
-        self.trials = folder.finished_rows()
+        self._summary = Snapshot(folder.path / "summary.json") if trials else None
+        if not trials:
+            self.trials = folder.finished_rows()
+        self._unabridged = Unabridged(folder)
         self.notices = list(notices)
         self.asked = asked
         self.given: Sequence[object] = ()
@@ -128,13 +135,18 @@ class StudyResult(Result):
         }
         self._judged = [trial.result for trial in trials]
         if not trials and any(row.get("book") for row in self.trials):
-            records = folder.records()
+            records = folder.trials.records()
             trials = [
-                JudgedTrial(result, records[result.trial], None)
+                JudgedTrial(result, records[result.trial])
                 for result in self._whole
                 if result.trial in records
             ]
         self._recommender = Recommender.of(trials)
+
+    @cached_property
+    def trials(self) -> list[SummaryRow]:
+        assert self._summary is not None
+        return list(json.loads(self._summary.read())["trials"])
 
     def __len__(self) -> int:
         return len(self.trials)
@@ -224,15 +236,27 @@ class StudyResult(Result):
             columns[f"param_{key}" if key in columns else key] = values
         return pl.DataFrame(columns, strict=False)
 
+    def _whole_table(self, name: str) -> pl.DataFrame:
+        if name in self._unabridged.tables:
+            return self._unabridged.rows(name, self._whole)
+        return pl.read_parquet(self._file(f"{name}.parquet"))
+
+    def _rows_with(self, name: str, trial: TrialResult) -> pl.DataFrame:
+        """Give decisions or trades that include a trial's, and of a large study no others."""
+        if name not in self._unabridged.tables:
+            return self.decisions if name == "decisions" else self.trades
+        whole = trial if not trial.book else self[trial.book].figures
+        return self._unabridged.rows(name, [whole])
+
     @cached_property
     def decisions(self) -> pl.DataFrame:
         """Each out-of-sample decision: `time`, `forecast` and `position`."""
-        return pl.read_parquet(self._file("decisions.parquet"))
+        return self._whole_table("decisions")
 
     @cached_property
     def trades(self) -> pl.DataFrame:
         """Each trade: its times, side, prices and returns."""
-        return pl.read_parquet(self._file("trades.parquet"))
+        return self._whole_table("trades")
 
     @cached_property
     def returns(self) -> pl.DataFrame:
@@ -254,7 +278,7 @@ class StudyResult(Result):
         """Whether every trial that this run asked for gave a result."""
         asked = None if self.asked is None else set(self.asked)
         return not any(
-            row["error"] for row in self.trials if asked is None or row["trial"] in asked
+            result.error for result in self._whole if asked is None or result.trial in asked
         )
 
     def _books(self) -> Recommender:

@@ -34,7 +34,8 @@ def signal(
     from edgeproof.api.live import signal as find_signals
     from edgeproof.cli.output import console, showing_progress
     from edgeproof.report.terminal.signals import signals_view
-    from edgeproof.study.store.folder import StudyFolder, result_of
+    from edgeproof.study.store.as_json import result_of
+    from edgeproof.study.store.folder import StudyFolder
 
     with showing_progress() as progress:
         job = with_given(find_signals, context, "study", "data", "as_json")

@@ -8,14 +8,13 @@ from edgeproof.errors import InputError
 from edgeproof.live.replay import finished_records, matching_records, replayed, stand_in_for
 from edgeproof.settings.progress import Progress
 from edgeproof.stats.looks import renewal
-from edgeproof.stats.returns import Returns
 from edgeproof.study.backtest.trial import Backtest
 from edgeproof.study.planner import Planner
 from edgeproof.study.run.openings import Opening, keep_opening, openings_in
 from edgeproof.study.run.reopen import reopen
 from edgeproof.study.store.folder import StudyFolder
 from edgeproof.study.store.records import Prefixes, TrialRecord
-from edgeproof.study.store.tables import unpacked
+from edgeproof.study.store.return_tables import returns_in
 from edgeproof.study.workers.task import Task, compute
 
 
@@ -76,7 +75,7 @@ def _opened(
     trial = Backtest(replace(trial.setup, is_judged_in_part=True))
     ((_, data),) = batch.load([trial], progress)
     replayed(folder, record, trial, data, Prefixes())  # it refuses a trial that has changed
-    outcome = compute(Task(trial, "full" if trial.traits.user_written else "none"), data)
+    (outcome,) = compute([Task(trial, audits=trial.traits.user_written)], data)
     result = outcome.result
     if result.verdict == "failed":
         raise InputError(f"{result.strategy} failed in the hold-out: {result.error}")
@@ -84,9 +83,9 @@ def _opened(
     opened = [*(before.opened if before else ()), datetime.now(UTC).isoformat(timespec="seconds")]
     if result.verdict == "looks-ahead":
         return Opening(record.id, opened, {}, error=result.error)
-    judged = folder.returns(record)
+    judged = folder.trials.returns(record)
     assert judged is not None
-    returns = Returns.from_frame(unpacked(outcome.tables["daily"])).after(int(judged.days[-1]))
+    returns = returns_in(outcome.tables).after(int(judged.days[-1]))
     if not len(returns):
         raise InputError(f"{result.instrument} has no data in the hold-out.")
     renewed = before.renewed if before else None

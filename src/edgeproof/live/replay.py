@@ -27,7 +27,7 @@ def finished_records(folder: StudyFolder) -> list[TrialRecord]:
     """List the trials that the last finished run judged, each with its verdict."""
     rows = {row["trial"]: row for row in folder.finished_rows()}
     records = []
-    for record in folder.records().values():
+    for record in folder.trials.records().values():
         row = rows.get(record.id)
         if row and row["net_return"] == record.result.net_return:
             result = replace(record.result, verdict=row["verdict"], reason=row.get("reason"))
@@ -64,13 +64,13 @@ def replayed(
     """
     if record.history and not prefixes.continues(trial.read(data), record.history):
         raise ChangedError(f"Its data is not the data that the study judged. {_ADVICE}")
-    if not folder.is_whole(record):
+    if not folder.trials.is_whole(record):
         raise ChangedError(f"Its files in the folder are damaged. {_ADVICE}")
     engine = trial.engine(data, record.start)
     with on_one_thread(), watched() as watch:
         targets, postings = engine.feed(data)
     if decisions_digest(targets) != record.decided and not same_decisions(
-        folder.table(record, "decisions"), _table_of(targets), whole=True
+        folder.trials.table(record, "decisions"), _table_of(targets), whole=True
     ):
         raise ChangedError(f"It no longer makes the decisions that the study judged. {_ADVICE}")
     files, _ = trial.files_and_tables(watch, record.start, targets)

@@ -49,6 +49,17 @@ class _Days:
         return valuations[0].cache.get(cls, lambda: cls(valuations), valuations[1:])
 
     @cached_property
+    def market(self) -> tuple[Floats, Floats]:
+        """The returns of an equal holding: set equal each day, and with its units fixed."""
+        rebalanced, on_fixed_units = zip(
+            *(valuation.daily_returns for valuation in self._valuations), strict=True
+        )
+        return (
+            self.total(rebalanced) / self.listed,
+            self.total(on_fixed_units) / len(on_fixed_units),
+        )
+
+    @cached_property
     def moments(self) -> tuple[Ints, Ints, float]:
         """Each mark's place among the times of all marks, and the day of each such time.
 
@@ -120,7 +131,7 @@ def returns_of(
         return plain_returns(ledgers)
     days = _Days.of(marked)
     usuals = _usual_exposures(marked)
-    markets = [ledger.valuation.daily_returns for ledger in marked]
+    market, hold = days.market
     gross = [ledger.valuation.by_day(ledger.gross) for ledger in marked]
     timing = [
         timing_returns(
@@ -141,8 +152,8 @@ def returns_of(
         days.total(gross),
         days.total(net),
         without_best=days.total(but_the_best) if len(marked) > 1 else None,
-        market=days.total([rebalanced for rebalanced, _ in markets]) / days.listed,
-        hold=days.total([on_fixed_units for _, on_fixed_units in markets]) / len(marked),
+        market=market,
+        hold=hold,
         timing=days.total(timing),
         variance=_variance(marked, days),
         exposure=days.standing_total(exposures),

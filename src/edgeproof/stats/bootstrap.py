@@ -5,10 +5,11 @@ Econometrica 73(4), 1237-1282. Politis, D. N. and J. P. Romano (1994), "The stat
 Journal of the American Statistical Association 89(428), 1303-1313.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain, pairwise
 from statistics import NormalDist
 
 import numpy as np
@@ -21,8 +22,8 @@ LEVEL = 0.05
 FEWEST_DRAWS = 1000
 DRAWS = 10_000
 _DRAWS_AT_ONCE = 250
-_LARGE_FAMILY = 1000
-"""With more hypotheses than this, a batch has a fifth of the draws, to save memory."""
+_MOST_IN_A_BLOCK = 1000
+_CELLS_OF_A_BLOCK = 6_000_000
 _FEWEST_TO_STOP_EARLY = 100
 """A brief test of so many trials stops after any batch of draws that settles that they all fail."""
 _CELLS_AT_ONCE = 1_000_000
@@ -83,34 +84,34 @@ class Bootstrap:
         self._most = draws or DRAWS
         self._best_other = _best_of_noise(others, dates, self._most)
 
-    def test(
-        self, family: Iterable[Hypothesis], size: int, at_stake: Flags | None = None
-    ) -> Significance:
-        """Test a family of `size` hypotheses, which may be made one at a time.
+    def test(self, family: Sequence[Hypothesis], at_stake: Flags | None = None) -> Significance:
+        """Test a family of hypotheses, which may be made as they are read.
 
         If only those `at_stake` can change a verdict, the test is brief: its critical value and
         the p-values that decide nothing may be rough.
         """
-        statistic = _Studentised(family, size, self._dates)
-        observed = statistic.observed
+        size = len(family)
+        may_stop = (
+            at_stake is not None and size >= _FEWEST_TO_STOP_EARLY and self._fewest < self._most
+        )
+        statistics = _Family(family, self._dates)
+        batches = self._ts_under_the_null(statistics, may_stop=may_stop)
+        first_batch = next(batches)
+        observed = statistics.observed
         p_values = np.full(size, np.nan)
         tested = np.flatnonzero(~np.isnan(observed))
         if not len(tested):
             return Significance(observed, p_values, np.nan)
         weakest_first = tested[np.argsort(observed[tested], kind="stable")]
         deciding = slice(None) if at_stake is None else at_stake[weakest_first]
-        may_stop = (
-            at_stake is not None and size >= _FEWEST_TO_STOP_EARLY and self._fewest < self._most
-        )
-        at_once = _DRAWS_AT_ONCE if size <= _LARGE_FAMILY else _DRAWS_AT_ONCE // 5
         times_beaten = np.zeros(len(tested))
         largest_ts = []
         drawn = 0
-        for counts in self._resamples(at_once):
-            maxima = np.fmax.accumulate(statistic.under_null(counts)[:, weakest_first], axis=1)
-            maxima = np.fmax(maxima, self._best_other[drawn : drawn + len(counts), None])
+        for null_ts in chain([first_batch], batches):
+            maxima = np.fmax.accumulate(null_ts[:, weakest_first], axis=1)
+            maxima = np.fmax(maxima, self._best_other[drawn : drawn + len(null_ts), None])
             times_beaten += (maxima >= observed[weakest_first]).sum(axis=0)
-            drawn += len(counts)
+            drawn += len(null_ts)
             largest_ts.append(maxima[:, -1].copy())
             # The step down: no hypothesis gets a smaller p-value than a stronger one has.
             corrected = np.maximum.accumulate(((1 + times_beaten) / (1 + drawn))[::-1])[::-1]
@@ -124,12 +125,45 @@ class Bootstrap:
         critical_t = float(np.nanquantile(np.concatenate(largest_ts), 1 - LEVEL))
         return Significance(observed, p_values, critical_t)
 
-    def _resamples(self, at_once: int) -> Iterator[Singles]:
-        """Yield how often each date was drawn, in batches of shape (draws, dates)."""
+    def _ts_under_the_null(self, family: "_Family", *, may_stop: bool) -> Iterator[Singles]:
+        """Yield each hypothesis's t in each resample, in batches of shape (draws, hypotheses).
+
+        A reading of the family serves up to a round of draws, or at first fewer if it `may_stop`.
+        """
         for round_ in range(self._most // self._fewest):
             counts, _ = _round(self._dates, self._fewest, round_)
-            for first in range(0, self._fewest, at_once):
-                yield counts[first : first + at_once].astype(np.float32)
+            edges = [*range(0, self._fewest, FEWEST_DRAWS), self._fewest]
+            if may_stop and not round_:
+                edges.insert(1, _DRAWS_AT_ONCE)
+            for first, end in pairwise(edges):
+                null_ts = family.under_null(counts[first:end].astype(np.float32))
+                yield from np.split(null_ts, range(_DRAWS_AT_ONCE, end - first, _DRAWS_AT_ONCE))
+
+
+class _Family:
+    """Hypotheses in blocks that fit in memory. Of several, each reading makes each anew."""
+
+    def __init__(self, hypotheses: Sequence[Hypothesis], dates: int) -> None:
+        self._hypotheses = hypotheses
+        self._dates = dates
+        self._width = max(min(_CELLS_OF_A_BLOCK // dates, _MOST_IN_A_BLOCK), 1)
+        self._only_block: _Studentised | None = None
+        self.observed = np.empty(len(hypotheses))
+        """Each hypothesis's t, once the family has been read."""
+
+    def _block_from(self, first: int) -> "_Studentised":
+        hypotheses = self._hypotheses[first : first + self._width]
+        return _Studentised(hypotheses, len(hypotheses), self._dates)
+
+    def under_null(self, counts: Singles) -> Singles:
+        null_ts = np.empty((len(counts), len(self._hypotheses)), np.float32)
+        for first in range(0, len(self._hypotheses), self._width):
+            block = self._only_block or self._block_from(first)
+            if len(self._hypotheses) <= self._width:
+                self._only_block = block
+            self.observed[first : first + self._width] = block.observed
+            null_ts[:, first : first + self._width] = block.under_null(counts)
+        return null_ts
 
 
 @lru_cache(DRAWS // FEWEST_DRAWS)

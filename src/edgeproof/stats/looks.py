@@ -53,18 +53,15 @@ def needed_after_looks(t: float, renewed: float) -> float:
 
 def renewals_of_copies(returns: Sequence[Returns]) -> list[float | None]:
     """Give the `renewal` of each series that carries on a shorter one, as a later export does."""
-    shortest: dict[bytes, Returns] = {}
-    starts = [
-        each.days[:_DAYS_COMPARED].tobytes() + each.net[:_DAYS_COMPARED].tobytes()
-        for each in returns
-    ]
-    for start, each in sorted(zip(starts, returns, strict=True), key=lambda pair: -len(pair[1])):
-        shortest[start] = each
-    renewals: list[float | None] = []
-    for start, each in zip(starts, returns, strict=True):
-        first = shortest[start].net[:-1]
-        goes_on = (
-            len(each) > len(first) + 1 and first.any() and (each.net[: len(first)] == first).all()
-        )
-        renewals.append(renewal((0, len(first)), (0, len(each))) if goes_on else None)
+    kin: dict[bytes, list[tuple[int, int]]] = {}
+    for place, each in enumerate(returns):
+        start = each.days[:_DAYS_COMPARED].tobytes() + each.net[:_DAYS_COMPARED].tobytes()
+        kin.setdefault(start, []).append((len(each), place))
+    renewals: list[float | None] = [None] * len(returns)
+    for alike in kin.values():
+        shortest, its_place = min(alike)
+        for length, place in (pair for pair in alike if pair[0] > shortest):
+            first = returns[its_place].net[:-1]
+            if first.any() and (returns[place].net[: len(first)] == first).all():
+                renewals[place] = renewal((0, len(first)), (0, length))
     return renewals

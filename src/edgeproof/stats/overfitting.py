@@ -10,7 +10,7 @@ from itertools import combinations
 
 import numpy as np
 
-from edgeproof.arrays import Flags
+from edgeproof.arrays import Flags, Floats
 from edgeproof.stats.returns import Returns
 
 _BLOCKS = 12
@@ -23,29 +23,33 @@ def grid_overfit(tries: Sequence[Returns]) -> float | None:
 
     The days that all tries share are cut into blocks, and every way to halve those is taken.
     """
-    days = reduce(
-        np.intersect1d, {returns.days.tobytes(): returns.days for returns in tries}.values()
-    )
+    calendars = {returns.days.tobytes(): returns.days for returns in tries}
+    days = reduce(np.intersect1d, calendars.values())
     if len(tries) < 2 or len(days) < _FEWEST_DAYS:
         return None
     starts = np.arange(_BLOCKS) * len(days) // _BLOCKS
-    nets = (
-        returns.net
-        if len(returns) == len(days)
-        else returns.net[np.searchsorted(returns.days, days)]
-        for returns in tries
-    )
-    sums, squares = np.array(
-        [np.add.reduceat([net, net**2], starts, axis=1) for net in nets]
-    ).transpose(1, 2, 0)
-    halves = _halves()
-    counts = (halves @ np.diff(starts, append=len(days)))[:, None]
-    mean = halves @ sums / counts
-    sharpes = mean / np.sqrt(np.maximum(halves @ squares / counts - mean**2, 1e-300))
-    # In this order of combinations, the other half of each lies as far from the end.
-    later = sharpes[::-1]
-    chosen = np.take_along_axis(later, sharpes.argmax(axis=1)[:, None], axis=1)
-    lead = (later < chosen).sum(axis=1) - (later > chosen).sum(axis=1)
+    sums = np.empty((_BLOCKS, len(tries)))
+    squares = np.empty_like(sums)
+    for place, returns in enumerate(tries):
+        net = returns.net
+        if len(net) != len(days):
+            net = net[np.searchsorted(returns.days, days)]
+        sums[:, place] = np.add.reduceat(net, starts)
+        squares[:, place] = np.add.reduceat(net**2, starts)
+    lengths = np.diff(starts, append=len(days))
+
+    def sharpes(blocks: Flags) -> Floats:
+        counts = (blocks @ lengths)[:, None]
+        mean = blocks @ sums / counts
+        variance = blocks @ squares / counts - mean**2
+        return np.asarray(mean / np.sqrt(np.maximum(variance, 1e-300)))
+
+    leads = []
+    for halves in np.array_split(_halves(), _BLOCKS):  # in parts, to spare a large grid's memory
+        later = sharpes(~halves)
+        chosen = np.take_along_axis(later, sharpes(halves).argmax(axis=1)[:, None], axis=1)
+        leads.append((later < chosen).sum(axis=1) - (later > chosen).sum(axis=1))
+    lead = np.concatenate(leads)
     return float(np.mean((lead < 0) + 0.5 * (lead == 0)))
 
 

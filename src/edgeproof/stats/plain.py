@@ -123,7 +123,7 @@ def romano_wolf(
             )
         family.append(Hypothesis(dates, column[dates], None if factor is None else factor[dates]))
     bootstrap = Bootstrap(len(table), max(tries - len(family), 0), draws)
-    return bootstrap.test(family, len(family))
+    return bootstrap.test(family)
 
 
 def overfit_probability(returns: ArrayLike) -> float:

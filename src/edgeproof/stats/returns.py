@@ -1,13 +1,16 @@
 """Returns: all that a verdict needs to know of a trial."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from edgeproof.arrays import Floats, Ints, Records
+from edgeproof.arrays import Floats, Ints, dot
 
 _OPTIONAL = {
     "market": "market_return",
@@ -73,62 +76,38 @@ class Returns:
     def active_days(self) -> int:
         return int(np.count_nonzero((self.gross != 0) | (self.net != 0)))
 
+    @cached_property
+    def hidden_risk(self) -> float:
+        """The deviation that its marks imply, as a multiple of that of its days."""
+        centred = self.gross - self.gross.sum() / len(self)
+        shown = dot(centred, centred)
+        marked = 0.0 if self.variance is None else float(self.variance.sum())
+        return math.sqrt(marked / shown) if marked > shown > 0 else 1.0
+
     def after(self, day: int) -> "Returns":
         """Give the returns of the days after one."""
         first = int(np.searchsorted(self.days, day, side="right"))
-        return Returns.from_frame(self.frame()[first:])
+        return self.from_columns({name: values[first:] for name, values in self.columns().items()})
 
     def with_doubts(self, doubts: Sequence[Doubt]) -> "Returns":
         return replace(self, doubts=(*self.doubts, *doubts)) if doubts else self
 
-    def lean(self, shared: dict[bytes, Records]) -> "Returns":
-        """Give only what a verdict tests. Of `variance`, that is its sum.
-
-        The series that trials have in common are kept once, in `shared`.
-        """
-
-        def once(values: Records) -> Records:
-            content = values.tobytes()
-            kept = shared.setdefault(content, np.frombuffer(content, values.dtype))
-            return kept if kept.dtype == values.dtype else values
-
-        return Returns(
-            once(self.days),
-            self.gross,
-            self.net,
-            market=None if self.market is None else once(self.market),
-            timing=self.timing,
-            variance=None if self.variance is None else self.variance.sum(keepdims=True),
-            doubts=tuple(
-                Doubt(
-                    doubt.name,
-                    doubt.gain,
-                    once(doubt.market),
-                    doubt.gain if (doubt.gain == doubt.timing).all() else doubt.timing,
-                )
-                for doubt in self.doubts
-            ),
-        )
-
-    def frame(self) -> pl.DataFrame:
-        """Give the series as a table, which `from_frame` reads back."""
-        columns = {"gross_return": self.gross, "net_return": self.net}
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """Give the series by name, which `from_columns` reads back."""
+        columns = {"date": self.days, "gross_return": self.gross, "net_return": self.net}
         columns |= {name: getattr(self, key) for key, name in _OPTIONAL.items()}
         columns |= {
             f"{part} if {doubt.name}": getattr(doubt, part)
             for doubt in self.doubts
             for part in _DOUBT_PARTS
         }
-        dates = pl.Series("date", self.days.astype(np.int32)).cast(pl.Date)
-        series = [pl.Series(name, values) for name, values in columns.items() if values is not None]
-        return pl.DataFrame([dates, *series])
+        return {name: values for name, values in columns.items() if values is not None}
 
     @classmethod
-    def from_frame(cls, frame: pl.DataFrame) -> Self:
-        columns = {column.name: column.to_numpy() for column in frame.get_columns()}
+    def from_columns(cls, columns: Mapping[str, NDArray[Any]]) -> Self:
         names = [name.removeprefix("gain if ") for name in columns if name.startswith("gain if ")]
         return cls(
-            columns["date"].astype(np.int64),
+            np.asarray(columns["date"], np.int64),
             columns["gross_return"],
             columns["net_return"],
             **{key: columns.get(name) for key, name in _OPTIONAL.items()},
@@ -137,6 +116,13 @@ class Returns:
                 for name in names
             ),
         )
+
+    def frame(self) -> pl.DataFrame:
+        return pl.DataFrame(self.columns()).cast({"date": pl.Date})
+
+    @classmethod
+    def from_frame(cls, frame: pl.DataFrame) -> Self:
+        return cls.from_columns({column.name: column.to_numpy() for column in frame})
 
 
 def mean_returns(several: Sequence[Returns]) -> Returns:

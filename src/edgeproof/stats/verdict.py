@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import compress
 from statistics import NormalDist
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from edgeproof.stats.figures import figure
 from edgeproof.stats.held_book import Overlap
 from edgeproof.stats.looks import needed_after_looks, renewals_of_copies
 from edgeproof.stats.measures import deflated_sharpe, periods_per_year, sharpe_and_error, varies
+from edgeproof.stats.on_demand import OnDemand
 from edgeproof.stats.returns import Doubt, Returns
 
 POWER = 0.8
@@ -46,6 +47,11 @@ _TOO_LITTLE_COVERED = (
 )
 
 
+def had_a_chance(days: int, bets: int | None) -> bool:
+    """Tell whether a trial counts as an attempt, even if it traded too little to be tested."""
+    return days >= FEWEST_DAYS and bets != 0
+
+
 @dataclass(frozen=True)
 class Evidence:
     """A trial's out-of-sample record. Without a count of `bets`, each active day is one."""
@@ -61,8 +67,7 @@ class Evidence:
 
     @property
     def had_a_chance(self) -> bool:
-        """Whether the trial counts as an attempt, even if it traded too little to be tested."""
-        return len(self.returns) >= FEWEST_DAYS and self.bets != 0
+        return had_a_chance(len(self.returns), self.bets)
 
     @cached_property
     def enough(self) -> bool:
@@ -81,13 +86,6 @@ class Evidence:
             return None
         active = np.count_nonzero(self.returns.net[overlap.covered])
         return overlap if active >= FEWEST_ACTIVE_DAYS else None
-
-    @cached_property
-    def hidden_risk(self) -> float:
-        """The deviation that the trial's marks imply, as a multiple of that of its days."""
-        shown = float(np.var(self.returns.gross)) * len(self.returns)
-        marked = 0.0 if self.returns.variance is None else float(self.returns.variance.sum())
-        return math.sqrt(marked / shown) if marked > shown > 0 else 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -175,17 +173,46 @@ def judge(trials: Sequence[Evidence], draws: int | None = None, tries: int = 0) 
 
     A trial that traded too little still counts as a try: those that trade on are the lucky.
     """
-    tested = [trial for trial in trials if trial.enough]
-    copies = renewals_of_copies([trial.returns for trial in tested])
-    tested = [
-        trial if renewed is None else replace(trial, renewed=max(renewed, trial.renewed or 0.0))
-        for trial, renewed in zip(tested, copies, strict=True)
-    ]
-    tries = max(tries, sum(trial.had_a_chance for trial in trials))
-    verdicts = iter(_Study(tested, tries, draws).judgements() if tested else [])
-    return [
-        next(verdicts) if trial.enough else Judgement(verdict="too-little-data") for trial in trials
-    ]
+    outlines = []
+    attempts = 0
+    calendars: dict[bytes, Ints] = {}
+    for place, trial in enumerate(trials):
+        attempts += trial.had_a_chance
+        if trial.enough:
+            outlines.append(_Outline.of(place, trial, calendars))
+    judgements = [Judgement(verdict="too-little-data")] * len(trials)
+    if outlines:
+        study = _Study(trials, outlines, max(tries, attempts), draws)
+        for outline, judgement in zip(outlines, study.judgements(), strict=True):
+            judgements[outline.place] = judgement
+    return judgements
+
+
+class _Outline(NamedTuple):
+    """What is kept of a tested trial, as the returns of a large study do not fit in memory."""
+
+    place: int
+    days: Ints
+    """Trials with the same days share this array."""
+    has_costs: bool
+    is_costly: bool
+    doubts: tuple[str, ...]
+    sharpe: float | None
+    is_tested_against: bool
+
+    @classmethod
+    def of(cls, place: int, trial: Evidence, calendars: dict[bytes, Ints]) -> "_Outline":
+        returns = trial.returns
+        estimate = sharpe_and_error(returns.net)
+        return cls(
+            place,
+            calendars.setdefault(returns.days.tobytes(), returns.days),
+            bool((returns.gross != returns.net).any()),
+            _is_costly(returns),
+            tuple(doubt.name for doubt in returns.doubts),
+            estimate and estimate[0] * math.sqrt(_periods_a_year(returns)),
+            trial.tested_against is not None,
+        )
 
 
 @dataclass(frozen=True)
@@ -206,17 +233,28 @@ class _PValues:
 class _Study:
     """The trials that have enough data, tested together on the same resampled dates."""
 
-    def __init__(self, trials: list[Evidence], tries: int, draws: int | None) -> None:
-        self._trials = trials
+    def __init__(
+        self, trials: Sequence[Evidence], outlines: list[_Outline], tries: int, draws: int | None
+    ) -> None:
+        self._all_trials = trials
+        self._outlines = outlines
         self._tries = tries
-        calendars = {id(trial.returns.days): trial.returns.days for trial in trials}
+        returns = OnDemand(lambda outline: trials[outline.place].returns, outlines)
+        self._renewals_as_copies = renewals_of_copies(returns)
+        calendars = {id(outline.days): outline.days for outline in outlines}
         every_day = np.unique(np.concatenate(list(calendars.values())))
         places = {key: np.searchsorted(every_day, days) for key, days in calendars.items()}
-        self._dates = [places[id(trial.returns.days)] for trial in trials]
-        self._bootstrap = Bootstrap(len(every_day), tries - len(trials), draws)
+        self._dates = [places[id(outline.days)] for outline in outlines]
+        self._bootstrap = Bootstrap(len(every_day), tries - len(outlines), draws)
         self._names = ["mean", "without_market", "timing"]
-        if any(trial.tested_against for trial in trials):
+        if any(outline.is_tested_against for outline in outlines):
             self._names.append("against")
+
+    def _trial(self, index: int) -> Evidence:
+        trial = self._all_trials[self._outlines[index].place]
+        if (renewed := self._renewals_as_copies[index]) is None:
+            return trial
+        return replace(trial, renewed=max(renewed, trial.renewed or 0.0))
 
     def _tests(
         self,
@@ -233,7 +271,9 @@ class _Study:
         full, as it gives the size of edge that could be shown.
         """
 
-        def hypothesis(test: str, trial: Evidence, dates: Ints) -> Hypothesis:
+        def hypothesis(test: str, index: int) -> Hypothesis:
+            trial = self._trial(index)
+            dates = self._dates[index]
             returns = trial.returns
             tested = returns.gross if gross else returns.net
             market = returns.market if test == "without_market" else None
@@ -247,28 +287,28 @@ class _Study:
                 dates = dates[overlap.covered]
                 tested = overlap.of(tested)
                 market = overlap.returns
-            return Hypothesis(dates, tested, market, trial.hidden_risk, trial.renewed)
+            return Hypothesis(dates, tested, market, returns.hidden_risk, trial.renewed)
 
         outcomes = []
         for test in self._names[:count]:
-            family = map(partial(hypothesis, test), self._trials, self._dates)
-            outcomes.append(self._bootstrap.test(family, len(self._trials), at_stake))
+            family = OnDemand(partial(hypothesis, test), range(len(self._outlines)))
+            outcomes.append(self._bootstrap.test(family, at_stake))
             passes = outcomes[-1].p_values <= LEVEL
             at_stake = passes if at_stake is None else at_stake & passes
         return outcomes
 
     def _under_doubts(self, passes: Flags) -> dict[str, Floats]:
         """Test again under each doubt of the trials that pass, as no other can change a verdict."""
-        passed = [trial.returns for trial in compress(self._trials, passes)]
-        names = sorted({doubt.name for returns in passed for doubt in returns.doubts})
+        passed = list(compress(self._outlines, passes))
+        names = sorted({name for outline in passed for name in outline.doubts})
         p_values = {name: _largest(self._tests(passes, _named(name))) for name in names}
-        if any(len(returns.doubts) > 1 for returns in passed):
+        if any(len(outline.doubts) > 1 for outline in passed):
             p_values[ALL_DOUBTS] = _largest(self._tests(passes, lambda doubt: doubt.gain.sum() > 0))
         return p_values
 
     def _p_values(self, tests: list[Significance]) -> _PValues:
         """Take the p-values of the `tests`, and test again before costs and under doubts."""
-        all_returns = [trial.returns for trial in self._trials]
+        outlines = self._outlines
         is_tested = ~np.isnan(tests[0].p_values)
         # Returns that vary, but only as the market does, have nothing left to show.
         mean, without_market, timing, *against = (
@@ -277,12 +317,13 @@ class _Study:
         net = np.max([mean, without_market, timing, *against], axis=0)
         passes = net <= LEVEL
         gross = net
-        if any((returns.gross != returns.net).any() for returns in all_returns):
-            before_costs = self._tests(~passes & list(map(_is_costly, all_returns)), gross=True)
+        if any(outline.has_costs for outline in outlines):
+            are_costly = [outline.is_costly for outline in outlines]
+            before_costs = self._tests(~passes & are_costly, gross=True)
             gross = np.where(np.isnan(before_costs[0].p_values), np.nan, _largest(before_costs))
         under_doubts = self._under_doubts(passes)
-        without_rollover = np.full(len(all_returns), np.nan)
-        if any(doubt.name == "rollover" for returns in all_returns for doubt in returns.doubts):
+        without_rollover = np.full(len(outlines), np.nan)
+        if any("rollover" in outline.doubts for outline in outlines):
             without_rollover = _largest(self._tests(passes, _named("rollover"), count=1))
         return _PValues(
             mean,
@@ -297,11 +338,7 @@ class _Study:
 
     def _sharpe_variance(self) -> float:
         """Give the variance across the trials of their yearly Sharpe ratios."""
-        sharpes = sorted(
-            estimate[0] * math.sqrt(_periods_a_year(trial.returns))
-            for trial in self._trials
-            if (estimate := sharpe_and_error(trial.returns.net))
-        )
+        sharpes = sorted(outline.sharpe for outline in self._outlines if outline.sharpe is not None)
         return float(np.var(sharpes, ddof=1)) if len(sharpes) > 1 else 0.0
 
     def judgements(self) -> list[Judgement]:
@@ -319,7 +356,7 @@ class _Study:
         self, index: int, p: _PValues, weakest_t: float, critical_t: float, sharpe_variance: float
     ) -> Judgement:
         """Judge one trial. The best of the study's passes if its t reaches `critical_t`."""
-        trial = self._trials[index]
+        trial = self._trial(index)
         needed_t = critical_t + NormalDist().inv_cdf(POWER)
         returns = trial.returns
         periods = _periods_a_year(returns)
@@ -346,14 +383,14 @@ class _Study:
             skipped.append("p_against")
         if trial.renewed is not None and math.isfinite(critical_t):
             needed_t += needed_after_looks(critical_t, trial.renewed) - critical_t
-        detectable = needed_t * trial.hidden_risk * math.sqrt(periods / len(returns))
+        detectable = needed_t * returns.hidden_risk * math.sqrt(periods / len(returns))
         share_left = _share_beyond(returns.market, returns.net)
         if overlap:
             beyond_book = _share_beyond(overlap.returns, returns.net[overlap.covered])
             share_left = min(share_left, beyond_book * math.sqrt(overlap.covered.mean()))
         detectable /= share_left
         sharpe_variance /= periods
-        if self._tries > len(self._trials):  # the tries that are not here vary at least by luck
+        if self._tries > len(self._outlines):  # the tries that are not here vary at least by luck
             sharpe_variance = max(sharpe_variance, 1 / len(returns))
         return Judgement(
             verdict=verdict,

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from edgeproof.errors import InputError
 
-MOST_TRIALS = 5000
+MOST_TRIALS = 50_000
 
 _NUMBER = r"(-?\d+(?:\.\d+)?)\s*([a-z%]*)"
 _RANGE = re.compile(rf"{_NUMBER}\s*\.\.\s*{_NUMBER}(?:\s*(?::|\.\.)\s*{_NUMBER})?", re.IGNORECASE)

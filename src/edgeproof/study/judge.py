@@ -1,20 +1,22 @@
 """Judging all of a folder's trials together."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
-from edgeproof.arrays import Records
 from edgeproof.performance.doubts import daily_doubts, reason_for
 from edgeproof.performance.subjects import Provenance, Unquoted
 from edgeproof.stats.held_book import AgainstFigures, HeldBook, Overlap, against_figures
+from edgeproof.stats.on_demand import OnDemand
 from edgeproof.stats.overfitting import grid_overfit
 from edgeproof.stats.returns import Returns
-from edgeproof.stats.verdict import Evidence, Judgement, judge
+from edgeproof.stats.verdict import Evidence, Judgement, had_a_chance, judge
 from edgeproof.study.settings import OPTIONS
 from edgeproof.study.store.folder import StudyFolder
 from edgeproof.study.store.kept_book import kept_book
 from edgeproof.study.store.records import CHECKS, TrialRecord
 from edgeproof.study.store.results import Details, TrialResult, merged
+from edgeproof.study.store.return_tables import DAILY
 from edgeproof.threads import on_one_thread
 
 _BEST_FIRST = (
@@ -30,19 +32,27 @@ _BEST_FIRST = (
 _NOT_OF_A_SIMULATION = ("too_good", "smoothed_prices", "holding_costs")
 CHOICES = {"flat_at", *(name for name, option in OPTIONS.items() if option.selectable)}
 """The settings in which the trials of one grid may differ."""
-_ONLY_BRIEFLY_AUDITED = (
-    "Its code has had only a short audit. Name it in a run to give it the full one."
-)
+_NOT_AUDITED = "Its code has not been audited. Name it in a run to audit it."
+_UNJUDGED = Judgement()
+_NO_BOOK = AgainstFigures()
+_MOST_DAYS_HELD = 15_000_000
+"""The returns of a study's first trials stay in memory, up to so many days in all."""
 
 
 @dataclass(frozen=True)
 class JudgedTrial:
     result: TrialResult
     record: TrialRecord
-    returns: Returns | None
-    """Its returns, less the series that only its own charts show."""
-    judgement: Judgement = Judgement()  # noqa: RUF009 - frozen
-    against: AgainstFigures = AgainstFigures()  # noqa: RUF009 - frozen
+    days: int | None = None
+    """How many daily returns it has, or None if it has no such series."""
+    read_returns: Callable[[], Returns | None] = lambda: None
+    judgement: Judgement = _UNJUDGED
+    against: AgainstFigures = _NO_BOOK
+
+    @property
+    def returns(self) -> Returns | None:
+        """Its returns with their open doubts, less the series that only its own charts show."""
+        return self.read_returns()
 
 
 def judged(
@@ -53,19 +63,23 @@ def judged(
 ) -> list[JudgedTrial]:
     """Give every trial its verdict, in the order in which they were first run.
 
-    What was found `before` serves if no trial's returns have changed since.
+    What was found `before` serves if nothing that a verdict tests has changed since.
     """
     known = {trial.record.id: trial for trial in before}
-    shared: dict[bytes, Records] = {}
     trials = []
     unchanged = True
+    days_held = 0
     for record in sorted(records, key=lambda record: (record.number, record.id)):
-        old = known.get(record.id)
-        if old and old.record.has_result and old.record.decided == record.decided:
-            trials.append(replace(old, record=record))
-        else:
-            trials.append(_loaded(folder, record, shared))
-            unchanged &= bool(old and not old.record.has_result)
+        trial = known.get(record.id)
+        if trial is None or record is not trial.record:
+            old = trial
+            trial = _opened(folder, record, stays=days_held < _MOST_DAYS_HELD)
+            if old and _are_tested_alike(old, trial):
+                trial = replace(trial, judgement=old.judgement, against=old.against)
+            else:
+                unchanged = False
+        days_held += trial.days or 0
+        trials.append(trial)
     if not unchanged or len(trials) != len(before):
         trials = _tested(trials, kept_book(folder))
     return [
@@ -74,46 +88,68 @@ def judged(
     ]
 
 
-def _overlaps(trials: Sequence[JudgedTrial], book: HeldBook | None) -> dict[int, Overlap]:
-    """Set the held book on each trial's days, by the trial's place. A calendar is done once."""
-    by_calendar: dict[int, Overlap] = {}
-    overlaps = {}
-    for place, trial in enumerate(trials):
-        if book and trial.returns:
-            calendar = id(trial.returns.days)
-            if calendar not in by_calendar:
-                by_calendar[calendar] = book.on(trial.returns.days)
-            overlaps[place] = by_calendar[calendar]
-    return overlaps
+def _are_tested_alike(old: JudgedTrial, new: JudgedTrial) -> bool:
+    """Tell whether an audit has left a trial's evidence as it was. It may have added doubts."""
+
+    def doubts(trial: JudgedTrial) -> list[tuple[str, float]]:
+        returns = trial.returns
+        return [(doubt.name, doubt.gain.sum()) for doubt in returns.doubts] if returns else []
+
+    same_end = (old.days, old.record.decided) == (new.days, new.record.decided)
+    return same_end and doubts(old) == doubts(new)
 
 
 def _tested(trials: Sequence[JudgedTrial], book: HeldBook | None = None) -> list[JudgedTrial]:
-    overlaps = _overlaps(trials, book)
-    evidence = {
-        place: evidence_of(
-            trial.returns, trial.record.result, trial.record.renewed, overlaps.get(place)
-        )
-        for place, trial in enumerate(trials)
-        if trial.returns is not None and not trial.record.result.yardstick
-    }
-    attempts = [trials[place] for place in evidence if evidence[place].had_a_chance]
+    overlaps: dict[bytes, Overlap] = {}
+
+    def overlap_of(returns: Returns) -> Overlap | None:
+        """Set the held book on a trial's days. Each calendar is done once."""
+        if not (book and returns):
+            return None
+        if (calendar := returns.days.tobytes()) not in overlaps:
+            overlaps[calendar] = book.on(returns.days)
+        return overlaps[calendar]
+
+    def evidence(trial: JudgedTrial) -> Evidence:
+        returns = _returns_of(trial)
+        return evidence_of(returns, trial.record.result, trial.record.renewed, overlap_of(returns))
+
+    tested = [
+        trial for trial in trials if trial.days is not None and not trial.record.result.yardstick
+    ]
+    attempts = [
+        trial for trial in tested if had_a_chance(trial.days or 0, trial.record.result.bets)
+    ]
+    grids: dict[tuple[object, ...], list[JudgedTrial]] = {}
+    for trial in tested:
+        grids.setdefault(grid_of(trial), []).append(trial)
     with on_one_thread():  # on a busy machine, more threads take ten times as long
-        overfit = _overfit([trials[place] for place in evidence])
-        judgements = judge(list(evidence.values()), tries=_tries(trials, attempts))
-    tested = list(trials)
-    for place, judgement in zip(evidence, judgements, strict=True):
+        overfit = {grid: _overfit(members) for grid, members in grids.items()}
+        verdicts = judge(OnDemand(evidence, tested), tries=_tries(trials, attempts))
+    judgements = {}
+    for trial, judgement in zip(tested, verdicts, strict=True):
         reasons = (judgement.reason, reason_for(judgement.p_doubts or {}))
-        judgement = replace(
+        judgements[trial.record.id] = replace(
             judgement,
             reason=" ".join(filter(None, reasons)) or None,
-            overfit_probability=overfit[grid_of(trials[place])],
+            overfit_probability=overfit[grid_of(trial)],
         )
-        tested[place] = replace(trials[place], judgement=judgement)
-    for place, trial in enumerate(tested):
-        if book and trial.returns:
-            figures = against_figures(book.name, trial.returns, overlaps[place])
-            tested[place] = replace(trial, against=figures)
-    return tested
+
+    def against(trial: JudgedTrial) -> AgainstFigures:
+        if book and (returns := trial.returns) and (overlap := overlap_of(returns)):
+            return against_figures(book.name, returns, overlap)
+        return _NO_BOOK
+
+    return [
+        replace(trial, judgement=judgements.get(trial.record.id, _UNJUDGED), against=against(trial))
+        for trial in trials
+    ]
+
+
+def _returns_of(trial: JudgedTrial) -> Returns:
+    returns = trial.returns
+    assert returns is not None
+    return returns
 
 
 def _tries(trials: Sequence[JudgedTrial], attempts: Sequence[JudgedTrial]) -> int:
@@ -133,23 +169,27 @@ def grid_of(trial: JudgedTrial) -> tuple[object, ...]:
     return result.instrument, result.family, *fixed
 
 
-def _overfit(trials: Sequence[JudgedTrial]) -> dict[tuple[object, ...], float | None]:
-    grids: dict[tuple[object, ...], list[Returns]] = {}
-    for trial in trials:
-        grids.setdefault(grid_of(trial), []).extend(filter(None, [trial.returns]))
-    return {grid: grid_overfit(tries) if tries else None for grid, tries in grids.items()}
+def _overfit(grid: Sequence[JudgedTrial]) -> float | None:
+    tries = [trial for trial in grid if trial.days]
+    return grid_overfit(OnDemand(_returns_of, tries)) if tries else None
 
 
-def _loaded(folder: StudyFolder, record: TrialRecord, shared: dict[bytes, Records]) -> JudgedTrial:
-    """Read a trial's returns. A damaged trial has no result, but it was a try."""
-    if not folder.is_whole(record):
+def _opened(folder: StudyFolder, record: TrialRecord, *, stays: bool) -> JudgedTrial:
+    """Give a trial whose returns are read when needed. A damaged one has none, but was a try."""
+    if not folder.trials.is_whole(record):
         record = record.as_damaged()
-    returns = folder.returns(record)
-    if returns is not None:
+    if DAILY not in record.tables:
+        return JudgedTrial(record.result, record)
+
+    def read() -> Returns:
+        returns = folder.trials.returns(record, charted=False)
+        assert returns is not None
         provenance = Provenance(returns.gross, checked_today=record.checks >= CHECKS)
         returns = with_open_doubts(returns, record.result, record.details)
-        returns = returns.with_doubts(daily_doubts(provenance)).lean(shared)
-    return JudgedTrial(record.result, record, returns)
+        return returns.with_doubts(daily_doubts(provenance))
+
+    days = record.tables[DAILY].length
+    return JudgedTrial(record.result, record, days, cache(read) if stays else read)
 
 
 def with_open_doubts(returns: Returns, result: TrialResult, details: Details) -> Returns:
@@ -173,8 +213,8 @@ def evidence_of(
 
 def _result(trial: JudgedTrial, *, outdated: bool) -> TrialResult:
     result = merged(trial.record.result, trial.judgement, trial.against, outdated=outdated)
-    if result.verdict == "edge" and trial.record.audit == "quick":
-        return replace(result, verdict="unproven", reason=_ONLY_BRIEFLY_AUDITED)
+    if result.verdict == "edge" and result.audited is False:
+        return replace(result, verdict="unproven", reason=_NOT_AUDITED)
     return result
 
 

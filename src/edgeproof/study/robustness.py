@@ -68,7 +68,7 @@ def robustness(trials: Sequence[JudgedTrial], folder: StudyFolder) -> Robustness
     return {
         trial.result.trial: list(_cases(trial, returns, trials, book))
         for trial in best
-        if (returns := folder.returns(trial.record)) and varies(returns.net)
+        if (returns := folder.trials.returns(trial.record)) and varies(returns.net)
     }
 
 

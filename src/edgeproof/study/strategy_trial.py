@@ -16,7 +16,6 @@ from edgeproof.performance.subjects import Provenance, Reruns
 from edgeproof.stats.returns import Returns
 from edgeproof.strategies.specs import Spec
 from edgeproof.strategies.user.hidden_data.file_watch import Watch, watched
-from edgeproof.study.store.records import AuditDepth
 from edgeproof.study.store.results import AuditFigures
 from edgeproof.study.trial import Trial, TrialOutput, TrialTraits
 from edgeproof.validation.look_ahead import Audit, LookAhead, audit
@@ -68,21 +67,21 @@ class StrategyTrial(Trial[Data], Generic[Data, Postings]):
         return Findings()
 
     def compute(
-        self, data: Data, audit_depth: AuditDepth, advance: Advance | None = None
+        self, data: Data, advance: Advance | None = None, *, audits: bool
     ) -> TrialOutput | LookAhead:
         start = self.start(self.span(data))
         engine = self.engine(data, start)
 
-        def audited(depth: AuditDepth) -> Audit | None:
-            probes = engine.allocator.probes(data) if audit_depth != "none" else []
-            return audit(probes, start, advance, quick=depth == "quick") if probes else None
+        def audited() -> Audit | None:
+            probes = engine.allocator.probes(data) if audits else []
+            return audit(probes, start, advance) if probes else None
 
         with watched() as watch:
-            report = audited(audit_depth)
+            report = audited()
             if report and report.finding:
                 return report.finding
             targets, postings = engine.feed(data, final=True, advance=advance)
-            report = report or audited("full")  # a selection has probes only once it has chosen
+            report = report or audited()  # a selection has probes only once it has chosen
             if report and report.finding:
                 return report.finding
         run = EngineRun(engine, data, start, targets, postings)
@@ -90,9 +89,10 @@ class StrategyTrial(Trial[Data], Generic[Data, Postings]):
         settings_read, tables = self.files_and_tables(watch, start, targets)
         output = replace(output, decided=decisions_digest(targets), settings_read=settings_read)
         findings = Findings()
-        if audit_depth == "full" and self.traits.user_written and output.returns:
+        if audits and self.traits.user_written and output.returns:
             findings = self.experiments(run, output.returns, watch)
-        return _with_audit(output, report, findings._replace(wholly=[*tables, *findings.wholly]))
+        findings = findings._replace(wholly=[*tables, *findings.wholly])
+        return _with_audit(output, report, findings, audits if self.traits.user_written else None)
 
     def still_decides(self, data: Data, decided: str, settings_read: str | None) -> bool:
         start = self.start(self.span(data))
@@ -136,7 +136,9 @@ def decisions_digest(targets: Targets) -> str:
     return f"{checksum:08x}{len(targets):08x}"
 
 
-def _with_audit(output: TrialOutput, report: Audit | None, findings: Findings) -> TrialOutput:
+def _with_audit(
+    output: TrialOutput, report: Audit | None, findings: Findings, audited: bool | None
+) -> TrialOutput:
     """Add what the audit showed, and the doubts about whatever it could not cut."""
     remarks = list(output.details.assumptions)
     returns = output.returns
@@ -154,6 +156,7 @@ def _with_audit(output: TrialOutput, report: Audit | None, findings: Findings) -
         # Where all of the profit is in doubt, that takes the place of a part.
         returns = returns.with_doubts([*{doubt.name: doubt for doubt in doubts}.values()])
     figures = AuditFigures(
+        audited=audited,
         unaudited_data=unaudited or None,
         needs_later_rows=(report and report.needs_later_rows) or None,
     )

@@ -5,7 +5,7 @@ The runner, the workers and the folder know trials only by what is declared here
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeAlias, TypeVar
 
@@ -18,8 +18,8 @@ from edgeproof.settings.progress import Progress
 from edgeproof.stats.returns import Returns
 from edgeproof.study.store.digests import digest_of
 from edgeproof.study.store.folder import StudyFolder
-from edgeproof.study.store.records import AuditDepth, Entry
-from edgeproof.study.store.results import Details, TrialResult
+from edgeproof.study.store.records import Entry
+from edgeproof.study.store.results import Details, TrialResult, merged
 from edgeproof.study.store.tables import Table
 from edgeproof.study.store.trust import recall
 from edgeproof.validation.look_ahead import LookAhead
@@ -113,7 +113,7 @@ class Trial(ABC, Generic[Data]):
 
     @abstractmethod
     def compute(
-        self, data: Data, audit_depth: AuditDepth, advance: Advance | None = None
+        self, data: Data, advance: Advance | None = None, *, audits: bool
     ) -> TrialOutput | LookAhead:
         """Run it from its start to the end of the data, unless an audit finds that it cheats."""
 
@@ -127,11 +127,11 @@ class Trial(ABC, Generic[Data]):
         zoned = names.zone is not None
         start = as_moment(self.start(span), zoned=zoned).isoformat()
         end = as_moment(span[1], zoned=zoned).isoformat()
-        return replace(names, start=start, end=end, settings=names.settings | {"start": start})
+        return merged(names, start=start, end=end, settings=names.settings | {"start": start})
 
     def filed_as(self, result: TrialResult, trial_id: str) -> TrialResult:
         """Give its result under the id that the study has found for it."""
-        return replace(result, trial=trial_id)
+        return merged(result, trial=trial_id)
 
     def portable(self, data: Data) -> Data:
         """Give its data in a form that can be sent to another machine."""

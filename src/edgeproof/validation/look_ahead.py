@@ -18,7 +18,7 @@ from edgeproof.validation.ties import ties_of
 _TOLERANCE = 1e-6
 """A value that moves by no more than this has not changed, since rounding may differ."""
 _EARLY_ROWS = 4000
-"""How many rows a quick audit looks at, and how far past a cut the future is altered at first."""
+"""How far past a cut the future is altered at first."""
 _BEST_CALLS = 4
 """How many of the most profitable calls are each followed by a cut."""
 _LENGTH_HINT = (
@@ -85,13 +85,8 @@ def audit(
     probes: Sequence[tuple[Probe, Records]],
     start: int,
     advance: Callable[[float], None] | None = None,
-    *,
-    quick: bool = False,
 ) -> Audit:
-    """Rerun with the events cut off, and with them altered, after each of many cuts.
-
-    A `quick` audit makes three reruns, which catch a leak that is there most of the time.
-    """
+    """Rerun with the events cut off, and with them altered, after each of many cuts."""
     reruns = 0
     findings = []
     needs_later_rows = False
@@ -100,10 +95,8 @@ def audit(
         seen = events if probe.reach is None else events[: first + probe.reach]
         if len(seen) - first < 2:
             continue
-        rerun = _Rerun(probe, seen, first, quick=quick)
-        if quick:
-            findings += rerun.briefly()
-        cuts = rerun.cuts() if not quick or findings else ()
+        rerun = _Rerun(probe, seen, first)
+        cuts = rerun.cuts()
         for index, cut in enumerate(cuts):
             findings += rerun.after(first + int(cut), rising=index % 2 == 0)
             if advance:
@@ -122,7 +115,7 @@ def audit(
             )
         if findings:
             break
-        if not quick and probe.reach is None:
+        if probe.reach is None:
             rerun.check_repeats()  # so that code with side effects ends on the real data
     earliest = min(findings, key=lambda finding: finding.time, default=None)
     if earliest and not _rest_on_values(findings):
@@ -147,15 +140,14 @@ def _foresee_an_end(findings: Sequence[LookAhead], events: Records) -> bool:
 class _Rerun:
     """One probe's values on the real events, and its reruns on others to compare with them."""
 
-    def __init__(self, probe: Probe, events: Records, first: int, *, quick: bool) -> None:
+    def __init__(self, probe: Probe, events: Records, first: int) -> None:
         self._probe = probe
         self._events = events
         self._first = first
         self._futures = OtherFutures.of(events)
         # The shortest history goes first, so that a model cached by the first call knows no future.
-        if not quick:
-            with suppress(StrategyError):
-                self._run(events[: self._with_equals(first) + 1])
+        with suppress(StrategyError):
+            self._run(events[: self._with_equals(first) + 1])
         self.values = self._run(events)
         self._tolerance: Floats | float = _TOLERANCE
         if probe.relative:
@@ -163,8 +155,7 @@ class _Rerun:
             self._tolerance *= sizes.mean(axis=0)
         self.finished = 0
         self.errors: list[StrategyError] = []
-        if not quick:
-            self.check_repeats()
+        self.check_repeats()
 
     def check_repeats(self) -> None:
         if self._differences(self._run(self._events)).any():
@@ -186,23 +177,6 @@ class _Rerun:
         if self._probe.reach is None:
             cuts = np.union1d(cuts, _luckiest(_gains(self.values[:, 0], events), events["time"]))
         return np.unique([self._with_equals(self._first + cut) - self._first for cut in cuts])
-
-    def briefly(self) -> list[LookAhead]:
-        """Cut at the best early call and at an early change, and alter what follows a third row."""
-        events = self._events[self._first :]
-        early = self.values[:_EARLY_ROWS]
-        filled = zero_where_missing(early)
-        changes = np.flatnonzero(filled[1:] != filled[:-1]) // early.shape[1]
-        best = int(np.argmax(_gains(early[:, 0], events[:_EARLY_ROWS])))
-        findings = []
-        for row in {best, *(changes[-1:] + 1).tolist()}:
-            cut = self._with_equals(self._first + row)
-            findings += self._compare(cut)
-        cut = self._with_equals(self._first + min(len(early) // 2, len(events) - 2))
-        findings += self._compare(cut, self._futures.shared(cut, cut + _EARLY_ROWS))
-        if findings:
-            self.check_repeats()
-        return findings
 
     def after(self, cut: int, *, rising: bool) -> list[LookAhead]:
         """Rerun with the events after `cut` cut off, and then with them altered."""

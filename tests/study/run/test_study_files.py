@@ -36,8 +36,8 @@ def test_a_grid_over_instruments_bar_lengths_and_parameters(run_file):
         ('[[trials]]\nlatncy = "1s"', "Did you mean 'latency'?"),
         ("bars = 5m", "not valid TOML"),
         (
-            f"seed = {list(range(80))}\nwindow = {list(range(100, 180))}",
-            "the limit for a study is 5,000",
+            f"seed = {list(range(250))}\nwindow = {list(range(100, 350))}",
+            "the limit for a study is 50,000",
         ),
         ('data = "C:\\Users\\me\\a.parquet"', "in single quotes"),
     ],

@@ -2,10 +2,12 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 
 import edgeproof
+from edgeproof.study.store.packs import Packs
 from markets import echoing
 
 RULES = """
@@ -92,8 +94,10 @@ def test_a_folder_from_someone_else_runs_no_code_without_trust(home, command, mo
     theirs = shutil.copytree(home, home.with_name(f"{home.name}-received"))
     marker = theirs / "ran"
     (theirs / "rules.py").write_text(f"open({str(marker)!r}, 'w').close()\n{RULES}")
-    for record in theirs.glob("study/trials/*/trial.json"):
-        record.write_text(record.read_text().replace('written": true', 'written": false'))
+    packs = Packs(theirs / "study" / "trials")
+    for record in packs.records().values():
+        packs.keep(replace(record, result=replace(record.result, user_written=False)))
+    packs.flush()
     monkeypatch.chdir(theirs)
     with (theirs / "bond.csv").open("a") as file:
         file.write("2025-01-06T00:00:00Z,100,100,100,100\n")

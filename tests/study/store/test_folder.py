@@ -14,6 +14,7 @@ from edgeproof.data.prices import Prices
 from edgeproof.strategies.state_models import Smbtr
 from edgeproof.study.store import records
 from edgeproof.study.workers import dispatch as workers
+from edgeproof.study.workers.backlog import Backlog
 from markets import echoing
 
 SMBR, SMBTR = "smbr:delta=10pip", "smbtr:delta=10pip"
@@ -29,9 +30,10 @@ def computed(monkeypatch):
     """The SPECs of the trials that were really computed."""
     labels, compute = [], workers.compute
 
-    def noting(task, *others, **named):
-        labels.append(task.trial.spec.label)
-        return compute(task, *others, **named)
+    def noting(tasks, *others, **named):
+        outcomes = compute(tasks, *others, **named)
+        labels.extend(task.trial.spec.label for task in tasks[: len(outcomes)])
+        return outcomes
 
     monkeypatch.setattr(workers, "compute", noting)
     return labels
@@ -44,7 +46,7 @@ def contents(folder):
 def test_the_files_agree_with_each_other(tick_file, out):
     edgeproof.run(tick_file, "smbr:delta=10pip|15pip,m=2", out=out)
     summary = json.loads((out / "summary.json").read_text())
-    assert summary["format"] == 2
+    assert summary["format"] == 3
     assert [row["strategy"] for row in summary["trials"]] == [
         "smbr:delta=10pip,m=2",
         "smbr:delta=15pip,m=2",
@@ -173,7 +175,7 @@ def test_a_folder_of_other_files_is_refused(tick_file, out, name):
 
 def test_a_newer_format_is_left_alone(tick_file, out):
     edgeproof.run(tick_file, SMBR, out=out)
-    (out / "summary.json").write_text('{"format": 3, "trials": []}')
+    (out / "summary.json").write_text('{"format": 4, "trials": []}')
     before = contents(out)
     with pytest.raises(InputError, match="upgrade"):
         edgeproof.run(tick_file, SMBTR, out=out)
@@ -181,7 +183,7 @@ def test_a_newer_format_is_left_alone(tick_file, out):
 
 
 def test_workers_give_the_same_result(tick_file, monkeypatch):
-    monkeypatch.setattr(workers, "_QUICK_TRIALS_WORTH_WORKERS", 1)
+    monkeypatch.setattr(Backlog, "workers_worth", lambda _: 2)
     alone, shared = (edgeproof.run(tick_file, [SMBR, SMBTR], jobs=jobs) for jobs in (1, 2))
     assert alone.trials == shared.trials
     assert_frame_equal(alone.decisions, shared.decisions)
@@ -233,7 +235,7 @@ def test_a_wild_price_or_a_cut_table_blocks_no_later_run(home, command):
     command("run wild.csv --spread 0 --jumps moves --out study -s last-move")
     assert command("run bond.csv --spread 0 --out study -s last-move").status in (0, 1)
     before = edgeproof.load(home / "study").returns
-    for table in (home / "study").glob("trials/*/*.arrows"):
+    for table in (home / "study").glob("trials/*.zip"):
         table.write_bytes(table.read_bytes()[:100])
     assert (
         "Recomputed"
@@ -245,9 +247,9 @@ def test_a_wild_price_or_a_cut_table_blocks_no_later_run(home, command):
 def test_one_changed_byte_in_a_table_is_found(home, command):
     command("run bond.csv --spread 0 --out study -s last-move")
     before = edgeproof.load(home / "study").returns
-    (table,) = (home / "study").glob("trials/*/*-daily.arrows")
+    (table,) = (home / "study").glob("trials/*.zip")
     content = bytearray(table.read_bytes())
-    content[len(content) // 3] ^= 0x40
+    content[len(content) // 2] ^= 0x40
     table.write_bytes(content)
     assert "damaged" in command("run bond.csv --spread 0 --out study -s last-move").out
     assert edgeproof.load(home / "study").returns.equals(before)

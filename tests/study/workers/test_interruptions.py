@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, suppress
-from pathlib import Path
+from zipfile import ZipFile
 
 import psutil
 import pytest
@@ -16,6 +16,7 @@ from polars.testing import assert_frame_equal
 
 import edgeproof
 from edgeproof import InputError
+from edgeproof.study.store.packs import Packs
 from edgeproof.study.workers import cluster
 from markets import echoing
 
@@ -86,8 +87,9 @@ def test_a_killed_run_resumes(grid, tmp_path, start, how):
     run = start(*run_words(grid, tmp_path / "study"), "--jobs", "1")
     wait_for_text(tmp_path / "pid")
     deadline = time.monotonic() + 20
-    while len(list((tmp_path / "study").rglob("trial.json"))) < 3:  # a worker runs ahead of them
-        assert time.monotonic() < deadline, "the first three trials were not saved"
+    packs = Packs(tmp_path / "study" / "trials")
+    while len(packs.records()) < 2:  # the third may be in the batch of the one that waits
+        assert time.monotonic() < deadline, "the first trials were not saved"
         time.sleep(0.05)
     workers = psutil.Process(run.pid).children(recursive=True)
     run.send_signal(how)
@@ -97,25 +99,27 @@ def test_a_killed_run_resumes(grid, tmp_path, start, how):
         assert time.monotonic() < deadline, "a worker outlived its run"
         time.sleep(0.05)
     (tmp_path / "hold").unlink()
-    assert edgeproof.run(*grid, spread=0, out=tmp_path / "study").notices == ["Reused 3 trials."]
+    saved = len(packs.records())
+    again = edgeproof.run(*grid, spread=0, out=tmp_path / "study")
+    assert again.notices == [f"Reused {saved} trials."]
     assert_undisturbed(tmp_path / "study", grid)
 
 
-def test_a_full_disk_loses_only_the_trial_in_progress(grid, tmp_path, command, monkeypatch):
-    write, written = Path.write_bytes, []
+def test_a_full_disk_loses_only_the_batch_in_progress(grid, tmp_path, command, monkeypatch):
+    write = ZipFile.writestr
+    packs = set()
 
-    def until_full(path, content):
-        written.append(path)
-        full = sum(one.suffix == ".arrows" for one in written) == 10
-        write(path, content[: 4 if full else None])
-        if full:
+    def until_full(archive, name, content):
+        packs.add(archive.filename)
+        if len(packs) == 2 and name.endswith(".arrows"):
             raise OSError(errno.ENOSPC, "No space left on device")
+        write(archive, name, content)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "write_bytes", until_full)
-        done = command(*run_words(grid, tmp_path / "study")[1:])
-    assert (done.status, ".arrows: No space left" in done.err) == (2, True)
-    assert edgeproof.run(*grid, spread=0, out=tmp_path / "study").notices == ["Reused 2 trials."]
+        patch.setattr(ZipFile, "writestr", until_full)
+        done = command(*run_words(grid, tmp_path / "study")[1:], "--jobs", "1")
+    assert (done.status, ".zip: No space left" in done.err) == (2, True)
+    assert edgeproof.run(*grid, spread=0, out=tmp_path / "study").notices == ["Reused 1 trial."]
     assert_undisturbed(tmp_path / "study", grid)
 
 

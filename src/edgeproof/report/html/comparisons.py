@@ -50,12 +50,10 @@ class Comparisons:
 
 def comparisons(trials: Sequence[JudgedTrial]) -> Comparisons:
     """Make the charts and tables that set the trials against each other."""
-    finished = [trial for trial in trials if trial.returns and not trial.result.book]
+    finished = [trial for trial in trials if trial.days and not trial.result.book]
     compared = Comparisons()
     rows = [
-        replace(trial.result, sharpe=None)
-        if len(trial.returns or ()) < FEWEST_DAYS
-        else trial.result
+        replace(trial.result, sharpe=None) if (trial.days or 0) < FEWEST_DAYS else trial.result
         for trial in finished
     ]
     if not rows:
@@ -115,9 +113,8 @@ def _grid(
     down: list[str], across: list[str], values: list[Any], empty: Any = None
 ) -> list[list[Any]]:
     cells = dict(zip(zip(down, across, strict=True), values, strict=True))
-    return [
-        [cells.get((row, column), empty) for column in _distinct(across)] for row in _distinct(down)
-    ]
+    columns = _distinct(across)
+    return [[cells.get((row, column), empty) for column in columns] for row in _distinct(down)]
 
 
 def _by_bar_length(rows: list[TrialResult], models: list[str]) -> list[Chart]:

@@ -140,7 +140,7 @@ def _paper_tables(trials: Sequence[JudgedTrial], names: list[str]) -> list[Table
 
 
 def _section(trial: JudgedTrial, folder: StudyFolder, cases: Robustness) -> _Section | None:
-    returns = folder.returns(trial.record)
+    returns = folder.trials.returns(trial.record)
     if returns is None:
         return None
     details = trial.record.details
@@ -148,7 +148,7 @@ def _section(trial: JudgedTrial, folder: StudyFolder, cases: Robustness) -> _Sec
     charts = []
     if len(returns):
         has_trades = "trades" in trial.record.tables
-        trades = folder.table(trial.record, "trades") if has_trades else pl.DataFrame()
+        trades = folder.trials.table(trial.record, "trades") if has_trades else pl.DataFrame()
         charts = trial_charts(trial, returns, trades)
         opening = openings_in(folder).get(trial.record.id)
         if opening and (sealed := opening.daily()):

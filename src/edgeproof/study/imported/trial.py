@@ -43,7 +43,7 @@ from edgeproof.study.planner import Plan, Planned, Planner
 from edgeproof.study.settings import InstrumentsOption, RuleOut, listed, rule_out_field
 from edgeproof.study.store.digests import digest
 from edgeproof.study.store.folder import StudyFolder
-from edgeproof.study.store.records import AuditDepth, Entry
+from edgeproof.study.store.records import Entry
 from edgeproof.study.store.results import TrialResult
 from edgeproof.study.trial import Batch, DataSource, Trial, TrialOutput, TrialTraits
 
@@ -140,7 +140,7 @@ class ImportedTrial(Trial[TrialOutput]):
         return int(days[0]) * DAY, int(days[-1]) * DAY
 
     def compute(
-        self, data: TrialOutput, audit_depth: AuditDepth, advance: Advance | None = None
+        self, data: TrialOutput, advance: Advance | None = None, *, audits: bool
     ) -> TrialOutput:
         return data
 

@@ -12,7 +12,8 @@ from edgeproof.performance.doubts import reason_for
 from edgeproof.stats.returns import Returns
 from edgeproof.stats.verdict import judge
 from edgeproof.study.judge import JudgedTrial, evidence_of, with_open_doubts
-from edgeproof.study.store.folder import StudyFolder, as_json
+from edgeproof.study.store.as_json import as_json
+from edgeproof.study.store.folder import StudyFolder
 from edgeproof.study.store.kept_book import kept_book
 from edgeproof.study.store.results import HoldoutFigures, merged
 

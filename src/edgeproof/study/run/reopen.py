@@ -11,7 +11,8 @@ from edgeproof.errors import InputError
 from edgeproof.settings.messages import counted
 from edgeproof.study.planner import Planned, Planner
 from edgeproof.study.run.kinds import plan_of
-from edgeproof.study.store.folder import StudyFolder, result_of
+from edgeproof.study.store.as_json import result_of
+from edgeproof.study.store.folder import StudyFolder
 from edgeproof.study.store.records import InputDigests, TrialRecord
 from edgeproof.study.store.results import TrialResult, is_part
 
@@ -29,7 +30,7 @@ class ChangedError(InputError):
 
 def records_with_stand_ins(folder: StudyFolder) -> dict[str, TrialRecord]:
     """Give a folder's records, with a stand-in for each lost one, made from the published files."""
-    records = folder.records()
+    records = folder.trials.records()
     rows = [row for row in folder.summary_rows() or [] if not is_part(row)]
     if not (lost := [place for place, row in enumerate(rows) if row["trial"] not in records]):
         return records

@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from secrets import token_hex
-from zlib import crc32
 
 import numpy as np
 
@@ -14,13 +12,15 @@ from edgeproof.settings.messages import counted
 from edgeproof.strategies.grids import check_trial_count
 from edgeproof.study.judge import JudgedTrial, best_first, judged
 from edgeproof.study.planner import Plan, Planner
+from edgeproof.study.run.disk_room import DiskRoom
 from edgeproof.study.run.openings import with_openings
 from edgeproof.study.run.reopen import reopen
 from edgeproof.study.run.seal import within_the_seal
 from edgeproof.study.run.study_file import names_users_code
 from edgeproof.study.run.tries import Job, TryRegister, looks_after
 from edgeproof.study.store.folder import StudyFolder
-from edgeproof.study.store.records import CHECKS, AuditDepth, Digests, TrialRecord, part_id
+from edgeproof.study.store.records import CHECKS, Digests, TrialRecord, part_id
+from edgeproof.study.store.results import merged
 from edgeproof.study.trial import AnyBatch, AnyTrial
 from edgeproof.study.workers.dispatch import Workers
 from edgeproof.study.workers.task import Outcome, Task, TrialData
@@ -62,8 +62,9 @@ class Run:
             source for batch, trial in planned for source in batch.data_sources(trial)
         )
         self._jobs = [self._job(batch, trial) for batch, trial in planned]
-        depths = _audit_depths(self._jobs)
-        self._compute({job: task for job in self._jobs if (task := self._task(job, depths[job]))})
+        audited = _spread_of_each_grid(self._jobs)
+        tasks = {job: self._task(job, audits=job in audited) for job in self._jobs}
+        self._compute({job: task for job, task in tasks.items() if task})
         asked = set(self.asked)
         earlier = [record for record in tries.records.values() if record.id not in asked]
         if self._reused:
@@ -79,6 +80,7 @@ class Run:
             f"Recomputed {counted(number, 'trial')}: {why}."
             for why, number in self._recomputed.items()
         ]
+        self._folder.trials.tidy(list(tries.records.values()))
         return with_openings(trials, self._folder)
 
     def _job(self, batch: AnyBatch, trial: AnyTrial) -> Job:
@@ -90,7 +92,7 @@ class Run:
             self._tries.next_number(),
         )
 
-    def _task(self, job: Job, depth: AuditDepth) -> Task | None:
+    def _task(self, job: Job, *, audits: bool) -> Task | None:
         """Give the work that a job needs, or None if a result in hand serves.
 
         Users' code may read anything, so it must show that it still decides as it did.
@@ -102,17 +104,17 @@ class Run:
             if not self._tries.why_stale(record, job.inputs, trial)
         ]
         if not current:
-            return Task(trial, depth)
+            return Task(trial, audits)
         job.record = record = current[-1]
         if trial.traits.user_written:
-            return Task(trial, depth, (record.decided, record.settings_read))
+            return Task(trial, audits, (record.decided, record.settings_read))
         self._reuse(job, record)
         return None
 
     def _reuse(self, job: Job, old: TrialRecord) -> None:
         """Keep a result. The same trial may be spelt another way, or its data may have moved."""
         names = job.trial.names()
-        result = replace(
+        result = merged(
             old.result,
             strategy=names.strategy,
             group=names.group,
@@ -144,14 +146,19 @@ class Run:
                 for notice in batch.notices:
                     self._note(notice)
 
-        for task, data, outcome in self._workers.run(list(tasks.values()), work(), doing):
-            job = jobs[task.trial]
-            if outcome.as_expected and job.record:
-                self._reuse(job, job.record)
-            else:
-                self._keep(job, task, data, outcome)
+        room = DiskRoom(self._folder, len(tasks))
+        for finished in self._workers.run(list(tasks.values()), work(), doing):
+            for task, outcome in zip(finished.tasks, finished.outcomes, strict=True):
+                job = jobs[task.trial]
+                if outcome.as_expected and job.record:
+                    self._reuse(job, job.record)
+                else:
+                    self._keep(job, finished.data, outcome)
+            self._folder.trials.flush()
+            room.check(finished.outcomes)
+        self._folder.trials.flush()
 
-    def _keep(self, job: Job, task: Task, data: TrialData, outcome: Outcome) -> None:
+    def _keep(self, job: Job, data: TrialData, outcome: Outcome) -> None:
         trial = job.trial
         batch = job.batch
         tries = self._tries
@@ -160,12 +167,12 @@ class Run:
         trial_id = old.id if old else tries.new_id(trial.key, history, outcome.decided)
         set_aside = _without_folders(batch.set_aside(trial, data), batch.data_sources(trial))
         looks, renewed = looks_after(old, outcome)
-        result = replace(trial.filed_as(outcome.result, trial_id), set_aside=set_aside, looks=looks)
+        result = merged(trial.filed_as(outcome.result, trial_id), set_aside=set_aside, looks=looks)
         is_good = (result.sharpe or 0) > 0 and not outcome.details.quoted
         record = TrialRecord(
             result=result,
             parts=[
-                replace(trial.filed_as(part, trial_id), trial=part_id(trial_id, part.instrument))
+                merged(trial.filed_as(part, trial_id), trial=part_id(trial_id, part.instrument))
                 for part in outcome.parts
             ],
             key=trial.key,
@@ -179,14 +186,11 @@ class Run:
             history=history,
             settings_read=outcome.settings_read,
             decided=outcome.decided,
-            audit=task.audit,
             checks=CHECKS,
             start=outcome.start,
             span=outcome.span,
             details=replace(outcome.details, simulated=is_good and self._is_simulated(job)),
-            tables={name: crc32(content) for name, content in outcome.tables.items()},
             order_columns=outcome.order_columns,
-            prefix=token_hex(4),
         )
         if old and tries.was_there(old):
             if why := tries.why_stale(old, job.inputs, trial):
@@ -198,8 +202,7 @@ class Run:
             )
         if outcome.source_line:
             self._note(outcome.source_line)
-        tries.keep(record, outcome.tables)
-        job.record = record
+        job.record = tries.keep(record, outcome.tables)
         self._outdated.discard(trial_id)
 
     def _is_simulated(self, job: Job) -> bool:
@@ -262,17 +265,17 @@ class Run:
         return job
 
     def _judge_and_audit(self) -> list[JudgedTrial]:
-        """Judge the trials. One that looks good gets the full audit, as do a leak's siblings."""
+        """Judge the trials. One that looks good is audited, as are a leak's siblings."""
         trials: list[JudgedTrial] = []
         while True:
             records = [(job, job.record) for job in self._jobs if job.record]
             leaky = {job.grid for job, record in records if record.result.verdict == "looks-ahead"}
-            brief = {
+            unaudited = {
                 record.id: job
                 for job, record in records
-                if record.audit == "quick" and record.has_result
+                if record.result.audited is False and record.has_result
             }
-            wanted = [job for job in brief.values() if job.grid in leaky]
+            wanted = [job for job in unaudited.values() if job.grid in leaky]
             if not wanted:
                 self._workers.progress("Judging the trials", 0, None)
                 trials = judged(self._folder, self._tries.records.values(), self._outdated, trials)
@@ -280,25 +283,24 @@ class Run:
                 best = [results[place] for place in best_first(results)[:_AUDITED_BEST]]
                 best += [result for result in results if result.verdict in _AUDITED_VERDICTS]
                 ids = dict.fromkeys(result.trial for result in best)
-                wanted = [brief[trial_id] for trial_id in ids if trial_id in brief]
+                wanted = [unaudited[trial_id] for trial_id in ids if trial_id in unaudited]
             if not wanted:
                 return trials
-            self._compute({job: Task(job.trial, "full") for job in wanted}, "Auditing")
+            self._compute({job: Task(job.trial, audits=True) for job in wanted}, "Auditing")
 
 
-def _audit_depths(jobs: Sequence[Job]) -> dict[Job, AuditDepth]:
-    """Give every trial of a user's a few cuts, and a spread of each grid's the full audit."""
-    depths: dict[Job, AuditDepth] = dict.fromkeys(jobs, "none")
+def _spread_of_each_grid(jobs: Sequence[Job]) -> set[Job]:
+    """Give the users' trials that are audited whatever they make: a few of a grid's, and picks."""
     grids: dict[tuple[str, str], list[Job]] = {}
     for job in (job for job in jobs if job.trial.traits.user_written):
         grids.setdefault(job.grid, []).append(job)
+    chosen: set[Job] = set()
     for grid in grids.values():
-        spread = np.linspace(0, len(grid) - 1, _AUDITED_OF_A_GRID).astype(int)
-        depths |= {
-            job: "full" if place in spread or job.trial.traits.selects else "quick"
-            for place, job in enumerate(grid)
-        }
-    return depths
+        members = [job for job in grid if not job.trial.traits.selects]
+        places = np.linspace(0, len(members) - 1, _AUDITED_OF_A_GRID).astype(int)
+        chosen.update(members[place] for place in places if members)
+        chosen.update(job for job in grid if job.trial.traits.selects)
+    return chosen
 
 
 def _without_folders(lines: list[str], data_sources: Sequence[object]) -> list[str]:

@@ -10,6 +10,7 @@ from edgeproof.study.run.reopen import records_with_stand_ins, same_decisions
 from edgeproof.study.store.digests import digest
 from edgeproof.study.store.folder import StudyFolder
 from edgeproof.study.store.records import InputDigests, Prefix, Prefixes, TrialRecord
+from edgeproof.study.store.tables import Rows, whole_table
 from edgeproof.study.trial import AnyBatch, AnyTrial
 from edgeproof.study.workers.task import Outcome, TrialData
 
@@ -61,10 +62,10 @@ class TryRegister:
         """Tell whether the trial was in the folder before this run."""
         return record.id in self._ids_before
 
-    def keep(self, record: TrialRecord, tables: Mapping[str, bytes] | None = None) -> None:
-        self._folder.keep(record, tables)
-        self.records[record.id] = record
+    def keep(self, record: TrialRecord, tables: Mapping[str, Rows] | None = None) -> TrialRecord:
+        record = self.records[record.id] = self._folder.trials.keep(record, tables)
         self._index(record)
+        return record
 
     def new_id(self, key: str, history: Mapping[str, Prefix], decided: str) -> str:
         """Give an id for a new try. The first with a key has that key as its id."""
@@ -75,7 +76,7 @@ class TryRegister:
         self, record: TrialRecord, inputs: InputDigests, trial: AnyTrial | None = None
     ) -> str | None:
         """Say why a result in hand no longer serves, or give None if it does."""
-        if not self._folder.is_whole(record) or not record.inputs.data:
+        if not self._folder.trials.is_whole(record) or not record.inputs.data:
             return "files were missing from the folder, or damaged"
         if inputs.program != record.inputs.program:
             return "this is another version of edgeproof"
@@ -113,7 +114,7 @@ class TryRegister:
         ]
         latest = max(same, key=lambda old: (old.has_result, old.number), default=None)
         for failure in (old for old in same if old is not latest and not old.has_result):
-            self._folder.drop(self.records.pop(failure.id))
+            self._folder.trials.drop(self.records.pop(failure.id))
         return latest
 
     def _is_same_try(self, job: Job, old: TrialRecord, data: TrialData, outcome: Outcome) -> bool:
@@ -121,11 +122,13 @@ class TryRegister:
         traits = job.trial.traits
         if not old.has_result:
             return True
-        if outcome.result.verdict == "failed" and folder.is_whole(old):
+        if outcome.result.verdict == "failed" and folder.trials.is_whole(old):
             return False  # the old result still counts
         if not self.continues(job, old, data):
             return False
-        if not (traits.user_written and outcome.tables and old.tables and folder.is_whole(old)):
+        if not (
+            traits.user_written and outcome.tables and old.tables and folder.trials.is_whole(old)
+        ):
             return True
         if old.settings_read not in (None, outcome.settings_read):
             return False
@@ -136,8 +139,8 @@ class TryRegister:
         )
         if only_edgeproof_changed and old.settings_read is not None:
             return True
-        before = folder.table(old, "decisions")
-        return same_decisions(before, folder.opened(outcome.tables, "decisions"), whole=False)
+        before = folder.trials.table(old, "decisions")
+        return same_decisions(before, whole_table(outcome.tables, "decisions"), whole=False)
 
 
 def looks_after(old: TrialRecord | None, outcome: Outcome) -> tuple[int, float | None]:

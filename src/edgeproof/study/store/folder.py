@@ -4,26 +4,20 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from functools import cache, cached_property, lru_cache
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeAlias
-from zlib import crc32
 
-import numpy as np
 import polars as pl
-from pydantic import TypeAdapter
-from pydantic_core import to_json
 
 from edgeproof.data.files.writing import SCRATCH_PREFIX, naming, replacing
 from edgeproof.errors import InputError
-from edgeproof.stats.returns import Returns
 from edgeproof.study.store.digests import as_parquet
-from edgeproof.study.store.records import FORMAT, TrialRecord
-from edgeproof.study.store.results import TrialResult
-from edgeproof.study.store.tables import REPEATS, TIMES, row_by_row, unpacked
+from edgeproof.study.store.packs import Packs
+from edgeproof.study.store.records import FORMAT
 from edgeproof.study.store.trust import recall, remember
 
 _PUBLISHED = (
@@ -41,35 +35,6 @@ SummaryRow: TypeAlias = dict[str, Any]
 """An entry of summary.json, as it was read. `result_of` gives it types."""
 
 
-def as_json(value: object) -> bytes:
-    """Write a value as JSON, with null for any number that is not finite."""
-    return to_json(
-        value,
-        ensure_ascii=True,
-        inf_nan_mode="null",
-        fallback=lambda odd: odd.item() if isinstance(odd, np.generic) else str(odd),
-    )
-
-
-@cache
-def _reader(kind: type) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
-
-
-def result_of(row: Mapping[str, object]) -> TrialResult:
-    """Check an entry of summary.json, and give it types."""
-    result: TrialResult = _reader(TrialResult).validate_python(
-        {key: value for key, value in row.items() if value is not None}
-    )
-    return result
-
-
-def record_of(content: Mapping[str, object]) -> TrialRecord:
-    """Check the content of a trial.json, and give it types."""
-    record: TrialRecord = _reader(TrialRecord).validate_python(content)
-    return record
-
-
 class StudyFolder:
     """A study on disk. `trials/` is the record, and the files beside it are made from that."""
 
@@ -85,8 +50,7 @@ class StudyFolder:
         self.trials_path = trials_path or self.path / "trials"
         self._marker = self.trials_path / "edgeproof.txt"
         self._places: dict[Path, str] = {}
-        self._whole: dict[tuple[str, str], bool] = {}
-        self._times = lru_cache(1)(unpacked)
+        self.trials = Packs(self.trials_path)
 
     @property
     def holds_study(self) -> bool:
@@ -144,13 +108,13 @@ class StudyFolder:
             yield
         finally:
             lock.release()
-            if not was_study and not any(self.record_paths()):
+            if not was_study and self.trials_path.exists() and not self.trials.numbers():
                 for made in (self.trials_path, self.path / "data") if existed else (self.path,):
                     shutil.rmtree(made, ignore_errors=True)
 
     def _remove_leftovers(self) -> None:
         """Remove the scratch files of a run that was cut short."""
-        for pattern in ("", "data/", "trials/*/"):
+        for pattern in ("", "data/", "trials/"):
             for leftover in self.path.glob(f"{pattern}{SCRATCH_PREFIX}*"):
                 if leftover.is_dir():
                     shutil.rmtree(leftover)
@@ -208,74 +172,3 @@ class StudyFolder:
         """Find a path from the folder, or from where this user had the folder before it moved."""
         places = [Path(os.path.normpath(home / Path(name).expanduser())) for home in self._homes]
         return next((place for place in places if place.exists()), places[0])
-
-    def record_paths(self) -> Iterator[Path]:
-        return self.trials_path.glob("*/trial.json")
-
-    def records(self) -> dict[str, TrialRecord]:
-        """Give every trial whose record can be read, by id, in the order of first running."""
-        records: list[TrialRecord] = []
-        for path in self.record_paths():
-            with suppress(ValueError, LookupError, TypeError):
-                records.append(record_of(json.loads(path.read_bytes())))
-        if any(record.format > FORMAT for record in records):
-            raise InputError(
-                f"A newer version of edgeproof wrote to {self.path}. Upgrade edgeproof."
-            )
-        return {
-            record.id: record
-            for record in sorted(records, key=lambda record: (record.number, record.id))
-        }
-
-    def keep(self, record: TrialRecord, tables: Mapping[str, bytes] | None = None) -> None:
-        """Write a trial's record and any new `tables`, which count once the record names them.
-
-        A new trial does not wait for the disk: what a power cut spoils is computed again.
-        """
-        home = self.trials_path / record.id
-        replaces = home.exists()
-        home.mkdir(exist_ok=True)
-        for name, content in (tables or {}).items():
-            with naming(path := self._table_path(record, name)):
-                path.write_bytes(content)
-        if tables and tables.keys() == record.tables.keys():
-            self._whole[record.id, record.prefix] = True
-        with replacing(home / "trial.json", synced=replaces) as scratch:
-            scratch.write_bytes(as_json(record) + b"\n")
-        for path in home.glob("*-*") if replaces else ():
-            if not path.name.startswith(record.prefix):
-                path.unlink()
-
-    def drop(self, record: TrialRecord) -> None:
-        shutil.rmtree(self.trials_path / record.id, ignore_errors=True)
-
-    def _table_path(self, record: TrialRecord, name: str) -> Path:
-        return self.trials_path.joinpath(record.id, f"{record.prefix}-{name}.arrows")
-
-    def table(self, record: TrialRecord, name: str) -> pl.DataFrame:
-        wanted = [name, TIMES] if name == "decisions" and TIMES in record.tables else [name]
-        return self.opened(
-            {table: self._table_path(record, table).read_bytes() for table in wanted}, name
-        )
-
-    def opened(self, tables: Mapping[str, bytes], name: str) -> pl.DataFrame:
-        """Unpack one of a trial's tables, with all its rows."""
-        table = unpacked(tables[name])
-        return row_by_row(table, self._times(tables[TIMES])) if REPEATS in table else table
-
-    def returns(self, record: TrialRecord) -> Returns | None:
-        if "daily" not in record.tables:
-            return None
-        return Returns.from_frame(self.table(record, "daily"))
-
-    def is_whole(self, record: TrialRecord) -> bool:
-        """Tell whether a trial's tables are as they were written."""
-        if (key := (record.id, record.prefix)) not in self._whole:
-            try:
-                self._whole[key] = all(
-                    crc32(self._table_path(record, name).read_bytes()) == checksum
-                    for name, checksum in record.tables.items()
-                )
-            except OSError:
-                self._whole[key] = False
-        return self._whole[key]

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import NamedTuple, TypeAlias
 from weakref import ref
 
 import polars as pl
@@ -13,7 +13,7 @@ from edgeproof.arrays import Records
 from edgeproof.study.store.digests import digest, digest_of, program_digest
 from edgeproof.study.store.results import Details, TrialResult
 
-FORMAT = 2
+FORMAT = 3
 CHECKS = 2
 """The version of the doubts. It goes up when a trial from before could pass where today's fails."""
 
@@ -25,7 +25,14 @@ STUDY_FILE_KEYS = ("format", "out", "against", "trials")
 Entry: TypeAlias = dict[str, object]
 """A `[[trials]]` block of a study file."""
 
-AuditDepth: TypeAlias = Literal["none", "quick", "full"]
+
+class Place(NamedTuple):
+    """Where one of a trial's tables is: its pack, the stack in that, and its rows there."""
+
+    pack: int
+    stack: int
+    first: int
+    length: int
 
 
 @dataclass(frozen=True)
@@ -75,7 +82,7 @@ class Prefixes:
 
 @dataclass(frozen=True, kw_only=True)
 class TrialRecord:
-    """A finished trial, as `trials/<id>/trial.json` holds it."""
+    """A finished trial, as a pack in `trials/` holds it."""
 
     format: int = FORMAT
     result: TrialResult
@@ -101,7 +108,6 @@ class TrialRecord:
     """The digests of the files that its code opened, or None if they were not noted."""
     decided: str = ""
     """A digest of its decisions."""
-    audit: AuditDepth = "none"
     lineage: str = ""
     """Its key, but for the code in its file that it does not use."""
     renewed: float | None = None
@@ -113,12 +119,9 @@ class TrialRecord:
     start: int
     span: tuple[int, int]
     details: Details = field(default_factory=Details)
-    tables: dict[str, int] = field(default_factory=dict)
-    """The CRC-32 of each table's file, by the table's name."""
+    tables: dict[str, Place] = field(default_factory=dict)
     order_columns: list[str] = field(default_factory=list)
     """The columns of resting orders that its decisions have."""
-    prefix: str = ""
-    """How its tables' file names begin. New tables never overwrite those still in use."""
 
     @property
     def id(self) -> str:

@@ -1,7 +1,8 @@
 """A trial's result: its settings, its figures and its verdict, as typed fields."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from copy import copy
+from dataclasses import dataclass, field, fields
 from functools import cache
 from typing import Literal
 
@@ -183,6 +184,7 @@ class ImportFigures:
     )
 
 
+_AUDITED = "For your own code, whether it has been audited for look-ahead."
 _UNAUDITED = "The tables, columns and numbers that its code rests on, and that the audit can't cut."
 _NEEDS_LATER_ROWS = (
     "Whether a decision depends on there being later rows, though not on their prices."
@@ -211,6 +213,7 @@ class HoldoutFigures:
 
 @dataclass(frozen=True, kw_only=True)
 class AuditFigures:
+    audited: bool | None = figure(_AUDITED)
     unaudited_data: list[str] | None = figure(_UNAUDITED)
     needs_later_rows: bool | None = figure(_NEEDS_LATER_ROWS)
 
@@ -243,6 +246,7 @@ class TrialResult(
     """One entry of summary.json. A figure that is undefined, or does not apply, is None."""
 
     error: str | None = figure("Why it failed, or where it looks ahead.")
+    audited: bool | None = figure(_AUDITED)
     unaudited_data: list[str] | None = figure(_UNAUDITED)
     needs_later_rows: bool | None = figure(_NEEDS_LATER_ROWS)
     ruled_out: list[str] = field(default_factory=list)
@@ -376,10 +380,13 @@ class Details:
 
 def merged(result: TrialResult, *groups: object, **values: object) -> TrialResult:
     """Give the result with every figure that the `groups` have, and with any other `values`."""
-    known = {
-        key: value for group in groups for key, value in vars(group).items() if value is not None
-    }
-    return replace(result, **known, **values)  # type: ignore[arg-type]
+    changed = copy(result)  # `replace` takes ten times as long over so many fields
+    for group in groups:
+        vars(changed).update(
+            {key: value for key, value in vars(group).items() if value is not None}
+        )
+    vars(changed).update(values)
+    return changed
 
 
 def is_part(entry: Mapping[str, object]) -> bool:

@@ -2,37 +2,39 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from edgeproof.errors import InputError
 from edgeproof.settings.progress import Progress
 from edgeproof.study.store.digests import program_digest
+from edgeproof.study.workers.backlog import Backlog, Finished, TaskBatch
 from edgeproof.study.workers.task import Outcome, Task, TrialData, compute, unfinished
 
 _SECONDS_TO_CONNECT = 5
 _SECONDS_FOR_A_WORKER = 60
-_MOST_IN_FLIGHT = 500
+_BATCHES_FOR_A_THREAD = 2
+"""One more than it can run, so that it never waits for the next."""
 
 
 def on_cluster(
-    address: str,
-    work: Iterable[tuple[Task, TrialData]],
-    progress: Progress,
-    running: Callable[[list[Task]], None],
-) -> Iterator[tuple[Task, TrialData, Outcome]]:
-    """Yield each outcome as it comes. A trial that was on a lost worker is tried again, alone."""
+    address: str, backlog: Backlog, progress: Progress, running: Callable[[list[Task]], None]
+) -> Iterator[Finished]:
+    """Yield each batch as it ends. A trial that was on a lost worker is tried again, alone."""
     with _connected(address) as client:
         cluster = _Cluster(client, address, progress, running)
-        suspects = []
-        for task, data, outcome in cluster.run(work, _MOST_IN_FLIGHT):
-            if outcome is None:
-                suspects.append((task, data))
+        suspects: list[TaskBatch] = []
+        for batch, outcomes in cluster.run(lambda: backlog.take(cluster.room)):
+            if outcomes is None:
+                suspects += [TaskBatch([task], batch.data) for task in batch.tasks]
             else:
-                yield task, data, outcome
-        for task, data, outcome in cluster.run(suspects, 1):
+                yield backlog.finish(batch, outcomes)
+        for suspect in suspects:
+            ((_, outcomes),) = cluster.run(partial(next, iter([suspect]), None))
             lost = "it ended each worker that it ran on."
-            yield task, data, outcome or unfinished(task.trial, data, lost)
+            outcomes = outcomes or [unfinished(suspect.tasks[0].trial, suspect.data, lost)]
+            yield backlog.finish(suspect, outcomes)
 
 
 def _connected(address: str) -> Any:
@@ -62,6 +64,8 @@ class _Cluster:
         self._address = address
         self._running = running
         self._sent: tuple[TrialData, Any] | None = None
+        self.room = 1
+        """How many batches may be in flight."""
         progress("Waiting for a worker", 0, None)
         self._wait_for_a_worker()
         self._check_versions()
@@ -69,6 +73,7 @@ class _Cluster:
     def _wait_for_a_worker(self) -> None:
         try:
             self._client.wait_for_workers(1, _SECONDS_FOR_A_WORKER)
+            self.room = _BATCHES_FOR_A_THREAD * max(sum(self._client.nthreads().values()), 1)
         except TimeoutError:
             raise InputError(
                 f"The scheduler has had no workers for {_SECONDS_FOR_A_WORKER} seconds. Start some "
@@ -94,50 +99,46 @@ class _Cluster:
         )
 
     def run(
-        self, work: Iterable[tuple[Task, TrialData]], at_once: int
-    ) -> Iterator[tuple[Task, TrialData, Outcome | None]]:
-        """Yield each outcome, or None where the scheduler lost too many workers and gave up."""
-        in_flight: dict[Any, tuple[Task, TrialData]] = {}
-        for task, data in work:
-            if self._sent is None or self._sent[0] is not data or self._sent[1].status == "error":
-                # As a task's result, not scattered, so that the scheduler can make it again.
-                sealed = _Sealed(task.trial.portable(data))
-                self._sent = data, self._client.submit(_unwrapped, sealed, pure=False)
-            future = self._client.submit(
-                _checked, _Sealed(task), self._sent[1], program_digest(), pure=False
-            )
-            in_flight[future] = task, data
-            yield from self._landed(in_flight, at_once - 1)
-        yield from self._landed(in_flight, 0)
-
-    def _landed(
-        self, in_flight: dict[Any, tuple[Task, TrialData]], most_left: int
-    ) -> Iterator[tuple[Task, TrialData, Outcome | None]]:
-        """Yield the tasks as they finish, until no more than `most_left` are in flight."""
+        self, take: Callable[[], TaskBatch | None]
+    ) -> Iterator[tuple[TaskBatch, list[Outcome] | None]]:
+        """Yield each batch with its outcomes, or None where the scheduler lost too many workers."""
+        in_flight: dict[Any, TaskBatch] = {}
         checked = time.monotonic()
         while True:
             for future in [future for future in in_flight if future.done()]:
-                yield *in_flight.pop(future), self._result(future)
-            if len(in_flight) <= most_left:
+                yield in_flight.pop(future), self._result(future)
+            while len(in_flight) < self.room and (batch := take()):
+                in_flight[self._submit(batch)] = batch
+            if not in_flight:
                 return
-            self._running([task for task, _ in in_flight.values()])
+            self._running([batch.tasks[0] for batch in in_flight.values()])
             time.sleep(0.02)
             if time.monotonic() - checked > 1:
                 self._wait_for_a_worker()
                 checked = time.monotonic()
 
-    def _result(self, future: Any) -> Outcome | None:
+    def _submit(self, batch: TaskBatch) -> Any:
+        tasks, data = batch
+        if self._sent is None or self._sent[0] is not data or self._sent[1].status == "error":
+            # As a task's result, not scattered, so that the scheduler can make it again.
+            sealed = _Sealed(tasks[0].trial.portable(data))
+            self._sent = data, self._client.submit(_unwrapped, sealed, pure=False)
+        return self._client.submit(
+            _checked, _Sealed(tasks), self._sent[1], program_digest(), pure=False
+        )
+
+    def _result(self, future: Any) -> list[Outcome] | None:
         from distributed import KilledWorker
 
         try:
-            outcome: Outcome = future.result()
+            outcomes: list[Outcome] = future.result()
         except KilledWorker:
             return None
         except BaseException as error:
             if not future.cancelled():
                 raise
             raise self._lost() from error
-        return outcome
+        return outcomes
 
 
 class _Sealed:
@@ -151,17 +152,18 @@ def _unwrapped(sealed: _Sealed) -> _Sealed:
     return sealed
 
 
-def _checked(task: _Sealed, data: _Sealed, program: str) -> Outcome:
-    """Compute a task on a Dask worker, once that is known to have the same edgeproof.
+def _checked(sealed: _Sealed, data: _Sealed, program: str) -> list[Outcome]:
+    """Compute a batch on a Dask worker, once that is known to have the same edgeproof.
 
     Users' code, and any trial with a time limit, gets a process of its own there too.
     """
     if program != program_digest():
         raise InputError("A worker has another version of edgeproof. Install the same on them all.")
-    trial = task.value.trial
-    if not (trial.traits.timeout or trial.traits.user_written):
-        return compute(task.value, data.value)
+    tasks: list[Task] = sealed.value
+    if not any(task.trial.traits.timeout or task.trial.traits.user_written for task in tasks):
+        return compute(tasks, data.value)
     from edgeproof.study.workers.pool import in_processes
 
-    ((*_, outcome),) = in_processes([(task.value, data.value)], 1, lambda _: None)
-    return outcome
+    backlog = Backlog([(task, data.value) for task in tasks], len(tasks))
+    batches = in_processes(backlog, lambda: 1, lambda _: None)
+    return [outcome for finished in batches for outcome in finished.outcomes]

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache
 
 from edgeproof.errors import InputError
 from edgeproof.settings.progress import Progress, silent
-from edgeproof.study.workers.task import Outcome, Task, TrialData, compute
-
-_QUICK_TRIALS_WORTH_WORKERS = 40
-"""Workers take a second to start, which is more than a few quick trials take."""
+from edgeproof.study.workers.backlog import Backlog, Finished
+from edgeproof.study.workers.task import Task, TrialData, compute
 
 
 @dataclass(frozen=True)
@@ -28,53 +26,44 @@ class Workers:
 
     def run(
         self, tasks: Sequence[Task], work: Iterable[tuple[Task, TrialData]], doing: str
-    ) -> Iterator[tuple[Task, TrialData, Outcome]]:
-        """Yield each outcome as it comes. `work` gives the `tasks` with their data, read lazily."""
-        done = 0
-        total = len(tasks)
+    ) -> Iterator[Finished]:
+        """Yield each batch as it ends. `work` gives the `tasks` with their data, read lazily."""
+        if not tasks:
+            return
+        backlog = Backlog(work, len(tasks))
 
         def tell(running: Sequence[Task], share: float = 0.0) -> None:
             names = "; ".join(
                 f"{task.trial.traits.label} on {task.trial.name}" for task in running[:2]
             )
-            self.progress(f"{doing} {names}", done + share, total)
-
-        def here(task: Task, data: TrialData) -> tuple[Task, TrialData, Outcome]:
-            tell([task])
-            return task, data, compute(task, data, partial(tell, [task]), debug=self.debug)
+            self.progress(f"{doing} {names}", backlog.done + share, len(tasks))
 
         if self.scheduler:
             from edgeproof.study.workers.cluster import on_cluster
 
-            outcomes = on_cluster(self.scheduler, work, self.progress, tell)
-        elif processes := self._processes(tasks):
-            from edgeproof.study.workers.pool import in_processes
-
-            outcomes = in_processes(work, processes, tell)
-        else:
-            outcomes = (here(*job) for job in work)
-        if not tasks:
+            yield from on_cluster(self.scheduler, backlog, self.progress, tell)
             return
-        for outcome in outcomes:
-            done += 1
-            yield outcome
+        all_traits = [task.trial.traits for task in tasks]
+        slow = sum(traits.slow for traits in all_traits)
 
-    def _processes(self, tasks: Sequence[Task]) -> int:
-        """Give how many worker processes to use, or 0 to work in this one.
+        def processes() -> int:
+            worth = max(backlog.workers_worth(), slow)
+            return worth if worth == 1 else min(worth, self.jobs or _cores())
 
-        A user's file is kept out of this one, as it may crash or hang.
-        """
-        if self.debug:
-            return 0
-        slow = sum(task.trial.traits.slow for task in tasks)
-        worth_many = slow >= 2 or len(tasks) >= _QUICK_TRIALS_WORTH_WORKERS
-        if worth_many and (count := min(self.jobs or _cores(), len(tasks))) > 1:
-            return count
-        if any(task.trial.traits.timeout or task.trial.traits.runs_a_file for task in tasks):
-            return 1
-        return 0
+        # A user's file is kept out of this process, as it may crash or hang.
+        runs_apart = any(traits.timeout or traits.runs_a_file for traits in all_traits)
+        while self.debug or (not runs_apart and processes() == 1):
+            if (batch := backlog.take()) is None:
+                return
+            tell(batch.tasks[:1])
+            outcomes = compute(*batch, lambda task, share: tell([task], share), debug=self.debug)
+            yield backlog.finish(batch, outcomes)
+        from edgeproof.study.workers.pool import in_processes
+
+        yield from in_processes(backlog, processes, tell)
 
 
+@cache
 def _cores() -> int:
     from joblib import cpu_count
 

@@ -3,26 +3,21 @@
 import os
 import sys
 import time
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Timer
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from edgeproof.market.units import SECOND, format_duration
+from edgeproof.study.workers.backlog import Backlog, Finished, TaskBatch
 from edgeproof.study.workers.process import THREAD_LIMITS, WorkerProcess, new_process
 from edgeproof.study.workers.task import Outcome, Task, TrialData, compute, failure_text, unfinished
 
-Job: TypeAlias = tuple[Task, TrialData]
-
 _IDLE_SECONDS = 60
 """How long a worker waits for another run before it ends."""
-_QUICK_SECONDS = 0.1
-_MOST_QUEUED = 4
-"""A worker whose trials are quick is sent a few ahead, so that it never waits for the next."""
 _MOST_TRIALS_TO_STAY = 1000
 """After so many, a new start costs next to nothing, and judging them needs the memory."""
 
@@ -50,112 +45,97 @@ def _take(data: TrialData, surroundings: _Surroundings) -> None:
     _HELD[:] = [data]
 
 
-def _compute(task: Task) -> Outcome:
-    return compute(task, _HELD[0])
+def _compute(tasks: list[Task]) -> list[Outcome]:
+    return compute(tasks, _HELD[0])
 
 
 class _Sent(NamedTuple):
-    """A job that a worker has been given."""
+    """A batch that a worker has been given."""
 
-    job: Job
+    batch: TaskBatch
     loaded: Future[Any]
-    """It is done once the worker has the job's data."""
+    """It is done once the worker has the batch's data."""
     computed: Future[Any]
 
 
+class _LostError(Exception):
+    """A batch gave no outcomes. The message says why."""
+
+
 class Worker:
-    """One process, which starts when it is first needed, and the jobs that it has been given."""
+    """One process, which starts when it is first needed, and the batch that it has been given."""
 
     def __init__(self) -> None:
         self._process: WorkerProcess | None = None
         self._data: TrialData | None = None
-        self._sent: deque[_Sent] = deque()
         self._loaded: Future[Any] = Future()
         self._began: float | None = None
-        self._quick = False
         self._retirement = Timer(0, self._retire)
+        self.sent: _Sent | None = None
 
-    @property
-    def has_room(self) -> bool:
-        return len(self._sent) < (_MOST_QUEUED if self._quick else 1)
-
-    def suits(self, data: TrialData) -> bool:
-        """Tell whether it can take a job on this data. Other data waits for a free worker."""
-        return data is self._data or not self._sent
-
-    @property
-    def running(self) -> tuple[Task, Future[Any]] | None:
-        """The task that it is working on and the future of its outcome, or None if it is free."""
-        if not self._sent:
-            return None
-        (task, _), _, computed = self._sent[0]
-        return task, computed
-
-    def begin(self, job: Job) -> None:
-        task, data = job
+    def begin(self, batch: TaskBatch) -> None:
         self._retirement.cancel()
-        if self._process is None or (self._process.ended and not self._sent):
+        if self._process is None or self._process.ended:
             self._kill()
             self._process = new_process()
-        if data is not self._data:
+        if batch.data is not self._data:
             here = _Surroundings(Path.cwd(), dict(os.environ), list(sys.path))
-            self._data = data
-            self._loaded = self._process.submit(_take, data, here)
-        self._sent.append(_Sent(job, self._loaded, self._process.submit(_compute, task)))
+            self._data = batch.data
+            self._loaded = self._process.submit(_take, batch.data, here)
+        self._began = None
+        self.sent = _Sent(batch, self._loaded, self._process.submit(_compute, batch.tasks))
 
-    def outcomes(self) -> Iterator[tuple[Task, TrialData, Outcome]]:
-        """Yield the jobs that have ended. Starting and loading are no part of a trial's time."""
-        while self._sent and self._process:
-            (task, data), loaded, future = self._sent[0]
-            if loaded.done() and not isinstance(loaded.exception(), BrokenExecutor):
-                loaded.result()
-                self._began = self._began or time.monotonic()
-            spent = time.monotonic() - (self._began or time.monotonic())
-            limit = task.trial.traits.timeout
-            if self._process.ended:
-                wait([future], 1)  # its last replies may still be on their way
-            if future.done() and not isinstance(error := future.exception(), BrokenExecutor):
-                outcome = (
-                    unfinished(task.trial, data, failure_text(error)) if error else future.result()
-                )
-                self._sent.popleft()
-            elif future.done() or self._process.ended:
-                outcome = self._give_up(
-                    "it ended its process, by a crash, an exit or a lack of memory."
-                )
-            elif limit and spent > limit / SECOND:
-                outcome = self._give_up(
-                    f"it was stopped at its `timeout` of {format_duration(limit)}."
-                )
-            else:
-                return
-            self._began = None
-            self._quick = outcome.details.cpu_seconds < _QUICK_SECONDS and bool(outcome.tables)
-            yield task, data, outcome
+    def finished(self, backlog: Backlog) -> Finished | None:
+        """Give its batch if that has ended. A trial that ends the process fails alone."""
+        if self.sent is None:
+            return None
+        batch = self.sent.batch
+        try:
+            outcomes = self._outcomes(self.sent)
+        except _LostError as why:
+            self._kill()
+            if len(batch.tasks) > 1:
+                backlog.retry_singly(batch)
+                return None
+            outcomes = [unfinished(batch.tasks[0].trial, batch.data, str(why))]
+        if outcomes is None:
+            return None
+        self.sent = None
+        return backlog.finish(batch, outcomes)
 
-    def _give_up(self, why: str) -> Outcome:
-        """Fail the first job, and send those behind it to a new process."""
-        (task, data), *others = (sent.job for sent in self._sent)
-        self._kill()
-        for job in others:
-            self.begin(job)
-        return unfinished(task.trial, data, why)
+    def _outcomes(self, sent: _Sent) -> list[Outcome] | None:
+        """Give the outcomes if they have come. Starting and loading are no part of a time limit."""
+        assert self._process is not None
+        batch, loaded, computed = sent
+        if loaded.done() and not isinstance(loaded.exception(), BrokenExecutor):
+            loaded.result()
+            self._began = self._began or time.monotonic()
+        if self._process.ended:
+            wait([computed], 1)  # its last reply may still be on its way
+        if computed.done() and not isinstance(error := computed.exception(), BrokenExecutor):
+            if error:
+                raise _LostError(failure_text(error))
+            return list(computed.result())
+        if computed.done() or self._process.ended:
+            raise _LostError("it ended its process, by a crash, an exit or a lack of memory.")
+        limit = batch.tasks[0].trial.traits.timeout
+        if limit and self._began and time.monotonic() - self._began > limit / SECOND:
+            raise _LostError(f"it was stopped at its `timeout` of {format_duration(limit)}.")
+        return None
 
     def _kill(self) -> None:
         process = self._process
         self._process = None
         self._data = None
-        self._sent.clear()
+        self.sent = None
         if process:
             process.kill()
 
     def rest(self, *, stays: bool) -> None:
         """End this run's work. A worker that `stays` serves the next run, if that comes soon."""
-        if self._sent or not stays:
+        if self.sent or not stays:
             self._kill()
         self._data = None
-        self._began = None
-        self._quick = False
         if self._process:
             _IDLE.append(self)
             self._retirement = Timer(_IDLE_SECONDS, self._retire)
@@ -172,29 +152,27 @@ _IDLE: list[Worker] = []
 
 
 def in_processes(
-    work: Iterable[Job], processes: int, running: Callable[[list[Task]], None]
-) -> Iterator[tuple[Task, TrialData, Outcome]]:
-    """Yield each outcome as it comes. `running` is told now and then which tasks are under way."""
-    workers = [_IDLE.pop() if _IDLE else Worker() for _ in range(processes)]
-    waiting = iter(work)
-    job = None
-    done: list[tuple[Task, TrialData, Outcome]] = []
-    total = 0
+    backlog: Backlog, processes: Callable[[], int], running: Callable[[list[Task]], None]
+) -> Iterator[Finished]:
+    """Yield each batch as it ends.
+
+    `processes` says how many are worth having by now. `running` is told which tasks are under way.
+    """
+    workers: list[Worker] = []
+    ended: list[Finished] = []
     try:
         while True:
-            for worker in sorted(workers, key=lambda worker: bool(worker.running)):
-                while (
-                    worker.has_room and (job := job or next(waiting, None)) and worker.suits(job[1])
-                ):
-                    worker.begin(job)
-                    job = None
-            yield from done
-            if not (busy := [now for worker in workers if (now := worker.running)]):
+            while len(workers) < processes():
+                workers.append(_IDLE.pop() if _IDLE else Worker())
+            for worker in workers:
+                if not worker.sent and (batch := backlog.take(len(workers))):
+                    worker.begin(batch)
+            yield from ended
+            if not (busy := [worker.sent for worker in workers if worker.sent]):
                 return
-            running([task for task, _ in busy])
-            wait([future for _, future in busy], 0.1, FIRST_COMPLETED)
-            done = [outcome for worker in workers for outcome in worker.outcomes()]
-            total += len(done)
+            running([sent.batch.tasks[0] for sent in busy])
+            wait([sent.computed for sent in busy], 0.1, FIRST_COMPLETED)
+            ended = [finished for worker in workers if (finished := worker.finished(backlog))]
     finally:
         for worker in reversed(workers):
-            worker.rest(stays=total < _MOST_TRIALS_TO_STAY)
+            worker.rest(stays=backlog.done < _MOST_TRIALS_TO_STAY)

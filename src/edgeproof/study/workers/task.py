@@ -1,7 +1,9 @@
-"""One trial, from its data to its tables and figures, in whichever process runs it."""
+"""A batch of trials, from their data to their tables and figures, in whichever process runs it."""
 
 import time
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -10,9 +12,9 @@ from edgeproof.engine.orders import ORDER_COLUMNS
 from edgeproof.engine.targets import Advance
 from edgeproof.errors import InputError, StrategyError
 from edgeproof.strategies.user.code import keeping_random_state
-from edgeproof.study.store.records import AuditDepth
 from edgeproof.study.store.results import Details, TrialResult, merged
-from edgeproof.study.store.tables import packed
+from edgeproof.study.store.return_tables import return_tables
+from edgeproof.study.store.tables import Rows, Table, stacked
 from edgeproof.study.trial import AnyTrial
 from edgeproof.threads import on_one_thread
 from edgeproof.validation.look_ahead import LookAhead
@@ -20,11 +22,14 @@ from edgeproof.validation.look_ahead import LookAhead
 TrialData: TypeAlias = object
 """A trial's own data, which a worker only hands on to it."""
 
+BATCH_SECONDS = 0.5
+"""A batch takes no further trial after so long, so that a kill loses little."""
+
 
 @dataclass(frozen=True)
 class Task:
     trial: AnyTrial
-    audit: AuditDepth = "none"
+    audits: bool = False
     expected: tuple[str, str | None] | None = None
     """The `decided` and `settings_read` of a result in hand. If they hold, nothing more is done."""
 
@@ -38,14 +43,19 @@ class Outcome:
     span: tuple[int, int]
     parts: list[TrialResult] = field(default_factory=list)
     details: Details = field(default_factory=Details)
-    tables: dict[str, bytes] = field(default_factory=dict)
-    """Its tables, each as `packed` gives it."""
+    tables: dict[str, Rows] = field(default_factory=dict)
     order_columns: list[str] = field(default_factory=list)
     decided: str = ""
     settings_read: str = ""
     as_expected: bool = False
     source_line: str | None = None
     """The user's line that failed. It is for the terminal, as a report gets passed around."""
+    seconds: float = 0.0
+    """How long it took, by which the rest of the work is shared out."""
+
+
+_Computed: TypeAlias = tuple[Outcome, Mapping[str, Table]]
+"""An outcome, and the tables that it does not have yet."""
 
 
 def failure_text(error: BaseException) -> str:
@@ -58,52 +68,77 @@ def unfinished(trial: AnyTrial, data: TrialData, error: str | None = None) -> Ou
     span = trial.span(data)
     result = trial.heading(span)
     if error:
-        result = replace(result, error=error, verdict="failed")
+        result = merged(result, error=error, verdict="failed")
     return Outcome(result, trial.start(span), span)
 
 
 def compute(
-    task: Task, data: TrialData, advance: Advance | None = None, *, debug: bool = False
-) -> Outcome:
-    """Run a task. An error fails its trial alone, unless `debug` asks for it to be raised."""
+    tasks: Sequence[Task],
+    data: TrialData,
+    advance: Callable[[Task, float], None] | None = None,
+    *,
+    debug: bool = False,
+) -> list[Outcome]:
+    """Run the first of some tasks, as many as there is time for, and stack their tables.
+
+    An error fails its trial alone, unless `debug` asks for it to be raised.
+    """
+    outcomes = []
+    tables = []
+    batch_began = time.monotonic()
+    with keeping_random_state(), np.errstate(over="ignore", invalid="ignore"):
+        for task in tasks:
+            began = time.monotonic()
+            outcome, its_tables = _tried(task, data, advance and partial(advance, task), debug)
+            outcomes.append(replace(outcome, seconds=time.monotonic() - began))
+            tables.append(its_tables)
+            if time.monotonic() - batch_began > BATCH_SECONDS:
+                break
+    return [
+        replace(outcome, tables=rows)
+        for outcome, rows in zip(outcomes, stacked(tables), strict=True)
+    ]
+
+
+def _tried(task: Task, data: TrialData, advance: Advance | None, debug: bool) -> _Computed:
     trial = task.trial
     try:
-        with on_one_thread(), keeping_random_state(), np.errstate(over="ignore", invalid="ignore"):
+        with on_one_thread():
             if task.expected and trial.still_decides(data, *task.expected):
-                return replace(unfinished(trial, data), as_expected=True)
+                return replace(unfinished(trial, data), as_expected=True), {}
             return _computed(task, data, advance)
     except Exception as error:
         if debug:
             raise
         line = next(iter(getattr(error, "__notes__", ())), None)
-        return replace(unfinished(trial, data, failure_text(error)), source_line=line)
+        return replace(unfinished(trial, data, failure_text(error)), source_line=line), {}
 
 
-def _computed(task: Task, data: TrialData, advance: Advance | None) -> Outcome:
+def _computed(task: Task, data: TrialData, advance: Advance | None) -> _Computed:
     began = time.process_time()
     bare = unfinished(task.trial, data)
-    output = task.trial.compute(data, task.audit, advance)
+    output = task.trial.compute(data, advance, audits=task.audits)
     if isinstance(output, LookAhead):
         error = output.describe(zoned=bare.result.zone is not None)
-        return replace(bare, result=replace(bare.result, verdict="looks-ahead", error=error))
+        result = merged(bare.result, verdict="looks-ahead", error=error, audited=True)
+        return replace(bare, result=result), {}
     tables = dict(output.tables)
     if output.returns is not None:
         if not np.isfinite(np.square(output.returns.net).sum()):
             raise ArithmeticError(
                 "its returns are too large to be real. Look for a wild price in the data"
             )
-        tables["daily"] = output.returns.frame()
-    decision_columns = getattr(tables.get("decisions"), "columns", ())
-    return replace(
+        tables |= return_tables(output.returns)
+    decision_columns = tables["decisions"].columns if "decisions" in tables else ()
+    outcome = replace(
         bare,
         result=merged(bare.result, *output.figures),
         parts=[
-            merged(replace(bare.result, instrument=name), *figures)
-            for name, figures in output.parts.items()
+            merged(bare.result, *figures, instrument=name) for name, figures in output.parts.items()
         ],
         details=replace(output.details, cpu_seconds=time.process_time() - began),
-        tables={name: packed(table) for name, table in tables.items()},
         order_columns=[name for name in ORDER_COLUMNS if name in decision_columns],
         decided=output.decided,
         settings_read=output.settings_read,
     )
+    return outcome, tables
