@@ -18,7 +18,7 @@ from edgeproof.engine.execution.costs import CostModel
 from edgeproof.engine.replay.recorder import Recorder
 from edgeproof.engine.replay.recording import Recording
 from edgeproof.market.contracts import Contract
-from edgeproof.market.quotes import columns_of
+from edgeproof.market.quotes import StatedSpread, columns_of
 from edgeproof.market.units import Distance
 from edgeproof.performance.daily_returns import returns_of
 from edgeproof.strategies.registry import strategy_named
@@ -56,6 +56,7 @@ class Recorded:
     recording: Recording
     points: np.ndarray
     latency: int
+    spread: Distance | None = None
 
     @property
     def fills(self):
@@ -73,7 +74,8 @@ def recorded(frame, clock, name="EURUSD", sizes=(10**9,), spread=None, latency=0
     spread = None if spread is None else Distance.parse(spread)
     recorder = Recorder(prices.calendar, spread, [(clock, latency)])
     recording = recorder.record(cut_up(prices.frame, sizes))
-    return Recorded(recording, recording.clocks[clock], latency)
+    recording = recording.with_spread(StatedSpread.of(prices.instrument, spread))
+    return Recorded(recording, recording.clocks[clock], latency, spread)
 
 
 @dataclass
@@ -88,7 +90,8 @@ def ledger_of(passed, positions, commission="0", carry=None, final=True):
     instrument = passed.calendar.instrument
     times = passed.points["time"][: len(positions)]
     decisions = decisions_from(0, times, 0.0, np.array(positions, dtype=float)[: len(times)])
-    contract = replace(Contract.implied_by(instrument), commission=Distance.parse(commission))
+    costs = {"spread": passed.spread, "commission": Distance.parse(commission)}
+    contract = replace(Contract.implied_by(instrument), **costs)
     account = InstrumentAccount(CostModel(instrument, contract), ExecutionConfig(0, passed.latency))
     recording = replace(passed.recording, data=InstrumentData(carry))
     return account.feed(Decisions.of(decisions), recording, final=final)

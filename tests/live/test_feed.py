@@ -316,13 +316,28 @@ def test_nothing_is_decided_after_a_split_even_if_the_feed_goes_on(share):
     assert paper.position == position
 
 
-@pytest.mark.parametrize(("ratio", "none"), [("1.1", "0.0"), ("11:10", ""), ("1:10", "1.0")])
-def test_a_split_that_the_feed_marks_stops_it_however_small(share, ratio, none):
+def with_a_marked_split(jump, ratio, none=""):
     marks = pl.when(pl.int_range(pl.len()) == 9).then(pl.lit(ratio)).otherwise(pl.lit(none))
-    rows = after_a_jump(1.1, **{"Stock Splits": marks})
-    assert follow(share, rows[:9]) == follow(share, DAILY[500:509])
-    with pytest.raises(InputError, match=f"line 11: it tells of a split of {ratio}"):
-        follow(share, rows)
+    return after_a_jump(jump, **{"Stock Splits": marks})
+
+
+@pytest.mark.parametrize("kind", [io.BytesIO, Trickle])
+@pytest.mark.parametrize(
+    ("jump", "ratio", "none"), [(1.1, "1.1", "0.0"), (1.1, "11:10", ""), (0.1, "1:10", "1.0")]
+)
+def test_a_marked_split_changes_no_position_and_no_profit(share, kind, jump, ratio, none):
+    split, _ = follow(share, with_a_marked_split(jump, ratio, none).write_csv(), kind)
+    plain, _ = follow(share, after_a_jump(1), kind)
+    assert [each.position for each in split] == [each.position for each in plain]
+    assert [each.profit for each in split] == pytest.approx([each.profit for each in plain])
+    prices = [each.price / (jump if row >= 9 else 1) for row, each in enumerate(plain)]
+    assert [each.price for each in split] == pytest.approx(prices)
+
+
+@pytest.mark.parametrize(("jump", "ratio"), [(1.1, "1:10"), (1, "2"), (2, "2 or so 3 4")])
+def test_a_marked_split_that_the_price_does_not_show_stops_the_feed(share, jump, ratio):
+    with pytest.raises(InputError, match="line 11: it tells of a split"):
+        follow(share, with_a_marked_split(jump, ratio))
 
 
 def test_one_line_at_half_the_price_is_no_split(share):

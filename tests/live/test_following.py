@@ -182,15 +182,8 @@ def test_following_paper_bar_by_bar(tmp_path, name, seed, rule, options):
         bar = follower.bars.row(row, named=True)
         if paper is None or row % 5 == seed % 5:
             paper = edgeproof.Paper(study, follower.spec, state=study.path / "paper.state")
-        if bar.get("split", 1) == 1:
-            tickets = paper.quote(**bar)
-            assert paper.units[name] == follower.account.units + sum(t.order for t in tickets)
-            continue
-        with pytest.raises(edgeproof.InputError, match="run it again"):
-            paper.quote(**bar)
-        study = follower.study(row + 1)
-        tickets = follower.signals(study, row + 1)
-        paper = None
+        tickets = paper.quote(**bar)
+        assert paper.units[name] == follower.account.units + sum(t.order for t in tickets)
     follower.assert_made_what_the_backtest_did()
 
 

@@ -18,7 +18,7 @@ def released(request, command, tmp_path, monkeypatch):
 
 def _without_blanks(table):
     """Format 2 gave a table of tries a blank decision and a blank trade for each of its days."""
-    return table.filter(pl.any_horizontal(pl.col(pl.Float64).is_not_null()))
+    return table.filter(pl.any_horizontal(pl.selectors.temporal().is_not_null()))
 
 
 def _unchanged(rows):

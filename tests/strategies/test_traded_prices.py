@@ -100,7 +100,7 @@ def test_a_rule_that_is_free_of_scale_is_not_called_for_each_stretch():
         plan = BacktestPlan({"X": future(every=10, gap=-0.5)}, [noting], {"spread": 0, "start": 0})
         ((batch, trial),) = plan.expand(Planner())
         ((_, data),) = batch.load([trial], silent)
-        trial.compute(data, "none")
+        trial.compute(data, audits=False)
         return lengths
 
     assert lengths_seen(volatility_target) == {COUNT}

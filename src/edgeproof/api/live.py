@@ -19,7 +19,13 @@ from edgeproof.live.newer_data import pairs_in_hand
 from edgeproof.live.paper import LiveTrial
 from edgeproof.live.paper_leg import Decision
 from edgeproof.live.rates import RateSource
-from edgeproof.live.replay import finished_records, matching_records, stand_in_for, why_unusable
+from edgeproof.live.replay import (
+    Replayer,
+    finished_records,
+    matching_records,
+    stand_in_for,
+    why_unusable,
+)
 from edgeproof.live.session import PaperSession
 from edgeproof.live.signal import Signal
 from edgeproof.live.signals import signals
@@ -119,7 +125,10 @@ class Paper:
             account.check_capital(in_the_study=bool(trial.setup.settings.capital))
             account.check_names(record.instruments)
             rates = RateSource(account.conversion, pairs_in_hand(folder, records, {}))
-            self._live = LiveTrial(folder, record, batch, trial, account, rates, progress)
+            replayer = Replayer(folder, records)
+            self._live = LiveTrial(replayer, record, batch, trial, account, rates, progress)
+        if note := replayer.notes.get(record.id):
+            complain(note)
         self.trial: str = record.id
         self.verdict: Verdict | None = record.result.verdict
         journal = state and Journal(Path(state).expanduser(), record.id, record.span[1])

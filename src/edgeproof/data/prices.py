@@ -21,7 +21,6 @@ from edgeproof.errors import InputError
 from edgeproof.market.bar_length import short_bars
 from edgeproof.market.calendar import Calendar
 from edgeproof.market.instrument import Instrument, Kind, Pair, pip_of
-from edgeproof.market.units import DAY
 from edgeproof.market.zones import format_time
 from edgeproof.settings.reading import ReadOptions
 
@@ -50,14 +49,13 @@ class Prices:
         kind = _one_kind(name, [table for table, _ in self._tables])
         self._bars: pl.DataFrame | None = None
         length, dated_by_end = None, False
-        splits: tuple[tuple[int, float], ...] = ()
+        splits: dict[int, float] = {}
         pair = None if first.is_yield else pair
         if kind == "bars":
             bars, factors = load_bars(self._tables, self.row_counts, is_fx=pair is not None)
             self._bars, length, dated_by_end = placed_in_time(bars, *self._tables[0], options.stamp)
             opens = self._bars["time"]
-            into_the_bar = min(length, DAY) // 4
-            splits = tuple((opens[row] + into_the_bar, factor) for row, factor in factors.items())
+            splits = {opens[row]: factor for row, factor in factors.items()}
         columns = first.layout.numbers if self._bars is None else self._bars.columns
         floor = "spread" in columns and any(table.spread_is_floor for table, _ in self._tables)
         self._all_times = None if self._bars is None else self._bars["time"].to_numpy()
@@ -76,8 +74,9 @@ class Prices:
             dated_by_end=dated_by_end,
             spread_is_floor=floor,
             short_bars=() if self._all_times is None else short_bars(self._all_times, length or 0),
-            splits=splits,
         )
+        for bar_opens, factor in splits.items():
+            self.instrument.add_split(bar_opens, factor)
         session = options.session
         if session and session.zone and not self.instrument.zoned:
             raise InputError(f"`session={session}` needs the zone of {name}. Give it with `tz`.")

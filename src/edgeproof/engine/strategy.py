@@ -147,6 +147,9 @@ class Strategy(ABC, Generic[P]):
 class LearningStrategy(Strategy[P]):
     """A strategy whose model is refitted by the walk-forward engine, as its `Learner`."""
 
+    is_dear_to_fit: ClassVar[bool] = True
+    """Going live, it takes the judged forecasts for its old fits, so `positions` needs no fit."""
+
     @property
     def learns_from_fill(self) -> bool:
         """Whether its label begins where its order is filled, and not at the price just seen."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from edgeproof.errors import InputError
-from edgeproof.live.replay import finished_records, matching_records, replayed, stand_in_for
+from edgeproof.live.replay import Replayer, finished_records, matching_records, stand_in_for
 from edgeproof.settings.progress import Progress
 from edgeproof.stats.looks import renewal
 from edgeproof.study.backtest.trial import Backtest
@@ -13,7 +13,8 @@ from edgeproof.study.planner import Planner
 from edgeproof.study.run.openings import Opening, keep_opening, openings_in
 from edgeproof.study.run.reopen import reopen
 from edgeproof.study.store.folder import StudyFolder
-from edgeproof.study.store.records import Prefixes, TrialRecord
+from edgeproof.study.store.records import TrialRecord
+from edgeproof.study.store.results import merged
 from edgeproof.study.store.return_tables import returns_in
 from edgeproof.study.workers.task import Task, compute
 
@@ -74,7 +75,10 @@ def _opened(
     assert isinstance(trial, Backtest)
     trial = Backtest(replace(trial.setup, is_judged_in_part=True))
     ((_, data),) = batch.load([trial], progress)
-    replayed(folder, record, trial, data, Prefixes())  # it refuses a trial that has changed
+    # This refuses a trial that has changed. Its audit comes next, on all the data.
+    Replayer(folder, []).run(
+        replace(record, result=merged(record.result, audited=None)), trial, data
+    )
     (outcome,) = compute([Task(trial, audits=trial.traits.user_written)], data)
     result = outcome.result
     if result.verdict == "failed":

@@ -12,7 +12,7 @@ import polars as pl
 from edgeproof.arrays import Flags, Floats
 from edgeproof.data.files.headers import plain
 from edgeproof.data.series.dated import DatedTable
-from edgeproof.data.statements.vocabulary import meaning_of, position_side, words_in
+from edgeproof.data.statements.vocabulary import Meaning, meaning_of, position_side, words_in
 from edgeproof.data.tables.contract_ids import root_of
 from edgeproof.errors import InputError
 from edgeproof.market.currencies import is_currency
@@ -24,6 +24,7 @@ _SNAPSHOT_TIMES = {"date", "time", "datetime", "timestamp", "asof", "reportdate"
 _ON_A_YIELD = {"pay": 1, "receive": -1}
 _FOR_PEOPLE = ("account", "broker", "exchange", "name", "description", "note", "notes", "comment")
 _GROUPED_OR_DECIMAL = r"^\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*$"
+_NOT_HELD = Meaning.CLOSE | Meaning.ORDER | Meaning.VOID
 _NEARLY_THE_SAME = 0.8
 
 
@@ -77,6 +78,7 @@ def read_held(
             )
     units = _units(table, places["units"], rows)
     others = [places[key] for key in places if key not in ("instrument", "units", "contract")]
+    _check_all_are_open(table, others, rows)
     units = _signed(table, others, units, on_yields, rows)
     for row, text, (name, code), amount in zip(rows, texts, owners, units.tolist(), strict=True):
         if np.isnan(amount) != (not text):
@@ -144,6 +146,17 @@ def _units(table: DatedTable, place: str, rows: Sequence[str]) -> Floats:
                 f"Write {re.sub('[.,]', '', text)} or {text}0."
             )
     return table.column(place)
+
+
+def _check_all_are_open(table: DatedTable, places: Sequence[str], rows: Sequence[str]) -> None:
+    """Refuse a list that also has orders or closed trades, which are not held."""
+    for place in (place for place in places if plain(table.names[place]) not in _FOR_PEOPLE):
+        for row, cell in zip(rows, _texts(table, place), strict=True):
+            if len(cell) > 1 and (meaning_of(cell) or Meaning.NOTHING) & _NOT_HELD:
+                raise InputError(
+                    f"{row}: its {table.names[place]} is {cell!r}, so it may be no open position. "
+                    "Keep only the rows that are held, and remove that column."
+                )
 
 
 def _signed(

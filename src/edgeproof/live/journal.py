@@ -2,20 +2,25 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from edgeproof.data.files.writing import naming
 from edgeproof.errors import InputError
 
+Quote: TypeAlias = dict[str, str | None]
 JournalEntry: TypeAlias = (
     tuple[Literal["lines"], list[str]]
-    | tuple[Literal["row"], dict[str, str | None]]
+    | tuple[Literal["row"], Quote]
+    | tuple[Literal["rows"], list[Quote]]
     | tuple[Literal["begin", "finish", "time", "giving", "given"], int]
 )
 """`given` is how many decisions have been handed over in all, and `giving` how many will have been
 by the very next system call."""
+
+
+_MOST_IN_A_BATCH = 100_000
 
 
 class Journal:
@@ -36,23 +41,54 @@ class Journal:
                 file.truncate(0)
                 file.write(title)
 
-    def entries(self) -> Iterator[JournalEntry]:
-        """A last line that a kill cut short is taken away."""
+    def entries(self) -> Iterator[tuple[JournalEntry, int | None]]:
+        """Give each entry, with any count of the decisions made by then.
+
+        A last line that a kill cut short is taken away.
+        """
         with self._path.open("r+b") as file:
             file.readline()
             while (line := file.readline()).endswith(b"\n"):
                 try:
-                    kind, content = json.loads(line)
+                    kind, content, *made = json.loads(line)
                 except (ValueError, TypeError):
                     raise InputError(
                         f"`state`: {self._path} is damaged. Name a new file."
                     ) from None
-                yield kind, content
+                yield (kind, content), next(iter(made), None)
             file.truncate(file.tell() - len(line))
 
-    def add(self, entry: JournalEntry) -> None:
+    def add(self, entry: JournalEntry, *made: int) -> None:
         with naming(self._path), self._path.open("ab") as file:
-            file.write(json.dumps(entry).encode() + b"\n")
+            file.write(json.dumps([*entry, *made]).encode() + b"\n")
             file.flush()
             if entry[0] != "giving":
                 os.fsync(file.fileno())
+
+
+def in_batches(inputs: Iterable[JournalEntry]) -> Iterator[JournalEntry]:
+    """Join each run of lines, or of quotes with the same columns, so that it is replayed at once.
+
+    Telling the time only brings a decision forward, so of a run's times the last alone matters.
+    """
+    batch: Any = None
+    layout: object = None
+    clock: JournalEntry | None = None
+    for entry in inputs:
+        if entry[0] == "time":
+            clock = entry
+            continue
+        its_layout = (*entry[1],) if entry[0] == "row" else entry[0]
+        if batch and (its_layout != layout or len(batch[1]) >= _MOST_IN_A_BATCH):
+            yield batch
+            batch = None
+        layout = its_layout
+        if entry[0] == "row":
+            batch = batch or ("rows", [])
+            batch[1].append(entry[1])
+        elif entry[0] == "lines":
+            batch = batch or ("lines", [])
+            batch[1].extend(entry[1])
+        else:
+            yield entry
+    yield from filter(None, [batch, clock])

@@ -57,8 +57,14 @@ class ReplayedBacktest:
     """A backtest that has been run on to the end of the newest data."""
 
     def __init__(
-        self, record: TrialRecord, batch: BacktestBatch, trial: Backtest, run: BacktestRun
+        self,
+        record: TrialRecord,
+        batch: BacktestBatch,
+        trial: Backtest,
+        run: BacktestRun,
+        note: str,
     ) -> None:
+        self._note = note
         self._record = record
         self._batch = batch
         self._setup = trial.setup
@@ -129,7 +135,7 @@ class ReplayedBacktest:
             next_move_down=down,
             note=YIELD_SIDE if record.result.is_yield else None,
         )
-        signal = signal.noting(*self._on_the_data(name, recording))
+        signal = signal.noting(self._note, *self._on_the_data(name, recording))
         coming = self._pending[name].last if name in self._pending else None
         if len(decisions) and coming and coming["position"] != decisions.last["position"]:
             closes = iso_time(record, coming["time"])[:16].replace("T", " ")

@@ -8,7 +8,7 @@ from edgeproof.data.prices import Prices
 from edgeproof.live.account import AccountOptions
 from edgeproof.live.paper_leg import Decision, PaperLeg
 from edgeproof.live.rates import RateSource
-from edgeproof.live.replay import replayed
+from edgeproof.live.replay import Replayer
 from edgeproof.live.sizing import order_sizers
 from edgeproof.live.standing import broker_of
 from edgeproof.market.quotes import Columns, Quoter
@@ -18,8 +18,7 @@ from edgeproof.settings.progress import Progress
 from edgeproof.study.backtest.data_notes import endings
 from edgeproof.study.backtest.loader import BacktestBatch
 from edgeproof.study.backtest.trial import Backtest
-from edgeproof.study.store.folder import StudyFolder
-from edgeproof.study.store.records import Prefixes, TrialRecord
+from edgeproof.study.store.records import TrialRecord
 
 
 class LiveTrial:
@@ -27,7 +26,7 @@ class LiveTrial:
 
     def __init__(
         self,
-        folder: StudyFolder,
+        replayer: Replayer,
         record: TrialRecord,
         batch: BacktestBatch,
         trial: Backtest,
@@ -37,7 +36,7 @@ class LiveTrial:
     ) -> None:
         setup = trial.setup
         ((_, data),) = batch.load([trial], progress)
-        run = replayed(folder, record, trial, data, Prefixes())
+        run = replayer.run(record, trial, data)
         sizers = order_sizers(setup, record.result, data, account, rates)
         self._batch = batch
         self._trial = trial

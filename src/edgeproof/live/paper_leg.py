@@ -63,6 +63,12 @@ class _Moment:
     """It is None for a roll."""
     forecast: float | None = None
     filled: str | None = None
+    stamp: int = 0
+    """For a fill, the middle of its bar, which is after any split that the bar opens with."""
+
+    @property
+    def in_the_shares_of(self) -> int:
+        return max(self.time, self.stamp)
 
 
 class PaperLeg:
@@ -93,6 +99,7 @@ class PaperLeg:
         self.position = 0.0
         self.orders: tuple[RestingOrder, ...] = ()
         self.units = 0.0 if sizer else None
+        self._split_factor = self._instrument.split_factor
 
     @property
     def rests_orders(self) -> bool:
@@ -128,6 +135,8 @@ class PaperLeg:
         self._decided = self._decided.after(decisions)
         moments.sort(key=lambda moment: moment.time)
         reports = [report for moment in moments for report in self._reports(moment, self._sizer)]
+        if len(recording.marks):
+            self._follow_splits(int(recording.marks["time"][-1]))
         if len(recording.marks) and (now := resting_now(self._broker, recording, NO_DECISIONS)):
             # The stops of a trade that a market order has just opened now have their prices.
             units = self.units
@@ -166,10 +175,12 @@ class PaperLeg:
             time = int(fills.time[row])
             mid = float(mids(quotes[row]))
             state = fills.notes["left"][row]
-            standing = Standing.of(state, time, mid, quotes["adjustment"][row], self._instrument)
+            stamp = int(quotes["stamp"][row])
+            adjustment = quotes["adjustment"][row]
+            standing = Standing.of(state, max(time, stamp), mid, adjustment, self._instrument)
             standing = standing._replace(position=float(state["position"]))
             reason = FILL_REASONS[fills.reason[row]]
-            yield _Moment(time, mid, float(ledger.cash[row]), standing, filled=reason)
+            yield _Moment(time, mid, float(ledger.cash[row]), standing, filled=reason, stamp=stamp)
 
     def _decisions(
         self, decisions: Decisions, recording: Recording, states: Records | None
@@ -193,6 +204,13 @@ class PaperLeg:
                 yield _Moment(time, mid, equity, standing, None if np.isnan(forecast) else forecast)
             self._foretold = time, standing
 
+    def _follow_splits(self, time: int) -> None:
+        """Change the units that are held as a broker does, with no order."""
+        factor = self._instrument.split_factor_at(time)
+        if self.units and factor != self._split_factor:
+            self.units = round(self.units * factor / self._split_factor, 6)
+        self._split_factor = factor
+
     def _hold(self, standing: Standing, now: int, sizer: OrderSizer | None) -> None:
         self.position = standing.position
         self.orders = standing.on_the_tick(self._tick).orders or ()
@@ -201,6 +219,7 @@ class PaperLeg:
             self.orders = sizer.with_units(self.orders, standing.sized_at, now)
 
     def _reports(self, moment: _Moment, sizer: OrderSizer | None) -> list[Decision]:
+        self._follow_splits(moment.in_the_shares_of)
         held = self.units
         if moment.standing is None:
             old = replace(
@@ -209,7 +228,7 @@ class PaperLeg:
             self._rolls += 1
             new = self._report(moment, held)
             return [replace(old, roll=True), replace(new, roll=True)] if held else []
-        self._hold(moment.standing, moment.time, sizer)
+        self._hold(moment.standing, moment.in_the_shares_of, sizer)
         if held is None or self.units is None:
             return [self._report(moment, None)]
         # A close-out at a time of day rests at no broker, so it must be sent.
@@ -223,7 +242,7 @@ class PaperLeg:
             time=as_moment(moment.time, zoned=instrument.zoned).isoformat(),
             position=self.position,
             forecast=moment.forecast,
-            price=round(moment.mid / instrument.split_factor, 9),
+            price=round(moment.mid / self._split_factor, 9),
             profit=round(moment.equity - self._equity_before, 12),
             total_profit=round(moment.equity - self._sealed_profit, 12),
             instrument=instrument.name,

@@ -9,18 +9,25 @@ import polars as pl
 
 from edgeproof.engine.targets import Targets
 from edgeproof.errors import InputError, unknown
+from edgeproof.live.recall import OTHER_HARDWARE, Recall
 from edgeproof.strategies.specs import file_named, parse_specs
 from edgeproof.strategies.user.hidden_data.file_watch import watched
+from edgeproof.study.backtest.trial import Backtest
 from edgeproof.study.run.reopen import ChangedError, same_decisions
 from edgeproof.study.store.folder import StudyFolder
 from edgeproof.study.store.records import Prefixes, TrialRecord
 from edgeproof.study.store.trust import allow_to_run
 from edgeproof.study.strategy_trial import EngineRun, StrategyTrial, decisions_digest
 from edgeproof.threads import on_one_thread
+from edgeproof.validation.look_ahead import audit
 
 Data = TypeVar("Data")
 Postings = TypeVar("Postings")
 _ADVICE = "Run it into the study again."
+_NEEDS_LATER_ROWS = (
+    "It decides a row by whether later rows exist, which is not known live. Decide the last row "
+    "like any other, and take the end of a day or a month from `time`."
+)
 
 
 def finished_records(folder: StudyFolder) -> list[TrialRecord]:
@@ -42,41 +49,68 @@ def why_unusable(record: TrialRecord) -> str | None:
     if record.result.imported:
         return "It was made elsewhere, so only its results are here."
     if record.result.needs_later_rows:
-        return (
-            "It decides a row by whether later rows exist, which is not known live. Decide the "
-            "last row like any other, and take the end of a day or a month from `time`."
-        )
+        return _NEEDS_LATER_ROWS
     if record.entry.get("from_python"):
         return "It was an object in Python, which the folder cannot hold."
     return None
 
 
-def replayed(
-    folder: StudyFolder,
-    record: TrialRecord,
-    trial: StrategyTrial[Data, Postings],
-    data: Data,
-    prefixes: Prefixes,
-) -> EngineRun[Data, Postings]:
-    """Run a trial on from the study's start, and leave its positions open.
+class LooksAheadError(ChangedError):
+    """A trial that the study did not audit has failed its audit now."""
 
-    It is refused unless it makes the very decisions that were judged.
-    """
-    if record.history and not prefixes.continues(trial.read(data), record.history):
-        raise ChangedError(f"Its data is not the data that the study judged. {_ADVICE}")
-    if not folder.trials.is_whole(record):
-        raise ChangedError(f"Its files in the folder are damaged. {_ADVICE}")
-    engine = trial.engine(data, record.start)
-    with on_one_thread(), watched() as watch:
-        targets, postings = engine.feed(data)
-    if decisions_digest(targets) != record.decided and not same_decisions(
-        folder.trials.table(record, "decisions"), _table_of(targets), whole=True
-    ):
-        raise ChangedError(f"It no longer makes the decisions that the study judged. {_ADVICE}")
-    files, _ = trial.files_and_tables(watch, record.start, targets)
-    if record.settings_read not in (None, files):
-        raise ChangedError(f"A file that it reads has changed since the study judged it. {_ADVICE}")
-    return EngineRun(engine, data, record.start, targets, postings)
+
+class Replayer:
+    """Runs a study's trials on from its start, and leaves their positions open."""
+
+    def __init__(self, folder: StudyFolder, records: Sequence[TrialRecord]) -> None:
+        self._packs = folder.trials
+        self._records = records
+        self._prefixes = Prefixes()
+        self.notes: dict[str, str] = {}
+        """What to know of a trial's replay, by its id."""
+
+    def run(
+        self, record: TrialRecord, trial: StrategyTrial[Data, Postings], data: Data
+    ) -> EngineRun[Data, Postings]:
+        """It is refused unless it makes the very decisions that were judged."""
+        if record.history and not self._prefixes.continues(trial.read(data), record.history):
+            raise ChangedError(f"Its data is not the data that the study judged. {_ADVICE}")
+        if not self._packs.is_whole(record):
+            raise ChangedError(f"Its files in the folder are damaged. {_ADVICE}")
+        recall = Recall(self._packs, record, self._records)
+        engine = trial.engine(data, record.start)
+        if isinstance(trial, Backtest):
+            engine = replace(engine, allocator=trial.setup.allocator(record.start, recall))  # type: ignore[arg-type]
+        with on_one_thread(), watched() as watch:
+            targets, postings = engine.feed(data)
+        fits_have_changed = recall.fits_differ and not recall.only_hardware_may_differ
+        if fits_have_changed or not self._were_judged(record, targets):
+            raise ChangedError(f"It no longer makes the decisions that the study judged. {_ADVICE}")
+        files, _ = trial.files_and_tables(watch, record.start, targets)
+        if record.settings_read not in (None, files):
+            raise ChangedError(
+                f"A file that it reads has changed since the study judged it. {_ADVICE}"
+            )
+        if record.result.audited is False:
+            _audit_now(record, trial, data)
+        if recall.fits_differ:
+            self.notes[record.id] = OTHER_HARDWARE
+        return EngineRun(engine, data, record.start, targets, postings)
+
+    def _were_judged(self, record: TrialRecord, targets: Targets) -> bool:
+        return decisions_digest(targets) == record.decided or same_decisions(
+            self._packs.table(record, "decisions"), _table_of(targets), whole=True
+        )
+
+
+def _audit_now(record: TrialRecord, trial: StrategyTrial[Data, Postings], data: Data) -> None:
+    with on_one_thread():
+        report = audit(trial.engine(data, record.start).allocator.probes(data), record.start)
+    if report.finding:
+        finding = report.finding.describe(zoned=record.result.zone is not None)
+        raise LooksAheadError(f"It looks ahead. {finding}")
+    if report.needs_later_rows:
+        raise ChangedError(_NEEDS_LATER_ROWS)
 
 
 def _table_of(targets: Targets) -> pl.DataFrame:

@@ -14,7 +14,7 @@ from edgeproof.live.feed.lines import whole_lines
 from edgeproof.live.feed.options import FeedOptions
 from edgeproof.live.feed.portfolio import PortfolioFeed, Rows
 from edgeproof.live.feed.reader import is_dated
-from edgeproof.live.journal import Journal, JournalEntry
+from edgeproof.live.journal import Journal, JournalEntry, in_batches
 from edgeproof.live.paper import LiveTrial
 from edgeproof.live.paper_leg import Decision
 from edgeproof.threads import on_one_thread
@@ -51,15 +51,31 @@ class PaperSession:
         self._endings = trial.endings
 
     def _resume(self, journal: Journal, complain: Callable[[str], None]) -> None:
-        giving = 0
-        for entry in journal.entries():
-            if entry[0] == "given":
-                self._owed = [decision for decision in self._owed if decision.number > entry[1]]
-                giving = 0
-            elif entry[0] == "giving":
-                giving = entry[1]
-            else:
-                self.take(entry)
+        given = giving = 0
+        unsettled: deque[tuple[JournalEntry, int | None]] = deque()
+        made = 0
+
+        def settled() -> Iterator[JournalEntry]:
+            """Give the inputs whose decisions have all been handed over."""
+            nonlocal given, giving, made
+            for entry, count in journal.entries():
+                if entry[0] == "given":
+                    given = entry[1]
+                    giving = 0
+                elif entry[0] == "giving":
+                    giving = entry[1]
+                else:
+                    unsettled.append((entry, count))
+                while unsettled and (count := unsettled[0][1]) is not None and count <= given:
+                    made = count
+                    yield unsettled.popleft()[0]
+
+        for batch in in_batches(settled()):
+            self._decide(batch)
+        self._made = made
+        for entry, _ in unsettled:
+            self.take(entry)
+        self._owed = [decision for decision in self._owed if decision.number > given]
         self._journal = journal
         self._repeats = Counter(self._recent_lines)
         if cut_short := [decision for decision in self._owed if decision.number <= giving]:
@@ -71,12 +87,22 @@ class PaperSession:
 
     def take(self, entry: JournalEntry) -> None:
         """Act on some input, write it in the journal, and owe the decisions that it led to."""
+        decisions = self._decide(entry)
+        if self._journal:
+            self._journal.add(entry, self._made + len(decisions))
+        for decision in decisions:
+            self._made += 1
+            self._owed.append(replace(decision, number=self._made))
+
+    def _decide(self, entry: JournalEntry) -> list[Decision]:
         rows: Rows = {}
         if entry[0] == "lines":
             self._recent_lines.extend(entry[1][-_LINES_REMEMBERED:])
             rows = self._feed.text(list(entry[1]))
         elif entry[0] == "row":
-            rows = self._feed.row(entry[1])
+            rows = self._feed.quotes([entry[1]])
+        elif entry[0] == "rows":
+            rows = self._feed.quotes(entry[1])
         elif entry[0] == "finish":
             rows = self._feed.finish()
         elif entry[0] == "begin":
@@ -84,18 +110,10 @@ class PaperSession:
         latest = max((int(piece["time"][-1]) for piece in rows.values()), default=-math.inf)
         while self._endings and latest >= self._endings[0][0]:
             self._complain(f"{self._endings.pop(0)[1]}.")
-        decisions = []
-        if rows:
-            with on_one_thread():
-                decisions = self._trial.feed(rows)
-        if entry[0] == "time":
-            with on_one_thread():
-                decisions = self._trial.at_the_close(entry[1])
-        if self._journal:
-            self._journal.add(entry)
-        for decision in decisions:
-            self._made += 1
-            self._owed.append(replace(decision, number=self._made))
+        with on_one_thread():
+            if entry[0] == "time":
+                return self._trial.at_the_close(entry[1])
+            return self._trial.feed(rows) if rows else []
 
     def hand_over(self, count: int | None = None) -> list[Decision]:
         """Give the first `count` of the decisions that are owed, or all of them."""

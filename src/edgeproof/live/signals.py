@@ -11,7 +11,13 @@ from edgeproof.live.holdings import Holdings, read_held
 from edgeproof.live.legs import Leg, ReplayedBacktest
 from edgeproof.live.newer_data import newer_by_name, pairs_in_hand
 from edgeproof.live.rates import RateSource
-from edgeproof.live.replay import finished_records, matching_records, replayed, why_unusable
+from edgeproof.live.replay import (
+    LooksAheadError,
+    Replayer,
+    finished_records,
+    matching_records,
+    why_unusable,
+)
 from edgeproof.live.signal import Signal, iso_time
 from edgeproof.live.tickets import with_orders
 from edgeproof.live.withholding import Fault, Reach, lag_behind
@@ -22,7 +28,7 @@ from edgeproof.study.backtest.trial import Backtest
 from edgeproof.study.planner import Planner
 from edgeproof.study.run.reopen import ChangedError, reopen
 from edgeproof.study.store.folder import StudyFolder
-from edgeproof.study.store.records import Prefixes, TrialRecord
+from edgeproof.study.store.records import TrialRecord
 from edgeproof.study.strategy_trial import StrategyTrial
 from edgeproof.study.trial import AnyBatch, AnyTrial
 from edgeproof.study.workers.task import failure_text
@@ -55,12 +61,12 @@ def signals(
     rates = RateSource(options.conversion, pairs_in_hand(folder, everything, files))
     legs: _Legs = {}
     batches = _reopened(folder, records, files, legs, trust=trust)
-    prefixes = Prefixes()
+    replayer = Replayer(folder, everything)
     for batch, trials in batches.items():
         for trial, data in batch.load(list(trials), progress):
             for record in trials[trial]:
                 progress("Deciding", len(legs), len(records))
-                replay = _replay(folder, record, batch, trial, data, prefixes)
+                replay = _replay(replayer, record, batch, trial, data)
                 legs[record.id] = (
                     [*replay.legs(options, rates)]
                     if isinstance(replay, ReplayedBacktest)
@@ -101,19 +107,20 @@ def _changed(record: TrialRecord, note: str) -> list[Leg]:
 
 
 def _replay(
-    folder: StudyFolder,
+    replayer: Replayer,
     record: TrialRecord,
     batch: AnyBatch,
     trial: AnyTrial,
     data: object,
-    prefixes: Prefixes,
 ) -> ReplayedBacktest | list[Leg]:
     """Run a trial on. One that is no backtest, or that fails, has nothing to size."""
     assert isinstance(trial, StrategyTrial)
     try:
-        run = replayed(folder, record, trial, data, prefixes)
+        run = replayer.run(record, trial, data)
         if isinstance(batch, BacktestBatch) and isinstance(trial, Backtest):
-            return ReplayedBacktest(record, batch, trial, run)
+            return ReplayedBacktest(record, batch, trial, run, replayer.notes.get(record.id, ""))
+    except LooksAheadError as error:
+        return [Leg(replace(Signal.of(record, str(error)), verdict="looks-ahead", reason=None))]
     except ChangedError as error:
         return _changed(record, str(error))
     except Exception as error:

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from edgeproof.arrays import Floats, Ints
 from edgeproof.errors import InputError
-from edgeproof.market.units import Distance, PriceGap
+from edgeproof.market.units import DAY, Distance, PriceGap
 from edgeproof.market.zones import UTC_ZONE, Zone
 
 Kind = Literal["ticks", "trades", "bars"]
@@ -99,9 +99,13 @@ class Instrument:
     """The data's `spread` is the least in each bar, which is not what an order pays."""
     short_bars: tuple[tuple[int, int], ...] = ()
     """The time of day and the length of each bar that a session's edge cuts short."""
-    splits: tuple[tuple[int, float], ...] = ()
+    splits: list[tuple[int, float]] = field(default_factory=list, compare=False)
     """For each split or change of unit, a time within the first bar after it, and what the traded
     prices from then on are multiplied by to go on from the first ones."""
+
+    def add_split(self, bar_opens: int, factor: float) -> None:
+        """Note the latest split, by the first bar after it. A live feed may bring a new one."""
+        self.splits.append((bar_opens + min(self.bar_length or 0, DAY) // 4, factor))
 
     @property
     def split_factor(self) -> float:
@@ -114,6 +118,9 @@ class Instrument:
             return 1.0
         since, factors = zip(*self.splits, strict=True)
         return np.array([1.0, *factors])[np.searchsorted(since, times, side="right")]
+
+    def split_factor_at(self, time: int) -> float:
+        return float(self.split_factors(np.array(time)))
 
     @property
     def is_fx(self) -> bool:

@@ -1,7 +1,7 @@
 """Ticks, trade prints and bars in one form: the prices at which one could deal."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,7 +12,7 @@ from edgeproof.arrays import Floats, Ints, on_grid
 from edgeproof.errors import InputError
 from edgeproof.market.calendar import bar_closes, shifted
 from edgeproof.market.instrument import Instrument
-from edgeproof.market.units import DAY, Distance
+from edgeproof.market.units import DAY, Distance, PriceGap
 
 Columns: TypeAlias = Mapping[str, NDArray[Any]]
 """A piece of a series: plain columns as arrays, `time` in nanoseconds."""
@@ -54,10 +54,44 @@ class Quotes:
     bars: BarDetail | None = None
 
 
+@dataclass(frozen=True)
+class StatedSpread:
+    """The spread that the user has given for prices with no ask."""
+
+    instrument: Instrument
+    gap: PriceGap
+
+    @classmethod
+    def of(cls, instrument: Instrument, spread: Distance | None) -> "StatedSpread | None":
+        """Give None where the data's own bid and ask, or its own spread, are used."""
+        if spread is None or instrument.has_ask:
+            return None
+        return cls(instrument, instrument.cost(spread))
+
+    def at(self, mids: Floats, times: Ints) -> Floats:
+        """Give the full spread at some mids, at the middles or the closes of their bars."""
+        return self.gap.at(mids, self.instrument.split_factors(times))
+
+    def around(self, mids: Floats, times: Ints) -> tuple[Floats, Floats]:
+        half = self.at(mids, times) / 2
+        return mids - half, mids + half
+
+    def added_to(self, quotes: Quotes) -> Quotes:
+        bid, ask = self.around(quotes.bid, quotes.time)
+        if bars := quotes.bars:
+            open_bid, open_ask = self.around(bars.open_bid, quotes.time)
+            extremes = bars.extremes and (
+                *self.around(bars.extremes[0], quotes.time),
+                *self.around(bars.extremes[2], quotes.time),
+            )
+            bars = replace(bars, open_bid=open_bid, open_ask=open_ask, extremes=extremes)
+        return replace(quotes, bid=bid, ask=ask, bars=bars)
+
+
 class Quoter:
     """A quoter turns the pieces of one series into `Quotes`.
 
-    It adds the spread where the data has no ask.
+    Where a `spread` is stated, bid and ask are both the mid, so that one pass serves them all.
     """
 
     def __init__(self, instrument: Instrument, spread: Distance | None) -> None:
@@ -72,7 +106,7 @@ class Quoter:
                 f"Give the full spread, such as {instrument.spread_example}; `spread=0` is allowed."
             )
         self._instrument = instrument
-        self._spread = None if spread is None or instrument.has_ask else instrument.cost(spread)
+        self.gives_mids = StatedSpread.of(instrument, spread) is not None
         self._rows = 0
         self._edges = ["high", "low", *["ask_high", "ask_low"] * instrument.has_ask]
         self._adjuster = Adjuster()
@@ -101,12 +135,9 @@ class Quoter:
         price = piece[column]
         if self._instrument.has_ask:
             return price, piece[f"ask_{column}"]
-        if self._spread is None:
-            half = piece["spread"] / 2
-        else:
-            instrument = self._instrument
-            middles = piece["time"] + (instrument.bar_length or 0) // 2
-            half = self._spread.at(price, instrument.split_factors(middles)) / 2
+        if self.gives_mids:
+            return price, price
+        half = piece["spread"] / 2
         return price - half, price + half
 
     def _from_bars(self, first_row: int, piece: Columns) -> Quotes:

@@ -122,13 +122,21 @@ class PriceEvidence:
 
     def overnight_steps(self, ledger: InstrumentLedger) -> Flags:
         """Find the marks at which a market that never shuts may step by a night's interest."""
+        if (known := self._known_overnight_steps) is not None:
+            return known.copy()
+        hours = self.valuation.hours
+        return np.asarray(hours == np.bincount(hours, ledger.gross, 24).argmax())
+
+    @cached_property
+    def _known_overnight_steps(self) -> Flags | None:
+        """Those marks, or None if the hour of the rollover is unknown."""
         valuation = self.valuation
         hours = valuation.hours
         if valuation.recording.data.kind == "fund" or len(np.unique(hours)) < _HOURS_OF_A_PAIR:
             return np.zeros(len(hours), dtype=bool)
         if valuation.calendar.instrument.zoned:
             return valuation.calendar.in_rollover_window(valuation.stamps)
-        return np.asarray(hours == np.bincount(hours, ledger.gross, 24).argmax())
+        return None
 
     @cached_property
     def is_smoothed(self) -> bool:

@@ -31,9 +31,12 @@ def drawdown_range(returns: Floats, periods: int, block: float) -> DrawdownRange
     They are drawn in runs with a mean length of `block`, which keeps bad spells together.
     """
     block = max(min(block, len(returns) / _FEWEST_BLOCKS), 1.0)
-    equity = np.cumsum(returns[_paths(len(returns), periods, block)], axis=0)
-    peaks = np.maximum.accumulate(np.maximum(equity, 0), axis=0)
-    deepest = (peaks - equity).max(axis=0)
+    depths = np.zeros(_PATHS)
+    deepest = np.zeros(_PATHS)
+    for days in _paths(len(returns), periods, block):
+        depths -= returns.take(days)
+        np.maximum(depths, 0, out=depths)
+        np.maximum(deepest, depths, out=deepest)
     return DrawdownRange(*np.quantile(deepest, [0.05, 0.5, 0.95]).tolist())
 
 

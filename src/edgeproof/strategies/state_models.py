@@ -87,6 +87,7 @@ class StateStrategy(LearningStrategy[P]):
     The forecast is the expected direction: P(up) - P(down).
     """
 
+    is_dear_to_fit = False
     default_refit = Window(duration=30 * DAY)
 
     def __init__(self, parameters: P, context: Context) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
+from edgeproof.arrays import Floats, Ints
 from edgeproof.errors import InputError
 from edgeproof.market.units import format_duration, parse_duration
 
@@ -32,6 +33,16 @@ class Window:
         return format_duration(self.duration) if self.duration else str(self.count or endless)
 
 
+@dataclass(eq=False)
+class RecalledForecasts:
+    """The forecasts that a study judged, which stand in for the fits that made them."""
+
+    times: Ints
+    values: Floats
+    differ: bool = False
+    """Whether the last of those fits, when it was made again, gave other forecasts."""
+
+
 @dataclass(frozen=True)
 class Schedule:
     """When a trial's models are fitted, and on which rows."""
@@ -41,6 +52,7 @@ class Schedule:
     refit: Window
     window: Window
     seed: int = 0
+    recalled: RecalledForecasts | None = None
 
     def describe(self) -> str:
         """Say in one sentence how the models are fitted."""

@@ -1,9 +1,10 @@
 """The one walk-forward engine."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Protocol
+from functools import cached_property, partial
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from edgeproof.validation.inner_folds import inner_folds, learnable
 from edgeproof.validation.samples import History, Samples
 from edgeproof.validation.schedule import Schedule
 
+_TOLERANCE = 1e-4
+"""Forecasts that differ by no more than this share of the largest are the same."""
+_Fit: TypeAlias = Callable[[], None]
 DECISION = np.dtype([("time", "i8"), ("forecast", "f8"), ("position", "f8")])
 
 
@@ -89,13 +93,30 @@ class WalkForward:
         decisions = np.empty(len(rows) - first, DECISION)
         decisions["time"] = rows.time[first:]
         numbers = self._numbered(rows.time, first)
+        recalled = self._recalled(decisions["time"])
         row = first
         while row < len(rows):
-            end = self._enter_period(rows, row, numbers[row - first :])
+            end, fit = self._enter_period(rows, row, numbers[row - first :])
+            known = recalled[row - first : end - first]
+            # The last period that is recalled is fitted again, which shows whether it still holds.
+            is_over = end - first < len(recalled)
+            if fit and not is_over:
+                fit()
             block = decisions[row - first : end - first]
-            block["forecast"], block["position"] = self._decide(rows[row:end])
+            forecasts = known if is_over else self._forecasts(rows[row:end], known)
+            positions = self._learner.positions(rows[row:end].events, forecasts)
+            block["forecast"] = forecasts
+            block["position"] = np.where(np.isnan(forecasts), 0.0, positions) + 0.0
             row = end
         return decisions
+
+    def _recalled(self, times: Ints) -> Floats:
+        """Give the judged forecasts of the first of some decisions, for as long as times agree."""
+        if (recalled := self._schedule.recalled) is None:
+            return np.empty(0)
+        count = min(len(times), len(recalled.times))
+        agree = np.append(times[:count] == recalled.times[:count], False)
+        return recalled.values[: agree.argmin()]
 
     def _numbered(self, times: Ints, first: int) -> Ints:
         """Number the decisions of the rows from `first` on. The first out of sample is 0."""
@@ -107,8 +128,8 @@ class WalkForward:
         self._decided += int(is_new.sum())
         return np.asarray(numbers)
 
-    def _enter_period(self, rows: Samples, row: int, numbers: Ints) -> int:
-        """Refit if `row` opens a new period, and give the row at which that period ends.
+    def _enter_period(self, rows: Samples, row: int, numbers: Ints) -> tuple[int, _Fit | None]:
+        """Give the row at which the period of `row` ends, and its fit if that is a new period.
 
         `numbers` are those of the decisions from that row on.
         """
@@ -131,8 +152,8 @@ class WalkForward:
             known = min(int(np.searchsorted(rows.time, fit_time, side="right")), row + 1)
             self._learner.observe(rows.events[self._observed : known])
             self._observed = known
-            self._fit(self._training_rows(rows[: min(known, row)], fit_time), fit_time)
-        return end
+            return end, partial(self._fit, rows[: min(known, row)], fit_time)
+        return end, None
 
     def _training_rows(self, earlier: Samples, fit_time: int) -> Samples:
         window = self._schedule.window
@@ -149,7 +170,8 @@ class WalkForward:
                 return rows[chosen[-window.count :]]
             reach *= 4
 
-    def _fit(self, rows: Samples, fit_time: int) -> None:
+    def _fit(self, earlier: Samples, fit_time: int) -> None:
+        rows = self._training_rows(earlier, fit_time)
         self._fitted = len(rows) >= self._learner.fewest_rows
         if self._fitted:
             seed = np.random.SeedSequence([self._schedule.seed, fit_time % 2**64]).generate_state(
@@ -158,7 +180,8 @@ class WalkForward:
             self._learner.fit(Training(fit_time, rows, int(seed) >> 1))
             self.fits += 1
 
-    def _decide(self, rows: Samples) -> tuple[Floats, Floats]:
+    def _forecasts(self, rows: Samples, known: Floats) -> Floats:
+        """Give the latest model's forecasts, but for the first rows those that are `known`."""
         forecasts = np.full(len(rows), np.nan)
         ready = np.isfinite(rows.features).all(axis=1)
         if not self._fitted:
@@ -167,5 +190,9 @@ class WalkForward:
             forecasts[ready] = self._learner.forecast(rows.features[ready])
             if not np.isfinite(forecasts[ready]).all():
                 raise ArithmeticError("the model gave a forecast that is not a finite number")
-        positions = self._learner.positions(rows.events, forecasts)
-        return forecasts, np.where(np.isnan(forecasts), 0.0, positions) + 0.0
+        if self._schedule.recalled and len(known):
+            size = np.abs(np.nan_to_num(known)).max()
+            same = np.allclose(forecasts[: len(known)], known, 0, _TOLERANCE * size, equal_nan=True)
+            self._schedule.recalled.differ |= not same
+            forecasts[: len(known)] = known
+        return forecasts

@@ -158,6 +158,15 @@ def _with_numbered_contracts(rows: pl.DataFrame, flagged: Ints) -> pl.DataFrame:
     return rows.with_columns(contract=pl.Series(numbers).cast(pl.String))
 
 
+def split_shown(declared: pl.Expr, fall: pl.Expr) -> pl.Expr:
+    """Give a declared split's ratio if a fall in price bears it out. Both are given as logs.
+
+    Vendors write a ratio either way up, and most have taken the split out of their prices.
+    """
+    size = declared.abs()
+    return pl.when((fall.abs() - size).abs() < size / 3).then((fall.sign() * size).exp())
+
+
 def _with_declared(rows: pl.DataFrame, declared: pl.DataFrame) -> pl.DataFrame:
     """Each event goes to the first row at or after its time. Overlapping files both tell of it."""
     in_each = declared.group_by("time", "part").agg(
@@ -178,9 +187,7 @@ def _with_declared(rows: pl.DataFrame, declared: pl.DataFrame) -> pl.DataFrame:
         rows = rows if name in rows else rows.with_columns(pl.lit(None, pl.Float64).alias(name))
     before = pl.col("close").shift()
     fall = (before / opens_of(rows)).log()
-    # Vendors write a ratio either way up, and most have taken the split out of their prices.
-    size = pl.lit(pl.Series(logs)).abs()
-    seen = pl.when((fall.abs() - size).abs() < size / 3).then((fall.sign() * size).exp())
+    seen = split_shown(pl.lit(pl.Series(logs)), fall)
     implied = pl.when(pl.lit(pl.Series(paid)) < 0.1 * before).then("split")
     return rows.with_columns(
         dividend=pl.col("dividend").fill_null(0.0) + paid,

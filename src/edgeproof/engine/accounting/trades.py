@@ -83,4 +83,4 @@ def trade_excursions(trades: Records, fills: Fills, valuation: Valuation) -> tup
     if fills.notes is not None:
         return fills.notes["worst"][trades["closed"]], fills.notes["best"][trades["closed"]]
     ranges = valuation.recording.whole.ranges
-    return excursions(ranges, trades, valuation.without_interest(fills.quotes))
+    return excursions(ranges, trades, valuation.without_interest(fills.quotes), fills.stated_spread)

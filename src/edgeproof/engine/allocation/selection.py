@@ -54,21 +54,27 @@ class Selection:
 
     def feed(self, data: Recordings, advance: Advance | None = None) -> Targets:
         offered: dict[str, dict[str, _MemberDecisions]] = {name: {} for name in data}
-        clocks: dict[bytes, tuple[Ints, Ints]] = {}
+        clocks: dict[str, list[tuple[Ints, Ints]]] = {name: [] for name in data}
         for done, (label, engine) in enumerate(self._members.items()):
             targets, ledgers = engine.feed(data)
             for name, decisions in targets.decisions.items():
-                if (key := decisions.times.tobytes()) not in clocks:
-                    times = np.frombuffer(key, np.int64)
-                    clocks[key] = times, self._period(times)
+                clock = self._among(clocks[name], decisions.times)
                 offered[name][label] = _MemberDecisions(
-                    *clocks[key], decisions.changes, decisions.changed
+                    *clock, decisions.changes, decisions.changed
                 )
             for ledger in ledgers.values():
                 self._records[label].add_ledger(ledger, self._period)
             if advance:
                 advance((done + 1) / len(self._members))
         return Targets({name: self._follow(members) for name, members in offered.items()})
+
+    def _among(self, clocks: list[tuple[Ints, Ints]], times: Ints) -> tuple[Ints, Ints]:
+        """Give some times with their periods, as the members on one clock share them."""
+        for clock in clocks:
+            if np.array_equal(clock[0], times):
+                return clock
+        clocks.append((times, self._period(times)))
+        return clocks[-1]
 
     def _follow(self, members: dict[str, _MemberDecisions]) -> Decisions:
         first = next(iter(members))

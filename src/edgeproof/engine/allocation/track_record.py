@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Ints, run_lengths, run_starts
+from edgeproof.arrays import Floats, Ints, run_lengths, run_starts, steps
 from edgeproof.engine.accounting.ledger import InstrumentLedger
 
 FEWEST_DAYS_ON_RECORD = 20
@@ -25,10 +25,20 @@ class TrackRecord:
         self._net = np.bincount(places, np.append(self._net, net)).astype(float)
 
     def add_ledger(self, ledger: InstrumentLedger, period_of: Callable[[Ints], Ints]) -> None:
-        if len(ledger.net):
-            marks = ledger.valuation.quotes
-            known = np.maximum(marks["stamp"], marks["time"] - 1)
-            self.add(period_of(known), ledger.valuation.mark_days, ledger.net)
+        if not len(ledger.equity):
+            return
+        valuation = ledger.valuation
+
+        def stretches() -> tuple[Ints, Ints, Ints]:
+            """Give the last mark of each stretch that is in one day and one period, with those."""
+            marks = valuation.quotes
+            periods = period_of(np.maximum(marks["stamp"], marks["time"] - 1))
+            starts = np.union1d(run_starts(periods), valuation.day_starts)
+            ends = np.append(starts[1:], len(marks)) - 1
+            return ends, periods[ends], valuation.mark_days[ends]
+
+        ends, periods, days = valuation.cache.latest(TrackRecord, period_of, stretches)
+        self.add(periods, days, steps(ledger.equity[ends], ledger.opening.equity))
 
     def sharpes_before(self, periods: Ints) -> Floats:
         """Give the Sharpe ratio of the days so far as each period begins, or minus infinity."""

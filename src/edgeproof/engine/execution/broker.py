@@ -86,7 +86,10 @@ class InstrumentBroker:
         config = self._config
         if self.resting_orders is None and (decisions.has_orders or config.flat_at):
             self.resting_orders = RestingOrders(
-                config.latency, config.flat_at, best_case=config.best_case
+                config.latency,
+                config.flat_at,
+                self._costs.stated_spread,
+                best_case=config.best_case,
             )
         return self.resting_orders or self._market_orders
 
@@ -95,7 +98,7 @@ class InstrumentBroker:
         before = self._holding
         matches = matches.dealt(valuation.marks, before)
         is_roll = matches.reason == ROLL
-        quotes = matches.quotes
+        quotes = self._costs.quoted(matches.quotes)
         rates = valuation.rates(quotes)
         notional = notionals(valuation.calendar, quotes)
         held = matches.held
@@ -129,4 +132,5 @@ class InstrumentBroker:
             impact,
             matches.notes,
             matches.resting,
+            self._costs.stated_spread,
         )

@@ -1,13 +1,15 @@
 """The one cost model. Every fill is priced here, and nowhere else."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Records
+from edgeproof.arrays import Floats, Records, joined
 from edgeproof.engine.replay.kept_quotes import mids
 from edgeproof.market.contracts import Contract
 from edgeproof.market.instrument import Instrument
+from edgeproof.market.quotes import StatedSpread
 
 IMPACT = 1.0
 """An order for a whole day's volume moves the price by this many daily deviations, and a smaller
@@ -20,6 +22,21 @@ class CostModel:
 
     instrument: Instrument
     contract: Contract
+
+    @cached_property
+    def stated_spread(self) -> StatedSpread | None:
+        return StatedSpread.of(self.instrument, self.contract.spread)
+
+    def quoted(self, quotes: Records) -> Records:
+        """Give `QUOTE`s with any stated spread put around those that are still mids."""
+        if self.stated_spread is None:
+            return quotes
+        bids = quotes["bid"]
+        half = self.stated_spread.at(bids, quotes["stamp"]) * (bids == quotes["ask"]) / 2
+        wider = joined(quotes)
+        wider["bid"] -= half
+        wider["ask"] += half
+        return wider
 
     def per_unit(self, quotes: Records) -> Floats:
         """Give what one unit costs to buy or sell at each `QUOTE`, as a distance in price."""

@@ -15,6 +15,7 @@ from edgeproof.engine.execution.matching import BROKER, MATCH, TOUCH, idle_broke
 from edgeproof.engine.execution.resting_orders import Steps, steps_in_pieces
 from edgeproof.engine.orders import ORDERS
 from edgeproof.engine.replay.recording import Recording
+from edgeproof.market.quotes import StatedSpread
 
 _STEPS_AHEAD = 256
 _EVER = np.iinfo(np.int64).min
@@ -101,7 +102,8 @@ def _advance(
 class Feedback:
     """Takes one instrument's orders as they are made, and tells of their fills in time order."""
 
-    def __init__(self, config: ExecutionConfig) -> None:
+    def __init__(self, config: ExecutionConfig, spread: StatedSpread | None) -> None:
+        self._spread = spread
         self._config = config
         self._broker = idle_broker()
         self._waiting: list[tuple[float, ...]] = []
@@ -123,7 +125,8 @@ class Feedback:
             return steps, flat_times(flat_at, calendar, int(steps[2][0]), int(steps[3].max()))
 
         self._terms = self._config.latency, -TOUCH if calendar.instrument.has_ask else TOUCH
-        self._pieces = (with_flat_times(steps) for _, steps in steps_in_pieces(recording))
+        pieces = steps_in_pieces(recording, self._spread)
+        self._pieces = (with_flat_times(steps) for _, steps in pieces)
         self.fills_until(_EVER)  # so that the matching is compiled before any user's code runs
         self.wakes = _EVER
 

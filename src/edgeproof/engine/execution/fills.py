@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from edgeproof.arrays import Floats, Ints, Records
 from edgeproof.engine.replay.kept_quotes import levels
+from edgeproof.market.quotes import StatedSpread
 
 Reasons: TypeAlias = NDArray[np.signedinteger[Any]]
 
@@ -56,6 +57,8 @@ class Fills:
     notes: Records | None = None
     """If orders may rest, the `NOTE` of each fill."""
     resting: RestingState | None = None
+    stated_spread: StatedSpread | None = None
+    """The spread that was put around the data's prices, if they have none of their own."""
 
     def __len__(self) -> int:
         return len(self.marks)

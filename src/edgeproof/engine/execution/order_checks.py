@@ -4,6 +4,7 @@ import numpy as np
 
 from edgeproof.arrays import Floats, Records, on_grid
 from edgeproof.engine.decisions import Decisions
+from edgeproof.engine.execution.costs import CostModel
 from edgeproof.engine.execution.matching import TOUCH
 from edgeproof.engine.orders import ENTRIES, EXITS
 from edgeproof.errors import InputError, StrategyError
@@ -20,9 +21,10 @@ _MOST_PIPS = 500
 """A distance beyond this is a way to say never."""
 
 
-def check_exit(name: str, distance: Distance, instrument: Instrument, marks: Records) -> None:
+def check_exit(name: str, distance: Distance, costs: CostModel, marks: Records) -> None:
     """Refuse a setting that is inside the usual spread, or that has lost its unit."""
-    marks = marks[:: len(marks) // _MARKS_SAMPLED + 1]
+    instrument = costs.instrument
+    marks = costs.quoted(marks[:: len(marks) // _MARKS_SAMPLED + 1].copy())
     price = float(np.median(marks["bid"]))
     spread = float(np.median(marks["ask"] - marks["bid"]))
     gap = float(instrument.gap(distance).at(np.array(price)))

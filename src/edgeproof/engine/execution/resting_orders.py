@@ -30,7 +30,7 @@ from edgeproof.engine.replay.recording import Recording
 from edgeproof.engine.replay.valuation import Valuation
 from edgeproof.market.calendar import ROLLOVER_WINDOW, Calendar
 from edgeproof.market.clock_times import ClockTime
-from edgeproof.market.quotes import Quotes
+from edgeproof.market.quotes import Quotes, StatedSpread
 
 Steps = tuple[Ints, Ints, Ints, Ints, Floats, Floats, Floats, Floats]
 """Quotes as `match` walks them."""
@@ -57,7 +57,15 @@ class _Walk(NamedTuple):
 class RestingOrders:
     """Matches market orders, entry orders, stops and targets, as a broker does."""
 
-    def __init__(self, latency: int, flat_at: ClockTime | None, *, best_case: bool) -> None:
+    def __init__(
+        self,
+        latency: int,
+        flat_at: ClockTime | None,
+        spread: StatedSpread | None,
+        *,
+        best_case: bool,
+    ) -> None:
+        self._spread = spread
         self._latency = latency
         self._flat_at = flat_at
         self._best_case = best_case
@@ -110,7 +118,7 @@ class RestingOrders:
         note = _NOTE_AND_STATE if keeps_states else NOTE
         parts = []
         done = 0
-        for quotes, steps in steps_in_pieces(recording):
+        for quotes, steps in steps_in_pieces(recording, self._spread):
             due = int(np.searchsorted(decisions.times, quotes.time[-1], side="right"))
             self._started |= due > 0
             if self._started:
@@ -154,13 +162,16 @@ def _as_orders(decisions: Decisions) -> Records:
     return (decisions if decisions.has_orders else replace(decisions, has_orders=True)).records
 
 
-def steps_in_pieces(recording: Recording) -> Iterable[tuple[Quotes, Steps]]:
+def steps_in_pieces(
+    recording: Recording, spread: StatedSpread | None
+) -> Iterable[tuple[Quotes, Steps]]:
     """Give each piece of the quotes with its steps. A short series is laid out once for all."""
     assert recording.path is not None
-    pieces = ((quotes, _steps(quotes, recording.calendar)) for quotes in recording.path)
+    path = map(spread.added_to, recording.path) if spread else recording.path
+    pieces = ((quotes, _steps(quotes, recording.calendar)) for quotes in path)
     if not recording.full_sample or recording.full_sample.rows > _MOST_ROWS_SHARED:
         return pieces
-    return recording.cache.get(_steps, lambda: list(pieces))
+    return recording.cache.latest(_steps, spread, lambda: list(pieces))
 
 
 def _steps(quotes: Quotes, calendar: Calendar) -> Steps:

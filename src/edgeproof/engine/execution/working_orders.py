@@ -58,7 +58,7 @@ def working_orders(
     size = abs(position)
 
     def traded(price: float) -> float:
-        return float(on_grid(np.array(price / instrument.split_factor)))
+        return float(on_grid(np.array(price / instrument.split_factor_at(time))))
 
     if side and side == np.sign(broker["position"]) and not broker["closing"]:
         gains = broker["stop"], broker["target"], broker["extreme"] - broker["trail"]

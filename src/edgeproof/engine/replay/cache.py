@@ -11,6 +11,7 @@ class Cache:
 
     def __init__(self) -> None:
         self._kept: dict[object, tuple[Sequence[object], Any]] = {}
+        self._variants: dict[object, tuple[object, Any]] = {}
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Cache, ()
@@ -23,4 +24,11 @@ class Cache:
         kept = self._kept.get(key)
         if kept is None or [*map(id, kept[0])] != [*map(id, sources)]:
             kept = self._kept[key] = sources, make()
+        return cast(T, kept[1])
+
+    def latest(self, key: object, variant: object, make: Callable[[], T]) -> T:
+        """Do as `get` for one of many variants, of which only the latest is kept."""
+        kept = self._variants.get(key)
+        if kept is None or kept[0] != variant:
+            kept = self._variants[key] = variant, make()
         return cast(T, kept[1])

@@ -3,17 +3,22 @@
 import numpy as np
 
 from edgeproof.arrays import Floats, Ints, Records, compiled_if_long, run_starts, subroutine
-from edgeproof.market.quotes import Quotes
+from edgeproof.engine.replay.cache import Cache
+from edgeproof.market.quotes import Quotes, StatedSpread
 
 _EXTREMES = ("high_bid", "high_ask", "low_bid", "low_ask")
-RANGE = np.dtype([("row", "i8")] + [(name, "f8") for name in _EXTREMES])
+RANGE = np.dtype(
+    [("row", "i8"), ("time", "i8"), ("adjustment", "f8")] + [(name, "f8") for name in _EXTREMES]
+)
 """The extremes from a row up to the next range's, without the jumps at rolls."""
 
 
 def ranges_from(quotes: Quotes, rows: Ints) -> Records:
-    """Give the `RANGE`s that start at a piece's first row, and at each of some sorted `rows`."""
+    """Give the `RANGE`s that start at a piece's first row, at some sorted `rows`, and at rolls."""
     bars = quotes.bars
     starts = np.append(0, rows - quotes.first_row)
+    if quotes.adjustment.strides[0] and len(steps := run_starts(quotes.adjustment)) > 1:
+        starts = np.sort(np.append(starts, steps))
     starts = starts[run_starts(starts)]
     extremes = quotes.bid, quotes.ask, quotes.bid, quotes.ask
     if bars:
@@ -24,6 +29,8 @@ def ranges_from(quotes: Quotes, rows: Ints) -> Records:
         extremes = bars.extremes or (high_bid, high_ask, low_bid, low_ask)
     ranges = np.empty(len(starts), RANGE)
     ranges["row"] = starts + quotes.first_row
+    ranges["time"] = quotes.time[starts]
+    ranges["adjustment"] = quotes.adjustment[starts]
     for name, prices in zip(_EXTREMES, extremes, strict=True):
         adjusted = prices + quotes.adjustment if quotes.adjustment.strides[0] else prices
         ranges[name] = (np.maximum if "high" in name else np.minimum).reduceat(adjusted, starts)
@@ -35,17 +42,34 @@ class Ranges:
 
     def __init__(self, ranges: Records) -> None:
         self.rows: Ints = ranges["row"].copy()
-        self.extremes = np.array([np.append(ranges[name], 0.0) for name in _EXTREMES])
+        self._times: Ints = np.append(ranges["time"], 0)
+        self._adjustments: Floats = np.append(ranges["adjustment"], 0.0)
+        self._extremes = np.array([np.append(ranges[name], 0.0) for name in _EXTREMES])
+        self._cache = Cache()
+
+    def extremes(self, spread: StatedSpread | None) -> Floats:
+        """Give the high bids, the high asks, the low bids and the low asks, as four rows."""
+        if spread is None:
+            return self._extremes
+
+        def widened() -> Floats:
+            highs, lows = self._extremes[::2] - self._adjustments
+            sides = *spread.around(highs, self._times), *spread.around(lows, self._times)
+            return np.array(sides) + self._adjustments
+
+        return self._cache.latest(StatedSpread, spread, widened)
 
 
-def excursions(ranges: Ranges, trades: Records, quotes: Records) -> tuple[Floats, Floats]:
+def excursions(
+    ranges: Ranges, trades: Records, quotes: Records, spread: StatedSpread | None
+) -> tuple[Floats, Floats]:
     """Give the worst and the best gain in price of each trade, whose fills were at `quotes`.
 
     It is measured from the fill to the side of the book that would close the trade.
     """
     worst = np.empty(len(trades))
     best = np.empty(len(trades))
-    _measure(trades, quotes, ranges.rows, ranges.extremes, worst, best)
+    _measure(trades, quotes, ranges.rows, ranges.extremes(spread), worst, best)
     return worst, best
 
 

@@ -96,7 +96,20 @@ class Recorder:
         marks = joined_marks([self._latest_mark, marks_of(quotes)])
         self._latest_mark = marks[-1:].copy()
         dealable = self._dealable.feed(quotes, arrivals)
-        return Recording(self._calendar, self._data, clocks, dealable, marks)
+        return self._recording(clocks, dealable, marks)
+
+    def _recording(
+        self,
+        clocks: dict[ClockSetting, Records],
+        dealable: Records,
+        marks: Records,
+        whole: FullSample | None = None,
+        path: PricePath | None = None,
+    ) -> Recording:
+        lacks_spread = self._quoter.gives_mids
+        return Recording(
+            self._calendar, self._data, clocks, dealable, marks, whole, path, lacks_spread
+        )
 
     def record(self, pieces: Iterable[Columns], room: float = math.inf) -> Recording:
         """Record a whole series, which has at least one row. More may be fed afterwards.
@@ -131,9 +144,7 @@ class Recorder:
                 closes.append((quotes.bid + quotes.ask) / 2 + quotes.adjustment)
         self._recent_marks = marks = joined_marks([part.marks for part in parts])
         self._calendar = self._calendar.with_weekly_opens(marks["time"] - 1)
-        return Recording(
-            self._calendar,
-            self._data,
+        return self._recording(
             {clock: joined(*(part.clocks[clock] for part in parts)) for clock in self._clocks},
             joined(*(part.dealable for part in parts)),
             marks,
@@ -188,9 +199,7 @@ class Recorder:
     def nothing(self) -> Recording:
         """Give a piece with no rows."""
         none = self._latest_mark[:0]
-        return Recording(
-            self._calendar, self._data, dict(self._no_events), none, none, path=PricePath()
-        )
+        return self._recording(dict(self._no_events), none, none, path=PricePath())
 
     def _reopens(self) -> float:
         """Give the time at which the next row is due, if the market has shut."""

@@ -2,13 +2,12 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 from numpy.lib.recfunctions import repack_fields
 
-from edgeproof.arrays import Floats, Records
+from edgeproof.arrays import Floats, Records, joined, on_grid
 from edgeproof.data.dataset import InstrumentData, until_overdue
 from edgeproof.data.exogenous import Series, with_series
 from edgeproof.engine.decisions import Decisions
@@ -18,6 +17,7 @@ from edgeproof.engine.replay.quote_store import PricePath
 from edgeproof.engine.strategy import ClockSetting, Inputs
 from edgeproof.market.calendar import Calendar
 from edgeproof.market.instrument import Instrument
+from edgeproof.market.quotes import StatedSpread
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,8 @@ class Recording:
     """It is None for a live piece."""
     path: PricePath | None = None
     """Every quote, if a trial may have resting orders."""
+    lacks_spread: bool = False
+    """Whether its prices are mids, and its events still need a trial's stated spread."""
     cache: Cache = field(default_factory=Cache, init=False)
 
     @property
@@ -67,14 +69,33 @@ class Recording:
         assert self.full_sample is not None
         return self.full_sample
 
-    @cached_property
+    @property
     def is_adjusted(self) -> bool:
         """Whether any roll or dividend has been taken out of its prices."""
-        return bool(np.ptp(self.marks["adjustment"]))
+        return self.cache.get("is_adjusted", lambda: bool(np.ptp(self.marks["adjustment"])))
 
     def portable(self) -> "Recording":
         """Give a recording that another machine can use, with no quotes left in a local file."""
         return replace(self, path=self.path and self.path.in_memory())
+
+    def with_spread(self, spread: StatedSpread | None) -> "Recording":
+        """Give it as a strategy sees it, with the spread at each event. It shares this cache."""
+        if spread is None or not self.lacks_spread:
+            return self
+
+        def with_it(events: Records) -> Records:
+            shown = joined(events)
+            mids = events["price"] - events["adjustment"]
+            shown["spread"] = on_grid(spread.at(mids, events["time"]))
+            return shown
+
+        def all_clocks() -> dict[ClockSetting, Records]:
+            return {clock: with_it(events) for clock, events in self.clocks.items()}
+
+        clocks = self.cache.latest(StatedSpread, spread, all_clocks)
+        seen = replace(self, clocks=clocks, lacks_spread=False)
+        vars(seen)["cache"] = self.cache
+        return seen
 
     def series(self, reads: Inputs) -> tuple[Series, ...]:
         """Give the other series that a strategy with these inputs is shown."""
@@ -92,7 +113,7 @@ class Recording:
             ]
             return with_series(self.clocks[clock], shown)
 
-        return self.cache.get((clock, reads), with_values)
+        return self.cache.get((clock, reads), with_values, [self.clocks[clock]])
 
     def events_behind(self, decisions: Decisions, clocks: Collection[ClockSetting]) -> Records:
         """Give the event that each of this piece's decisions was made on, on one of `clocks`."""

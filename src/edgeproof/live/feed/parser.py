@@ -1,5 +1,6 @@
 """Which of a feed's quotes or bars are believed. A bad or late line is told of and skipped."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import NoReturn
 
@@ -10,6 +11,7 @@ from edgeproof.arrays import Flags, Ints
 from edgeproof.data.discovery import symbol_name
 from edgeproof.data.prices import Prices
 from edgeproof.data.quality.feed_checks import FeedChecks, hole_in
+from edgeproof.data.series.corporate_actions import split_shown
 from edgeproof.data.tables.contract_ids import FUTURE, root_of
 from edgeproof.data.tables.layouts import ASK_OHLC, OHLC
 from edgeproof.errors import InputError
@@ -17,11 +19,13 @@ from edgeproof.live.feed.options import FeedOptions
 from edgeproof.live.feed.reader import FeedReader, names_of
 from edgeproof.market.instrument import Instrument
 from edgeproof.market.quotes import Columns, columns_of
+from edgeproof.market.units import DAY
 from edgeproof.market.zones import format_time
 
 _PRICES = ("bid", "ask", "price", *OHLC, *ASK_OHLC)
 _LASTING = ("spread", "contract")
 """These columns stay as they were until a line says otherwise."""
+_FIRST_ROWS = 4
 
 
 class Feed:
@@ -66,8 +70,11 @@ class Feed:
         self._owed: dict[int, float] = {}
         """Dividends by time, until a row at or after that time is used."""
         self._stopped: InputError | None = None
+        self._first_times = np.empty(0, np.int64)
         self._offered = 0
         self._readable = 0
+        self._has_strangers = False
+        self._has_members = False
 
     def begin(self) -> None:
         """Begin a new stream, which has a header of its own."""
@@ -77,8 +84,9 @@ class Feed:
         """Give the sound rows among the stream's next lines, or None if there are none."""
         return self._sound(self._reader, lines)
 
-    def row(self, values: Mapping[str, object]) -> Columns | None:
-        """Read one row that is given by column name."""
+    def quotes(self, quotes: Sequence[Mapping[str, object]]) -> Columns | None:
+        """Read rows that are given by the same column names."""
+        values = quotes[0]
         if absent := set(self.required) - set(values):
             raise InputError(
                 f"{self._instrument.name} needs {', '.join(sorted(absent))} in each quote."
@@ -87,12 +95,15 @@ class Feed:
             self._row_names = list(values)
             self._row_reader.begin(self._row_reader.lines - 1)
             self._row_reader.rows(["\t".join(values)])
-        cells = ("" if value is None else " ".join(str(value).split()) for value in values.values())
-        return self._sound(self._row_reader, ["\t".join(cells)])
+        return self._sound(self._row_reader, [*map(_as_line, quotes)])
 
     def finish(self) -> Columns | None:
         """Give any last row that was waiting for another to bear out its time."""
         self._reader.check_has_header()
+        if self._has_strangers and not self._has_members:
+            raise InputError(
+                f"No line of the feed was for {self._instrument.name}. Check its symbols."
+            )
         if (self._offered or self._reader.skipped) and not self._readable:
             raise InputError(
                 f"No line of the feed could be read for {self._instrument.name}. Write times like "
@@ -134,25 +145,32 @@ class Feed:
                 )
         if rows.is_empty():
             return None
+        self._check_time_runs_forward(rows["time"].to_numpy())
         self._checks.check_bar_length(rows["time"].to_numpy())
         if self._held is not None:
             rows = pl.concat([self._held, rows], how="diagonal")
             self._held = None
         return self._accept(self._believed(rows, final=False))
 
+    def _check_time_runs_forward(self, times: Ints) -> None:
+        """Refuse a feed that has its newest line first, where all the rest would be late."""
+        self._first_times = np.append(self._first_times, times[:_FIRST_ROWS])[:_FIRST_ROWS]
+        if len(self._first_times) == _FIRST_ROWS and (np.diff(self._first_times) < 0).all():
+            raise InputError(
+                f"The feed of {self._instrument.name} runs backwards in time. Send its oldest "
+                "line first."
+            )
+
     def _with_events_kept(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Keep each dividend and new contract, even if its line is skipped.
 
         Prices go on in the history's shares.
         """
-        if (factor := self._instrument.split_factor) != 1:
-            amounts = [name for name in (*_PRICES, "spread", "dividend") if name in rows]
-            rows = rows.with_columns((pl.col(amounts) * factor).round(12))
-        new = pl.col("time") > self._latest
         if "split" in rows:
-            if len(told := rows.filter(new, pl.col("split").is_not_null())):
-                self._stop(f"line {told['row'][0]}: it tells of a split of {told['split'][0]}")
+            self._take_splits(rows)
             rows = rows.drop("split")
+        rows = self._in_the_first_shares(rows)
+        new = pl.col("time") > self._latest
         if "dividend" in rows:
             paid = rows.filter(new, pl.col("dividend").is_finite(), pl.col("dividend") != 0)
             self._owed |= dict(paid.select("time", "dividend").iter_rows())
@@ -164,8 +182,32 @@ class Feed:
             self._contract = rows["contract"][-1]
         return rows
 
+    def _in_the_first_shares(self, rows: pl.DataFrame) -> pl.DataFrame:
+        instrument = self._instrument
+        if not instrument.splits:
+            return rows
+        middles = rows["time"].to_numpy() + min(instrument.bar_length or 0, DAY) // 2
+        factors = pl.Series(np.asarray(instrument.split_factors(middles)))
+        amounts = [name for name in (*_PRICES, "spread", "dividend") if name in rows]
+        return rows.with_columns((pl.col(amounts) * factors).round(12))
+
+    def _take_splits(self, rows: pl.DataFrame) -> None:
+        """Follow each new split that a bar tells of, if its price bears that out."""
+        instrument = self._instrument
+        for place in rows["split"].is_not_null().arg_true():
+            bar = rows.row(place, named=True)
+            if bar["time"] <= max([self._latest, *(time for time, _ in instrument.splits)]):
+                continue
+            earlier = self._in_the_first_shares(rows[:place])[self._price].drop_nulls()
+            before = (earlier[-1] if len(earlier) else self._level) / instrument.split_factor
+            fall = before / pl.lit(bar.get("open") or bar[self._price], pl.Float64)
+            ratio = pl.select(split_shown(pl.lit(bar["split"]).log(), fall.log())).item()
+            if instrument.kind != "bars" or ratio is None or not math.isfinite(ratio):
+                self._stop(f"line {bar['row']}: it tells of a split that no bar's price shows")
+            instrument.add_split(bar["time"], instrument.split_factor * round(ratio, 12))
+
     def _stop(self, where: str) -> NoReturn:
-        """Stop for good at a split, since positions, orders and history are in the old shares."""
+        """Stop for good at a split whose ratio is not certain."""
         remedy = (
             "Add the new bars to the study's data and run it again, with `jumps=splits` for a "
             "split that no column marks, or `jumps=moves` for a real move."
@@ -196,7 +238,10 @@ class Feed:
             names = " or ".join(
                 instrument.name for instrument in self._portfolio[:3]
             ) + " or the others" * (len(self._portfolio) > 3)
-            self._skip(cells, ~rows_of(self._portfolio), f"it is not for {names}")
+            is_stranger = ~rows_of(self._portfolio)
+            self._skip(cells, is_stranger, f"it is not for {names}")
+            self._has_strangers |= bool(is_stranger.any())
+            self._has_members |= not is_stranger.all()
         if self._instrument.has_contracts and "contract" not in cells:
             symbol = pl.col("symbol")
             is_code = symbol.str.extract(FUTURE) == self._instrument.name
@@ -302,6 +347,11 @@ class Feed:
                 paid[rows["time"].search_sorted(time)] += self._owed.pop(time)
             rows = rows.with_columns(dividend=paid)
         return columns_of(rows.drop("row"))
+
+
+def _as_line(quote: Mapping[str, object]) -> str:
+    cells = ["" if value is None else " ".join(str(value).split()) for value in quote.values()]
+    return "\t".join(cells)
 
 
 def _bears_out(later: Sequence[float], price: float, before: float) -> bool:

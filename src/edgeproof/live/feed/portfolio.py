@@ -47,8 +47,9 @@ class PortfolioFeed:
         for feed in self._feeds.values():
             feed.begin()
 
-    def row(self, values: Mapping[str, object]) -> Rows:
-        return self._ready({name: feed.row(values) for name, feed in self._feeds.items()})
+    def quotes(self, quotes: Sequence[Mapping[str, object]]) -> Rows:
+        """Read rows that are given by the same column names."""
+        return self._ready({name: feed.quotes(quotes) for name, feed in self._feeds.items()})
 
     def finish(self) -> Rows:
         self._waits = False

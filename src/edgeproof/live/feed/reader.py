@@ -297,11 +297,9 @@ class FeedReader:
             self._learn_numbers(table, cells)
             numbers = {role: table.read(role, cells) for role in numbers}
         if "split" in numbers:
-            written = cells[layout.events["split"]]
-            is_split = written.str.contains(r"\d") & ~numbers["split"].is_in([0.0, 1.0]).fill_null(
-                False
-            )
-            numbers["split"] = written.set(~is_split.fill_null(False), None)
+            has_digits = cells[layout.events["split"]].str.contains(r"\d").fill_null(False)
+            ratios = numbers["split"].fill_null(float("nan"))
+            numbers["split"] = ratios.set(~has_digits | ratios.is_in([0.0, 1.0]), None)
         if table.profile.quotes_carry_forward:
             for role in self._required:
                 is_blank = is_missing(cells[layout.numbers[role]])

@@ -90,8 +90,14 @@ class Adjustments:
         scaled = joined(bars)
         for name in ("open", "high", "low", "price"):
             scaled[name] = np.round(on_grid(bars[name] - bars["adjustment"]) * factors, _DECIMALS)
-        scaled["spread"] = np.round(bars["spread"] * factors, _DECIMALS)
+        scaled["spread"] = self.continuous_spreads(bars, first)
         return scaled
+
+    def continuous_spreads(self, bars: Records, first: int) -> Floats:
+        spreads: Floats = bars["spread"].copy()
+        if not self.any or self.is_shifted:
+            return spreads
+        return np.round(spreads * self.factors[first : first + len(bars)], _DECIMALS)
 
     def scale_at(self, row: int) -> Scale:
         """Give the terms in which a trader saw the prices once this row was known."""

@@ -51,7 +51,7 @@ class BarDesk:
     ) -> None:
         """`exits` are the stops and targets that the trial's settings give to every trade."""
         self.instrument = costs.instrument
-        self.feedback = Feedback(config)
+        self.feedback = Feedback(config, costs.stated_spread)
         self.books = Books(costs.instrument)
         self.account = self.books.account
         self.due = 0

@@ -1,9 +1,10 @@
 """The frames that users' code is given."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -42,6 +43,22 @@ class FrameCache:
         self._continuous = frame_of(self.adjustments.continuous(bars, 0), instruments)
         self._cache = Cache()
 
+    def _at_the_spread_of(self, bars: Records, instruments: Sequence[Instrument]) -> Self | None:
+        """Give a cache for some bars, if they differ from these in nothing but their spread."""
+        is_alike = bars.dtype == self.bars.dtype and bars.shape == self.bars.shape
+        if not (is_alike and instruments == self._instruments and bars.flags.c_contiguous):
+            return None
+        differs = bars.view(np.int64) != self.bars.view(np.int64)
+        differs[(bars.dtype.names or ()).index("spread") :: bars.itemsize // 8] = False
+        if differs.any():
+            return None
+        spreads = self.adjustments.continuous_spreads(bars, 0)
+        twin = copy(self)
+        twin.bars = bars
+        twin._continuous = self._continuous.with_columns(pl.Series("spread", spreads))
+        twin._cache = Cache()
+        return twin
+
     @classmethod
     def of(cls, bars: Records, instruments: Sequence[Instrument]) -> "FrameCache":
         """Give the cache for these bars. A longer history that starts with them shares it."""
@@ -49,7 +66,8 @@ class FrameCache:
         is_head = whole.dtype == bars.dtype and np.may_share_memory(whole[:1], bars)
         whole = whole if is_head and bars.flags.c_contiguous else bars
         cache = next((cache for cache in cls._latest if cache.bars is whole), None)
-        cache = cache or cls(whole, instruments)
+        twins = (latest._at_the_spread_of(whole, instruments) for latest in cls._latest[:1])
+        cache = cache or next(twins, None) or cls(whole, instruments)
         others = (other for other in cls._latest if other is not cache)
         cls._latest[:] = [cache, *others][: cls._MOST_KEPT]
         return cache

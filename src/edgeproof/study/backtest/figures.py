@@ -13,6 +13,7 @@ from edgeproof.engine.accounting.ledger import InstrumentLedger
 from edgeproof.engine.allocation.blend import Blend
 from edgeproof.engine.allocation.each_alone import EachAlone
 from edgeproof.engine.allocation.exits import WithExits
+from edgeproof.engine.allocation.spreads import WithSpreads
 from edgeproof.engine.decisions import Decisions
 from edgeproof.engine.execution.order_checks import order_remarks
 from edgeproof.engine.replay.recording import Recording, Recordings
@@ -96,7 +97,8 @@ def backtest_output(setup: BacktestSetup, run: _Run) -> TrialOutput:
     )
     if isinstance(allocator, Blend):
         figures.append(MarketFigures(correlations=allocator.correlations()))
-    allocator = allocator.inner if isinstance(allocator, WithExits) else allocator
+    while isinstance(allocator, WithSpreads | WithExits):
+        allocator = allocator.inner
     if alone and isinstance(allocator, EachAlone):
         strategy = allocator.strategies[first.name]
         paper = strategy.paper_figures(events, decisions[first.name])

@@ -52,7 +52,7 @@ _MOST_BYTES_OF_A_PASS = 150_000_000
 _ROWS_OF_A_TAIL = 5000
 
 _Key: TypeAlias = tuple[str, Distance | None, int | None]
-"""An instrument, the spread that is put on it, and the time from which it can't be converted."""
+"""An instrument, a spread of zero if any is stated, and when it can no longer be converted."""
 _Wanted: TypeAlias = set[tuple[ClockSetting, int]]
 
 
@@ -232,7 +232,7 @@ class BacktestBatch(Batch[Backtest, Recordings]):
         return tuple(
             (
                 instrument.name,
-                None if instrument.has_ask else setup.contracts[instrument.name].spread,
+                Distance(0) if setup.costs[instrument.name].stated_spread else None,
                 self.dataset.data_of(instrument.name).converts_until(setup.currency),
             )
             for instrument in setup.instruments

@@ -1,9 +1,10 @@
 """What a backtest was asked to do, and the parts of the engine that follow from that."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeAlias
 
 from edgeproof.data.instruments_file import facts_of
 from edgeproof.engine.accounting.account import InstrumentAccount, QuotedAccount
@@ -12,6 +13,7 @@ from edgeproof.engine.allocation.each_alone import EachAlone
 from edgeproof.engine.allocation.equal_risk import EqualRisk
 from edgeproof.engine.allocation.exits import WithExits
 from edgeproof.engine.allocation.selection import Selection
+from edgeproof.engine.allocation.spreads import WithSpreads
 from edgeproof.engine.allocation.together import Together
 from edgeproof.engine.execution.broker import ExecutionConfig
 from edgeproof.engine.execution.costs import CostModel
@@ -33,9 +35,12 @@ from edgeproof.strategies.user.bar_by_bar import BarByBar, OwnBars, SideBySide
 from edgeproof.strategies.user.bar_desk import BarDesk
 from edgeproof.study.settings import OPTIONS, Given, SeriesOptions, Settings, settings_in_key
 from edgeproof.study.store.digests import digest, seed_of
-from edgeproof.validation.schedule import Schedule
+from edgeproof.validation.schedule import RecalledForecasts, Schedule
 
 _LONGEST_NAME = 40
+
+JudgedForecasts: TypeAlias = Callable[["BacktestSetup", Sequence[str]], RecalledForecasts | None]
+"""A function that gives the forecasts that a study holds of a trial, on some of its instruments."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,13 +220,13 @@ class BacktestSetup:
 
     def check_exits(self, data: Recordings) -> None:
         """Refuse stops and close-outs that make no sense at an instrument's prices and hours."""
-        for recording in data.values():
+        for instrument, recording in data.items():
             if self.flat_at:
                 times = recording.marks["time"]
                 check = partial(check_flat_time, self.flat_at, recording.calendar, times)
                 recording.cache.get((check_flat_time, self.settings.flat_at), check)
             for name, distance in self.exits.items():
-                check_exit(name, distance, recording.instrument, recording.marks)
+                check_exit(name, distance, self.costs[instrument], recording.marks)
 
     def _execution(self, start: int) -> ExecutionConfig:
         return ExecutionConfig(start, self.settings.latency, self.currency, self.flat_at)
@@ -239,20 +244,24 @@ class BacktestSetup:
             }
         )
 
-    def allocator(self, start: int) -> Allocator[Recordings]:
-        """Give a fresh allocator, which decides from `start` on."""
+    def allocator(self, start: int, judged: JudgedForecasts | None = None) -> Allocator[Recordings]:
+        """Give a fresh allocator, which decides from `start` on.
+
+        With the forecasts that a study `judged`, models are fitted only for what is new.
+        """
         if self.members:
             engines = {
                 self._label_of(member): Engine(
-                    member.allocator(start), member.account(start, in_lots=not self.blends)
+                    member.allocator(start, judged), member.account(start, in_lots=not self.blends)
                 )
                 for member in self.members
             }
             if self.blends:
                 return Blend(engines, start)
             return Selection(engines, start, self.settings.select or 0)
-        allocator = self._without_exits(self.schedule(start))
-        return WithExits(allocator, self._gaps) if self.exits else allocator
+        allocator = self._without_exits(self.schedule(start), judged)
+        allocator = WithExits(allocator, self._gaps) if self.exits else allocator
+        return WithSpreads(allocator, self.costs)
 
     @cached_property
     def _gaps(self) -> dict[str, dict[str, PriceGap]]:
@@ -261,18 +270,25 @@ class BacktestSetup:
             for instrument in self.instruments
         }
 
-    def _without_exits(self, schedule: Schedule) -> Allocator[Recordings]:
+    def _without_exits(
+        self, schedule: Schedule, judged: JudgedForecasts | None
+    ) -> Allocator[Recordings]:
+        def recalling(*names: str) -> Schedule:
+            if not (judged and isinstance(first, LearningStrategy) and first.is_dear_to_fit):
+                return schedule
+            return replace(schedule, recalled=judged(self, names))
+
         strategies = {instrument.name: self.strategy(instrument) for instrument in self.instruments}
         first = strategies[self.instruments[0].name]
         alone: Allocator[Recordings]
         if self.spec.family.together:
             if isinstance(first, OwnBars):
                 return self._bar_by_bar(first, [*strategies], schedule)
-            return Together([*strategies], first, schedule)
+            return Together([*strategies], first, recalling(*strategies))
         if isinstance(first, OwnBars):
             alone = SideBySide([self._bar_by_bar(first, [name], schedule) for name in strategies])
         else:
-            alone = EachAlone({name: (strategy, schedule) for name, strategy in strategies.items()})
+            alone = EachAlone({name: (strategies[name], recalling(name)) for name in strategies})
         return EqualRisk(alone, strategies) if self.combined else alone
 
     def _bar_by_bar(self, strategy: OwnBars, names: list[str], schedule: Schedule) -> BarByBar:

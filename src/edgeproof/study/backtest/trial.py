@@ -1,7 +1,7 @@
 """A backtest: a trial on instruments that are dealt at their quotes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,6 +11,7 @@ import numpy as np
 
 from edgeproof.arrays import Records
 from edgeproof.engine.accounting.account import Ledgers
+from edgeproof.engine.allocation.spreads import with_spreads
 from edgeproof.engine.loop import Engine
 from edgeproof.engine.replay.recording import Recordings
 from edgeproof.errors import InputError
@@ -108,12 +109,15 @@ class Backtest(StrategyTrial[Recordings, Ledgers]):
         return Engine(self.setup.allocator(start), self.setup.account(start))
 
     def output(self, run: EngineRun[Recordings, Ledgers]) -> TrialOutput:
-        return backtest_output(self.setup, run)
+        return backtest_output(self.setup, self._as_seen(run))
 
     def experiments(
         self, run: EngineRun[Recordings, Ledgers], returns: Returns, watch: Watch
     ) -> Findings:
-        return experiments(self.setup, run, returns, watch)
+        return experiments(self.setup, self._as_seen(run), returns, watch)
+
+    def _as_seen(self, run: EngineRun[Recordings, Ledgers]) -> EngineRun[Recordings, Ledgers]:
+        return replace(run, data=with_spreads(run.data, self.setup.costs))
 
     def read(self, data: Recordings) -> dict[str, Records]:
         read = {}
