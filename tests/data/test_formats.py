@@ -191,8 +191,15 @@ def test_each_tenor_of_a_curve_can_be_traded(read, tmp_path):
     both = edgeproof.run(
         tmp_path / "ust.csv", "buy-and-hold", spread=0, start=0, out=tmp_path / "a"
     )
-    carry = (0.01 / ((1 - 1.015**-20) / 0.03) + 0.01 / 8) / 365  # a night on an inverted curve
-    gain = 0.003 * ((1 - 1.0165**-20) / 0.033) / ((1 - 1.015**-20) / 0.03)  # at the new annuity
+
+    def annuity(two, ten):
+        total = 0.0
+        for par in np.interp(np.arange(1, 21) / 2, [2, 10], [two, ten]):
+            total += 0.5 * (1 - par * total) / (1 + par / 2)
+        return total
+
+    carry = (0.01 / annuity(0.04, 0.03) + 0.01 / 8) / 365  # a night on an inverted curve
+    gain = 0.003 * annuity(0.041, 0.033) / annuity(0.04, 0.03)
     assert dict(both.summary["instrument", "net_return"].iter_rows()) == pytest.approx(
         {"ust 2y": 0.001, "ust 10y": gain + carry}
     )

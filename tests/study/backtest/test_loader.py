@@ -11,12 +11,14 @@ from edgeproof.settings.progress import silent
 from edgeproof.study.backtest import loader
 from edgeproof.study.backtest.plan import BacktestPlan
 from edgeproof.study.planner import Planner
+from edgeproof.study.workers import task
 from markets import echoing
 from memory import peak_bytes
 
 
-def test_a_grid_of_spreads_lets_go_of_each_pass(tmp_path, monkeypatch):
+def test_a_grid_of_spreads_keeps_nothing_of_each_spread(tmp_path, monkeypatch):
     monkeypatch.setattr(loader, "_MOST_BYTES_KEPT", 0)
+    monkeypatch.setattr(task, "BATCH_SECONDS", 0)  # a batch holds its trials' tables
     echoing(20_000).write_parquet(tmp_path / "bond.parquet")
     spreads, seen = [f"{at}bp" for at in range(1, 16)], []
     (file := tmp_path / "study.toml").write_text(

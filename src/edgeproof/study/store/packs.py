@@ -27,7 +27,7 @@ from edgeproof.study.store.tables import REPEATS, TIMES, Rows, row_by_row, unpac
 _RECORDS = "trials.jsonl"
 _DROPPED = "dropped.txt"
 _DAMAGE = (BadZipFile, OSError, EOFError, LookupError, ValueError, RuntimeError)
-_STACKS_KEPT = 64
+_STACKS_KEPT = 24
 """So many stacks stay unpacked, as the trials of one are read one after another."""
 
 

@@ -67,7 +67,7 @@ class Backlog:
         self._seconds.extend(outcome.seconds for outcome in outcomes)
         self.done += len(outcomes)
         fitting = int(BATCH_SECONDS / max(median(self._seconds), 1e-4))
-        self._size = max(min(2 * self._size, fitting), 1)
+        self._size = max(min(2 * len(outcomes), fitting), 1)
         return Finished(batch.tasks[: len(outcomes)], batch.data, outcomes)
 
     def retry_singly(self, batch: TaskBatch) -> None:

@@ -24,6 +24,8 @@ TrialData: TypeAlias = object
 
 BATCH_SECONDS = 0.5
 """A batch takes no further trial after so long, so that a kill loses little."""
+_MOST_CELLS = 3_000_000
+"""Nor does it once its tables hold so many numbers."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,7 @@ def compute(
     """
     outcomes = []
     tables = []
+    cells = 0
     batch_began = time.monotonic()
     with keeping_random_state(), np.errstate(over="ignore", invalid="ignore"):
         for task in tasks:
@@ -92,7 +95,8 @@ def compute(
             outcome, its_tables = _tried(task, data, advance and partial(advance, task), debug)
             outcomes.append(replace(outcome, seconds=time.monotonic() - began))
             tables.append(its_tables)
-            if time.monotonic() - batch_began > BATCH_SECONDS:
+            cells += sum(len(table) * len(table.columns) for table in its_tables.values())
+            if time.monotonic() - batch_began > BATCH_SECONDS or cells > _MOST_CELLS:
                 break
     return [
         replace(outcome, tables=rows)
