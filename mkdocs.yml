@@ -12,6 +12,7 @@ nav:
   - tutorial.md
   - Guides:
       - guides/own-rule.md
+      - guides/own-model.md
       - guides/portfolios.md
       - guides/stops.md
       - guides/bar-by-bar.md
@@ -28,13 +29,22 @@ nav:
   - Concepts:
       - concepts/studies.md
       - concepts/verdict.md
+      - concepts/own-code.md
+      - concepts/audit.md
       - concepts/fills.md
       - concepts/instruments.md
-      - concepts/data.md
-      - concepts/data-statements.md
-      - concepts/data-quality.md
+      - concepts/live.md
       - concepts/architecture.md
       - concepts/glossary.md
+  - Data:
+      - concepts/data.md
+      - concepts/data-vendors.md
+      - concepts/data-quality.md
+      - concepts/publication.md
+      - concepts/data-statements.md
+      - concepts/series.md
+      - concepts/sources.md
+      - concepts/simulated.md
   - Papers:
       - papers/state-models.md
       - papers/anfis.md
@@ -42,6 +52,7 @@ nav:
       - papers/swaptions.md
       - papers/qgen.md
   - Methods:
+      - methods/bootstrap.md
       - methods/anfis-estimator.md
       - methods/nets.md
       - methods/qrnn.md
