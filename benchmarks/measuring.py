@@ -58,15 +58,19 @@ def run_quietly(command: Sequence[object]) -> None:
     subprocess.run([str(word) for word in command], check=True, capture_output=True)
 
 
-def time_and_memory(command: Sequence[object]) -> tuple[float, float]:
+def time_and_memory(
+    command: Sequence[object], statuses: Sequence[int] = (0,)
+) -> tuple[float, float]:
     """Seconds, and the peak resident megabytes summed over the command's processes."""
     began, peak = time.perf_counter(), 0
-    process = psutil.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
+    process = psutil.Popen(
+        [str(word) for word in command], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     while process.poll() is None:
         with contextlib.suppress(psutil.Error):
             family = [process, *process.children(recursive=True)]
             peak = max(peak, sum(member.memory_info().rss for member in family))
-        time.sleep(0.01)
-    if process.returncode:
+        time.sleep(0.05)
+    if process.returncode not in statuses:
         raise subprocess.CalledProcessError(process.returncode, process.args)
     return time.perf_counter() - began, peak / 1e6

@@ -18,7 +18,7 @@ from edgeproof.engine.execution.costs import CostModel
 from edgeproof.engine.replay.recorder import Recorder
 from edgeproof.engine.replay.recording import Recording
 from edgeproof.market.contracts import Contract
-from edgeproof.market.quotes import StatedSpread, columns_of
+from edgeproof.market.quotes import columns_of
 from edgeproof.market.units import Distance
 from edgeproof.performance.daily_returns import returns_of
 from edgeproof.strategies.registry import strategy_named
@@ -74,7 +74,6 @@ def recorded(frame, clock, name="EURUSD", sizes=(10**9,), spread=None, latency=0
     spread = None if spread is None else Distance.parse(spread)
     recorder = Recorder(prices.calendar, spread, [(clock, latency)])
     recording = recorder.record(cut_up(prices.frame, sizes))
-    recording = recording.with_spread(StatedSpread.of(prices.instrument, spread))
     return Recorded(recording, recording.clocks[clock], latency, spread)
 
 

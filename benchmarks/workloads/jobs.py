@@ -35,7 +35,7 @@ def measure() -> Iterator[Result]:
         home = Path(scratch)
         (home / "rules.py").write_text(RULES)
         yield from _small(home)
-        yield from _many_trials(home)
+        yield from _one_more_trial(home)
         yield from _many_instruments(home)
         yield from _stops_on_ticks(home)
         yield _price()
@@ -71,16 +71,8 @@ def _small(home: Path) -> Iterator[Result]:
             yield Result(f"{job} of {what}, over a bare read", seconds / bare, detail, at_most=7)
 
 
-def _many_trials(home: Path) -> Iterator[Result]:
+def _one_more_trial(home: Path) -> Iterator[Result]:
     bars, spec = _daily(home / "gbpusd.parquet", 2500), f"{home}/rules.py:cross"
-    few, many = (
-        time_and_memory(
-            _run(home, bars, "--start", 0, "-s", f"{spec}:fast=1..{fast},slow=101..200")
-        )
-        for fast in (5, 50)
-    )
-    yield Result("5,000 trials of 2,500 days, peak MB", many[1], at_most=1500)
-    yield Result("  time over that of 500", many[0] / few[0], f"{many[0]:.0f} s", at_most=12)
     run_quietly(_run(home, bars, "-s", f"{spec}:fast=1..2,slow=101..200", out=home / "200"))
     copies = iter([shutil.copytree(home / "200", home / f"copy {at}") for at in range(4)])
     alone, added = fastest(

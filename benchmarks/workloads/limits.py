@@ -11,18 +11,15 @@ import polars as pl
 import tomli_w
 
 from benchmarks.measuring import EDGEPROOF, Result, fastest, market_data, time_and_memory
-from benchmarks.workloads.jobs import RULES
 
 MOST_MB = 2000
-_BUND, _MANY = "bonds/bund_1h.parquet", range(1, 2001)
+_MANY = range(1, 2001)
 _MONTH, _YEAR = "fx/gbpjpy_ticks_2012-12.parquet", "fx/usdsgd_ticks_2014.parquet"
 
 
 def measure() -> Iterator[Result]:
     with TemporaryDirectory() as scratch:
         home = Path(scratch)
-        (home / "rules.py").write_text(RULES)
-        rule = f"{home}/rules.py:cross:fast=1..4,slow=101..200"
         jobs = {
             "forecast of 50 series for 1,000 steps": _series(
                 home, 2500, "forecast", "--steps", 1000
@@ -32,9 +29,6 @@ def measure() -> Iterator[Result]:
             ),
             "impute of those rows": _series(home, 100_000, "impute", blank=0.002),
             "simulate of 3 million one-second bars": _simulate(home, days=1200),
-            "2,000 spreads on the Bund's hours": _study(
-                home / "spreads", _BUND, "last-move", spread=[f"{at / 1000}bp" for at in _MANY]
-            ),
             "2,000 latencies on a month of ticks": _study(
                 home / "latencies",
                 _MONTH,
@@ -46,9 +40,6 @@ def measure() -> Iterator[Result]:
                 home / "moves",
                 _YEAR,
                 "smbr:delta=" + "|".join(f"{n / 20}pip" for n in range(20, 120)),
-            ),
-            "a selection from 400 rules on the Bund's hours": _study(
-                home / "select", _BUND, rule, spread="1bp", start=0, select="90d"
             ),
         }
         for what, command in jobs.items():

@@ -1,39 +1,49 @@
-"""A user's sweep of 400 moving-average crosses, from the call to the result, beside vectorbt.
+"""A user's sweep of 400 long-or-flat crosses, from the call to the result, beside two peers.
 
-Both sides are held to one core. Ours audits, judges, and writes its folder and report.
+All are held to one core. Ours audits, judges, and writes its folder and report. They only deal.
 """
 
 import os
+import time
+from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
-from functools import partial, wraps
+from functools import partial
 from itertools import product
 from multiprocessing import get_context
 from tempfile import TemporaryDirectory, mkdtemp
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import raptorbt
 import vectorbt
+from arch.bootstrap import StepM
 
 import edgeproof
 from benchmarks.measuring import Result, fastest
+from edgeproof.api import studies
+from edgeproof.engine.loop import Engine
+from edgeproof.strategies.user.functions import FunctionDecider
+from edgeproof.study import strategy_trial
+from edgeproof.study.backtest.trial import Backtest
+from edgeproof.study.run import runner
 
-FAST, SLOW = range(2, 42, 2), range(50, 250, 10)
+FAST = range(2, 42, 2)
+SLOW = range(50, 250, 10)
+HALF_SPREAD = 0.5e-4
 
 
 def cross(bars, fast, slow):
-    return (bars["close"].rolling_mean(fast) - bars["close"].rolling_mean(slow)).sign()
-
-
-def pandas_cross(bars: pd.DataFrame, fast, slow):
-    return np.sign(bars["close"].rolling(fast).mean() - bars["close"].rolling(slow).mean())
+    return bars["close"].rolling_mean(fast) > bars["close"].rolling_mean(slow)
 
 
 def cross_in_points(bars, fast, slow):
     """A threshold in points depends on the scale of prices, so each contract needs a call."""
     gap = bars["close"].rolling_mean(fast) - bars["close"].rolling_mean(slow)
-    return gap.sign() * (gap.abs() > 0.1)
+    return gap > 0.1
 
 
 def random_bars(count: int, every: timedelta, seed: int = 0) -> pl.DataFrame:
@@ -61,69 +71,71 @@ def ours(bars: pl.DataFrame, rule, home: str, **settings) -> edgeproof.StudyResu
     return study
 
 
-def calls_alone(bars: pl.DataFrame, rule, home: str) -> Callable[[], None]:
-    """The calls of the rule that a sweep and its audits make, on as many bars."""
-    calls, frames = [], {}
-
-    @wraps(rule)
-    def noted(seen, fast, slow):
-        frames.setdefault(len(seen), seen)
-        calls.append((len(seen), fast, slow))
-        return rule(seen, fast, slow)
-
-    ours(bars, noted, home)
-
-    def job() -> None:
-        for rows, fast, slow in calls:
-            rule(frames[rows], fast, slow)
-
-    return job
+def with_raptorbt(bars: pl.DataFrame, *, keeps_returns: bool = False) -> list[np.ndarray]:
+    arrays = {name: bars[name].to_numpy() for name in ("open", "high", "low", "close")}
+    arrays |= {"timestamps": bars["time"].dt.epoch("ns").to_numpy(), "volume": np.ones(len(bars))}
+    config = raptorbt.BacktestConfig(initial_capital=1e6, fees=HALF_SPREAD)
+    kept = []
+    for fast, slow in product(FAST, SLOW):
+        is_long = cross(bars, fast, slow).fill_null(False).to_numpy()
+        result = raptorbt.run_single_backtest(
+            **arrays, entries=is_long, exits=~is_long, config=config
+        )
+        kept.append(result.returns() if keeps_returns else result.metrics.sharpe_ratio)
+    return kept
 
 
-def files_alone(study: edgeproof.StudyResult, home: str) -> Callable[[], None]:
-    """Polars writing a sweep's three tables from memory, with no names and no missing columns."""
-    tables = [
-        table.select(one for one in table if one.dtype != pl.String and one.count())
-        for table in (study.decisions, study.trades, study.returns)
-    ]
-
-    def job() -> None:
-        for table, compression in zip(tables, ("zstd", "lz4", "lz4"), strict=True):
-            sizes = {"row_group_size": 10**6, "data_page_size": 10**7}
-            path = f"{home}/alone.parquet"
-            table.write_parquet(path, compression=compression, statistics=False, **sizes)
-
-    return job
+def with_raptorbt_and_a_test(bars: pl.DataFrame) -> None:
+    """Correct for the 400 tries with arch's step-down test, at its default of 1,000 draws."""
+    losses = -np.column_stack(with_raptorbt(bars, keeps_returns=True))
+    StepM(np.zeros(len(losses)), losses, seed=0).compute()
 
 
-def products_alone(study: edgeproof.StudyResult) -> Callable[[], object]:
-    """The fewest that a verdict takes: 1,000 draws of the sums and squares for the test of the
-    mean, and 250 of the twelve such series of the other five tests."""
-    days, random = study.summary["days"][0], np.random.default_rng(0)
-    counts = random.poisson(1, (1000, days)).astype(np.float32)
-    returns = random.standard_normal((len(study.summary), days), np.float32)
-    return lambda: [counts[:draws] @ returns.T for draws in [1000] * 2 + [250] * 12]
-
-
-def theirs(bars: pl.DataFrame, batch: int, stop_loss: float | None = None) -> None:
-    opens, high, low, close = (pd.Series(one.to_numpy()) for one in bars.drop("time"))
+def with_vectorbt(bars: pl.DataFrame, batch: int) -> None:
+    opens = pd.Series(bars["open"].to_numpy())
+    close = pd.Series(bars["close"].to_numpy())
     pairs = list(product(FAST, SLOW))
     for first in range(0, len(pairs), batch):
-        fast, slow = (
-            vectorbt.MA.run(close, list(windows), short_name=name)
-            for windows, name in zip(
-                zip(*pairs[first : first + batch], strict=True), "fs", strict=True
-            )
-        )
-        sides, stops = (fast.ma_above, fast.ma_below), {}
-        if stop_loss:  # as ours does, it then waits for the next cross
-            sides = fast.ma_crossed_above, fast.ma_crossed_below
-            stops = {"sl_stop": stop_loss, "open": opens, "high": high, "low": low}
-        long, short = (side(slow).vbt.fshift(1, False) for side in sides)
+        fast_spans, slow_spans = zip(*pairs[first : first + batch], strict=True)
+        fast = vectorbt.MA.run(close, list(fast_spans), short_name="fast")
+        slow = vectorbt.MA.run(close, list(slow_spans), short_name="slow")
+        is_long = fast.ma_above(slow).vbt.fshift(1, False)
         book = vectorbt.Portfolio.from_signals(
-            close, long, short, direction="both", price=opens, slippage=0.5e-4, freq="1h", **stops
+            close, is_long, ~is_long, price=opens, slippage=HALF_SPREAD, freq="1h"
         )
         book.sharpe_ratio(), book.max_drawdown(), book.total_return(), book.trades.win_rate()
+
+
+def shares_of_the_time(bars: pl.DataFrame, home: str) -> dict[str, float]:
+    """Give the share of a sweep that each of its stages takes."""
+    stages = {
+        "audits": (strategy_trial, "audit"),
+        "the rule's own calls": (FunctionDecider, "feed"),
+        "dealing and figures": (Backtest, "output"),
+        "first dealing": (Engine, "feed"),
+        "the verdict": (runner, "judged"),
+        "the report": (studies, "_documents"),
+        "the three tables": (studies, "publish"),
+    }
+    seconds = Counter[str]()
+
+    def timed(stage: str, function: Callable) -> Callable:
+        def timing(*arguments, **named):
+            began = time.perf_counter()
+            result = function(*arguments, **named)
+            seconds[stage] += time.perf_counter() - began
+            return result
+
+        return timing
+
+    with ExitStack() as stack:
+        for stage, (owner, name) in stages.items():
+            stack.enter_context(patch.object(owner, name, timed(stage, getattr(owner, name))))
+        timed("all", ours)(bars, cross, home)
+    seconds["dealing and figures"] += seconds.pop("first dealing") - seconds["the rule's own calls"]
+    whole = seconds.pop("all")
+    seconds["keeping the trials, and the rest"] = whole - seconds.total()
+    return {stage: spent / whole for stage, spent in seconds.items()}
 
 
 def measure() -> Iterator[Result]:
@@ -138,10 +150,12 @@ def measure() -> Iterator[Result]:
 
 
 def _both_sizes() -> list[Result]:
-    hourly, daily = random_bars(100_000, timedelta(hours=1)), random_bars(6000, timedelta(days=1))
+    hourly = random_bars(100_000, timedelta(hours=1))
+    daily = random_bars(6000, timedelta(days=1))
     return [
-        *_side_by_side("100,000 hourly bars", hourly, (10, 20), 2),
-        *_side_by_side("6,000 daily bars", daily, (100, 400), 1),
+        *_side_by_side("100,000 hourly bars", hourly, batch=20, goal=1.5),
+        *_side_by_side("6,000 daily bars", daily, batch=400, goal=0.25),
+        _beside_a_test(daily),
         _cost_of_rolls("100,000 hourly bars", hourly, cross, 1.3),
         _cost_of_rolls("6,000 daily bars", daily, cross, 1.3),
         _cost_of_rolls("6,000 daily bars and a threshold in points", daily, cross_in_points),
@@ -156,33 +170,28 @@ def _cost_of_rolls(what: str, bars: pl.DataFrame, rule, target: float = np.inf) 
     return Result(f"{what}, with rolls, times as slow", rolled / plain, detail, at_most=target)
 
 
-def _side_by_side(
-    what: str, bars: pl.DataFrame, batches: tuple[int, ...], goal: int
-) -> Iterator[Result]:
-    def beside(name: str, seconds: float, peer: float, target: float = -np.inf) -> Result:
-        detail = f"{seconds:.2f} s against {peer:.2f} s"
-        return Result(f"{what}, {name}, times as fast", peer / seconds, detail, at_least=target)
+def _side_by_side(what: str, bars: pl.DataFrame, batch: int, goal: float) -> Iterator[Result]:
+    """`batch` is how many rules vectorbt is quickest to take at once."""
+    with TemporaryDirectory() as home:
+        mine, raptor, vector = fastest(
+            partial(ours, bars, cross, home),
+            partial(with_raptorbt, bars),
+            partial(with_vectorbt, bars, batch),
+            rounds=3,
+        )
+        shares = shares_of_the_time(bars, home)
+    detail = f"{mine:.2f} s against {raptor:.2f} s"
+    yield Result(f"{what}, speed over raptorbt's", raptor / mine, detail, at_least=goal)
+    yield Result("  over vectorbt's", vector / mine, f"{vector:.2f} s")
+    for stage, share in shares.items():
+        yield Result(f"  share of the time in {stage}", round(share, 2))
 
+
+def _beside_a_test(bars: pl.DataFrame) -> Result:
     with TemporaryDirectory() as home:
-        jobs = [partial(ours, bars, rule, home) for rule in (cross, pandas_cross)]
-        polars, pandas, *peers = fastest(
-            *jobs, *(partial(theirs, bars, n) for n in batches), rounds=3
-        )
-    yield beside("Polars", polars, peer := min(peers), goal)
-    yield beside("pandas", pandas, peer, 1)
-    with TemporaryDirectory() as home:
-        jobs = [partial(theirs, bars, batch, 0.005) for batch in batches]
-        stopped, *peers = fastest(
-            partial(ours, bars, cross, home, stop_loss="50bp"), *jobs, rounds=1
-        )
-    yield beside("Polars with a stop loss", stopped, min(peers))
-    with TemporaryDirectory() as home:
-        study = ours(bars, cross, home)
-        jobs = [calls_alone(bars, rule, home) for rule in (cross, pandas_cross)]
-        *calls, files, products = fastest(
-            *jobs, files_alone(study, home), products_alone(study), rounds=2
-        )
-    for name, seconds in zip(("Polars", "pandas"), calls, strict=True):
-        parts = f"calls {seconds:.2f} s, files {files:.2f} s and products {products:.2f} s"
-        bound = peer / (seconds + files + products)
-        yield Result(f"{what}, {name}, the libraries' work alone, times as fast", bound, parts)
+        (mine,) = fastest(partial(ours, bars, cross, home), rounds=1)
+    began = time.perf_counter()
+    with_raptorbt_and_a_test(bars)
+    theirs = time.perf_counter() - began
+    detail = f"{mine:.2f} s against {theirs:.1f} s"
+    return Result("6,000 daily bars, speed over raptorbt with arch's StepM", theirs / mine, detail)

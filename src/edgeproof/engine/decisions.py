@@ -73,7 +73,9 @@ class Decisions:
 
     def delayed(self) -> Self:
         """Give the decisions with each target sent at the next decision's time."""
-        return replace(self.at(slice(None, -1)), times=self.times[1:])
+        delayed = replace(self.at(slice(None, -1)), times=self.times[1:])
+        vars(delayed)["changes"] = self.changes[self.changes < len(delayed)]
+        return delayed
 
     @cached_property
     def changes(self) -> Ints:

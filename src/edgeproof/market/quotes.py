@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from edgeproof.arrays import Floats, Ints, on_grid
+from edgeproof.arrays import Floats, Ints, Records, on_grid
 from edgeproof.errors import InputError
 from edgeproof.market.calendar import bar_closes, shifted
 from edgeproof.market.instrument import Instrument
@@ -76,6 +76,11 @@ class StatedSpread:
         half = self.at(mids, times) / 2
         return mids - half, mids + half
 
+    def put_on(self, events: Records) -> Records:
+        """Set the spread of a clock's events in place, and give them."""
+        events["spread"] = on_grid(self.at(events["price"] - events["adjustment"], events["time"]))
+        return events
+
     def added_to(self, quotes: Quotes) -> Quotes:
         bid, ask = self.around(quotes.bid, quotes.time)
         if bars := quotes.bars:
@@ -106,7 +111,7 @@ class Quoter:
                 f"Give the full spread, such as {instrument.spread_example}; `spread=0` is allowed."
             )
         self._instrument = instrument
-        self.gives_mids = StatedSpread.of(instrument, spread) is not None
+        self.stated_spread = StatedSpread.of(instrument, spread)
         self._rows = 0
         self._edges = ["high", "low", *["ask_high", "ask_low"] * instrument.has_ask]
         self._adjuster = Adjuster()
@@ -135,7 +140,7 @@ class Quoter:
         price = piece[column]
         if self._instrument.has_ask:
             return price, piece[f"ask_{column}"]
-        if self.gives_mids:
+        if self.stated_spread:
             return price, price
         half = piece["spread"] / 2
         return price - half, price + half

@@ -27,7 +27,6 @@ class OtherFutures:
 
     def __init__(self, events: Records) -> None:
         self._events = events
-        self._shared: dict[tuple[int, int], Records] = {}
 
     @classmethod
     def of(cls, events: Records) -> Self:
@@ -55,12 +54,6 @@ class OtherFutures:
             )
             for place, rows in enumerate(np.split(order, starts[1:]))
         }
-
-    def shared(self, cut: int, reach: int) -> Records:
-        """Give a rising future as `after` does, and the same array when it is asked for again."""
-        if (cut, reach) not in self._shared:
-            self._shared = {(cut, reach): self.after(cut, reach, rising=True)}
-        return self._shared[cut, reach]
 
     def after(self, cut: int, reach: int, *, rising: bool) -> Records:
         """Give the events after row `cut` and up to the time of row `reach`, with other values."""

@@ -23,6 +23,8 @@ class Cache:
         """
         kept = self._kept.get(key)
         if kept is None or [*map(id, kept[0])] != [*map(id, sources)]:
+            del kept  # so that the old value and the new are never held at once
+            self._kept.pop(key, None)
             kept = self._kept[key] = sources, make()
         return cast(T, kept[1])
 

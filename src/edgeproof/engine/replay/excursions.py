@@ -40,11 +40,12 @@ def ranges_from(quotes: Quotes, rows: Ints) -> Records:
 class Ranges:
     """`RANGE`s, laid out once for any number of trials."""
 
-    def __init__(self, ranges: Records) -> None:
+    def __init__(self, ranges: Records, *, are_mids: bool) -> None:
+        """If they `are_mids`, whose bid and ask are the same, only highs and lows are kept."""
         self.rows: Ints = ranges["row"].copy()
-        self._times: Ints = np.append(ranges["time"], 0)
-        self._adjustments: Floats = np.append(ranges["adjustment"], 0.0)
-        self._extremes = np.array([np.append(ranges[name], 0.0) for name in _EXTREMES])
+        self._times: Ints = ranges["time"].copy()
+        self._adjustments = ranges["adjustment"].copy() if ranges["adjustment"].any() else 0.0
+        self._extremes = np.array([ranges[name] for name in _EXTREMES[:: 1 + are_mids]])
         self._cache = Cache()
 
     def extremes(self, spread: StatedSpread | None) -> Floats:
@@ -53,7 +54,7 @@ class Ranges:
             return self._extremes
 
         def widened() -> Floats:
-            highs, lows = self._extremes[::2] - self._adjustments
+            highs, lows = self._extremes - self._adjustments
             sides = *spread.around(highs, self._times), *spread.around(lows, self._times)
             return np.array(sides) + self._adjustments
 
@@ -82,7 +83,7 @@ def _measure(
         side = trade["side"]
         opened = quotes[trade["opened"]]
         closed = quotes[trade["closed"]]
-        first = _place(rows, opened["sequence"] // 2)
+        first = min(_place(rows, opened["sequence"] // 2), len(rows) - 1)
         last = _place(rows, closed["sequence"] // 2)
         if closed["sequence"] % 2 > opened["sequence"] % 2:
             last = len(rows)  # the last trade may end at a bar's close, and then takes in that bar

@@ -86,7 +86,7 @@ class Recorder:
     def _record(self, quotes: Quotes, room: float = math.inf) -> Recording:
         clocks = {}
         for setting, clock in self._clocks.items():
-            clocks[setting] = clock.feed(quotes)
+            clocks[setting] = self._with_spread(clock.feed(quotes))
             room -= clocks[setting].nbytes
             if room < 0:
                 raise NoRoomError
@@ -98,6 +98,10 @@ class Recorder:
         dealable = self._dealable.feed(quotes, arrivals)
         return self._recording(clocks, dealable, marks)
 
+    def _with_spread(self, events: Records) -> Records:
+        spread = self._quoter.stated_spread
+        return spread.put_on(events) if spread else events
+
     def _recording(
         self,
         clocks: dict[ClockSetting, Records],
@@ -106,10 +110,8 @@ class Recorder:
         whole: FullSample | None = None,
         path: PricePath | None = None,
     ) -> Recording:
-        lacks_spread = self._quoter.gives_mids
-        return Recording(
-            self._calendar, self._data, clocks, dealable, marks, whole, path, lacks_spread
-        )
+        spread = self._quoter.stated_spread
+        return Recording(self._calendar, self._data, clocks, dealable, marks, whole, path, spread)
 
     def record(self, pieces: Iterable[Columns], room: float = math.inf) -> Recording:
         """Record a whole series, which has at least one row. More may be fed afterwards.
@@ -155,7 +157,7 @@ class Recorder:
                 np.concatenate(spiked),
                 np.concatenate(opens),
                 np.concatenate(closes),
-                Ranges(joined(*ranges)),
+                Ranges(joined(*ranges), are_mids=self._quoter.stated_spread is not None),
                 self._warnings(marks),
             ),
             path if self.keeps_path else None,
@@ -193,7 +195,7 @@ class Recorder:
         reopens = self._reopens() if now is None else now
         for setting, clock in self._clocks.items():
             if len(bar := clock.unfinished) and bar["time"][0] <= reopens:
-                recording.clocks[setting] = bar
+                recording.clocks[setting] = self._with_spread(bar.copy())
         return recording
 
     def nothing(self) -> Recording:

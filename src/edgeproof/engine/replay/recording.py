@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.lib.recfunctions import repack_fields
 
-from edgeproof.arrays import Floats, Records, joined, on_grid
+from edgeproof.arrays import Floats, Records, joined
 from edgeproof.data.dataset import InstrumentData, until_overdue
 from edgeproof.data.exogenous import Series, with_series
 from edgeproof.engine.decisions import Decisions
@@ -55,8 +55,8 @@ class Recording:
     """It is None for a live piece."""
     path: PricePath | None = None
     """Every quote, if a trial may have resting orders."""
-    lacks_spread: bool = False
-    """Whether its prices are mids, and its events still need a trial's stated spread."""
+    spread: StatedSpread | None = None
+    """If its prices are mids, the stated spread that its events show."""
     cache: Cache = field(default_factory=Cache, init=False)
 
     @property
@@ -79,21 +79,15 @@ class Recording:
         return replace(self, path=self.path and self.path.in_memory())
 
     def with_spread(self, spread: StatedSpread | None) -> "Recording":
-        """Give it as a strategy sees it, with the spread at each event. It shares this cache."""
-        if spread is None or not self.lacks_spread:
+        """Give it with another stated spread at each event. The two share one cache."""
+        if spread is None or spread == self.spread:
             return self
 
-        def with_it(events: Records) -> Records:
-            shown = joined(events)
-            mids = events["price"] - events["adjustment"]
-            shown["spread"] = on_grid(spread.at(mids, events["time"]))
-            return shown
-
         def all_clocks() -> dict[ClockSetting, Records]:
-            return {clock: with_it(events) for clock, events in self.clocks.items()}
+            return {clock: spread.put_on(joined(events)) for clock, events in self.clocks.items()}
 
         clocks = self.cache.latest(StatedSpread, spread, all_clocks)
-        seen = replace(self, clocks=clocks, lacks_spread=False)
+        seen = replace(self, clocks=clocks, spread=spread)
         vars(seen)["cache"] = self.cache
         return seen
 

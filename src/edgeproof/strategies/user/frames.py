@@ -91,8 +91,14 @@ class FrameCache:
     def _altered(self, rows: int, ending: Records) -> _Frames:
         first = rows - len(ending)
         tail = frame_of(self.adjustments.continuous(ending, first), self._instruments)
-        # It is in one piece like the real bars, so that no sum is taken in another order.
-        return _Frames(pl.concat([self._continuous.head(first), tail], rechunk=True))
+        real = self._continuous.head(rows)
+        # Each is in one piece like the real bars, so that no sum is taken in another order.
+        columns = (
+            pl.concat([real[column.name].head(first), column], rechunk=True)
+            for column in tail
+            if not column.equals(real[column.name].slice(first))
+        )
+        return _Frames(real.with_columns(columns))
 
     def _scaled(self, frame: pl.DataFrame, scale: Scale) -> _Frames:
         owners = self.adjustments.owners[: len(frame)] if len(self._instruments) > 1 else 0

@@ -23,7 +23,6 @@ from edgeproof.errors import InputError
 from edgeproof.market.calendar import bar_closes
 from edgeproof.market.contracts import Contract
 from edgeproof.market.quotes import Columns, columns_of
-from edgeproof.market.units import Distance
 from edgeproof.market.zones import as_moment
 from edgeproof.settings.progress import Progress
 from edgeproof.strategies.specs import Spec, absolute_folder
@@ -51,8 +50,8 @@ _MOST_BYTES_OF_A_PASS = 150_000_000
 
 _ROWS_OF_A_TAIL = 5000
 
-_Key: TypeAlias = tuple[str, Distance | None, int | None]
-"""An instrument, a spread of zero if any is stated, and when it can no longer be converted."""
+_Key: TypeAlias = tuple[str, bool, int | None]
+"""An instrument, whether its spread is stated, and when it can no longer be converted."""
 _Wanted: TypeAlias = set[tuple[ClockSetting, int]]
 
 
@@ -211,7 +210,14 @@ class BacktestBatch(Batch[Backtest, Recordings]):
             room = math.inf if is_least else _MOST_BYTES_OF_A_PASS / len(keys)
             try:
                 passes = [
-                    self._pass(key, wanted[key], room, progress, keeps_path=key in resting)
+                    self._pass(
+                        key,
+                        wanted[key],
+                        lots[0][0].setup,
+                        room,
+                        progress,
+                        keeps_path=key in resting,
+                    )
                     for key in keys
                 ]
             except NoRoomError:
@@ -232,18 +238,27 @@ class BacktestBatch(Batch[Backtest, Recordings]):
         return tuple(
             (
                 instrument.name,
-                Distance(0) if setup.costs[instrument.name].stated_spread else None,
+                setup.costs[instrument.name].stated_spread is not None,
                 self.dataset.data_of(instrument.name).converts_until(setup.currency),
             )
             for instrument in setup.instruments
         )
 
     def _pass(
-        self, key: _Key, wanted: _Wanted, room: float, progress: Progress, *, keeps_path: bool
+        self,
+        key: _Key,
+        wanted: _Wanted,
+        setup: BacktestSetup,
+        room: float,
+        progress: Progress,
+        *,
+        keeps_path: bool,
     ) -> Pass:
+        """Give a pass. A new one shows the spread of this `setup`, and serves any other too."""
         kept = self._passes.pop(key, None)
         if not (kept and wanted <= kept.wanted and (kept.recording.path or not keeps_path)):
-            name, spread, until = key
+            name, _, until = key
+            spread = setup.contracts[name].spread
             prices = self.dataset.instruments[name]
             data = self.dataset.data_of(name)
             recorder = Recorder(prices.calendar, spread, wanted, data, keeps_path=keeps_path)
