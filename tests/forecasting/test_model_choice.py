@@ -29,6 +29,21 @@ def test_the_true_model_is_chosen(seed, memory, expected):
     assert comparison.reason.startswith(expected)
 
 
+@pytest.mark.parametrize(
+    ("kept", "claim"),
+    [
+        ([], "the only model that finished all"),
+        (["twin"], "the least CRPS of the models that finished all"),
+        (["twin", "var"], "the least CRPS over"),
+    ],
+)
+def test_the_reason_ranks_only_the_models_that_finished(kept, claim):
+    models = {"naive": Naive, "twin": Naive, "var": VAR}
+    comparison = compare_forecasts(models, walk(0, dates=400), 3, np.exp, kept=kept)
+    assert comparison.table["within_noise"].null_count() == 2 - len(kept)
+    assert claim in comparison.reason
+
+
 def test_bands_cover_as_stated():
     tables = [
         compare_forecasts(FORECASTERS, walk(seed), 5, np.exp, kept=["var"]).table

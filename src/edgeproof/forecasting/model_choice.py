@@ -173,13 +173,7 @@ def race(
         margin = measures.noise_margin(lead, contest.overlap, chance) + rounding
         close[name] = bool(lead.mean() <= margin)
     chosen = next(name for name in close if close[name])
-    test = f"the least {contest.measure} over {len(contest.truth)} {contest.cases}"
-    if chosen != best:
-        reason = f"{chosen} is preferred to {best}, which had {test}, as it is within noise of it."
-    elif chosen == first:
-        reason = f"{chosen} is the first choice, and had {test}."
-    else:
-        reason = f"{chosen} had {test}, and no simpler model was within noise of it."
+    reason = _reason(chosen, best, list(finishers), len(records) > len(finishers), contest)
     cumulative = {
         name: measures.cumulative_manhattan(contest.true_bins, record.bins)
         for name, record in finishers.items()
@@ -192,6 +186,22 @@ def race(
     cumulative |= measures.manhattan_baselines(contest.true_bins)
     table = pl.DataFrame(rows, schema=_SCHEMA)
     return Comparison(table, chosen, reason, cumulative, skipped)
+
+
+def _reason(
+    chosen: str, best: str, finishers: list[str], some_dropped: bool, contest: Contest[Model]
+) -> str:
+    """Say why a model was chosen. One that was dropped met fewer cases, and so has no rank."""
+    cases = f"{len(contest.truth)} {contest.cases}"
+    if len(finishers) == 1:
+        return f"{chosen} is the first choice, and the only model that finished all {cases}."
+    among = "of the models that finished all" if some_dropped else "over"
+    lead = f"the least {contest.measure} {among} {cases}"
+    if chosen != best:
+        return f"{chosen} is preferred to {best}, which had {lead}, as it is within noise of it."
+    if chosen == finishers[0]:
+        return f"{chosen} is the first choice, and had {lead}."
+    return f"{chosen} had {lead}, and no simpler one was within noise of it."
 
 
 def _run(model: Model, contest: Contest[Model], leader: _Record | None) -> _Record:
