@@ -87,6 +87,19 @@ def test_on_closes_alone_the_protocol_learns_the_next_bar_and_the_verdict_the_fi
     assert "there are only closes" in result.report
 
 
+def test_on_longer_bars_made_from_closes_the_protocol_still_learns_the_next_bar():
+    """Only the first half hour of each hour echoes the hour before, and no order can catch it."""
+    returns = 0.001 * np.random.default_rng(0).standard_normal((1500, 2))
+    for hour in range(1, len(returns)):
+        returns[hour, 0] -= 0.7 * returns[hour - 1].sum()
+    frame = bars(100 * np.exp(returns.cumsum()), every=timedelta(minutes=30))
+    closes = {"bund": frame.select("time", "close")}
+    result = edgeproof.replicate("bonds", closes, spread=0, models="qga", jobs=1)
+    table = next(rows for name, rows in result.tables.items() if name.startswith("Table 14:"))
+    assert float(table["Ties left out"][0]) > 0.68
+    assert "For bund there are only closes" in result.report
+
+
 def test_minute_bars_give_every_table_in_the_papers_order():
     frame = echoing(60 * 620, every=timedelta(minutes=1))
     result = edgeproof.replicate("bonds", {"bund": frame}, spread=0.01, models="qga", jobs=1)

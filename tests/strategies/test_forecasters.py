@@ -1,6 +1,6 @@
 """A Forecaster's horizon, pooling and sizes."""
 
-from datetime import date
+from datetime import date, timedelta
 from typing import ClassVar
 
 import numpy as np
@@ -182,6 +182,28 @@ def test_on_closes_alone_it_learns_the_return_that_follows_its_fill(strategy):
     closes = echoing(2400, 0.4, lag=2).select("time", "close")
     (trial,) = edgeproof.run(closes, strategy, spread=0, simulated=True, jobs=1)
     assert trial.verdict == "edge"
+
+
+@pytest.mark.parametrize("pooled", [False, True])
+@pytest.mark.parametrize("length", [1, 3])
+def test_on_longer_bars_made_from_closes_a_label_runs_from_fill_to_fill(length, pooled):
+    closes = echoing(1600, 0.4, every=timedelta(minutes=30)).select("time", "close")
+
+    def last_change(bars):
+        return bars.select(pl.col("close").pct_change())
+
+    model = Forecaster(LinearRegression(), last_change, horizon=length, pooled=pooled)
+    (trial,) = edgeproof.run(closes, model, bars="1h", refit="never", spread=0, jobs=1)
+    half_past = closes["close"].to_numpy()[0::2]
+    on_the_hour = closes["close"].to_numpy()[1::2]
+    changes = (on_the_hour[1:] / on_the_hour[:-1] - 1)[:, None]
+    fills = half_past[2:]
+    labels = fills[length:] / fills[:-length] - 1
+    forecasts = trial.decisions["forecast"].to_numpy()
+    # The fit is made before the bar of the first decision has closed.
+    known = len(changes) - len(forecasts) - length - 1
+    longhand = LinearRegression().fit(changes[:known], labels[:known])
+    np.testing.assert_allclose(forecasts, longhand.predict(changes[-len(forecasts) :]), atol=1e-9)
 
 
 @pytest.mark.parametrize("name", ["anfis", "logistic"])

@@ -166,10 +166,15 @@ class LearningStrategy(Strategy[P]):
         return 1
 
     def horizon_of(self, instrument: Instrument) -> Horizon:
-        """Give the return that it learns. On bars of only closes, a fill is a whole bar late."""
-        on_own_bars = self.clock() in (EveryBar(None), EveryBar(instrument.bar_length))
-        fills_late = instrument.closes_only and on_own_bars
-        return Horizon(self.horizon, delay=int(self.learns_from_fill and fills_late))
+        """Give the return that it learns.
+
+        On a file of only closes, an order is filled at the file's next close. That is the first
+        price of the next bar, whether the bars are the file's own or longer ones.
+        """
+        fills_late = instrument.closes_only and isinstance(self.clock(), EveryBar)
+        if self.learns_from_fill and fills_late:
+            return Horizon(self.horizon, delay=1, price="open")
+        return Horizon(self.horizon)
 
     @abstractmethod
     def features(self, events: Records) -> Floats:

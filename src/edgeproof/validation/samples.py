@@ -1,7 +1,7 @@
 """The one table that every model learns from."""
 
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,6 +71,8 @@ class Horizon:
     length: int = 1
     delay: int = 0
     """How many events pass before that return begins."""
+    price: Literal["price", "open"] = "price"
+    """The field of an event that it is measured between: the last price, or a bar's first."""
 
     @property
     def end(self) -> int:
@@ -85,8 +87,8 @@ class Horizon:
         """
         labels = np.full(len(events), np.nan)
         count = max(len(events) - self.end, 0)
-        first = events["price"][self.delay :][:count]
-        last = events["price"][self.end :]
+        first = events[self.price][self.delay :][:count]
+        last = events[self.price][self.end :]
         adjustment = events["adjustment"][self.delay + 1 :][:count]
         base = 100.0 if instrument.is_yield else on_grid(first - adjustment)
         labels[:count] = on_grid(last - first) / base

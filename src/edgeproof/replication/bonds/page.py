@@ -23,6 +23,7 @@ from edgeproof.replication.workspace import (
     verdict_notes,
     verdicts,
 )
+from edgeproof.settings.messages import counted
 
 _FIXED_RULE = "last-move"
 _RIVALS = ("logistic", "boosting", _FIXED_RULE)
@@ -74,7 +75,7 @@ def replicate(request: Request, work: Workspace) -> Document:
         specs = [name if name == _FIXED_RULE else f"{name}:label=next-bar" for name in models]
         return work.by_protocol(_blocks(samples, specs, groups, options)).trials
 
-    late = [sample for sample in usable if sample.fills_a_bar_late]
+    late = [sample for sample in usable if sample.fills_late]
     everything = Results(usable, [*study.trials, *with_papers_label(late)])
     shared = Results(without_auctions, []).shared_with(everything).samples
     continuous = Results(shared, with_papers_label(shared))
@@ -158,11 +159,11 @@ def _introduction(
         "The verdicts in every table are those of the fits on all trades, filled at the next "
         "price and after costs."
     )
-    if late:
+    if closes_only := dict.fromkeys(sample.market.name for sample in late):
         rules += (
-            f" For {listing(sample.market.name for sample in late)} there are only closes, so the "
-            "next price is a bar later. The verdicts and the cumulative profits there are of "
-            "models that learn the return from that price on."
+            f" For {listing(closes_only)} there are only closes, so the "
+            "next price is the file's next close. The verdicts and the cumulative profits there "
+            "are of models that learn the return from that price on."
         )
     yield Paragraph(rules, "Our rules.")
 
@@ -280,5 +281,5 @@ def _adjustment(trials: Sequence[Trial]) -> Paragraph:
         f"{number(mean(trials, 'sign_ratio'), '.1%')} to "
         f"{number(mean(trials, 'adjusted_sign_ratio'), '.1%')}, and a coin to "
         f"{number(coin, '.1%')}. If the paper's means are adjusted as much, they stand for plain "
-        f"ratios of {needed}. The highest in any of these {len(trials)} trials is {highest:.1%}."
+        f"ratios of {needed}. The highest in {counted(len(trials), 'trial')} is {highest:.1%}."
     )

@@ -42,10 +42,9 @@ class Sample:
         return min(self.tested, self.count - self.tested) >= FEWEST_BARS
 
     @property
-    def fills_a_bar_late(self) -> bool:
-        """Whether it is a file's own bars of only closes, where our label is not the paper's."""
-        instrument = self.market.prices.instrument
-        return instrument.closes_only and parse_bar_length(self.bars) == instrument.bar_length
+    def fills_late(self) -> bool:
+        """Whether it is made from a file of only closes, where our label is not the paper's."""
+        return self.market.prices.instrument.closes_only
 
     def block(self) -> dict[str, object]:
         schedule = {"bars": self.bars, "start": moment(self.start, self.market), "refit": "never"}

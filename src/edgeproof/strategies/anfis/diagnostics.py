@@ -71,7 +71,7 @@ def paper_tables(
 ) -> PaperFigures | None:
     """The columns of the paper's Tables 2 and 3, for the strategy and for buy-and-hold.
 
-    `returns` are those that were forecast, and each begins `delay` bars after its decision.
+    `returns` are those that were forecast, and each begins `delay` closes after its decision.
     """
     held = positions != 0
     if not held.any():
