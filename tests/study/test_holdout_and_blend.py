@@ -148,3 +148,12 @@ def test_a_blend_of_objects_is_confirmed_through_the_study_that_holds_them():
         edgeproof.confirm("study", "blend")
     assert edgeproof.confirm(study, "blend")["blend"].holdout_days > 1000
     assert edgeproof.Paper(study, "blend").position
+
+
+@pytest.mark.parametrize(("top", "option"), [("blend = true", ""), ("", "--blend")])
+def test_a_blend_spans_the_blocks_of_a_study_file(command, top, option):
+    MARKET.write_parquet("x.parquet")
+    blocks = [f'[[trials]]\nstrategy = "{name}"' for name in ("last-move", "logistic")]
+    Path("book.toml").write_text("\n".join([top, 'data = "x.parquet"', "spread = 0", *blocks]))
+    assert command(f"run book.toml --out study {option}").status == 0
+    assert list(edgeproof.load("study")["blend"].correlations) == ["last-move", "logistic"]

@@ -13,10 +13,15 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from edgeproof.arrays import Flags, Floats
 from edgeproof.engine.accounting.ledger import InstrumentLedger
 from edgeproof.errors import unknown
-from edgeproof.market.calendar import weekday
+from edgeproof.performance.gains import (
+    DoubtedGain,
+    drift_held,
+    gain_at,
+    gain_by_weekday,
+    held_over_moves,
+)
 from edgeproof.performance.price_evidence import (
     PriceEvidence,
     gain_from_leads,
@@ -43,18 +48,6 @@ from edgeproof.stats.measures import periods_per_year, sharpe_and_error
 from edgeproof.stats.price_artefacts import one_sided_jumps, regular_gains
 from edgeproof.stats.returns import Doubt, Returns
 from edgeproof.stats.verdict import ALL_DOUBTS
-
-
-@dataclass(frozen=True, eq=False)
-class DoubtedGain:
-    """What is not real if a doubt is true. It has a value for each of its subject's returns."""
-
-    gain: Floats
-    market: Floats | None = None
-    """The part of the market's own return that is not real either."""
-    timing: Floats | None = None
-    """The part of the return of the trial's timing that is not real, if it is not the `gain`."""
-
 
 _Finder: TypeAlias = Callable[[Any], DoubtedGain | None]
 _Found = TypeVar("_Found", bound=_Finder)
@@ -181,7 +174,7 @@ def rollover(ledger: InstrumentLedger) -> DoubtedGain | None:
 )
 def interest(ledger: InstrumentLedger) -> DoubtedGain | None:
     """Forward prices may have foretold the slow drift. A holder then paid it back overnight."""
-    return _drift_held(ledger) if ledger.valuation.calendar.instrument.is_fx else None
+    return drift_held(ledger) if ledger.valuation.calendar.instrument.is_fx else None
 
 
 @doubt(
@@ -193,7 +186,7 @@ def interest(ledger: InstrumentLedger) -> DoubtedGain | None:
 )
 def yield_carry(ledger: InstrumentLedger) -> DoubtedGain | None:
     """Forward rates may have foretold the slow drift in a yield, as forward prices do in FX."""
-    return _drift_held(ledger) if ledger.valuation.calendar.instrument.is_yield else None
+    return drift_held(ledger) if ledger.valuation.calendar.instrument.is_yield else None
 
 
 @doubt(
@@ -212,40 +205,16 @@ def holding_costs(ledger: InstrumentLedger) -> DoubtedGain | None:
     steps = evidence.overnight_steps(ledger)
     if not evidence.may_roll:  # it is a fund, so such a step may be a dividend
         steps |= evidence.jumps | held_once_a_cycle(ledger)
-    drift = _drift_held(ledger)
+    drift = drift_held(ledger)
     if drift is None or drift.market is None:
-        return _gain_at(ledger, steps)
+        return gain_at(ledger, steps)
     gain = drift.gain
     if valuation.recording.data.kind is None:  # futures on an index price in its way back
-        returning = _held_over_moves(ledger) * evidence.pull_to_the_mean
+        returning = held_over_moves(ledger) * evidence.pull_to_the_mean
         gain = gain + returning * (returning.sum() > 0)
     return DoubtedGain(
         np.where(steps, ledger.gross, gain), np.where(steps, valuation.moves, drift.market)
     )
-
-
-def _held_over_moves(ledger: InstrumentLedger) -> Floats:
-    """Give the exposure to the move up to each mark.
-
-    The fill at a bar's open is posted at its close, and a daily bar's night is its own.
-    """
-    valuation = ledger.valuation
-    is_daily = len(valuation.days) == len(valuation.quotes)
-    if is_daily and not valuation.calendar.instrument.closes_only:
-        return ledger.exposure
-    return np.append(0.0, ledger.exposure[:-1])
-
-
-def _drift_held(ledger: InstrumentLedger) -> DoubtedGain | None:
-    """Give the gain from the market's slow drift, over the nights whose carry was not given."""
-    valuation = ledger.valuation
-    if not valuation.unpaid_nights.any():
-        return None
-    drift = PriceEvidence.of(ledger).drift
-    overnight = _held_over_moves(ledger)
-    # A weekend's interest falls on one day of the week.
-    weekly = _gain_by_weekday(ledger).gain * (valuation.unpaid_nights > 0)
-    return DoubtedGain(overnight * drift + weekly * (weekly.sum() > 0), drift)
 
 
 @doubt(
@@ -295,7 +264,7 @@ def unmarked_rolls(ledger: InstrumentLedger) -> DoubtedGain | None:
     evidence = PriceEvidence.of(ledger)
     if not evidence.may_roll:
         return None
-    return _gain_at(ledger, evidence.jumps | held_once_a_cycle(ledger))
+    return gain_at(ledger, evidence.jumps | held_once_a_cycle(ledger))
 
 
 @doubt(
@@ -308,7 +277,7 @@ def filled_prices(ledger: InstrumentLedger) -> DoubtedGain | None:
     """A gap that was filled by a straight line foretells its own next step."""
     if ledger.valuation.calendar.instrument.kind != "bars":
         return None
-    return _gain_at(ledger, PriceEvidence.of(ledger).interpolated)
+    return gain_at(ledger, PriceEvidence.of(ledger).interpolated)
 
 
 @doubt(
@@ -323,16 +292,7 @@ def new_issues(ledger: InstrumentLedger) -> DoubtedGain | None:
     instrument = valuation.calendar.instrument
     if not instrument.is_yield or instrument.has_contracts:
         return None
-    return _gain_at(ledger, held_once_a_cycle(ledger)) or _gain_by_weekday(ledger)
-
-
-def _gain_by_weekday(ledger: InstrumentLedger) -> DoubtedGain:
-    """Give the gain of the part of a position that depends only on the day of the week."""
-    valuation = ledger.valuation
-    held = _held_over_moves(ledger)
-    days = weekday(valuation.mark_days)
-    usual = np.bincount(days, held) / np.maximum(np.bincount(days), 1)
-    return DoubtedGain((usual[days] - held.mean()) * valuation.moves)
+    return gain_at(ledger, held_once_a_cycle(ledger)) or gain_by_weekday(ledger)
 
 
 @doubt(
@@ -357,13 +317,6 @@ def smoothed_prices(ledger: InstrumentLedger) -> DoubtedGain | None:
 def clocks(followed: Followed) -> DoubtedGain | None:
     """A feed whose stamps are early seems to foretell every market that moves with it."""
     return DoubtedGain(gain_from_leads(followed)) if followed.others else None
-
-
-def _gain_at(ledger: InstrumentLedger, marks: Flags) -> DoubtedGain | None:
-    """Give the whole gain at some marks, for the trial and for the market."""
-    if not marks.any():
-        return None
-    return DoubtedGain(ledger.gross * marks, ledger.valuation.moves * marks)
 
 
 @doubt(

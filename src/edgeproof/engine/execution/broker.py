@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgeproof.arrays import on_grid, steps
+from edgeproof.arrays import Floats, on_grid, steps
 from edgeproof.engine.decisions import Decisions
 from edgeproof.engine.execution.costs import CostModel
 from edgeproof.engine.execution.fills import Fills
@@ -36,6 +36,11 @@ class ExecutionConfig:
     """Where a bar can't tell which order filled first, take the better reading."""
     capital: float | None = None
     """The size of the account, if it deals in whole lots."""
+
+
+def nearest_tick(levels: Floats, ticks: Floats | float, adjustments: Floats | float) -> Floats:
+    """Move each level to that of the nearest price that can be traded."""
+    return on_grid(np.rint((levels - adjustments) / ticks) * ticks + adjustments)
 
 
 class InstrumentBroker:
@@ -77,7 +82,7 @@ class InstrumentBroker:
         ticks = np.full(len(decisions), tick) * recording.instrument.split_factors(decisions.times)
         adjustment = recording.events_behind(decisions, self._clocks)["adjustment"]
         entries = {
-            name: on_grid(np.rint((decisions[name] - adjustment) / ticks) * ticks + adjustment)
+            name: nearest_tick(decisions[name], ticks, adjustment)
             for name in decisions.columns.keys() & {*ENTRIES, *EXIT_PRICES}
         }
         return decisions.with_columns(tick=ticks, **entries)

@@ -10,7 +10,7 @@ import numpy as np
 from edgeproof.arrays import Ints, Records, run_lengths, run_starts
 from edgeproof.engine.allocation.exits import with_exits
 from edgeproof.engine.decisions import Decisions
-from edgeproof.engine.execution.broker import ExecutionConfig
+from edgeproof.engine.execution.broker import ExecutionConfig, nearest_tick
 from edgeproof.engine.execution.costs import CostModel
 from edgeproof.engine.execution.feedback import Feedback, Order
 from edgeproof.engine.execution.matching import ENTRY, FLAT_AT, SIGNAL
@@ -183,8 +183,7 @@ class BarDesk:
             dealt[place] = distance if math.isnan(order[own_place]) else dealt[place]
         for place in _ON_THE_TICK if tick else ():
             if not math.isnan(order[place]):
-                ticks = round((order[place] - self._adjustment) / tick)
-                dealt[place] = round(ticks * tick + self._adjustment, 9)
+                dealt[place] = float(nearest_tick(np.array(order[place]), tick, self._adjustment))
         dealt[PLACES["tick"]] = tick or math.nan
         return tuple(dealt)
 

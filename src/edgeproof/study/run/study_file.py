@@ -12,6 +12,7 @@ from edgeproof.study.planner import Plan
 from edgeproof.study.run.against import NO_BOOK, Against, against_apart
 from edgeproof.study.run.kinds import plan_of
 from edgeproof.study.settings import Given, listed
+from edgeproof.study.store.digests import digest
 from edgeproof.study.store.folder import StudyFolder
 from edgeproof.study.store.records import FORMAT, STUDY_FILE_KEYS, Entry
 
@@ -25,6 +26,8 @@ class StudyFile:
     """Its blocks. Keys at the top are defaults for them."""
     out: str | None
     against: Against = Against()  # noqa: RUF009 - frozen
+    blends: bool = False
+    """Whether it asks at its top for a blend, which then spans its blocks."""
 
     @property
     def home(self) -> StudyFolder:
@@ -41,10 +44,12 @@ class StudyFile:
     def plans(self, overrides: Given, *, trust: bool = False) -> list[Plan]:
         """Plan each block. A file in a study folder may be another's, so its code needs `trust`."""
         home = self.home
+        blends = overrides.get("blend", self.blends)
+        entries = _with_strategies_gathered(self.entries) if blends else self.entries
         try:
             return [
                 plan_of(entry, home, overrides, trust=trust or not home.holds_study)
-                for entry in self.entries
+                for entry in entries
             ]
         except InputError as error:
             raise InputError(f"{self.path}: {error}") from None
@@ -80,7 +85,26 @@ def read_study_file(path: Path) -> StudyFile:
         against, entries = _with_book_apart(content, entries, StudyFolder(path.absolute().parent))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return StudyFile(path, entries, str(content["out"]) if "out" in content else None, against)
+    out = str(content["out"]) if "out" in content else None
+    return StudyFile(path, entries, out, against, blends=content.get("blend") is True)
+
+
+def _with_strategies_gathered(entries: list[Entry]) -> list[Entry]:
+    """Join the blocks that differ in nothing but their strategies."""
+    keys = ("strategies", "strategy")
+    alike: dict[str, list[Entry]] = {}
+    for entry in entries:
+        rest = {key: value for key, value in entry.items() if key not in keys}
+        alike.setdefault(digest(rest), []).append(entry)
+    gathered = []
+    for first, *others in alike.values():
+        if others:
+            named = (entry.get(key, []) for entry in (first, *others) for key in keys)
+            strategies = [strategy for given in named for strategy in listed(given)]
+            first = {key: first[key] for key in first if key not in keys}
+            first["strategies"] = strategies
+        gathered.append(first)
+    return gathered
 
 
 def _with_book_apart(

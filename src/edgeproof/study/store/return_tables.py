@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
@@ -28,7 +29,9 @@ def return_tables(returns: Returns) -> dict[str, Arrays]:
     """Split the series. Those of the market are the same for all the trials on some data."""
     tables: dict[str, dict[str, NDArray[Any]]] = {}
     for name, values in returns.columns().items():
-        tables.setdefault(_TABLE_OF.get(name, DOUBTS), {})[name] = values
+        table = _TABLE_OF.get(name, DOUBTS)
+        kept = values.astype(np.float32) if name == "exposure" else values  # it is only drawn
+        tables.setdefault(table, {})[name] = kept
     return {
         name: Arrays(columns, _DATED if name == MARKET else {}) for name, columns in tables.items()
     }
