@@ -42,8 +42,11 @@ def check_size(panel: Panel) -> None:
         )
 
 
-def history_to_continue(panel: Panel) -> Panel:
-    """Keep the times that every calendar has, up to a last row that is whole or can be made so."""
+def history_to_continue(panel: Panel) -> tuple[Panel, Floats]:
+    """Keep the times that every calendar has, up to a last row that is whole or can be made so.
+
+    With them comes the standard error of each level in that row, which is 0 for a known one.
+    """
     whole = np.flatnonzero(~np.isnan(panel.values).any(axis=1))
     if not len(whole):
         raise InputError(
@@ -64,8 +67,8 @@ def history_to_continue(panel: Panel) -> Panel:
     if late and current:
         notes.append(
             f"Values of {late} are missing after {panel.spelt(panel.times[whole[-1]])}. The "
-            "future starts from the last one, moved as any related series have moved since, so "
-            "the bands are a little too narrow."
+            "future starts from the last one, moved as any related series have moved since. The "
+            "bands and paths allow for how far off that may be."
         )
     elif late:
         notes.append(
@@ -74,14 +77,15 @@ def history_to_continue(panel: Panel) -> Panel:
         )
     history = panel.rows(np.where(after, current, shared), *notes)
     values = history.values.copy()
-    values[-1] = _last_row(history)
+    values[-1], errors = _last_row(history)
     changes = int((~np.isnan(np.diff(values, axis=0)).any(axis=1)).sum())
     if changes < FEWEST_CHANGES:
         raise InputError(
             f"The history has {counted(changes, 'step')} with every value at both ends, and a "
             f"forecast needs {FEWEST_CHANGES}. Give more rows, or fewer series with `series`."
         )
-    return replace(history, values=values, notes=[*history.notes, *_partial_rows(history, values)])
+    notes = [*history.notes, *_partial_rows(history, values)]
+    return replace(history, values=values, notes=notes), errors
 
 
 def _only_inner_tenors_stop(panel: Panel) -> bool:
@@ -94,18 +98,36 @@ def _only_inner_tenors_stop(panel: Panel) -> bool:
     return bool(is_placed.all() and not is_known.all())
 
 
-def _last_row(history: Panel) -> Floats:
-    """Give the last row, with each missing value filled as `impute` fills the end of a series."""
+def _last_row(history: Panel) -> tuple[Floats, Floats]:
+    """Give the last row, with each missing value filled as `impute` fills the end of a series.
+
+    The standard error of each of its levels comes with it.
+    """
     held = with_ends_held(history.values)[-1]
     if not np.isnan(history.values[-1]).any():
-        return np.asarray(held)
+        return np.asarray(held), np.zeros(len(held))
     levels = history.levels
     times = trading_time(history.times, history.zone)
     steps = in_usual_steps(times, len(levels))
-    filled, _ = fill_ends(levels, Linear().fill(levels, times), steps, curves_in(history))
+    filled, trials = fill_ends(levels, Linear().fill(levels, times), steps, curves_in(history))
     # A value that has not moved stays exact, which the way through logs would not leave it.
     has_moved = filled[-1] != with_ends_held(levels)[-1]
-    return np.asarray(np.where(has_moved, history.to_values(filled)[-1], held))
+    row = np.asarray(np.where(has_moved, history.to_values(filled)[-1], held))
+    return row, _errors_at_the_end(levels, trials)
+
+
+def _errors_at_the_end(levels: Floats, trials: list[EndTrials]) -> Floats:
+    """Give how far each series' last level may be off, from the misses of its fill on its history.
+
+    A fill that could not be tried is taken to miss as a random walk would.
+    """
+    missing_rows = np.isnan(levels[::-1]).argmin(axis=0)
+    squares = np.diff(levels, axis=0) ** 2
+    variances = np.nansum(squares, axis=0) / np.maximum(np.isfinite(squares).sum(axis=0), 1)
+    for tried in trials:
+        if tried.end == "last":
+            variances[tried.column] = np.mean(tried.misses**2) / tried.rows
+    return np.asarray(np.sqrt(variances * missing_rows))
 
 
 def _partial_rows(history: Panel, values: Floats) -> list[str]:

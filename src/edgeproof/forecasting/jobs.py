@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
+from statistics import NormalDist
 
 import numpy as np
 import polars as pl
@@ -30,6 +31,8 @@ FAN = (0.05, 0.25, 0.5, 0.75, 0.95)
 """The quantiles that a report draws."""
 MOST_VALUES = 20_000_000
 """A set of scenarios holds at most this many values: paths times steps times series."""
+_START_STREAM = 2
+"""It keeps the draws of a late series' start apart from the others of its seed."""
 _PATHS_SHOWN = 8
 _BAND_PATHS = 20_000
 _PATHS_IN_A_TAIL = 20
@@ -78,14 +81,16 @@ class Outcome:
 
 def forecast(panel: Panel, request: Request, progress: Progress) -> Outcome:
     count = _paths_for_bands(request, len(panel.names))
-    history, levels = histories.evenly_spaced(histories.history_to_continue(panel))
+    history, start_errors = histories.history_to_continue(panel)
+    history, levels = histories.evenly_spaced(history)
     suffixes = {_suffix(chance): chance for chance in request.quantiles}
     _check_names(history, ["time"], list(suffixes))
     times = next_times(_calendar(history), history.zone, request.steps)
     choice = _forecaster(history, levels, request, progress)
     model = choice.tried[str(choice.name)]().fit(levels)
     chances = sorted({*FAN, *request.quantiles})
-    quantile_values = _as_values(history, model.forecast(levels, request.steps, chances, count))
+    quantiles = model.forecast(levels, request.steps, chances, count)
+    quantile_values = _as_values(history, _widened(quantiles, chances, start_errors))
     bands = dict(zip(chances, quantile_values, strict=True))
     columns = dict(zip(history.names, bands[0.5].T, strict=True)) | {
         name + suffix: bands[chance][:, index]
@@ -99,6 +104,14 @@ def forecast(panel: Panel, request: Request, progress: Progress) -> Outcome:
     return _outcome("Forecast", headline, frame, history, future, choice, request)
 
 
+def _widened(quantiles: Floats, chances: list[float], start_errors: Floats) -> Floats:
+    """Widen each quantile for an independent, normal error in where its series starts."""
+    median = quantiles[chances.index(0.5)]
+    scores = np.array([NormalDist().inv_cdf(chance) for chance in chances])[:, None, None]
+    reach = np.sign(scores) * np.hypot(quantiles - median, scores * start_errors)
+    return np.where(start_errors > 0, median + reach, quantiles)
+
+
 def scenarios(panel: Panel, request: Request, progress: Progress) -> Outcome:
     steps = request.steps
     count = request.paths
@@ -107,13 +120,17 @@ def scenarios(panel: Panel, request: Request, progress: Progress) -> Outcome:
             f"`paths` times `steps` times the series is {size:,}, and the limit is "
             f"{MOST_VALUES:,}. Ask for fewer."
         )
-    history, levels = histories.evenly_spaced(histories.history_to_continue(panel))
+    history, start_errors = histories.history_to_continue(panel)
+    history, levels = histories.evenly_spaced(history)
     _check_names(history, ["path", "time"], [])
     times = next_times(_calendar(history), history.zone, steps)
     choice = _forecaster(history, levels, request, progress)
     model = choice.tried[str(choice.name)]().fit(levels)
     paths, notes = joint_paths(model, history, levels, request)
     history = history.rows(slice(None), *notes)
+    if start_errors.any():
+        random = np.random.default_rng([request.seed, _START_STREAM])
+        paths = paths + start_errors * random.standard_normal((count, 1, len(start_errors)))
     paths = _as_values(history, paths)
     frame = pl.DataFrame(
         {"path": np.arange(count).repeat(steps), "time": history.time_column(np.tile(times, count))}
