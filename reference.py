@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import typer
@@ -18,6 +19,18 @@ from edgeproof.stats.figures import figures_of
 from edgeproof.study.store.results import Share, TrialResult, figure_keys
 
 _MADE = "<!-- Made by `make docs` from the code. Edit the code, not this page. -->"
+_FIRST_KEYS = (
+    *("strategy", "instrument", "verdict", "reason", "p_value", "net_return", "gross_return"),
+    *("sharpe", "max_drawdown", "trades", "break_even_cost_bp", "days"),
+)
+_OTHER_RESULTS = {
+    "An instrument of a portfolio": (Share, "Each entry of a trial's `instruments`."),
+    "A signal": (Signal, "Each entry that `signal` gives. Sizes and orders need a capital."),
+    "A decision of paper trading": (Decision, "Each line that `paper` writes."),
+    "A resting order": (RestingOrder, "Each entry of `orders`, in a signal or a decision."),
+    "A price": (Price, "Each trade that `price` values."),
+    "A book's total": (Total, "The `total` that `price` gives for all the trades."),
+}
 
 
 def _table(columns: list[str], rows: list[list[str]]) -> str:
@@ -51,38 +64,30 @@ def options() -> str:
     return _page("Commands and options", *parts)
 
 
-def _fields(kind: type, keys: list[str] | None = None) -> str:
-    """A field's meaning is its declared one, or the docstring under it."""
-    source = "".join(
-        inspect.getsource(one) for one in kind.__mro__ if dataclasses.is_dataclass(one)
-    )
-    told = dict(re.findall(r'^    (\w+): [^\n]*\n    """(.*?)"""', source, re.M | re.S))
-    told |= {name: one.meaning for name, one in figures_of(kind).items()}
-    names = keys or [one.name for one in dataclasses.fields(kind)]
-    plain = ", ".join(f"`{name}`" for name in names if name not in told)
-    table = _table(
-        ["Key", "Meaning"], [[f"`{name}`", told[name]] for name in names if name in told]
-    )
-    return table + f"\n\nAlso {plain}." * bool(plain)
+def _fields(kind: type, keys: Sequence[str] = ()) -> str:
+    """Table some fields, or all, each with its declared meaning or the docstring under it."""
+    bases = filter(dataclasses.is_dataclass, kind.__mro__)
+    source = "".join(map(inspect.getsource, bases))
+    meanings = dict(re.findall(r'^    (\w+): [^\n]*\n    """(.*?)"""', source, re.M | re.S))
+    meanings |= {name: figure.meaning for name, figure in figures_of(kind).items()}
+    names = keys or [field.name for field in dataclasses.fields(kind)]
+    return _table(["Key", "Meaning"], [[f"`{name}`", meanings[name]] for name in names])
 
 
 def results() -> str:
-    kinds = {
-        "An instrument of a portfolio": Share,
-        "A signal": Signal,
-        "A decision of paper trading": Decision,
-        "A resting order": RestingOrder,
-        "A price": Price,
-        "A book's total": Total,
-    }
     parts = [
+        "A figure that is undefined, or does not apply, is `null`.",
         "## A trial, in summary.json",
-        "In Python these are the fields of a `TrialResult`, whose `groups` sorts them as here.",
+        "In Python these are the attributes of a trial's `figures`.",
+        "### The keys to read first",
+        _fields(TrialResult, _FIRST_KEYS),
+        "All the keys follow, in the groups that a trial's `groups` gives.",
     ]
     for title, keys in figure_keys().items():
         parts += [f"### {title}", _fields(TrialResult, keys)]
-    parts += [part for title, kind in kinds.items() for part in (f"## {title}", _fields(kind))]
-    return _page("Result keys", "A figure that is undefined, or does not apply, is `null`.", *parts)
+    for title, (kind, source) in _OTHER_RESULTS.items():
+        parts += [f"## {title}", source, _fields(kind)]
+    return _page("Result keys", *parts)
 
 
 def _entry(name: str, value: object, level: str) -> list[str]:

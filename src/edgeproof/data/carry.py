@@ -156,7 +156,7 @@ class ShortRates:
             notes += self._long_blanks(currency)
         days = np.concatenate([EVER, self.days, self.days[-1:] + 1])
         rates = np.concatenate([[np.nan], legs[0] - legs[1], [np.nan]])
-        label = f"the rate of {pair.base} less that of {pair.quote} in {self.file}"
+        label = f"the rate of the pair's first currency less that of its second, in {self.file}"
         base, quote = (
             leg * 365 / days_in_year(code) for leg, code in zip(legs, pair.currencies, strict=True)
         )

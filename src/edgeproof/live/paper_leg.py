@@ -25,23 +25,25 @@ from edgeproof.study.backtest.loader import with_new_contracts
 @dataclass(frozen=True)
 class Decision:
     time: str
-    """When it was made, in ISO 8601."""
+    """The time of the decision, in ISO 8601."""
     position: float
-    """To hold from now on. Its order fills at a later quote, as in the backtest."""
+    """The position to hold from now on. Its order fills at a later quote, as in the backtest."""
     forecast: float | None
+    """The model's forecast at this decision."""
     price: float
-    """The mid that it was made on."""
+    """The mid price that the decision was made on."""
     profit: float
     """The instrument's net return since the study's data ended, marked at `price`."""
     total_profit: float
-    """The same since the study's start. With a hold-out it equals `profit`."""
+    """The instrument's net return since the study's start. With a hold-out it equals `profit`."""
     instrument: str
+    """The name of the instrument to deal."""
     orders: tuple[RestingOrder, ...] | None = None
     """For a trial that rests orders, those that should be at the broker from now on."""
     filled: str | None = None
-    """If it reports a resting order's fill and not a decision: `entry`, or the `exit_reason`."""
+    """For a line that reports a resting order's fill, `entry` or the reason for the exit."""
     number: int = 0
-    """It counts from 1, and goes on after a restart with the same state."""
+    """The decision's number, from 1. It goes on after a restart with the same state."""
     contract: str | None = None
     """For a future, the code to deal."""
     units: float | None = None
@@ -49,7 +51,8 @@ class Decision:
     order: float | None = None
     """With a capital, the units to deal now. It is 0 after a resting order has filled."""
     roll: bool = False
-    """Whether it is one of the two orders of a roll, of which the first closes the old code."""
+    """Whether this is one of the two orders of a roll, of which the first closes the old
+    contract."""
 
 
 @dataclass(frozen=True)

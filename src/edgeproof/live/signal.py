@@ -25,23 +25,25 @@ class Size:
     unit: str | None = None
     """What `units` counts: the base currency's code, `contracts`, `shares` or `DV01`."""
     units: float | None = None
-    """What the backtest holds, in whole lots. They were sized when the position last changed."""
+    """The units that the backtest holds, in whole lots. They were sized when the position last
+    changed."""
     lots: float | None = None
-    """For a pair, `units` in standard lots."""
+    """For a pair, the units to hold in standard lots."""
     dv01: float | None = None
-    """For a yield, the money gained as it rises by 1 bp."""
+    """For a yield, the money that the position gains as the yield rises by 1 bp."""
     held: float | None = None
-    """What the file of holdings has."""
+    """The units that you hold, from the file given with `held`."""
     order: float | None = None
-    """`units` less what is held; 0 if that is too small to deal."""
+    """The units to deal now: `units` less `held`, or 0 if that is too small to deal."""
     leverage: float | None = None
-    """What `units` are worth, over the capital. For a yield, the duration in years."""
+    """The worth of the units to hold, over the capital. For a yield, it is the duration in
+    years."""
     scale: float | None = None
     """What each position is multiplied by, to reach the target volatility."""
     worst_drawdown: float | None = None
-    """The trial's worst so far, in money at this size."""
+    """The trial's deepest drawdown so far, in money at this size."""
     age_hours: float | None = None
-    """The age of the last quote."""
+    """The age of the last quote, in hours."""
 
 
 @dataclass(frozen=True)
@@ -49,41 +51,49 @@ class Signal(Size):
     """One instrument of one trial. Times are in ISO 8601. With no `position`, `note` says why."""
 
     trial: str
+    """The id of the trial that gives the signal."""
     instrument: str
+    """The name of the instrument to deal."""
     strategy: str
+    """The trial's strategy and its parameters, as a SPEC."""
     verdict: Verdict | None
-    """None for a benchmark, and for a trial that no longer makes the decisions that were judged."""
+    """The trial's verdict. It is null for a benchmark, and for a trial that no longer makes the
+    decisions that were judged."""
     position: float | None = None
-    """To hold now, as a share of the capital. On yields, +1 gains as the yield rises."""
+    """The position to hold now, as a share of the capital. On yields, +1 gains as the yield
+    rises."""
     time: str | None = None
     """The time of the last quote, or the close of the last bar."""
     decided_at: str | None = None
     """The time of the last decision."""
     forecast: float | None = None
-    """The forecast of that decision."""
+    """The model's forecast at the last decision."""
     next_move_up: float | None = None
-    """For a state model, the mids at which the next move ends."""
+    """For a state model, the mid at which the next move would end as a rise."""
     next_move_down: float | None = None
+    """For a state model, the mid at which the next move would end as a fall."""
     note: str | None = None
-    """Why there is no position, or what to know of it."""
+    """Why there is no position, or what else to know before dealing."""
     reason: str | None = None
-    """For `unproven`, as in summary.json."""
+    """For an `unproven` trial, the doubt that is left open and what would settle it."""
     orders: tuple[RestingOrder, ...] | None = None
     """For a trial that rests orders, those that should be at the broker now."""
     price: float | None = None
-    """The last mid."""
+    """The last mid price."""
     days_since: int | None = None
-    """Trading days of data after the study's end."""
+    """The number of trading days of data after the study's end."""
     return_since: float | None = None
-    """The trial's net return over them."""
+    """The trial's net return since the study's end."""
     in_line: bool | None = None
-    """Whether that is within the range that the backtest gives such a stretch 19 times in 20."""
+    """Whether `return_since` is within the range that the backtest gives so long a stretch 19 times
+    in 20."""
     contract: str | None = None
     """For a future, the code to deal. A roll is two signals, and the first closes the old code."""
     withheld: Withheld | None = None
-    """Why its data gives no order: it is `behind` the others, `ended`, `wild` or `too_old`."""
+    """Why the instrument gets no order: its data is `behind` the others, `ended`, `wild` or
+    `too_old`."""
     ruled_out: tuple[str, ...] = ()
-    """The doubts that the verdict takes the user's word for."""
+    """The doubts that you ruled out, for which the verdict takes your word."""
 
     @classmethod
     def of(cls, record: TrialRecord, note: str | None = None) -> Self:

@@ -19,30 +19,46 @@ BOND_PAPER = "The bond paper's measures, which rank nothing"
 @dataclass(frozen=True, kw_only=True)
 class BondFigures:
     sign_ratio: float | None = figure(
-        "The bond paper's eq. 22.", "Sign prediction ratio", ".3f", BOND_PAPER
+        "The share of calls that had the direction right (the bond paper's eq. 22).",
+        "Sign prediction ratio",
+        ".3f",
+        BOND_PAPER,
     )
     adjusted_sign_ratio: float | None = figure(
-        "The bond paper's eq. 25.", "Sign prediction ratio, MACD-adjusted", ".3f", BOND_PAPER
+        "The share of right calls, where a wrong one also counts as right whenever MACD is not "
+        "positive (eq. 25).",
+        "Sign prediction ratio, MACD-adjusted",
+        ".3f",
+        BOND_PAPER,
     )
     coin_adjusted_sign_ratio: float | None = figure(
-        "What eq. 25 gives a coin.", "A coin, MACD-adjusted", ".3f", BOND_PAPER
+        "The `adjusted_sign_ratio` that tossing a coin would get.",
+        "A coin, MACD-adjusted",
+        ".3f",
+        BOND_PAPER,
     )
     ideal_profit_ratio: float | None = figure(
-        "The bond paper's eqs. 26 to 28: the calls' return over that of perfect foresight.",
+        "The return of the calls before costs, over that of perfect foresight (eqs. 26 to 28).",
         "Ideal profit ratio, gross",
         ".3f",
         BOND_PAPER,
     )
     net_ideal_profit_ratio: float | None = figure(
-        "`ideal_profit_ratio` after the real costs.", "Ideal profit ratio, net", ".3f", BOND_PAPER
+        "The return of the calls after the real costs, over that of perfect foresight.",
+        "Ideal profit ratio, net",
+        ".3f",
+        BOND_PAPER,
     )
     curve_ideal_profit_ratio: float | None = figure(
-        "The bond paper's eq. 31: `net_ideal_profit_ratio` less the return that the curve expects.",
+        "The return of the calls after costs and less what the yield curve expected, over that of "
+        "perfect foresight (eq. 31).",
         "Ideal profit ratio, net and over the curve",
         ".3f",
         BOND_PAPER,
     )
-    curve_days: int | None = figure("The days that the curve covers.")
+    curve_days: int | None = figure(
+        "The number of days that the yield curve covers for `curve_ideal_profit_ratio`."
+    )
 
 
 def sign_ratios(positions: Floats, outcomes: Outcomes, macd: Floats) -> BondFigures:

@@ -62,7 +62,7 @@ class DoubtSpec:
     """The kinds of subject that it is about."""
     find: _Finder
     check: str
-    """A sentence that is true of a trial that passes under it."""
+    """A question whose answer is yes for a trial that passes under it."""
     reason: str
     """Two sentences for a trial that fails: what the profit rests on, and what would settle it."""
     always_tested: bool = False
@@ -71,7 +71,6 @@ class DoubtSpec:
 
 
 DOUBTS: dict[str, DoubtSpec] = {}
-ALL_AT_ONCE = "It holds under all those doubts at once."
 _BEST_REAL_SHARPE = 3.0
 _ERRORS_IN_AN_INTERVAL = 1.96
 _FITTED_ANYWAY = 0.7
@@ -148,7 +147,7 @@ def doubts_named(given: Iterable[object]) -> tuple[str, ...]:
 
 @doubt(
     InstrumentLedger,
-    check="It holds without the gains across the FX rollover.",
+    check="Does it hold without the gains across the FX rollover?",
     reason="The profit rests on gains across the FX rollover, which interest would offset. Give "
     "the interest for all its dates with `rates` or `carry`.",
     always_tested=True,
@@ -168,7 +167,7 @@ def rollover(ledger: InstrumentLedger) -> DoubtedGain | None:
 
 @doubt(
     InstrumentLedger,
-    check="It holds if interest cancels the slow drift in spot.",
+    check="Does it hold if interest cancels the slow drift in spot?",
     reason="The profit rests on a slow drift in spot, which the interest that a holder pays could "
     "cancel. Give the interest for all its dates with `rates` or `carry`.",
 )
@@ -179,7 +178,7 @@ def interest(ledger: InstrumentLedger) -> DoubtedGain | None:
 
 @doubt(
     InstrumentLedger,
-    check="It holds if carry and roll-down cancel the slow drift in the yield.",
+    check="Does it hold if carry and roll-down cancel the slow drift in the yield?",
     reason="The profit rests on a slow drift in the yield, which its carry and roll-down could "
     "cancel. Pick a tenor of over a year from a file with the whole curve and a short rate, or "
     "give `carry`.",
@@ -191,7 +190,7 @@ def yield_carry(ledger: InstrumentLedger) -> DoubtedGain | None:
 
 @doubt(
     InstrumentLedger,
-    check="It holds if the cost of holding it cancels its slow drift and its regular steps.",
+    check="Does it hold if holding costs cancel its slow drift and its regular steps?",
     reason="The profit rests on a slow drift or on regular steps, which interest, dividends or "
     "rolls that were not given could cancel. Give its dividends or contracts in the file, or what "
     "a holder earns with `carry`, which may be 0.",
@@ -219,7 +218,7 @@ def holding_costs(ledger: InstrumentLedger) -> DoubtedGain | None:
 
 @doubt(
     InstrumentLedger,
-    check="It holds with the bounce between bid and ask paid.",
+    check="Does it hold with the bounce between bid and ask paid?",
     reason="The profit could be bid-ask bounce: opens repeat the close before, and closes bounce "
     "by more than the spread that was paid. Give ticks, or bars with a bid and an ask.",
 )
@@ -238,7 +237,7 @@ def bounce(ledger: InstrumentLedger) -> DoubtedGain | None:
 
 @doubt(
     InstrumentLedger,
-    check="It holds without the gains from spikes.",
+    check="Does it hold without the gains from spikes?",
     reason="The profit rests on spikes that reverse at once, which may be bad prints. Give data "
     "with those prints removed, or quotes from a second source.",
 )
@@ -255,7 +254,7 @@ def bad_prints(ledger: InstrumentLedger) -> DoubtedGain | None:
 
 @doubt(
     InstrumentLedger,
-    check="It holds without the jumps that may be futures rolls.",
+    check="Does it hold without the jumps that may be futures rolls?",
     reason="The profit rests on jumps that recur like the rolls of a future, and no rolls are "
     "marked. Add a contract column, or state in `instruments` that it is a fund.",
 )
@@ -269,7 +268,7 @@ def unmarked_rolls(ledger: InstrumentLedger) -> DoubtedGain | None:
 
 @doubt(
     InstrumentLedger,
-    check="It holds without the prices that look filled in.",
+    check="Does it hold without the prices that look filled in?",
     reason="The profit rests on straight runs of prices, which look like filled gaps. Give the "
     "data with those rows left out.",
 )
@@ -282,7 +281,7 @@ def filled_prices(ledger: InstrumentLedger) -> DoubtedGain | None:
 
 @doubt(
     InstrumentLedger,
-    check="It holds without the steps in the yield that come round with the calendar.",
+    check="Does it hold without the steps in the yield that come round with the calendar?",
     reason="The profit rests on steps that come round each week or month, as when a new issue "
     "takes over the quoted yield. Give the prices of the bills, bonds or futures that you deal.",
 )
@@ -297,7 +296,7 @@ def new_issues(ledger: InstrumentLedger) -> DoubtedGain | None:
 
 @doubt(
     InstrumentLedger,
-    check="It holds without the instruments whose prices look smoothed.",
+    check="Does it hold without the instruments whose prices look smoothed?",
     reason="The profit rests on prices whose changes carry over from bar to bar, as in averages, "
     "Heikin-Ashi or Renko bars and lagging indexes, and nobody can deal at those. Give the prices "
     "that traded, or quotes with a bid and an ask.",
@@ -309,7 +308,7 @@ def smoothed_prices(ledger: InstrumentLedger) -> DoubtedGain | None:
 
 @doubt(
     Followed,
-    check="It holds without following the last day's changes in other series.",
+    check="Does it hold without following the last day's changes in other series?",
     reason="The profit rests on one series leading another by less than a day, which feeds on "
     "different clocks or with different closes also do. Check each file's `tz` and `stamp` against "
     "a sharp move in both, and delay a doubtful series by a day with `with_lag`.",
@@ -321,7 +320,7 @@ def clocks(followed: Followed) -> DoubtedGain | None:
 
 @doubt(
     InstrumentLedger,
-    check="It holds if orders that filled within a bar are dealt at its close.",
+    check="Does it hold if orders that filled within a bar are dealt at its close?",
     reason="The profit rests on orders filled within bars, at prices that may never have been on "
     "offer. Give ticks or finer bars, and decide on these with `bars`.",
 )
@@ -341,7 +340,7 @@ def fills_within_bars(ledger: InstrumentLedger) -> DoubtedGain | None:
 
 @doubt(
     PackageFlows,
-    check="It holds with frozen vols drawn straight to their next change.",
+    check="Does it hold with frozen vols drawn straight to their next change?",
     reason="The profit rests on vols that were frozen, or about to be. Give vols that are updated "
     "each day, or leave the frozen ones out.",
 )
@@ -352,7 +351,7 @@ def stale_vols(packages: PackageFlows) -> DoubtedGain | None:
 
 @doubt(
     PackageFlows,
-    check="It holds without the jumps in vols that reverse.",
+    check="Does it hold without the jumps in vols that reverse?",
     reason="The profit rests on jumps in vols that reverse within a week, or on kinks in their "
     "smiles, which may be bad quotes. Give vols with those removed, or from a second source.",
 )
@@ -376,7 +375,7 @@ def _gain_over_repriced(packages: PackageFlows, column: str) -> DoubtedGain | No
 @doubt(
     ImportedTrades,
     ImportedSeries,
-    check="It holds with the losses that its closed trades could hide.",
+    check="Does it hold with the losses that its closed trades could hide?",
     reason="Closed trades hide open losses, and an account that sits out its losers wins for "
     "months before it loses everything. Give prices with `quotes`, or its daily equity.",
 )
@@ -393,7 +392,7 @@ def open_losses(record: ImportedTrades | ImportedSeries) -> DoubtedGain | None:
 
 @doubt(
     ImportedTrades,
-    check="It holds with every trade at the same size.",
+    check="Does it hold with every trade at the same size?",
     reason="The profit rests on raising the stake after a loss, as a martingale does until one run "
     "of losses ends it. Only a record at an even size would settle it.",
 )
@@ -404,7 +403,7 @@ def raised_stakes(record: ImportedTrades) -> DoubtedGain:
 
 @doubt(
     ImportedTrades,
-    check="It holds with its fills moved inside the quotes.",
+    check="Does it hold with its fills moved inside the quotes?",
     reason="The profit rests on fills at prices outside the quotes. Check the test's fills, and "
     "that the quotes are of the same market and clock.",
 )
@@ -417,7 +416,7 @@ def fills_off_quotes(record: ImportedTrades) -> DoubtedGain | None:
 
 @doubt(
     ImportedSeries,
-    check="It holds without the jumps that may be deposits.",
+    check="Does it hold without the jumps that may be deposits?",
     reason="The profit rests on one-sided or regular jumps in equity, which may be deposits. Add a "
     "column named deposit, or give the returns.",
 )
@@ -436,7 +435,7 @@ def deposits(series: ImportedSeries) -> DoubtedGain | None:
 @doubt(
     Provenance,
     Reruns,
-    check="It holds without the data that the audit can't cut.",
+    check="Does it hold without the data that the audit can't cut?",
     reason="Its code rests on data that the audit can't cut, and which may hold the future. Fit "
     "models in a Forecaster, give series with `with_` and calendars with `events`, and say when a "
     "column was known with `with_lag=COLUMN=0`.",
@@ -457,7 +456,7 @@ def outside_data(trial: Provenance | Reruns) -> DoubtedGain | None:
 
 @doubt(
     Reruns,
-    check="It holds with each instrument's prices on another scale.",
+    check="Does it hold with each instrument's prices on another scale?",
     reason="The profit rests on the levels of prices, which tell the future if the history was "
     "scaled to today's. Give prices as they traded with their contracts, or use only returns.",
 )
@@ -477,7 +476,7 @@ def _lost_in(rerun: Returns | None, returns: Returns) -> DoubtedGain | None:
 
 @doubt(
     Unquoted,
-    check="Its Sharpe ratio is not beyond what markets allow.",
+    check="Is its Sharpe ratio within what markets allow?",
     reason="Its Sharpe ratio is surely above 3, which on prices with no bid and ask is nearly "
     "always a fault in the data. Give quotes with a bid and an ask.",
 )
@@ -495,7 +494,7 @@ def too_good(trial: Unquoted) -> DoubtedGain | None:
 
 @doubt(
     Provenance,
-    check="It has been through today's checks on the data.",
+    check="Has it been through today's checks on the data?",
     reason="An earlier edgeproof computed it, without today's checks on the data. Name it in a run "
     "to compute it again.",
     may_be_ruled_out=False,

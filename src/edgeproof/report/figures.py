@@ -1,10 +1,11 @@
 """How each figure is written."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from edgeproof.performance.bond_paper import BOND_PAPER
 from edgeproof.stats.figures import Figure, figures_of
 from edgeproof.strategies.registry import BOND_FORECASTERS
+from edgeproof.strategies.specs import absolute_folder
 from edgeproof.study.store.results import TrialResult
 
 UNDEFINED = "\u2013"
@@ -101,8 +102,27 @@ def verdict_name(result: TrialResult) -> str:
     return result.verdict or ("benchmark" if result.yardstick else "none")
 
 
-def strategy_names(results: Sequence[TrialResult]) -> list[str]:
-    """Give each trial's SPEC, with the settings that tell it from others of its SPEC and data."""
+def without_folder(spec: str) -> str:
+    """Give a SPEC less its file's folder, if that is an absolute path."""
+    return spec.removeprefix(absolute_folder(spec))
+
+
+def with_twins(results: Sequence[TrialResult], places: Sequence[int]) -> list[int]:
+    """Follow some places with those of the trials that their names must tell them from."""
+    names = {(results[place].instrument, results[place].strategy) for place in places}
+    twins = (
+        place
+        for place, result in enumerate(results)
+        if (result.instrument, result.strategy) in names
+    )
+    return list(dict.fromkeys([*places, *twins]))
+
+
+def strategy_names(results: Sequence[TrialResult], in_columns: Collection[str] = ()) -> list[str]:
+    """Give each trial's SPEC, with the settings that tell it from others of its SPEC and data.
+
+    Settings that a table shows `in_columns` are left out.
+    """
     twins: dict[tuple[str, str], list[TrialResult]] = {}
     for result in results:
         twins.setdefault((result.instrument, result.strategy), []).append(result)
@@ -113,7 +133,9 @@ def strategy_names(results: Sequence[TrialResult]) -> list[str]:
         settings = result.settings
         keys = dict.fromkeys([*differing[name], *(settings.keys() & {"select"})])
         marks = [
-            _setting(key, settings[key]) if key in settings else f"no {key} given" for key in keys
+            _setting(key, settings[key]) if key in settings else f"no {key} given"
+            for key in keys
+            if key not in in_columns or isinstance(settings.get(key), list)
         ]
         group = twins[name]
         if len(group) < _MOST_TWINS_MARKED and sum(twin.settings == settings for twin in group) > 1:
@@ -123,6 +145,8 @@ def strategy_names(results: Sequence[TrialResult]) -> list[str]:
 
 
 def _differing_settings(results: Sequence[TrialResult]) -> list[str]:
+    if len(results) == 1:
+        return []
     keys = dict.fromkeys(key for result in results for key in result.settings)
     return [key for key in keys if len({str(result.settings.get(key)) for result in results}) > 1]
 
@@ -135,8 +159,10 @@ def _setting(key: str, value: object) -> str:
 
 def overview_legend(results: Sequence[TrialResult]) -> str:
     """Say what span the table of trials covers, and what its returns are in."""
-    starts = {str(result.start)[:10] for result in results}
-    ends = {str(result.end)[:10] for result in results}
+    starts = {result.start[:10] for result in results if result.start}
+    ends = {result.end[:10] for result in results if result.end}
+    if not (starts and ends):
+        return ""
     alike = len(starts) == len(ends) == 1
     currencies = sorted({result.currency or "" for result in results if result.unit != "vol"})
     money = f" in {currencies[0]}" if len(currencies) == 1 and currencies[0] else ""

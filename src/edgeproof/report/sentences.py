@@ -4,38 +4,27 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 
-from edgeproof.performance.doubts import ALL_AT_ONCE, DOUBTS
-from edgeproof.report.figures import amount, cost, p_value
+from edgeproof.report.figures import amount, cost, p_value, without_folder
 from edgeproof.settings.messages import counted
 from edgeproof.stats.bootstrap import LEVEL
 from edgeproof.stats.verdict import (
-    ALL_DOUBTS,
     FEWEST_ACTIVE_DAYS,
     FEWEST_BETS,
     FEWEST_DAYS,
     FEWEST_SLOW_BETS,
     LONG_IN_THE_MARKET,
 )
-from edgeproof.study.judge import best_first
 from edgeproof.study.store.results import TrialResult
 
 _MUCH_OF_A_PROFIT = 0.25
 """Gains on spikes are mentioned once they are this share of the profit."""
 _MOST_GRIDS_TOLD = 3
-_MOST_PAIRS_TOLD = 6
 _MOST_YEARS_TOLD = 99
 """The further history that would settle a trial is mentioned only if it is shorter than this."""
 _DAILY_PERIODS = 100
 """Returns with more periods than this in a year are called daily."""
 _NO_KNOWN_WARM_UP = 2**61
 """A user's own features may look back any way."""
-_TESTS = {
-    "p_mean": "Its profit after costs is more than luck would give, allowing for all the tries.",
-    "p_without_market": "That holds without its exposure to buy-and-hold.",
-    "p_timing": "It beats holding its average position throughout.",
-    "p_against": "It holds without its exposure to the book that you hold.",
-    ALL_DOUBTS: ALL_AT_ONCE,
-}
 _MOST_TOLD = {
     "edge": 8,
     "unproven": 4,
@@ -54,8 +43,8 @@ def verdict_sentence(result: TrialResult) -> str:
         + _beside_the_book(result)
         + users_word(result)
         + _of_its_looks(result)
-        + _of_a_blend(result)
         + holdout_sentence(result)
+        + _of_a_blend(result)
         + _owed_to_spikes(result)
         + _order_within_bars(result)
         + _of_the_account(result)
@@ -111,9 +100,15 @@ def holdout_sentence(result: TrialResult) -> str:
 def _of_a_blend(result: TrialResult) -> str:
     table = result.correlations or {}
     pairs = [(table[a][b], a, b) for a, b in combinations(table, 2) if b in table[a]]
-    told = [f"{a} and {b}, {value:.2f}" for value, a, b in sorted(pairs)[::-1][:_MOST_PAIRS_TOLD]]
-    which = "highest correlations" if len(pairs) > len(told) else "correlations"
-    return f" The {which} of its strategies: {'; '.join(told)}." if told else ""
+    if not pairs:
+        return ""
+    highest, *names = max(pairs)
+    if len(pairs) == 1:
+        return f" Its two strategies have a correlation of {highest:.2f}."
+    return (
+        f" The correlations of its strategies run from {min(pairs)[0]:.2f} to {highest:.2f}, "
+        f"which is that of {' and '.join(map(without_folder, names))}."
+    )
 
 
 def _of_its_looks(result: TrialResult) -> str:
@@ -163,16 +158,7 @@ def _of_an_import(result: TrialResult) -> str:
 
 def study_remarks(results: Sequence[TrialResult]) -> list[str]:
     """List the remarks that hold for several trials at once."""
-    grids = {}
-    for result in results:
-        if result.overfit_probability is not None:
-            family = "" if result.imported else f"{result.family} on "
-            grids[f"{family}{result.instrument}"] = result.overfit_probability
-    lines = [
-        f"The probability of backtest overfitting for {name} is {chance:.0%}: that often, the best "
-        "try on half the days is below the median on the other half."
-        for name, chance in list(grids.items())[:_MOST_GRIDS_TOLD]
-    ]
+    lines = _of_overfitting(results) + _of_the_audit(results)
     if sealed := next((result.sealed_from for result in results if result.sealed_from), None):
         opened = counted(sum(bool(result.holdout_opened) for result in results), "trial")
         lines.append(
@@ -186,6 +172,32 @@ def study_remarks(results: Sequence[TrialResult]) -> list[str]:
             "their number with `tries`."
         )
     return lines
+
+
+def _of_overfitting(results: Sequence[TrialResult]) -> list[str]:
+    grids = {
+        (None if result.imported else result.family, result.instrument): result.overfit_probability
+        for result in results
+        if result.overfit_probability is not None
+    }
+    told = [
+        f"for {f'{without_folder(family)} on ' if family else ''}{instrument} is {chance:.0%}"
+        for (family, instrument), chance in list(grids.items())[:_MOST_GRIDS_TOLD]
+    ]
+    meaning = "that often, the best try on half the days is below the median on the other half"
+    sentence = f"The probability of backtest overfitting {', and '.join(told)}: {meaning}."
+    return [sentence] if told else []
+
+
+def _of_the_audit(results: Sequence[TrialResult]) -> list[str]:
+    audited = Counter(result.audited for result in results)
+    if not audited[False]:
+        return []
+    return [
+        f"{audited[True]:,} of the {counted(audited[True] + audited[False], 'trial')} of your code "
+        f"{'was' if audited[True] == 1 else 'were'} audited for look-ahead. No other can be an "
+        "edge until it has been."
+    ]
 
 
 def _outcome(result: TrialResult, days: int) -> str:
@@ -355,38 +367,13 @@ def _reach(result: TrialResult) -> str:
     return text
 
 
-def checks(result: TrialResult) -> list[tuple[str, str]]:
-    """List each test and doubt in words, after `passed`, `failed` or `skipped`."""
-    tests = ("p_mean", "p_without_market", "p_timing", "p_against")
-    p_values = {name: getattr(result, name) for name in tests}
-    lines = [
-        ("passed" if p <= LEVEL else "failed", _check(name))
-        for name, p in (p_values | (result.p_doubts or {})).items()
-        if p is not None
-    ]
-    return lines + [("skipped", _check(name)) for name in result.skipped_tests or ()]
-
-
-def _check(name: str) -> str:
-    return _TESTS[name] if name in _TESTS else DOUBTS[name].check
-
-
-def set_aside_lines(results: Sequence[TrialResult]) -> list[str]:
-    """List what was set aside from the data. Instruments that lost the same rows share a line."""
-    instruments: dict[str, dict[str, None]] = {}
-    for result in results:
-        for line in result.set_aside if not result.book else ():
-            instruments.setdefault(line, {})[result.instrument] = None
-    return [f"{', '.join(names)}: {line}" for line, names in instruments.items()]
-
-
-def worth_telling(results: Sequence[TrialResult]) -> list[int]:
-    """Give the places of the best few trials of each verdict, best first. The rest read alike."""
+def worth_telling(results: Sequence[TrialResult], order: Sequence[int]) -> list[int]:
+    """Keep from an `order` of places the best few of each verdict, and any opened hold-out."""
     told = []
     counts = Counter[str | None]()
-    for index in best_first(results):
+    for index in order:
         verdict = results[index].verdict
         counts[verdict] += 1
-        if counts[verdict] <= _MOST_TOLD.get(verdict or "", 2):
+        if counts[verdict] <= _MOST_TOLD.get(verdict or "", 2) or results[index].holdout_opened:
             told.append(index)
     return told

@@ -62,18 +62,27 @@ class HeldBook:
 class AgainstFigures:
     """How a trial stands beside the held book, on the days that both have."""
 
-    against: str | None = figure("The name of the held book that it was judged against.")
+    against: str | None = figure("The name of the book that you hold, as given with `against`.")
     against_days: int | None = figure(
-        "How many of its days that book covers.", "Days in common", ",", _GROUP
+        "The number of the trial's days that your book's returns cover.",
+        "Days in common",
+        ",",
+        _GROUP,
     )
     against_correlation: float | None = figure(
-        "The correlation of its net returns with that book's.", "Correlation", ".2f", _GROUP
+        "The correlation of the trial's net returns with those of your book.",
+        "Correlation",
+        ".2f",
+        _GROUP,
     )
     against_sharpe: float | None = figure(
-        "That book's yearly Sharpe ratio on those days.", "The book's Sharpe", ".2f", _GROUP
+        "Your book's yearly Sharpe ratio on the days that it shares with the trial.",
+        "The book's Sharpe",
+        ".2f",
+        _GROUP,
     )
     against_sharpe_with: float | None = figure(
-        "The yearly Sharpe ratio of that book and the trial together, at equal risk.",
+        "The yearly Sharpe ratio of your book and the trial together, at equal risk.",
         "With this trial, at equal risk",
         ".2f",
         _GROUP,

@@ -105,40 +105,67 @@ class ReturnFigures:
     """The figures of daily returns on a constant notional, which add rather than compound."""
 
     gross_return: float | None = figure(
-        "The sum of the returns before costs.", "Before costs", "return", "Return"
+        "The total return before costs: the sum of the daily returns, where 0.01 is 1%.",
+        "Before costs",
+        "return",
+        "Return",
     )
     net_return: float | None = figure(
-        "The sum of the returns after costs.", "After costs", "return", "Return"
+        "The total return after costs: the sum of the daily returns, where 0.01 is 1%.",
+        "After costs",
+        "return",
+        "Return",
     )
     annual_return: float | None = figure(
-        "The mean net return for a year.", "A year, after costs", "return", "Return"
+        "The mean return of a year after costs, not compounded.",
+        "A year, after costs",
+        "return",
+        "Return",
     )
     sharpe: float | None = figure(
-        "The yearly Sharpe ratio of net returns.", "Sharpe (95% interval)", ".2f", "Risk"
+        "The yearly Sharpe ratio after costs.", "Sharpe (95% interval)", ".2f", "Risk"
     )
     sharpe_low: float | None = figure(
         "The low end of the Sharpe ratio's 95% interval, allowing for skew and heavy tails."
     )
     sharpe_high: float | None = figure("The high end of the Sharpe ratio's 95% interval.")
-    gross_sharpe: float | None = figure("The Sharpe ratio before costs.")
+    gross_sharpe: float | None = figure("The yearly Sharpe ratio before costs.")
     annual_volatility: float | None = figure(
-        "The yearly deviation of net returns.", "Volatility, a year", "size", "Risk"
+        "The standard deviation of the net returns, scaled to a year.",
+        "Volatility, a year",
+        "size",
+        "Risk",
     )
     sortino: float | None = figure(
-        "The mean over the root mean square of losses, counting all days.", "Sortino", ".2f", "Risk"
+        "The yearly Sortino ratio: the mean net return over the root mean square of the losses, "
+        "with a gain counted as no loss.",
+        "Sortino",
+        ".2f",
+        "Risk",
     )
-    calmar: float | None = figure("`annual_return` over `max_drawdown`.", "Calmar", ".2f", "Risk")
+    calmar: float | None = figure(
+        "The Calmar ratio: `annual_return` over `max_drawdown`.", "Calmar", ".2f", "Risk"
+    )
     max_drawdown: float | None = figure(
-        "The deepest fall of daily net equity.", "Maximum drawdown", "size", "Risk"
+        "The deepest fall of the summed daily net returns from an earlier peak, as a positive "
+        "number.",
+        "Maximum drawdown",
+        "size",
+        "Risk",
     )
     max_drawdown_days: int | None = figure(
-        "The most calendar days spent below a peak.", "Longest drawdown, calendar days", ",", "Risk"
+        "The most calendar days that the equity spent below an earlier peak.",
+        "Longest drawdown, calendar days",
+        ",",
+        "Risk",
     )
     days: int | None = figure(
-        "The trading days out of sample.", "Trading days out of sample", ",", "Risk"
+        "The number of trading days out of sample.", "Trading days out of sample", ",", "Risk"
     )
-    active_days: int | None = figure("The days with a gain, a loss or a cost.")
-    periods_per_year: float | None = figure("How many trading days a year of the data had.")
+    active_days: int | None = figure("The number of days with a gain, a loss or a cost.")
+    periods_per_year: float | None = figure(
+        "The number of returns in a year of the data, by which figures are scaled to a year."
+    )
 
 
 def return_figures(days: Ints, gross: Floats, net: Floats) -> ReturnFigures:
@@ -175,13 +202,22 @@ def return_figures(days: Ints, gross: Floats, net: Floats) -> ReturnFigures:
 class DirectionFigures:
     """How often a trial's positions called the side of the next change."""
 
-    decisions: int | None = figure("The decisions out of sample.", "Decisions", ",", "Trading")
-    hit_rate: float | None = figure(
-        "`hits` over `hits` plus `misses`.", "Decisions that called the next move", ".1%", "Trading"
+    decisions: int | None = figure(
+        "The number of decisions out of sample.", "Decisions", ",", "Trading"
     )
-    hits: int | None = figure("Decisions whose position was on the side of the next change.")
+    hit_rate: float | None = figure(
+        "The share of decisions that called the direction of the next change: `hits` over `hits` "
+        "plus `misses`.",
+        "Decisions that called the next move",
+        ".1%",
+        "Trading",
+    )
+    hits: int | None = figure(
+        "The number of decisions whose position was on the side of the next change in price."
+    )
     misses: int | None = figure(
-        "Decisions on the wrong side of the next change. An unchanged price counts as neither."
+        "The number of decisions whose position was against the next change in price. An "
+        "unchanged price is neither a hit nor a miss."
     )
     unchanged_share: float | None = figure(
         "The share of decisions with a position after which the price did not change.",
@@ -189,9 +225,12 @@ class DirectionFigures:
         ".1%",
         "Trading",
     )
-    direction_z: float | None = figure("The Pesaran-Timmermann statistic of the hits and misses.")
+    direction_z: float | None = figure(
+        "The Pesaran-Timmermann statistic, which tests whether the calls of direction beat chance."
+    )
     direction_p: float | None = figure(
-        "The p-value of `direction_z`: one-sided, and not corrected for trials.",
+        "The one-sided p-value of the Pesaran-Timmermann test of direction. It is not corrected "
+        "for the study's tries.",
         "p of direction (Pesaran-Timmermann)",
         "p",
         "Trading",
@@ -252,12 +291,17 @@ def direction_figures(positions: Floats, outcomes: Outcomes) -> DirectionFigures
 class TradeFigures:
     """What a trial's trades made, and what they cost."""
 
-    trades: int | None = figure("Runs of positions of one sign.", "Trades", ",", "Trading")
+    trades: int | None = figure(
+        "The number of trades. A trade lasts for as long as the position keeps its sign.",
+        "Trades",
+        ",",
+        "Trading",
+    )
     winning_rate: float | None = figure(
         "The share of trades that gained after costs.", "Trades that won", ".1%", "Trading"
     )
     profit_factor: float | None = figure(
-        "The gains of winning trades over the losses of the others.",
+        "The gains of the winning trades over the losses of the others, after costs.",
         "Profit factor",
         ".2f",
         "Trading",
@@ -265,18 +309,23 @@ class TradeFigures:
     gross_pips: float | None = figure(
         "The profit before costs in pips, with a position of 1 as one unit."
     )
-    net_pips: float | None = figure("The profit after costs in pips.")
-    cost_bp: float | None = figure(
-        "What a round trip cost on average.", "Cost of a round trip", "cost", "Return"
+    net_pips: float | None = figure(
+        "The profit after costs in pips, with a position of 1 as one unit."
     )
-    cost_pips: float | None = figure("What a round trip cost on average, in pips.")
+    cost_bp: float | None = figure(
+        "The mean cost of a round trip, in basis points.", "Cost of a round trip", "cost", "Return"
+    )
+    cost_pips: float | None = figure("The mean cost of a round trip, in pips.")
     break_even_cost_bp: float | None = figure(
-        "The cost of a round trip that would leave no profit. Below zero, it loses even for free.",
+        "The cost of a round trip that would leave no profit, in basis points. Below zero, the "
+        "trial loses even with no costs.",
         "Break-even cost",
         "cost",
         "Return",
     )
-    break_even_cost_pips: float | None = figure("The break-even cost of a round trip, in pips.")
+    break_even_cost_pips: float | None = figure(
+        "The cost of a round trip that would leave no profit, in pips."
+    )
 
 
 def trade_figures(trades: Records, pip: float | None) -> TradeFigures:

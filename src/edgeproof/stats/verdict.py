@@ -92,11 +92,17 @@ class Evidence:
 class Judgement:
     """A trial's verdict, and the evidence for it."""
 
-    verdict: Verdict | None = figure("None for a benchmark, which is shown and not tested.")
-    reason: str | None = figure("For `unproven`, the doubt and what would settle it.")
+    verdict: Verdict | None = figure(
+        "`edge`, `unproven`, `costs-eat-it`, `no-edge`, `too-little-data`, `looks-ahead` or "
+        "`failed`. It is null for a benchmark, which is not tested."
+    )
+    reason: str | None = figure(
+        "For an `unproven` trial, the doubt that is left open and what would settle it."
+    )
     p_value: float | None = figure(
-        "The largest of `p_mean`, `p_without_market`, `p_timing` and `p_against`. An edge must "
-        "pass them all."
+        "The p-value behind the verdict, corrected for all the study's tries. It is the largest "
+        "of `p_mean`, `p_without_market`, `p_timing` and `p_against`, and an edge needs 0.05 or "
+        "less."
     )
     p_mean: float | None = figure(
         "The p-value of the test that the mean net return is above zero.",
@@ -105,63 +111,74 @@ class Judgement:
         _EVIDENCE,
     )
     p_without_market: float | None = figure(
-        "`p_mean` after a regression on the market's return.",
+        "The p-value of the net return, once a regression has taken out its exposure to "
+        "buy-and-hold.",
         "p, without buy and hold",
         "p",
         _EVIDENCE,
     )
     p_timing: float | None = figure(
-        "`p_mean` without the return of holding the mean exposure.",
+        "The p-value of the net return, less that of holding the trial's mean position throughout.",
         "p, of its timing",
         "p",
         _EVIDENCE,
     )
     p_against: float | None = figure(
-        "`p_mean` after a regression on the returns given with `against`, on the days they cover.",
+        "The p-value of the net return, once a regression has taken out its exposure to the book "
+        "given with `against`.",
         "p, without the book that you hold",
         "p",
         _EVIDENCE,
     )
     p_without_rollover: float | None = figure(
-        "`p_mean` without the gains around 17:00 New York, for intraday FX with no interest given.",
+        "For intraday FX with no interest given, the p-value of the net return without the gains "
+        "around 17:00 New York.",
         "p, without the rollover",
         "p",
         _EVIDENCE,
     )
     p_doubts: dict[str, float] | None = figure(
-        "For a trial that passes, `p_value` under each doubt."
+        "For a trial that passes the test, its p-value if each doubt were true, by the doubt's "
+        "name. `all` is for all of them at once."
     )
-    p_gross: float | None = figure("`p_value` before costs.", "p, before costs", "p", _EVIDENCE)
-    skipped_tests: list[str] | None = figure("The tests that its returns hold too little for.")
-    corrected_for: int | None = figure("How many tries the p-values allow for.")
+    p_gross: float | None = figure(
+        "The p-value that the trial would have with no costs.", "p, before costs", "p", _EVIDENCE
+    )
+    skipped_tests: list[str] | None = figure(
+        "The tests that could not be run, as the result lacks what they need."
+    )
+    corrected_for: int | None = figure("The number of tries that the p-values allow for.")
     survives_tries: int | None = figure(
-        "About how many independent tries its test would still pass after, up to a million.",
+        "About how many independent tries the trial could be the best of and still pass, up to a "
+        "million.",
         "Tries that it would survive",
         ",",
         _EVIDENCE,
     )
     more_years_needed: float | None = figure(
-        "For a promising `no-edge`, the further history that would settle it four times in five, "
-        "if it went on as it has.",
+        "For a promising `no-edge`, the further years of data that would show an edge four times "
+        "in five, if the trial went on as it has.",
         "More years to settle it",
         ".1f",
         _EVIDENCE,
     )
     overfit_probability: float | None = figure(
-        "For a grid or a table of tries, how often the best on half the days is below their median "
-        "on the other half. It decides no verdict.",
+        "For a grid or a table of tries, how often the best try on half the days is below the "
+        "median on the other half. It decides no verdict.",
         "Probability of overfitting",
         ".0%",
         _EVIDENCE,
     )
     deflated_sharpe: float | None = figure(
-        "The chance that its true Sharpe ratio beats the best expected by luck.",
+        "The probability that the true Sharpe ratio beats the best that luck would give in so "
+        "many tries. It decides no verdict.",
         "Deflated Sharpe ratio",
         ".2f",
         _EVIDENCE,
     )
     detectable_sharpe: float | None = figure(
-        "The yearly Sharpe ratio that the study would have found four times in five.",
+        "The smallest yearly Sharpe ratio that this study would show as an edge four times in "
+        "five.",
         "Smallest Sharpe detectable",
         ".1f",
         _EVIDENCE,

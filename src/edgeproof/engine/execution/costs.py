@@ -54,27 +54,25 @@ class CostModel:
         participation = units / self.contract.daily_volume
         return np.asarray(IMPACT * notionals * daily_volatility * np.sqrt(participation))
 
-    def spread_in_words(self) -> str:
-        """Give a clause that says which side of the market a fill pays."""
-        if self.instrument.has_ask:
-            return "buying at its ask and selling at its bid"
-        if self.contract.spread is None:
-            return "paying half of that bar's own spread each way"
-        return f"paying half of a spread of {self.contract.spread} each way"
-
-    def charges_in_words(self, *, in_lots: bool) -> str:
-        """Give sentences for the report on what is paid besides the spread."""
+    def charges_in_words(self, *, in_lots: bool) -> list[tuple[str, str]]:
+        """Say what a fill pays. Each sentence has `{}` for its amount, which comes beside it."""
         contract = self.contract
+        if self.instrument.has_ask:
+            charges = [("Orders buy at the ask and sell at the bid.", "")]
+        else:
+            spread = "that bar's own" if contract.spread is None else str(contract.spread)
+            charges = [("Each fill pays half of the spread, which is {}.", spread)]
         commission = f"{contract.commission} a side" if contract.commission.amount else "zero"
-        sentences = [f"Commission is {commission}."]
+        charges.append(("Commission is {}.", commission))
         if contract.fee:
             money = f"{contract.fee:g} {contract.currency or ''}".strip()
-            sentences.append(f"Each unit pays a fee of {money} a side.")
+            charges.append(("On each side, a unit pays a fee of {}.", money))
         if contract.markup:
-            sentences.append(f"Either side pays a mark-up of {contract.markup:.2%} a year.")
+            charges.append(("Either side pays a yearly mark-up of {}.", f"{contract.markup:.2%}"))
         if in_lots and contract.daily_volume:
-            sentences.append(
+            impact = (
                 "An order moves the price by a day's volatility times the square root of its share "
-                f"of a daily volume of {contract.daily_volume:,.0f}."
+                "of a daily volume of {}."
             )
-        return " ".join(sentences)
+            charges.append((impact, f"{contract.daily_volume:,.0f}"))
+        return charges

@@ -21,15 +21,17 @@ class RestingOrder:
     """`buy_stop`, `sell_stop`, `buy_limit`, `sell_limit`, `stop_loss`, `take_profit` or
     `trailing_stop`."""
     side: Literal["buy", "sell"] | None
-    """None for an exit that goes with whichever entry order fills."""
+    """`buy` or `sell`. It is null for an exit that goes with whichever entry order fills."""
     size: float
-    """As a share of the capital."""
+    """The order's size, as a share of the capital."""
     price: float | None
-    """None for the exit of a trade that has not been filled yet."""
+    """The price at which the order rests. It is null for the exit of a trade that has not been
+    filled yet."""
     distance: float | None = None
-    """In price: from the fill for such an exit, and from the best price for a trailing stop."""
+    """For an exit with no price yet, its distance from the fill. For a trailing stop, its distance
+    from the best price."""
     units: float | None = None
-    """`size` in whole lots, if there is a capital."""
+    """With a capital, the order's size in units, rounded to whole lots."""
 
 
 def position_to_hold(broker: Record, time: int) -> float:

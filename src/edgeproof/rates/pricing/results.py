@@ -11,65 +11,76 @@ class Risks:
     """In basis points of notional, for a long. A sold leg's have their signs turned."""
 
     value: float
-    """In basis points of notional, for a long, as the sensitivities are."""
+    """The value of a long, in basis points of notional."""
     delta: float
-    """For a rise of 1 bp in every quoted rate, with the curves built again."""
+    """The change in `value` for a rise of 1 bp in every quoted rate, with the curves built
+    again."""
     forward_delta: float
-    """For a rise of 1 bp in the forward, with the annuity and the normal vol held."""
+    """The change in `value` for a rise of 1 bp in the forward, with the annuity and the normal vol
+    held."""
     gamma: float
-    """The change in `delta` for its rise, with each leg's normal vol held."""
+    """The change in `delta` for a rise of 1 bp in every quoted rate, with each leg's normal vol
+    held."""
     vega: float
-    """For a rise of 1 bp in each leg's own normal vol."""
+    """The change in `value` for a rise of 1 bp in each leg's own normal vol."""
     theta: float
-    """An option's decay in a day."""
+    """The change in an option's `value` as one day passes."""
     carry: float
-    """An option's gain a year on, or at the first expiry if sooner, at the same quotes."""
+    """The change in an option's `value` a year on, or at the first expiry if sooner, at the same
+    quotes."""
     correlation_risk: float
-    """The change in value if the correlation is 0.02 lower."""
+    """The change in `value` if the correlation between swap rates is 0.02 lower."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Valued(Risks):
     trade: str
+    """The trade's name, such as `1y5y:payer`."""
     expiry: str | None
-    """The option's date. For a calendar spread, the first of its two."""
+    """The date on which the option expires. For a calendar spread, the first of its two."""
     start: str
-    """The swap's first date, as `end` is its last."""
+    """The swap's first date."""
     end: str
+    """The swap's last date."""
     forward: float
-    """In percent, as `strike` and `breakevens` are."""
+    """The forward swap rate, in percent."""
     strike: float
+    """The strike, or a swap's fixed rate, in percent."""
     annuity: float
-    """Of the swap, in years."""
+    """The swap's annuity, in years."""
     vol: float | None
-    """Normal, in basis points. For a calendar spread, that of its long leg."""
+    """The normal vol, in basis points. For a calendar spread, that of its long leg."""
     correlation: float | None
-    """Of the two swap rates behind a mid-curve."""
+    """The correlation of the two swap rates behind a mid-curve."""
     breakevens: list[float]
-    """The swap rates at the first expiry at which it neither gains nor loses."""
+    """The swap rates at the first expiry at which the trade neither gains nor loses, in percent."""
     amount: float
-    """`value` in money, on the signed notional."""
+    """The trade's value in money, on the signed notional."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Price(Valued):
     date: str
-    """Of the quotes that were used."""
+    """The date of the quotes that were used."""
     notional: float
-    """Below zero for a short."""
+    """The notional in money, below zero for a short."""
     dv01: float
-    """`delta` in money, on the signed notional."""
+    """The gain in money for a rise of 1 bp in every quoted rate."""
     dv01_buckets: dict[str, float]
     """The gain in money for a rise of 1 bp in each quoted rate alone, such as `10y`."""
     vega_amount: float
     """The gain in money for a rise of 1 bp in every quoted normal vol."""
     vega_buckets: dict[str, float]
-    """The same for each quote alone, such as `1y x 5y`, at all its strikes."""
+    """The gain in money for a rise of 1 bp in each quoted vol alone, such as `1y x 5y`, at all its
+    strikes."""
     legs: list[Valued]
-    """Each has the keys above `date`."""
+    """The trade's legs, each with its own terms, value and sensitivities. A sold leg's have their
+    signs turned."""
     inputs: dict[str, str]
-    """For each input, `quoted`, `interpolated`, `held flat`, `estimated`, `stale` and so on."""
+    """Where each input came from, such as `quoted`, `interpolated`, `held flat`, `estimated` or
+    `stale`."""
     notes: list[str]
+    """The assumptions and warnings behind the price."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,11 +88,15 @@ class Total:
     """Of all the trades, in money."""
 
     amount: float
-    """The value of all the trades, in money. The other keys are their sums too."""
+    """The value of all the trades, in money."""
     dv01: float
+    """The book's gain in money for a rise of 1 bp in every quoted rate."""
     dv01_buckets: dict[str, float]
+    """The book's gain in money for a rise of 1 bp in each quoted rate alone."""
     vega_amount: float
+    """The book's gain in money for a rise of 1 bp in every quoted normal vol."""
     vega_buckets: dict[str, float]
+    """The book's gain in money for a rise of 1 bp in each quoted vol alone."""
 
 
 class Prices(list[Price]):

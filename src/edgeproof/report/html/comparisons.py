@@ -1,7 +1,7 @@
 """A study's trials side by side: across instruments, bar lengths and groups."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import polars as pl
 from edgeproof.engine.diagnostics import TableDiagnostic
 from edgeproof.market.units import parse_duration
 from edgeproof.performance.bond_paper import BondFigures
-from edgeproof.report.figures import is_bond_forecaster
+from edgeproof.report.figures import is_bond_forecaster, without_folder
 from edgeproof.report.html.charts import (
     Chart,
     Json,
@@ -28,7 +28,7 @@ from edgeproof.stats.figures import figures_of
 from edgeproof.stats.returns import mean_returns
 from edgeproof.stats.verdict import FEWEST_DAYS
 from edgeproof.study.judge import JudgedTrial
-from edgeproof.study.store.results import TrialResult
+from edgeproof.study.store.results import TrialResult, merged
 
 _MOST_LINES = 16
 _MOST_GROUPS = 8
@@ -53,15 +53,18 @@ def comparisons(trials: Sequence[JudgedTrial]) -> Comparisons:
     finished = [trial for trial in trials if trial.days and not trial.result.book]
     compared = Comparisons()
     rows = [
-        replace(trial.result, sharpe=None) if (trial.days or 0) < FEWEST_DAYS else trial.result
+        merged(trial.result, sharpe=None) if (trial.days or 0) < FEWEST_DAYS else trial.result
         for trial in finished
     ]
     if not rows:
         return compared
-    models = _model_names(rows)
-    cases = _case_names(rows)
-    sharpes = _grid(models, cases, [row.sharpe for row in rows])
+    is_few = len({row.strategy for row in rows}) <= _MOST_RANKED
+    has_lengths = len({row.bars for row in rows}) > 1
+    has_groups = any(row.group for row in rows)
+    models = _model_names(rows) if is_few or has_lengths or has_groups else []
+    cases = _case_names(rows) if is_few else []
     if 1 < len(set(models)) <= _MOST_RANKED and len(set(cases)) > 1:
+        sharpes = _grid(models, cases, [row.sharpe for row in rows])
         marks = _grid(models, cases, [" *" if row.verdict == "edge" else "" for row in rows], "")
         note = f"A star marks an edge. An empty cell was not run, or has under {FEWEST_DAYS} days."
         compared.charts.append(
@@ -77,9 +80,11 @@ def comparisons(trials: Sequence[JudgedTrial]) -> Comparisons:
         tested = [model for model in _distinct(models) if not rows[models.index(model)].yardstick]
         scores = np.array(sharpes, dtype=float)[[model in tested for model in _distinct(models)]].T
         compared.tables += rank_tables(tested, scores, "Sharpe ratio after costs", "series")
-    compared.charts += (
-        parameter_heatmaps(rows) + _by_bar_length(rows, models) + _by_group(finished, models)
-    )
+    compared.charts += parameter_heatmaps(rows)
+    if has_lengths:
+        compared.charts += _by_bar_length(rows, models)
+    if has_groups:
+        compared.charts += _by_group(finished, models)
     return compared
 
 
@@ -92,9 +97,10 @@ def _model_names(rows: list[TrialResult]) -> list[str]:
     seen: dict[tuple[Any, ...], int] = {}
     names = []
     for row in rows:
-        key = row.strategy, row.instrument, row.bars
+        spec = without_folder(row.strategy)
+        key = spec, row.instrument, row.bars
         seen[key] = seen.get(key, 0) + 1
-        names.append(row.strategy + (f" (try {seen[key]})" if seen[key] > 1 else ""))
+        names.append(spec + (f" (try {seen[key]})" if seen[key] > 1 else ""))
     return names
 
 

@@ -4,10 +4,13 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from edgeproof.report.figures import without_folder
 from edgeproof.report.html.charts import Chart, heatmap
 from edgeproof.study.store.results import TrialResult
 
 _MOST_HEATMAPS = 8
+_FEWEST_CELLS = 3
+"""With fewer, a heatmap would only repeat the table of trials."""
 
 
 def _knobs(result: TrialResult) -> dict[str, str]:
@@ -49,8 +52,10 @@ def parameter_heatmaps(results: Sequence[TrialResult]) -> list[Chart]:
             }
         )
         wide = cells.pivot("across", index="down", values="sharpe", aggregate_function="mean")
+        if wide.height * (wide.width - 1) < _FEWEST_CELLS:
+            continue
         note = "Each cell is the mean over its trials. Trust a broad patch more than a lone peak."
-        title = f"{name}: Sharpe ratio after costs, over the grid"
+        title = f"{without_folder(name)}: Sharpe ratio after costs, over the grid"
         charts.append(
             heatmap(
                 title, wide.columns[1:], wide["down"].to_list(), wide.drop("down").to_numpy(), note

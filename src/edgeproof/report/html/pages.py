@@ -1,15 +1,31 @@
 """The frame of every report: one HTML file that opens offline."""
 
+import re
 from functools import cache
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from edgeproof.settings.messages import spelt
 from edgeproof.version import __version__
 
 SIMULATED = "This study is on simulated data. It says nothing about any real market."
 _MARK = "PLOTLY-GOES-HERE"
+
+
+def _with_code(value: object) -> object:
+    """Set what a sentence has in backticks as code, spelt as this front end's user would type it.
+
+    A template keeps a name out of this by escaping it first, with the filter `e`.
+    """
+    if type(value) is not str or "`" not in value:
+        return value
+    parts = re.split(r"(`[^`\n]+`)", value)
+    return Markup().join(
+        Markup("<code>{}</code>").format(spelt(part).strip("`")) if place % 2 else escape(part)
+        for place, part in enumerate(parts)
+    )
 
 
 @cache
@@ -20,7 +36,7 @@ def _templates() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: spelt(value) if type(value) is str else value,
+        finalize=_with_code,
     )
 
 

@@ -25,7 +25,7 @@ def signals_view(signals: Sequence[Signal], trials: Sequence[TrialResult]) -> Re
     speakers = {signal.trial: signal for signal in signals[::-1] if signal.price is not None}
     positions: list[list[str | Text]] = []
     tickets: list[list[str | Text]] = []
-    notes = []
+    remarks: dict[tuple[str, str, str], list[str]] = {}
     for signal in signals:
         trial = results[signal.trial]
         name = names[signal.trial] + " (combined)" * bool(trial.settings.get("combine"))
@@ -39,7 +39,11 @@ def signals_view(signals: Sequence[Signal], trials: Sequence[TrialResult]) -> Re
         if signal.units is not None:
             tickets.append([dealt, name, verdict, *_ticket(signal)])
         if said := _remarks(signal, trial if speakers.get(signal.trial) is signal else None):
-            notes.append(text(f"{name} on {signal.instrument}. {' '.join(said)}"))
+            remarks.setdefault((signal.trial, name, " ".join(said)), []).append(signal.instrument)
+    notes = [
+        text(f"{name} on {', '.join(dict.fromkeys(instruments))}. {sentences}")
+        for (_, name, sentences), instruments in remarks.items()
+    ]
     if any(results[signal.trial].is_yield for signal in signals):
         notes.append(text(_ON_YIELDS))
     notes.append(text("For a later time, add newer data: edgeproof signal DIR NEWER.csv", "dim"))

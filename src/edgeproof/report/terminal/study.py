@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 from rich.console import Group, RenderableType
 
-from edgeproof.report.figures import OVERVIEW, overview_legend, strategy_names, verdict_name
-from edgeproof.report.sentences import (
-    set_aside_lines,
-    study_remarks,
-    verdict_sentence,
-    worth_telling,
+from edgeproof.report.data_warnings import data_warnings
+from edgeproof.report.figures import (
+    OVERVIEW,
+    overview_legend,
+    strategy_names,
+    verdict_name,
+    with_twins,
 )
+from edgeproof.report.sentences import study_remarks, verdict_sentence, worth_telling
 from edgeproof.report.swaption_words import (
     RECOMMENDATION_COLUMNS,
     caution,
@@ -30,8 +32,10 @@ _VERY_WIDE = 160
 
 def study_view(results: Sequence[TrialResult], width: int) -> RenderableType:
     """Show a table of the best trials, and the verdicts that are worth a sentence."""
-    names = strategy_names(results)
     order = best_first(results)
+    told = worth_telling(results, order)
+    named = with_twins(results, [*order[:_MOST_TRIALS], *told])
+    names = dict(zip(named, strategy_names([results[place] for place in named]), strict=True))
     shown = [name for name in OVERVIEW if width >= _WIDE or name not in ("Gross", "Won")]
     overview = table(
         ["Instrument", "Strategy"],
@@ -46,7 +50,6 @@ def study_view(results: Sequence[TrialResult], width: int) -> RenderableType:
             for index in order[:_MOST_TRIALS]
         ),
     )
-    told = worth_telling(results)
     more = ""
     if len(order) > _MOST_TRIALS:
         more = f"These are the best {_MOST_TRIALS} of {len(order):,} trials. "
@@ -58,9 +61,9 @@ def study_view(results: Sequence[TrialResult], width: int) -> RenderableType:
     ]
     parts += [text(f"\n{line}") for line in study_remarks(results)]
     if len(told) < len(results):
-        parts.append(text("\nThe report explains every verdict.", "dim"))
-    if set_aside := set_aside_lines(results):
-        parts.append(text("\n" + "\n".join(set_aside), "yellow"))
+        parts.append(text("\nThe report explains more of the verdicts.", "dim"))
+    if warnings := data_warnings(results):
+        parts.append(text("\n" + "\n".join(warnings), "yellow"))
     return Group(overview, *parts)
 
 

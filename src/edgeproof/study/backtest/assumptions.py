@@ -1,46 +1,73 @@
 """What a backtest's figures rest on, in sentences for the report."""
 
-from edgeproof.engine.execution.costs import CostModel
+from typing import TypeAlias
+
 from edgeproof.engine.replay.kept_quotes import waits_out_rollover
 from edgeproof.engine.replay.recording import Recording, Recordings
 from edgeproof.market.instrument import Instrument
 from edgeproof.market.units import format_duration
 from edgeproof.market.zones import format_time
+from edgeproof.settings.messages import counted
 from edgeproof.study.backtest.setup import BacktestSetup
 from edgeproof.study.settings import Settings
 
+_Fact: TypeAlias = tuple[str, str]
+"""A sentence, and what goes in the place of any `{}` in it."""
+
 
 def assumptions(setup: BacktestSetup, data: Recordings, start: int, *, resting: bool) -> list[str]:
-    """List them. A sentence that holds for only some of a portfolio's instruments names them."""
-    owners: dict[str, list[str]] = {}
+    """List them by topic. Each is said once, with the instruments that it holds for if not all."""
+    topics: dict[int, dict[str, dict[str, list[str]]]] = {}
     for name, recording in data.items():
         clock = setup.clocks[name]
-        sentences = [
+        its_topics = [
             _span(recording, start),
-            f"A decision is made at the end of {clock}: {len(recording.clocks[clock]):,} in all "
-            "the data.",
-            *_fills(setup.costs[name], setup.settings, recording),
-            *([_resting(recording.instrument)] if resting else []),
-            _carry(recording),
+            [
+                ("A decision is made at the end of {}.", str(clock)),
+                (
+                    "All the data has {}.",
+                    counted(len(recording.clocks[clock]), "decision"),
+                ),
+            ],
+            _fills(setup.settings, recording),
+            [(_resting(recording.instrument), "")] if resting else [],
+            setup.costs[name].charges_in_words(in_lots=setup.settings.capital is not None),
+            _adjustments(recording),
+            [_carry(recording)],
             _days(recording),
         ]
-        for sentence in sentences:
-            owners.setdefault(sentence, []).append(name)
-    told = [
-        f"{', '.join(names)}: {sentence}" if len(names) < len(data) else sentence
-        for sentence, names in owners.items()
-    ]
+        for topic, facts in enumerate(its_topics):
+            for sentence, value in facts:
+                values = topics.setdefault(topic, {}).setdefault(sentence, {})
+                values.setdefault(value, []).append(name)
+    told = []
+    for topic in sorted(topics):
+        sentences = [_said_once(*fact, len(data)) for fact in topics[topic].items()]
+        counts = (len(names) for values in topics[topic].values() for names in values.values())
+        told += [" ".join(sentences)] if min(counts) == len(data) else sentences
     return [*told, _returns(setup)]
 
 
-def _span(recording: Recording, start: int) -> str:
+def _said_once(sentence: str, values: dict[str, list[str]], instruments: int) -> str:
+    """Fill a sentence with its values, each of which comes with the instruments that have it."""
+    if len(values) > 1:
+        listed = (f"{value} for {', '.join(names)}" for value, names in values.items())
+        return sentence.format("; ".join(listed))
+    ((value, names),) = values.items()
+    return (f"{', '.join(names)}: " if len(names) < instruments else "") + sentence.format(value)
+
+
+def _span(recording: Recording, start: int) -> list[_Fact]:
     instrument = recording.instrument
     whole = recording.whole
     first, last, since = (
         format_time(time, zoned=instrument.zoned)
         for time in (whole.first_time, whole.last_time, start)
     )
-    return f"{whole.rows:,} {instrument.kind} from {first} to {last}. Out of sample from {since}."
+    return [
+        ("The data is {}.", f"{whole.rows:,} {instrument.kind} from {first} to {last}"),
+        ("It is out of sample from {}.", since),
+    ]
 
 
 def _returns(setup: BacktestSetup) -> str:
@@ -65,7 +92,7 @@ def _returns(setup: BacktestSetup) -> str:
     return sentence
 
 
-def _fills(costs: CostModel, settings: Settings, recording: Recording) -> list[str]:
+def _fills(settings: Settings, recording: Recording) -> list[_Fact]:
     latency = settings.latency
     instrument = recording.instrument
     delay = f" plus {format_duration(latency)}" if latency else ""
@@ -75,26 +102,30 @@ def _fills(costs: CostModel, settings: Settings, recording: Recording) -> list[s
     else:
         row = "tick" if instrument.kind == "ticks" else "print"
         where = f"the first {row} stamped later than the decision{delay}"
-    charges = costs.charges_in_words(in_lots=settings.capital is not None)
-    sentences = [f"Orders fill at {where}, {costs.spread_in_words()}. {charges}"]
+    facts = [("Orders fill at {}.", where)]
     if instrument.kind == "trades":
-        sentences.append(
+        held_back = (
             "A print far from the last few is held back until later prints confirm it, and is "
             "used only from then."
         )
+        facts.append((held_back, ""))
     if waits_out_rollover(recording.calendar):
-        sentences.append(
-            "These bars have no ask, so orders wait out 16:45 to 18:15 New York"
-            + ("." if instrument.zoned else ", found from the weekly open.")
-        )
+        hours = "16:45 to 18:15 New York"
+        hours += "" if instrument.zoned else ", found from the weekly open"
+        facts.append(("These bars have no ask, so orders wait out {}.", hours))
+    return facts
+
+
+def _adjustments(recording: Recording) -> list[_Fact]:
     if rolls := int(recording.marks["rolls"][-1]):
-        sentences.append(
-            f"The jumps at {rolls:,} contract rolls are taken out. A position held across one "
-            "pays a round trip."
+        sentence = (
+            "The jumps at contract rolls are taken out, and a position held across one pays a "
+            "round trip. The data has {}."
         )
-    if recording.is_adjusted and not rolls:
-        sentences.append("Dividends are counted: earned when long, and paid when short.")
-    return sentences
+        return [(sentence, counted(rolls, "roll"))]
+    if recording.is_adjusted:
+        return [("Dividends are counted: earned when long, and paid when short.", "")]
+    return []
 
 
 def _resting(instrument: Instrument) -> str:
@@ -107,10 +138,14 @@ def _resting(instrument: Instrument) -> str:
     )
 
 
-def _carry(recording: Recording) -> str:
-    calendar = recording.calendar
+def _carry(recording: Recording) -> _Fact:
     if carry := recording.data.carry:
-        return f"Carry is {carry.label}, earned when long and paid when short, at each day's end."
+        return "Carry is {}. A long earns it and a short pays it, at each day's end.", carry.label
+    return _no_carry(recording), ""
+
+
+def _no_carry(recording: Recording) -> str:
+    calendar = recording.calendar
     if not calendar.rolls_over and (calendar.instrument.is_fx or calendar.instrument.is_yield):
         return "No carry is counted, so an edge must hold without the market's slow drift."
     if not calendar.rolls_over:
@@ -123,9 +158,9 @@ def _carry(recording: Recording) -> str:
     )
 
 
-def _days(recording: Recording) -> str:
+def _days(recording: Recording) -> list[_Fact]:
     zone = recording.instrument.zone
-    ending = recording.calendar.day_ends
-    if zone is None:
-        return f"The time zone is unknown. Days end at {ending} on the data's own clock."
-    return f"Days end at {ending}. Hours are on the data's clock, {zone.name}."
+    return [
+        ("Days end at {}.", recording.calendar.day_ends),
+        ("Hours are on the data's clock, whose zone is {}.", zone.name if zone else "unknown"),
+    ]

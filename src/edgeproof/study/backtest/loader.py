@@ -289,15 +289,14 @@ class BacktestBatch(Batch[Backtest, Recordings]):
         )
 
     def set_aside(self, trial: Backtest, data: Recordings) -> list[str]:
+        """List what was dropped or repaired. What is not true of all its instruments names one."""
         setup = trial.setup
         reads = trial.spec.family.reads
-        lines = []
+        concerned: dict[str, list[str]] = {}
         for name, recording in data.items():
             prices = self.dataset.instruments[name]
             shown = reads == Inputs.ALL and prices.other_columns.width > 1
-            lines += [
-                line for line in prices.row_counts.lines() if not (shown and LEFT_OUT in line)
-            ]
+            lines = [line for line in prices.row_counts.lines() if not (shown and LEFT_OUT in line)]
             lines += [*recording.whole.warnings, *recording.data.notes]
             lines += ended_series(recording, setup.currency, reads, self._data_ends[name])
             if prices.instrument.has_ask and setup.contracts[name].spread is not None:
@@ -305,7 +304,15 @@ class BacktestBatch(Batch[Backtest, Recordings]):
                     "Its own bid and ask give the cost of each fill, so `spread` is not used "
                     "there. To add to that cost, give `commission`."
                 )
-        return list(dict.fromkeys(lines))
+            for line in dict.fromkeys(lines):
+                concerned.setdefault(line, []).append(name)
+        return [
+            told
+            for line, names in concerned.items()
+            for told in (
+                [line] if len(names) == len(data) else [f"{name}: {line}" for name in names]
+            )
+        ]
 
 
 def _strategy_keys(spec: Spec, folder: StudyFolder) -> Entry:

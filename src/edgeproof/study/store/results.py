@@ -20,172 +20,261 @@ class Share:
     """One instrument's part of a portfolio's result."""
 
     instrument: str
+    """The instrument's name."""
     trades: int
+    """The number of trades in the instrument."""
     gross_return: float
+    """What the instrument adds to the portfolio's return before costs."""
     net_return: float
+    """What the instrument adds to the portfolio's return after costs."""
     cost: float
-    """Its gross return less its net."""
+    """The instrument's costs: `gross_return` less `net_return`."""
     profit_share: float | None
-    """Its share of the portfolio's net return, if that is not zero."""
+    """The instrument's net return over the portfolio's. It is far beyond 1 where the instruments'
+    gains and losses nearly cancel, so compare them by `net_return`."""
     cost_share: float | None
-    """Its share of the portfolio's costs."""
+    """The instrument's costs as a share of the portfolio's."""
     mean_exposure: float
-    """Its mean position, with its sign."""
+    """The mean position in the instrument, as a share of the capital. A short counts below zero."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class MarketFigures:
     correlations: dict[str, dict[str, float]] | None = figure(
-        "For a blend, the correlation of each two of its strategies' daily returns."
+        "For a blend, the correlation between the daily returns of each pair of its strategies."
     )
     currency: str | None = figure(
-        "The currency of the returns. None where the data does not say, and none was given."
+        "The currency of the returns. It is null if neither the data nor an option states one."
     )
     unit: Literal["price", "yield", "vol", "money"] | None = figure(
-        "What a return is a change in: of price as a share, or of a yield or a normal vol as a "
-        "fraction; or `money`."
+        "What the returns measure: `price` for a share of the notional, `yield` or `vol` for a "
+        "change in a yield or a normal vol as a fraction, or `money`."
     )
-    is_yield: bool | None = figure("Whether `unit` is `yield`.")
-    before_carry: bool | None = figure("Whether it trades FX with no interest given.")
-    clock: str | None = figure("When it decides.")
-    bars: str | None = figure("The length of the bars that it decides on.")
-    points: int | None = figure("The clock's decision times in all the data.")
-    undecided: int | None = figure("Decisions with no forecast.")
-    warm_up: int | None = figure("The fewest decision times that a first fit needs.")
+    is_yield: bool | None = figure(
+        "Whether the trial trades a yield, so that a position of +1 gains as the yield rises."
+    )
+    before_carry: bool | None = figure(
+        "Whether the trial trades FX with no interest rates given, so that its returns leave out "
+        "carry."
+    )
+    clock: str | None = figure(
+        "When the strategy decides, in words, such as at the end of each bar of 1h."
+    )
+    bars: str | None = figure("The length of the bars that the strategy decides on, such as `1h`.")
+    points: int | None = figure(
+        "The number of times to decide in all the data, those before `start` included."
+    )
+    undecided: int | None = figure(
+        "The number of decisions out of sample for which the model had no forecast."
+    )
+    warm_up: int | None = figure(
+        "The number of bars or moves that the model needs before its first fit."
+    )
     bets: int | None = figure(
-        "Its trades, or the swings of its position if those are more.",
+        "The number of independent bets: the trades, or the swings of the position if those are "
+        "more. Too few give `too-little-data`.",
         "Independent bets",
         ",",
         "Trading",
     )
     buy_and_hold_return: float | None = figure(
-        "The return of an equal long holding throughout, with no costs.",
+        "The return of holding each instrument long throughout, at equal weights and with no "
+        "costs.",
         "Buy and hold, before costs",
         "return",
         "Return",
     )
     change_return: float | None = figure(
-        "On a curve, the part of `gross_return` from changes in the yield.",
+        "For a yield from a curve, the part of `gross_return` that came from changes in the yield.",
         "From changes in yield",
         "return",
         "Return",
     )
     carry_return: float | None = figure(
-        "On a curve, the part from the yield less its funding.", "From carry", "return", "Return"
+        "For a yield from a curve, the part of `gross_return` that came from the yield less its "
+        "funding rate.",
+        "From carry",
+        "return",
+        "Return",
     )
     roll_down_return: float | None = figure(
-        "On a curve, the part from ageing along it.", "From roll-down", "return", "Return"
+        "For a yield from a curve, the part of `gross_return` that came from ageing along the "
+        "curve.",
+        "From roll-down",
+        "return",
+        "Return",
     )
     convexity_return: float | None = figure(
-        "On a curve, the part from convexity.", "From convexity", "return", "Return"
+        "For a yield from a curve, the part of `gross_return` that came from convexity.",
+        "From convexity",
+        "return",
+        "Return",
     )
-    late_gross_return: float | None = figure("`gross_return` with fills one bar later.")
+    late_gross_return: float | None = figure(
+        "The total return before costs, had each order filled one bar later."
+    )
     late_net_return: float | None = figure(
-        "`net_return` with fills one bar later.", "Filled one bar later", "return", "Return"
+        "The total return after costs, had each order filled one bar later.",
+        "Filled one bar later",
+        "return",
+        "Return",
     )
-    late_sharpe: float | None = figure("`sharpe` with fills one bar later.")
+    late_sharpe: float | None = figure(
+        "The yearly Sharpe ratio after costs, had each order filled one bar later."
+    )
     ambiguous_bars: int | None = figure(
-        "With resting orders, the bars that can't tell which filled first. The worse did.",
+        "The number of bars that reached two resting orders and can't tell which came first. The "
+        "worse order of fills is assumed.",
         "Bars with an unknown order of fills",
         ",",
         "Trading",
     )
     hopeful_net_return: float | None = figure(
-        "The best case: `net_return` had the better order filled first in each ambiguous bar.",
+        "The total return after costs, had the better order filled first in each of the "
+        "`ambiguous_bars`.",
         "With the better order of fills",
         "return",
         "Return",
     )
     spikes: int | None = figure(
-        "Jumps out of sample that reversed at once.", "Spikes in those days", ",", "Risk"
+        "The number of spikes out of sample: jumps in price that reversed at once.",
+        "Spikes in those days",
+        ",",
+        "Risk",
     )
     spike_return: float | None = figure(
-        "The gain from dealing on spikes.", "Made on spikes", "return", "Return"
+        "The return that came from dealing on spikes, which are jumps that reversed at once.",
+        "Made on spikes",
+        "return",
+        "Return",
     )
-    spike_share: float | None = figure("`spike_return` over `gross_return`.")
+    spike_share: float | None = figure(
+        "The share of the profit before costs that came from dealing on spikes."
+    )
     instruments: list[Share] | None = figure(
-        "For a portfolio, each instrument's share of its profit and cost."
+        "For a portfolio, an entry for each instrument with its part of the trades, returns and "
+        "costs."
     )
     paper: dict[str, float | None] | None = figure(
-        "The strategy's paper's own figures. They rank nothing."
+        "For a paper's strategy, the figures by that paper's own accounting. They rank nothing."
     )
 
 
 @dataclass(frozen=True, kw_only=True)
 class AccountFigures:
     rounding_cost: float | None = figure(
-        "With a capital, the net return that whole lots lose against exact fractions.",
+        "With a capital, the net return that is lost by dealing in whole lots. Below zero, the "
+        "rounding happened to gain.",
         "Lost to whole lots",
-        "return",
+        "size",
         "Return",
     )
     impact_cost: float | None = figure(
-        "With a capital and daily volumes, the net return that its orders' impact takes.",
+        "With a capital and daily volumes, the net return that is lost to the market impact of "
+        "the orders.",
         "Lost to market impact",
         "size",
         "Return",
     )
     capacity: float | None = figure(
-        "The capital at which impact would take half of the profit.",
+        "The capital at which market impact would take half of the profit.",
         "Capital at which impact halves the profit",
         ",.0f",
         "Return",
     )
     max_margin: float | None = figure(
-        "The most margin in use at a day's end, as a share of the capital, if all are stated.",
+        "The most margin in use at a day's end, as a share of the capital. It needs each "
+        "instrument's margin.",
         "Most margin used",
         ".1%",
         "Risk",
     )
-    mean_margin: float | None = figure("The mean of the same.", "Mean margin used", ".1%", "Risk")
+    mean_margin: float | None = figure(
+        "The mean margin in use at a day's end, as a share of the capital.",
+        "Mean margin used",
+        ".1%",
+        "Risk",
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
 class SwaptionFigures:
-    book: str | None = figure("For a swaption trade or book, the book's `trial`.")
-    holding_periods: float | None = figure("How many holding periods a book has had out of sample.")
-    no_verdict: str | None = figure("Why a book has no verdict.")
+    book: str | None = figure(
+        "For a swaption book, and for the entry of each of its trades, the book's id."
+    )
+    holding_periods: float | None = figure(
+        "The length of a swaption book's time out of sample, in holding periods."
+    )
+    no_verdict: str | None = figure("Why a swaption book could not be given a verdict.")
     correlation: float | None = figure(
-        "The correlation of a trade's forecasts with their outcomes."
+        "The correlation of a swaption trade's forecasts with their outcomes."
     )
     mean_return: float | None = figure(
-        "The mean of signal times return less cost, as a share of the entry value."
+        "A swaption trade's mean return for a holding period, scaled by its signal and after "
+        "costs, as a share of the value at entry."
     )
-    deviation: float | None = figure("The standard deviation of the returns behind `mean_return`.")
-    information_ratio: float | None = figure("`mean_return` over `deviation`.")
-    paper_mean_return: float | None = figure("`mean_return` at the paper's lower cost.")
-    long_return: float | None = figure("`mean_return` of the longs.")
-    short_return: float | None = figure("`mean_return` of the shorts.")
-    longs: int | None = figure("How many longs have closed.")
-    shorts: int | None = figure("How many shorts have closed.")
+    deviation: float | None = figure(
+        "The standard deviation of a swaption trade's returns for a holding period, scaled by its "
+        "signal and after costs."
+    )
+    information_ratio: float | None = figure(
+        "A swaption trade's `mean_return` over its `deviation`, not scaled to a year."
+    )
+    paper_mean_return: float | None = figure(
+        "A swaption trade's `mean_return` at the paper's lower cost, which is on the net vega."
+    )
+    long_return: float | None = figure(
+        "A swaption trade's `mean_return` over the dates on which it was long."
+    )
+    short_return: float | None = figure(
+        "A swaption trade's `mean_return` over the dates on which it was short."
+    )
+    longs: int | None = figure("The number of a swaption trade's long positions that have closed.")
+    shorts: int | None = figure(
+        "The number of a swaption trade's short positions that have closed."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
 class ImportFigures:
-    imported: bool | None = figure("True for a result that was made elsewhere.")
+    imported: bool | None = figure("Whether the result was made elsewhere and given to `judge`.")
     net_profit: float | None = figure(
-        "The profit of a statement's closed trades, in its currency.",
+        "The net profit of a statement's closed trades, in money.",
         "Net profit, in money",
         ",.2f",
         "Return",
     )
-    capital: float | None = figure("What its returns are a share of.", "Capital", ",.2f", "Return")
+    capital: float | None = figure(
+        "The size of the account in money, of which the returns are shares.",
+        "Capital",
+        ",.2f",
+        "Return",
+    )
     open_trades: int | None = figure(
-        "The trades that a statement lists as still open.", "Trades still open", ",", "Trading"
+        "The number of trades that a statement lists as still open.",
+        "Trades still open",
+        ",",
+        "Trading",
     )
     open_profit: float | None = figure(
-        "The profit of the open trades, as the statement gives it.",
+        "The profit of a statement's open trades in money, as it gives it.",
         "Their profit, in money",
         ",.2f",
         "Trading",
     )
     fills_off_quotes: int | None = figure(
-        "Its fills that lie outside the quotes given.", "Fills outside the quotes", ",", "Trading"
+        "The number of a statement's fills that lie outside the prices given with `quotes`.",
+        "Fills outside the quotes",
+        ",",
+        "Trading",
     )
 
 
-_AUDITED = "For your own code, whether it has been audited for look-ahead."
-_UNAUDITED = "The tables, columns and numbers that its code rests on, and that the audit can't cut."
+_AUDITED = (
+    "Whether your own code was audited for look-ahead. Of a grid, only the trials that could "
+    "mislead are. It is null for a built-in strategy."
+)
+_UNAUDITED = "The tables, columns and numbers that your code uses and the audit can't cut off."
 _NEEDS_LATER_ROWS = (
     "Whether a decision depends on there being later rows, though not on their prices."
 )
@@ -195,20 +284,27 @@ _NEEDS_LATER_ROWS = (
 class HoldoutFigures:
     sealed_from: str | None = figure("With a hold-out, the time from which the data is sealed.")
     holdout_verdict: Verdict | None = figure(
-        "Once `confirm` has opened the hold-out, the verdict on that stretch alone."
+        "The verdict on the hold-out alone, once `confirm` has opened it."
     )
     holdout_p: float | None = figure(
-        "Its `p_value` there, corrected for the trials that were ever opened.",
+        "The p-value in the hold-out, corrected for all the trials that it was ever opened for.",
         "p, in the hold-out",
         "p",
         "Evidence, corrected for all trials",
     )
     holdout_return: float | None = figure(
-        "Its net return there.", "Net return in the hold-out", "return", "Return"
+        "The total return after costs in the hold-out.",
+        "Net return in the hold-out",
+        "return",
+        "Return",
     )
-    holdout_days: int | None = figure("The days in the hold-out.")
-    holdout_reason: str | None = figure("If it is `unproven` or has no result there, why.")
-    holdout_opened: list[str] | None = figure("When it was opened, each time that it was.")
+    holdout_days: int | None = figure("The number of trading days in the hold-out.")
+    holdout_reason: str | None = figure(
+        "Why the trial is `unproven` in the hold-out, or has no result there."
+    )
+    holdout_opened: list[str] | None = figure(
+        "The times at which `confirm` opened the hold-out for the trial."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -221,11 +317,11 @@ class AuditFigures:
 @dataclass(frozen=True, kw_only=True)
 class _Names:
     trial: str
-    """Its id."""
+    """The trial's id, which is also in the study's tables."""
     instrument: str
-    """The name of its instrument, or of its portfolio."""
+    """The name of the trial's instrument or portfolio."""
     strategy: str
-    """Its SPEC."""
+    """The strategy and its parameters as a SPEC, such as `smbr:delta=10pip`."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -245,35 +341,42 @@ class TrialResult(
 ):
     """One entry of summary.json. A figure that is undefined, or does not apply, is None."""
 
-    error: str | None = figure("Why it failed, or where it looks ahead.")
+    error: str | None = figure(
+        "The error of a trial that `failed`, or the first decision that changed in one that "
+        "`looks-ahead`."
+    )
     audited: bool | None = figure(_AUDITED)
     unaudited_data: list[str] | None = figure(_UNAUDITED)
     needs_later_rows: bool | None = figure(_NEEDS_LATER_ROWS)
     ruled_out: list[str] = field(default_factory=list)
-    """The doubts that the user has said do not apply, and that were not tested."""
+    """The doubts that you ruled out with `rule_out`, and that were therefore not tested."""
     looks: int = 1
-    """How many times it has been judged in its folder, each time on more data."""
-    start: str | None = figure("The first out-of-sample time.")
-    end: str | None = figure("The time of the data's last row.")
+    """The number of times that the trial has been judged in its folder, each time on more data."""
+    start: str | None = figure("The time at which the trial's out-of-sample record begins.")
+    end: str | None = figure("The time of the last row of the trial's data.")
     zone: str | None = figure(
-        "The data's clock. Where it is unknown, times are on it and not in UTC."
+        "The time zone of the data. If it is null, times are on the data's own clock and not in "
+        "UTC."
     )
-    group: str | None = figure("The name of its group, as it was given.")
-    family: str | None = figure("`strategy` without its parameters.")
+    group: str | None = figure(
+        "The name given with `group`, under which the report charts trials together."
+    )
+    family: str | None = figure("The strategy's name without its parameters.")
     parameters: dict[str, Scalar] = field(default_factory=dict)
-    """The parameters that its SPEC gave."""
+    """The parameters that the SPEC gave, by name."""
     settings: dict[str, Scalar | list[Scalar]] = field(default_factory=dict)
-    """The options that it ran with."""
+    """The options that the trial ran with, by name."""
     set_aside: list[str] = field(default_factory=list)
-    """What was dropped or repaired in its data."""
+    """Warnings about the data, such as rows that were dropped or repaired. In a portfolio, one that
+    is not true of every instrument begins with an instrument's name."""
     yardstick: bool = False
-    """Whether it is a benchmark, which is shown and not tested."""
+    """Whether the trial is a benchmark, which is shown and not tested."""
     user_written: bool = False
-    """Whether its code is the user's own."""
+    """Whether the strategy is your own code."""
     simulated: bool = False
-    """Whether its data was said to be simulated."""
+    """Whether the data was said to be simulated."""
     outdated: bool = False
-    """Whether its data or edgeproof has changed since it was computed."""
+    """Whether the data or edgeproof has changed since the trial was computed."""
 
     @property
     def groups(self) -> dict[str, dict[str, object]]:
@@ -300,6 +403,8 @@ _HEADLINES = (
 )
 _GROUPS = {
     "Verdict and evidence": Judgement,
+    "The audit": AuditFigures,
+    "The hold-out": HoldoutFigures,
     "Return and risk": ReturnFigures,
     "Trades and costs": TradeFigures,
     "Calls of direction": DirectionFigures,
