@@ -22,7 +22,7 @@ from edgeproof.study.workers.task import Task, compute
 DAYS = 2000
 VOLATILITY = 0.004
 DATES = np.busday_offset("2005-01-03", np.arange(DAYS))
-NIGHTS = np.diff(DATES, prepend=DATES[0] - 1).astype(int)
+NIGHTS = np.diff(DATES, prepend=DATES[0] - np.timedelta64(1, "D")).astype(int)
 TENORS = {"3m": 0.25, "6m": 0.5, "1y": 1, "2y": 2, "3y": 3, "5y": 5}
 CLOSE = pl.col("close")
 

@@ -62,7 +62,9 @@ def _audited(trial: Backtest, data: Recordings, progress: Progress) -> AuditResu
     start = trial.start(trial.span(data))
     try:
         with on_one_thread(), watched() as watch:
-            probes = trial.engine(data, start).allocator.probes(data)
+            engine = trial.engine(data, start)
+            if not (probes := engine.allocator.probes(data)):
+                engine.feed(data, final=True)  # it is called bar by bar, but may still open files
             outcome = audit_probes(
                 probes, start, lambda share: progress(f"Auditing {trial.spec.label}", share, 1)
             )
@@ -70,12 +72,13 @@ def _audited(trial: Backtest, data: Recordings, progress: Progress) -> AuditResu
         return result("failed", failure_text(error))
     if outcome.finding:
         return result("looks-ahead", outcome.finding.describe(zoned=trial.names().zone is not None))
-    if not outcome.reruns:
+    if probes and not outcome.reruns:
         return result("too-little-data", "There are no decisions to audit after the start.")
     watch.tables += trial.spec.tables
-    _, events = probes[0]
-    decisions = int((events["time"] >= start).sum())
+    decisions = int((probes[0][1]["time"] >= start).sum()) if probes else 0
     _, tables = watch.findings(start, decisions)
     if tables:
         return result("unproven", f"{DOUBTS['outside_data'].reason} It reads {', '.join(tables)}.")
+    if not probes:
+        return result("clean", "It is called bar by bar, and never shown a later one.")
     return result("clean", f"No decision changed in {outcome.reruns} reruns.")

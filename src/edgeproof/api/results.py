@@ -22,16 +22,19 @@ class Result(ABC):
     def view(self, width: int) -> RenderableType:
         """Give a summary for a terminal that is `width` characters wide."""
 
+    def _view_in_python(self, width: int) -> RenderableType:
+        return self.view(width)
+
     def __repr__(self) -> str:
         console = Console(width=_WIDTH, color_system=None, force_jupyter=False)
         with console.capture() as captured:
-            console.print(self.view(console.width))
+            console.print(self._view_in_python(console.width))
         return captured.get()
 
     def _repr_html_(self) -> str:
         """Show the terminal's summary, since the report with its charts is too large for a cell."""
         console = Console(width=_WIDTH, record=True, file=io.StringIO(), force_jupyter=False)
-        console.print(self.view(console.width))
+        console.print(self._view_in_python(console.width))
         return console.export_html(
             inline_styles=True, code_format="<pre style='line-height:1.25'>{code}</pre>"
         )

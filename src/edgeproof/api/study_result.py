@@ -14,6 +14,7 @@ from rich.console import Group, RenderableType
 from edgeproof.api.results import Result
 from edgeproof.api.unabridged import Unabridged
 from edgeproof.errors import InputError, unknown
+from edgeproof.report.terminal.console import text
 from edgeproof.report.terminal.study import ranking_view, study_view
 from edgeproof.settings.declare import PathLike
 from edgeproof.study.judge import JudgedTrial
@@ -110,7 +111,7 @@ class StudyResult(Result):
     Attributes:
         path: The study folder; None if the run was given no `out`.
         trials: The entries of summary.json, as dicts.
-        notices: What was reused, recomputed or left unchecked.
+        notices: What was reused, recomputed or left unchecked, and what your code's errors said.
         asked: The ids of the trials that this run asked for; None for a study that was loaded.
     """
 
@@ -310,6 +311,10 @@ class StudyResult(Result):
         leads = [self._recommender.lead] if self._recommender else []
         rankings = (ranking_view(lead.result, ranked_trades(lead), width) for lead in leads)
         return Group(*rankings, study_view(self._whole, width))
+
+    def _view_in_python(self, width: int) -> RenderableType:
+        """Only the notices have what a failed trial's error said. The command prints them all."""
+        return Group(self.view(width), *map(text, [] if self.ok else self.notices))
 
 
 def folder_of(study: StudyResult | PathLike) -> Path:

@@ -306,11 +306,12 @@ class Calendar:
         span = (int(days[0]), int(days[-1]) + 31)
         currencies = {pair.base, pair.quote}
         dates = np.busday_offset(days.astype("datetime64[D]"), 0, roll="forward")
+        a_day = np.timedelta64(1, "D")
         if pair not in _NEXT_DAY_PAIRS:
             abroad = settlement_days(currencies - {"USD"}, *span)
-            dates = np.busday_offset(dates + 1, 0, roll="forward", busdaycal=abroad)
+            dates = np.busday_offset(dates + a_day, 0, roll="forward", busdaycal=abroad)
         everywhere = settlement_days(currencies | {"USD"}, *span)
-        return np.busday_offset(dates + 1, 0, "forward", busdaycal=everywhere).astype(np.int64)
+        return np.busday_offset(dates + a_day, 0, "forward", busdaycal=everywhere).astype(np.int64)
 
     def in_rollover_window(self, times: Ints) -> Flags:
         time_of_day = self._new_york(times) % DAY

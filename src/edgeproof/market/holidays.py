@@ -101,7 +101,7 @@ def coming_holidays(days: Ints, until: int) -> Ints:
     last = int(days[-1])
     first = max(int(days[0]), last - 365 * _YEARS_OF_EVIDENCE)
     recent = days[days >= first].astype("datetime64[D]")
-    if np.is_busday(recent).sum() >= np.busday_count(recent[0], recent[-1] + 1):
+    if np.is_busday(recent).sum() >= np.busday_count(recent[0], np.datetime64(last + 1, "D")):
         return np.empty(0, np.int64)
     seen = set(days.tolist())
     coming = set[int]()

@@ -112,7 +112,7 @@ def audit(
         if not findings and rerun.errors and len(rerun.errors) >= rerun.finished:
             raise StrategyError(
                 f"it cannot be audited, as it fails on other data. {rerun.errors[0]}"
-            )
+            ) from rerun.errors[0]
         if findings:
             break
         if probe.reach is None:

@@ -9,6 +9,7 @@ from typing import Protocol, TypeAlias
 import numpy as np
 
 from edgeproof.arrays import Flags, Floats, Ints, Records
+from edgeproof.errors import StrategyError
 from edgeproof.validation.inner_folds import inner_folds, learnable
 from edgeproof.validation.samples import History, Samples
 from edgeproof.validation.schedule import Schedule
@@ -189,7 +190,7 @@ class WalkForward:
         elif ready.any():
             forecasts[ready] = self._learner.forecast(rows.features[ready])
             if not np.isfinite(forecasts[ready]).all():
-                raise ArithmeticError("the model gave a forecast that is not a finite number")
+                raise StrategyError("the model gave a forecast that is not a finite number.")
         if self._schedule.recalled and len(known):
             size = np.abs(np.nan_to_num(known)).max()
             same = np.allclose(forecasts[: len(known)], known, 0, _TOLERANCE * size, equal_nan=True)

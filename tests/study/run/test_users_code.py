@@ -50,17 +50,44 @@ def test_a_trial_that_exits_hangs_or_raises_fails_alone_and_leaks_no_source(home
         assert str(home) not in text
 
 
-def test_a_key_in_the_source_stays_out_of_an_errors_text(home, command):
-    (home / "keyed.py").write_text(
-        'KEY = "sk-4f9a7Secret21"\n'
-        "def rule(bars):\n"
-        '    raise OSError(f"401 for /series?key={KEY}&id=rolling_mean_20")\n'
-    )
-    command("run bond.csv --spread 0 --out study -s keyed.py:rule")
-    files = [path for path in (home / "study").rglob("*") if path.is_file()]
-    assert not any(b"4f9a7Secret21" in path.read_bytes() for path in files)
-    (found,) = verdicts(home / "study").values()
-    assert found["error"].endswith("401 for /series?key=sk-***&id=rolling_mean_20")
+def assert_nowhere_in(folder, secret):
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    assert not any(secret.encode() in path.read_bytes() for path in files)
+    assert secret not in str(edgeproof.load(folder).results)
+
+
+@pytest.mark.parametrize(
+    ("source", "error"),
+    [
+        ("def rule(bars):\n    raise OSError(URL)", "keyed.py, line 4: OSError"),
+        (
+            "class rule(edgeproof.BarStrategy):\n    def on_bar(self, bar, account):\n"
+            "        edgeproof.read(URL)",
+            "keyed.py, line 5: InputError",
+        ),
+    ],
+    ids=["function", "class"],
+)
+def test_the_text_of_an_error_stays_in_the_terminal(home, command, source, error):
+    (home / "keyed.py").write_text(f"import edgeproof\nURL = 'me:' + 'hunter' + '2@host'\n{source}")
+    done = command("run bond.csv --spread 0 --out study -s keyed.py:rule")
+    assert "me:hunter2@host" in done.out
+    assert "me:hunter2@host" in command("audit bond.csv -s keyed.py:rule").out
+    assert edgeproof.load(home / "study").results[0].error == error
+    assert_nowhere_in(home / "study", "hunter2")
+
+
+def test_the_text_of_an_estimators_error_stays_in_the_terminal(home):
+    from sklearn.linear_model import Ridge
+
+    class Remote(Ridge):
+        def fit(self, features, labels):
+            raise ConnectionError("me:hunter2@host")
+
+    study = edgeproof.run("bond.csv", Remote(), spread=0, out="study")
+    assert (study.results[0].error, "hunter2" in repr(study)) == ("ConnectionError", True)
+    assert "hunter2" not in study.report
+    assert_nowhere_in(home / "study", "hunter2")
 
 
 def test_a_rule_named_by_its_absolute_path_gives_no_folder_away(home, command):
@@ -75,7 +102,7 @@ def test_a_rule_named_by_its_absolute_path_gives_no_folder_away(home, command):
         assert "my desk" not in (own / "study" / name).read_text()
     page = (own / "study" / "report.html").read_text()
     assert "rules.py:mean:n=2 on bond" in page
-    assert "lost.txt" in page
+    assert "rules.py, line 2: FileNotFoundError" in page
 
     def named(study):
         return dict(edgeproof.load(study).summary.select("trial", "strategy").rows())

@@ -1,11 +1,9 @@
-"""Calling a user's function, and pointing at their line when it goes wrong."""
+"""Loading and calling a user's function."""
 
 import ast
 import hashlib
 import inspect
-import linecache
 import random
-import re
 import sys
 import traceback
 from collections.abc import (
@@ -22,8 +20,10 @@ from contextvars import ContextVar
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
 from pathlib import Path
-from types import CodeType, FrameType, FunctionType, ModuleType
+from types import CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -32,20 +32,19 @@ import polars as pl
 from edgeproof.errors import InputError, StrategyError, unknown
 from edgeproof.strategies.user.answers import as_it_was_given, in_order_of
 from edgeproof.strategies.user.bar_strategy import BarStrategy
+from edgeproof.strategies.user.blame import blamed, is_our_message, users_files
 from edgeproof.strategies.user.frames import BarsView
 from edgeproof.strategies.user.hidden_data.file_watch import (
     calling,
     following,
     restore_profiler,
 )
-from edgeproof.strategies.user.hidden_data.object_walk import in_a_library, is_users_module
+from edgeproof.strategies.user.hidden_data.libraries import is_users_module
+from edgeproof.strategies.user.signatures import signature_of, takes_pandas
 from edgeproof.strategies.user.used_code import types_in_data, used_code
 
 Function = TypeVar("Function", bound=Callable[..., object])
-Blamed = TypeVar("Blamed", bound=Exception)
 _PORTFOLIO = "_edgeproof_portfolio"
-_TOKEN = re.compile(r"(?<![^\W_])(?=[^\W_]*\d[^\W_]*\d)(?=[^\W_]*[A-Za-z])[^\W_]{9,}")
-"""A word that may be a key or a password. An error's text goes into the report."""
 _CHANGEABLE = (MutableSequence, MutableMapping, MutableSet, np.ndarray)
 _KEEPING = ContextVar("keeping_random_state", default=False)
 
@@ -78,14 +77,15 @@ class SourceFile:
 
     def run(self) -> dict[str, Any]:
         """Give the names of a fresh run of the file, so that no call learns from another."""
-        module = ModuleType(f"_strategy_{self.digest[:12]}")
+        name = f"_strategy_{self.digest[:12]}"
+        module = module_from_spec(ModuleSpec(name, SourceFileLoader(name, str(self.path))))
         module.__file__ = str(self.path)
-        sys.modules[module.__name__] = module
+        sys.modules[name] = module
         names = vars(module)
         try:
             exec(_compiled(self.source, self.path), names)
         except (Exception, SystemExit) as error:
-            raise _blame(InputError, error, str(self.path)) from error
+            raise blamed(InputError, error, str(self.path)) from error
         return names
 
     def function(self, name: str) -> Callable[..., Any]:
@@ -198,11 +198,11 @@ def running(file: SourceFile | None, seed: int, kind: type[Exception]) -> Iterat
     with _as_user(file, seed):
         try:
             yield
-        except InputError:
-            raise
         except (Exception, SystemExit) as error:
+            if is_our_message(error):
+                raise
             innermost = traceback.extract_tb(error.__traceback__)[-1].filename
-            raise _blame(kind, error, str(file.path) if file else innermost) from error
+            raise blamed(kind, error, str(file.path) if file else innermost) from error
 
 
 def _forget(imported: set[str], beside: frozenset[str]) -> None:
@@ -215,20 +215,6 @@ def _forget(imported: set[str], beside: frozenset[str]) -> None:
         package = name.partition(".")[0]
         if package in beside or (package not in kept and is_users_module(sys.modules[name])):
             del sys.modules[name]
-
-
-def _blame(kind: type[Blamed], error: BaseException, filename: str, line: int = 0) -> Blamed:
-    """Make an error of this `kind` that names the user's line, and hides what may be a secret."""
-    stack = traceback.extract_tb(error.__traceback__)
-    frames = [frame for frame in stack if frame.filename == filename]
-    reason = (str(error).strip().splitlines() or [""])[0]
-    source = "".join(linecache.getlines(filename))
-    reason = _TOKEN.sub(lambda word: "***" if word[0] in source else word[0], reason)
-    where = f"{Path(filename).name}, line {frames[-1].lineno if frames else line}"
-    blamed = kind(f"{where}: {type(error).__name__}: {reason}")
-    if frames and frames[-1].line:
-        blamed.add_note(f"{where}: {frames[-1].line}")  # for the terminal, and never for a report
-    return blamed
 
 
 def portfolio(function: Function) -> Function:
@@ -282,7 +268,7 @@ class UserFunction:
             function = self._load()
         by_bar = is_bar_by_bar(function)
         try:
-            signature = inspect.signature(function)
+            signature = signature_of(function)
             for arguments in grid:
                 signature.bind(*() if by_bar else ("bars",), **arguments)
         except TypeError as error:
@@ -306,13 +292,12 @@ class UserFunction:
 
             try:
                 yield make
-            except (InputError, StrategyError):
-                raise
             except (Exception, SystemExit) as error:
-                frames = traceback.extract_tb(error.__traceback__)
-                users = [frame.filename for frame in frames if not in_a_library(frame.filename)]
-                filename = str(self.file.path) if self.file else (users or [self.name])[-1]
-                raise _blame(StrategyError, error, filename) from error
+                if is_our_message(error):
+                    raise
+                innermost = [self.name, *users_files(error)][-1]
+                filename = str(self.file.path) if self.file else innermost
+                raise blamed(StrategyError, error, filename) from error
 
     def call(self, bars: BarsView, seed: int, convert: Callable[[Any], Any]) -> Any:
         """Call it on the bars, and `convert` its result. A ValueError there says what is wrong."""
@@ -325,7 +310,7 @@ class UserFunction:
             if self.file:
                 filename = str(self.file.path)
             line = code.co_firstlineno if code else 0
-            is_pandas = _takes_pandas(function)
+            is_pandas = takes_pandas(function)
             given: Any = bars.pandas() if is_pandas else bars.polars()
             before = given.copy(deep=False) if is_pandas else given.clone()
             invoke = partial(function, given, **arguments)
@@ -336,7 +321,7 @@ class UserFunction:
                 elif isinstance(result, pl.LazyFrame):
                     result = result.collect()
             except (Exception, SystemExit, pl.exceptions.PanicException) as error:
-                raise _blame(StrategyError, error, filename, line) from error
+                raise blamed(StrategyError, error, filename, line) from error
             try:
                 return convert(
                     in_order_of(result, as_it_was_given(before, given) if is_pandas else before)
@@ -358,25 +343,6 @@ def _with_its_own_attributes(rule: Any) -> Any:
         if isinstance(value, _CHANGEABLE) and not name.startswith("__")
     }
     return type(rule.__name__, (rule,), copies) if copies else rule
-
-
-def _takes_pandas(function: Callable[..., Any]) -> bool:
-    """Tell whether its first parameter is annotated as pandas data. The annotation may be text."""
-    if type(function) is FunctionType and function.__code__.co_argcount and not vars(function):
-        # The usual case, and a signature is slow to make.
-        annotation = function.__annotations__.get(function.__code__.co_varnames[0])
-    else:
-        annotation = next(iter(inspect.signature(function).parameters.values())).annotation
-    if isinstance(annotation, str):
-        first = annotation.strip("'\"").partition(".")[0]
-        names = getattr(inspect.unwrap(getattr(function, "func", function)), "__globals__", {})
-        annotation = names.get(first, "pandas" if first in ("pd", "pandas") else None)
-    home = (
-        annotation.__name__
-        if isinstance(annotation, ModuleType)
-        else getattr(annotation, "__module__", annotation)
-    )
-    return str(home).partition(".")[0] == "pandas"
 
 
 def _code_of(function: Any) -> CodeType | None:

@@ -29,7 +29,7 @@ def _fingerprint(value: object, seen: frozenset[int], done: dict[int, tuple[obje
         parts = [*value]
     elif isinstance(value, set | frozenset):
         parts = [*sorted(_fingerprint(item, seen, done) for item in value)]
-    elif held := [*held_by(value)]:
+    elif held := _held_by(value):
         parts = [*held, type(value).__qualname__]
     else:
         import joblib
@@ -41,3 +41,11 @@ def _fingerprint(value: object, seen: frozenset[int], done: dict[int, tuple[obje
     texts = " ".join(_fingerprint(part, seen, done) for part in parts)
     done[id(value)] = value, hashlib.sha256(texts.encode()).hexdigest()
     return done[id(value)][1]
+
+
+def _held_by(value: object) -> list[tuple[str, object]]:
+    """Looking at an object runs its code. One that refuses is told apart by its pickle."""
+    try:
+        return list(held_by(value))
+    except Exception:
+        return []

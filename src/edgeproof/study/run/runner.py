@@ -200,8 +200,8 @@ class Run:
                 f"{record.result.family} on {trial.name} is a new try, as its data or what its "
                 "code reads has changed. The old one still counts."
             )
-        if outcome.source_line:
-            self._note(outcome.source_line)
+        if outcome.error_notes:
+            self._note(outcome.error_notes)
         job.record = tries.keep(record, outcome.tables)
         self._outdated.discard(trial_id)
 

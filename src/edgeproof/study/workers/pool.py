@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from edgeproof.market.units import SECOND, format_duration
 from edgeproof.study.workers.backlog import Backlog, Finished, TaskBatch
 from edgeproof.study.workers.process import THREAD_LIMITS, WorkerProcess, new_process
-from edgeproof.study.workers.task import Outcome, Task, TrialData, compute, failure_text, unfinished
+from edgeproof.study.workers.task import Outcome, Task, TrialData, compute, failed, unfinished
 
 _IDLE_SECONDS = 60
 """How long a worker waits for another run before it ends."""
@@ -59,7 +59,7 @@ class _Sent(NamedTuple):
 
 
 class _LostError(Exception):
-    """A batch gave no outcomes. The message says why."""
+    """A batch gave no outcomes. Its message or its cause says why."""
 
 
 class Worker:
@@ -97,7 +97,11 @@ class Worker:
             if len(batch.tasks) > 1:
                 backlog.retry_singly(batch)
                 return None
-            outcomes = [unfinished(batch.tasks[0].trial, batch.data, str(why))]
+            trial = batch.tasks[0].trial
+            if why.__cause__:
+                outcomes = [failed(trial, batch.data, why.__cause__)]
+            else:
+                outcomes = [unfinished(trial, batch.data, str(why))]
         if outcomes is None:
             return None
         self.sent = None
@@ -114,7 +118,7 @@ class Worker:
             wait([computed], 1)  # its last reply may still be on its way
         if computed.done() and not isinstance(error := computed.exception(), BrokenExecutor):
             if error:
-                raise _LostError(failure_text(error))
+                raise _LostError from error
             return list(computed.result())
         if computed.done() or self._process.ended:
             raise _LostError("it ended its process, by a crash, an exit or a lack of memory.")

@@ -11,6 +11,7 @@ import numpy as np
 from edgeproof.engine.orders import ORDER_COLUMNS
 from edgeproof.engine.targets import Advance
 from edgeproof.errors import InputError, StrategyError
+from edgeproof.strategies.user.blame import is_our_message, notes_on
 from edgeproof.strategies.user.code import keeping_random_state
 from edgeproof.study.store.results import Details, TrialResult, merged
 from edgeproof.study.store.return_tables import return_tables
@@ -50,8 +51,8 @@ class Outcome:
     decided: str = ""
     settings_read: str = ""
     as_expected: bool = False
-    source_line: str | None = None
-    """The user's line that failed. It is for the terminal, as a report gets passed around."""
+    error_notes: str | None = None
+    """What the user's error said, and its line. They are never kept, as they may hold a secret."""
     seconds: float = 0.0
     """How long it took, by which the rest of the work is shared out."""
 
@@ -61,8 +62,23 @@ _Computed: TypeAlias = tuple[Outcome, Mapping[str, Table]]
 
 
 def failure_text(error: BaseException) -> str:
+    """Give all that an error says, for the terminal."""
+    return "\n".join([_message(error), *notes_on(error)])
+
+
+def _message(error: BaseException) -> str:
     is_ours = isinstance(error, InputError | StrategyError)
     return str(error) if is_ours else f"{type(error).__name__}: {error}"
+
+
+def failed(trial: AnyTrial, data: TrialData, error: BaseException) -> Outcome:
+    """Give the outcome of a trial that raised an error. Its result has no words of a user's."""
+    message = _message(error)
+    notes = notes_on(error)
+    if trial.traits.user_written and not is_our_message(error):
+        notes = [f"{trial.traits.label}: {message}", *notes]
+        message = type(error).__name__
+    return replace(unfinished(trial, data, message), error_notes="\n".join(notes) or None)
 
 
 def unfinished(trial: AnyTrial, data: TrialData, error: str | None = None) -> Outcome:
@@ -114,8 +130,7 @@ def _tried(task: Task, data: TrialData, advance: Advance | None, debug: bool) ->
     except Exception as error:
         if debug:
             raise
-        line = next(iter(getattr(error, "__notes__", ())), None)
-        return replace(unfinished(trial, data, failure_text(error)), source_line=line), {}
+        return failed(trial, data, error), {}
 
 
 def _computed(task: Task, data: TrialData, advance: Advance | None) -> _Computed:
@@ -129,8 +144,8 @@ def _computed(task: Task, data: TrialData, advance: Advance | None) -> _Computed
     tables = dict(output.tables)
     if output.returns is not None:
         if not np.isfinite(np.square(output.returns.net).sum()):
-            raise ArithmeticError(
-                "its returns are too large to be real. Look for a wild price in the data"
+            raise InputError(
+                "its returns are too large to be real. Look for a wild price in the data."
             )
         tables |= return_tables(output.returns)
     decision_columns = tables["decisions"].columns if "decisions" in tables else ()

@@ -2,27 +2,32 @@
 
 import glob
 import hashlib
+import inspect
 import os
 import re
 import sys
+import zoneinfo
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
 from edgeproof.strategies.user.hidden_data.held_numbers import scrambled
-from edgeproof.strategies.user.hidden_data.object_walk import in_a_library
+from edgeproof.strategies.user.hidden_data.libraries import in_a_library, is_loading_a_library
 from edgeproof.strategies.user.hidden_data.tables import HeldTable, table_in_file, tables_held
 
 _READERS = re.compile(r"read|scan|load|open|from_|connect|dataset|sql|query|execute|^__init__$")
 """Matches the names of library functions that may open a file."""
+_OPENINGS = ("open", "sqlite3.connect", "socket.connect")
 _QUOTED = re.compile(r"""['"]([^'"]+)['"]""")
 _CODE_SUFFIXES = (".py", ".pyc", ".pyi", ".so", ".pyd", ".dll", ".dylib", ".nbi", ".nbc")
-_SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib/")
+_SYSTEM = ("/proc/", "/sys/", "/etc/", "/usr/share/", "/usr/lib/")
+"""Where libraries look up the machine's cores, certificates and the like."""
 _LONGEST_PATH = 1000
 """A text of this many characters is not taken for a path."""
 _MOST_PATHS = 100
@@ -46,8 +51,12 @@ class Watch:
     """For an experiment, the first out-of-sample time. What a function holds is then scrambled."""
 
     def _files(self) -> dict[Path, str]:
-        paths = sorted(path for path in self.read if os.path.isfile(path))  # noqa: PTH113 - never raises
-        return {Path(path): _content(Path(path)) for path in paths}
+        files = {}
+        for path in map(Path, sorted(self.read)):
+            with suppress(OSError):  # then users' code could not read it either
+                if path.is_file():
+                    files[path] = _content(path)
+        return files
 
     def findings(self, start: int, decisions: int) -> tuple[str, list[str]]:
         """Give a digest of the settings files, and name the tables that may hold the future."""
@@ -65,15 +74,15 @@ class Watch:
     def note(self, path: object, *, written: bool = False) -> None:
         """Note a file that was opened, unless it is code, or a library's or the system's."""
         if (
-            isinstance(path, str | os.PathLike)
+            isinstance(path, str | bytes | os.PathLike)
             and 0 < len(text := os.fsdecode(path)) < _LONGEST_PATH
         ):
             whole = os.path.abspath(os.path.expanduser(text))  # noqa: PTH100, PTH111 - quicker
             if not (
-                in_a_library(whole)
-                or whole.startswith(_SYSTEM)
+                whole.startswith((*_SYSTEM, *(folder + os.sep for folder in zoneinfo.TZPATH)))
                 or whole.endswith(_CODE_SUFFIXES)
                 or "__pycache__" in whole
+                or in_a_library(whole)
             ):
                 (self.written if written else self.read).add(whole)
 
@@ -85,13 +94,15 @@ class Watch:
         elif isinstance(value, str | os.PathLike) and "\0" not in (text := os.fsdecode(value)):
             for name in filter(re.compile(r"[./\\]\w").search, [text, *_QUOTED.findall(text)]):
                 pattern = f"{name}/**" if os.path.isdir(name) else name  # noqa: PTH112
-                matches = glob.glob(pattern, recursive=True)  # noqa: PTH207
-                for path in [name, *matches[:_MOST_PATHS]]:
+                matches = glob.iglob(pattern, recursive=True)  # noqa: PTH207
+                for path in [name, *islice(matches, _MOST_PATHS)]:
                     self.note(path)
 
 
 _WATCH: ContextVar[Watch | None] = ContextVar("watch", default=None)
 _IN_USERS_CODE: list[Watch] = []
+_IN_HOOK = ContextVar("in_hook", default=False)
+"""Telling whose a file is opens other files, which the hook must pass over."""
 
 
 @contextmanager
@@ -164,25 +175,35 @@ def restore_profiler(profiler: Any) -> None:
 
 @cache
 def _may_read(name: str, file: str) -> bool:
-    importing = "importlib" in file or file.endswith(("pathlib.py", "os.py"))
-    return bool(_READERS.search(name)) and in_a_library(file) and not importing
+    return bool(_READERS.search(name)) and in_a_library(file)
 
 
 def _on_call(frame: FrameType, event: str, called: object) -> None:
     """As a profiler, note the arguments of each call that may read a file."""
     if event == "call":
-        if not _may_read(frame.f_code.co_name, frame.f_code.co_filename):
-            return
-        caller = frame.f_back
-        if frame.f_code.co_name != "__init__" or (
-            caller and not in_a_library(caller.f_code.co_filename)
-        ):
-            for value in list(frame.f_locals.values()):
-                _IN_USERS_CODE[-1].note_named(value)
+        if _may_read(frame.f_code.co_name, frame.f_code.co_filename) and _is_given_paths(frame):
+            _note_all(list(frame.f_locals.values()))
     elif event == "c_call" and not in_a_library(frame.f_code.co_filename) and _reads(called):
         # The arguments of compiled code can't be seen, so take every text at hand.
         named = [frame.f_globals.get(name) for name in frame.f_code.co_names]
-        _IN_USERS_CODE[-1].note_named([*frame.f_code.co_consts, *frame.f_locals.values(), *named])
+        _note_all([*frame.f_code.co_consts, *frame.f_locals.values(), *named])
+
+
+def _is_given_paths(frame: FrameType) -> bool:
+    """Tell whether a reader's arguments matter. Python's own modules report what they open."""
+    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    if package in sys.stdlib_module_names or is_loading_a_library(frame):
+        return False
+    caller = frame.f_back
+    is_called_by_user = caller is not None and not in_a_library(caller.f_code.co_filename)
+    return is_called_by_user or frame.f_code.co_name != "__init__"
+
+
+def _note_all(values: list[object]) -> None:
+    """An error here would be raised in the user's code. An object may be only half made."""
+    for value in values:
+        with suppress(Exception):
+            _IN_USERS_CODE[-1].note_named(value)
 
 
 def _reads(compiled: object) -> bool:
@@ -202,16 +223,24 @@ def _install_hook() -> None:
 
 def _on_event(event: str, arguments: tuple[object, ...]) -> None:
     """As an audit hook, note the files, databases and sockets that users' code opens."""
-    if not _IN_USERS_CODE:
+    if not _IN_USERS_CODE or event not in _OPENINGS or _IN_HOOK.get():
         return
-    watch = _IN_USERS_CODE[-1]
-    if event == "open":
+    token = _IN_HOOK.set(True)
+    try:
+        _note_opening(_IN_USERS_CODE[-1], event, arguments)
+    finally:
+        _IN_HOOK.reset(token)
+
+
+def _note_opening(watch: Watch, event: str, arguments: tuple[object, ...]) -> None:
+    if event == "open" and not is_loading_a_library(inspect.currentframe()):
         flags = arguments[2] if isinstance(arguments[2], int) else 0
-        watch.note(arguments[0], written=bool(flags & (os.O_WRONLY | os.O_TRUNC | os.O_APPEND)))
+        is_written = bool(flags & (os.O_WRONLY | os.O_TRUNC | os.O_APPEND))
+        watch.note(arguments[0], written=is_written)
     elif event == "sqlite3.connect":
         watch.note(arguments[0])
     elif event == "socket.connect":
-        watch.tables.append(HeldTable("the network", sys.maxsize, dated=True))
+        watch.tables.append(HeldTable.unknown("the network"))
 
 
 def _content(path: Path) -> str:

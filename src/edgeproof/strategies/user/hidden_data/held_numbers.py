@@ -16,12 +16,8 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from edgeproof.strategies.user.hidden_data.object_walk import (
-    cached_in,
-    held_by,
-    is_users_class,
-    is_users_module,
-)
+from edgeproof.strategies.user.hidden_data.libraries import is_users_class, is_users_module
+from edgeproof.strategies.user.hidden_data.object_walk import cached_in, held_by, is_estimator
 from edgeproof.strategies.user.hidden_data.scrambling import (
     Scrambled,
     is_computed,
@@ -71,6 +67,12 @@ class _Walk:
 
     def other(self, value: Any, name: str) -> object:
         """Give what to put in a value's place, or the value itself if it is to stay."""
+        try:
+            return self._other(value, name)
+        except Exception:  # looking at an object runs its code, which must not fail the trial
+            return self._noted(name, Scrambled(None, None))
+
+    def _other(self, value: Any, name: str) -> object:
         if isinstance(value, CodeType):
             return self._other_code(value)
         if isinstance(value, MethodType) and not is_users_class(type(value.__self__)):
@@ -126,7 +128,7 @@ class _Walk:
             self.numbers += 1
             flipped = self.numbers >= _FEWEST_COEFFICIENTS and self.numbers % 2 == 1
             return scrambled_number(value, flipped=flipped)
-        if is_fitted(value) and hasattr(value, "get_params"):
+        if is_fitted(value) and is_estimator(value):
             from sklearn.base import clone
 
             is_frozen = type(value).__name__ == "FrozenEstimator"
@@ -157,7 +159,7 @@ def _is_opaque(value: object) -> bool:
     if isinstance(value, pl.Expr):
         text = str(value)
         return "Series" in text or "…" in text or sum(map(_is_long, text.split())) > 1
-    is_looked_into = isinstance(value, _LOOKED_INTO) or hasattr(type(value), "get_params")
+    is_looked_into = isinstance(value, _LOOKED_INTO) or is_estimator(value)
     holds_no_data = type(value).__module__.startswith(_HOLD_NO_DATA)
     if is_looked_into or holds_no_data or _is_plain_code(value) or _is_a_wrapper(value):
         return False
@@ -232,7 +234,7 @@ def _places_of(value: object, holder: Any) -> list[Callable[[Any], None]]:
     return [
         partial(setter, owner, name)
         for owner in owners
-        for name in (*getattr(owner, "__dict__", ()), *getattr(owner, "__slots__", ()))
+        for name in (*getattr(owner, "__dict__", ()), *getattr(type(owner), "__slots__", ()))
         if getattr(owner, name, None) is value
     ]
 

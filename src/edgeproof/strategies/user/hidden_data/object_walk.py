@@ -2,43 +2,22 @@
 
 import dis
 import gc
-import os
-import site
 import sys
-import sysconfig
+import types
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, lru_cache, partial
-from pathlib import Path
-from types import CodeType, FunctionType, MethodType, ModuleType
+from functools import lru_cache, partial
+from types import CodeType, FunctionType, MethodType
 from typing import Any, cast
+
+from edgeproof.strategies.user.hidden_data.libraries import (
+    in_a_library,
+    is_users_class,
+    is_users_module,
+)
 
 _PYTHONS_PREFIXES = ("__", "_abc_")
 """How the names begin that Python itself adds to a class, such as `__doc__` and `_abc_impl`."""
-
-
-@cache
-def _library_folders() -> tuple[str, ...]:
-    paths = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
-    paths += [*site.getsitepackages(), site.getusersitepackages(), str(Path(__file__).parents[3])]
-    return tuple({spelt + os.sep for path in paths for spelt in (path, os.path.realpath(path))})
-
-
-@lru_cache(4096)
-def in_a_library(path: str) -> bool:
-    """Tell whether a file belongs to Python, to an installed package or to edgeproof."""
-    return path.startswith((*_library_folders(), "<frozen")) or "site-packages" in path
-
-
-def is_users_module(module: object) -> bool:
-    if not isinstance(module, ModuleType):
-        return False
-    file = vars(module).get("__file__")
-    return not in_a_library(file) if file else vars(module).get("__name__") == "__main__"
-
-
-def is_users_class(kind: type) -> bool:
-    return is_users_module(sys.modules.get(kind.__module__))
 
 
 def names_in(code: CodeType) -> set[str]:
@@ -56,6 +35,12 @@ def globals_in(code: CodeType) -> frozenset[str]:
     return frozenset(names).union(*inner)
 
 
+def is_estimator(value: object) -> bool:
+    """Tell whether a value keeps to scikit-learn's convention for an estimator's parameters."""
+    kind = type(value)  # Polars' `col` itself has every attribute
+    return hasattr(kind, "get_params") and (hasattr(kind, "set_params") or hasattr(kind, "fit"))
+
+
 def held_by(value: object) -> Iterator[tuple[str, object]]:
     """Yield what one object holds or names, each with its name there, but no container's items."""
     if isinstance(value, FunctionType):
@@ -67,17 +52,19 @@ def held_by(value: object) -> Iterator[tuple[str, object]]:
     elif isinstance(value, type):
         for kind in filter(is_users_class, value.__mro__):
             for name, member in vars(kind).items():
+                if name.startswith("__annotate"):  # the code of its annotations, from Python 3.14
+                    continue
                 if callable(member) or not name.startswith(_PYTHONS_PREFIXES):
                     yield name, member
     elif isinstance(value, staticmethod | classmethod | property):
         yield "method", value.fget if isinstance(value, property) else value.__func__
-    elif hasattr(type(value), "get_params"):  # Polars' `col` has every attribute
+    elif is_estimator(value):
         yield from (
             ("class", type(value)),
             *sorted(cast(Any, value).get_params(deep=False).items()),
         )
     elif is_users_class(type(value)) or type(value).__name__ in ("SimpleNamespace", "Forecaster"):
-        slots = [name for name in getattr(value, "__slots__", ()) if hasattr(value, name)]
+        slots = [name for name in getattr(type(value), "__slots__", ()) if hasattr(value, name)]
         yield from (("class", type(value)), *((name, getattr(value, name)) for name in slots))
         yield from getattr(value, "__dict__", {}).items()
     elif callable(value) and callable(inner := getattr(value, "__wrapped__", None)):
@@ -100,10 +87,17 @@ def _held_by_function(function: FunctionType) -> Iterator[tuple[str, object]]:
     for name in sorted(globals_in(code)):
         if name not in function.__globals__:
             continue
-        named = function.__globals__[name]
+        named = _resolved(function.__globals__[name])
         yield name, named
         if is_users_module(named):
             yield from ((inner, vars(named)[inner]) for inner in names if inner in vars(named))
+
+
+def _resolved(value: Any) -> object:
+    """Give what a `lazy import` stands for, and any other value as it is."""
+    if sys.version_info >= (3, 15) and isinstance(value, types.LazyImportType):
+        return value.resolve()
+    return value
 
 
 def cached_in(value: object) -> list[object]:

@@ -10,15 +10,13 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
+from typing import Self
 
 import numpy as np
 import polars as pl
 
-from edgeproof.strategies.user.hidden_data.object_walk import (
-    cached_in,
-    held_by,
-    is_users_class,
-)
+from edgeproof.strategies.user.hidden_data.libraries import is_users_class
+from edgeproof.strategies.user.hidden_data.object_walk import cached_in, held_by, is_estimator
 
 FEWEST_DATES = 30
 """With fewer, a table could not hold enough of the future to earn a verdict."""
@@ -51,6 +49,11 @@ class HeldTable:
     last: int | None = None
     """Its latest time, where that is plain."""
 
+    @classmethod
+    def unknown(cls, name: str) -> Self:
+        """Describe what can't be looked into, and so may hold anything."""
+        return cls(name, sys.maxsize, dated=True)
+
     def may_hold_the_future(self, start: int, decisions: int) -> bool:
         """Tell whether it could. One with no dates could if it has enough to line up with bars."""
         if self.dated:
@@ -74,8 +77,15 @@ def _reached(value: object, name: str, seen: set[int], *, called: bool) -> Itera
     if id(value) in seen or value is None or isinstance(value, int | float):
         return
     seen.add(id(value))
+    try:
+        yield from _reached_in(value, name, seen, called=called)
+    except Exception:  # looking at an object runs its code, which must not fail the trial
+        yield HeldTable.unknown(name or type(value).__name__)
+
+
+def _reached_in(value: object, name: str, seen: set[int], *, called: bool) -> Iterator[HeldTable]:
     if called and is_fitted(value):
-        yield HeldTable(f"the fitted model {name}".strip(), sys.maxsize, dated=True)
+        yield HeldTable.unknown(f"the fitted model {name}".strip())
         return
     if table := as_table(value, name):
         yield table
@@ -98,7 +108,7 @@ def is_fitted(value: object) -> bool:
     if isinstance(value, type | ModuleType | FunctionType | CodeType | str | list | tuple | dict):
         return False
     kind = type(value)
-    if hasattr(kind, "get_params"):
+    if is_estimator(value):
         learned = (name.endswith("_") and name[0] != "_" for name in getattr(value, "__dict__", ()))
         return any(learned) or hasattr(value, "_Booster")
     return hasattr(kind, "state_dict") or ("predict" in dir(value) and not is_users_class(kind))
@@ -178,8 +188,8 @@ def table_in_file(path: Path, content: str) -> HeldTable:
         if head.startswith(b"PAR1"):
             return _of_frame(pl.scan_parquet(path, glob=False), path.name)
     if b"\0" in head:
-        return HeldTable(path.name, sys.maxsize, dated=True)
+        return HeldTable.unknown(path.name)
     text = head.decode(errors="replace")
     if len(_COMPUTED_NUMBER.findall(text)) >= _FEWEST_COMPUTED:
-        return HeldTable(path.name, sys.maxsize, dated=True)
+        return HeldTable.unknown(path.name)
     return _of_text(text, path.name)

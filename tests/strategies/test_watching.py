@@ -1,0 +1,144 @@
+"""Watching users' code for hidden data never fails a right rule, wherever its libraries are."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import edgeproof
+from edgeproof.strategies.user.hidden_data.libraries import in_a_library
+from markets import echoing
+
+BARS = echoing(2400, 0.3)
+POLARS = "def rule(bars):\n    return bars['close'].diff().sign()\n"
+PANDAS = "    return (bars['close'].diff() > 0) * 2.0 - 1 + 0 * bars.iloc[0]['close']\n"
+FOR_CHECKERS = "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n"
+
+
+def from_python(version):
+    return pytest.mark.skipif(sys.version_info < version, reason="needs a later Python")
+
+
+def result_of(source, path):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(source)
+    study = edgeproof.run(BARS, f"{path}:rule", spread=0, simulated=True)
+    assert study.ok, study.notices
+    return study.results[0]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        f"from pathlib import Path\nHERE = Path(__file__).parent\nPath(str(HERE))\n{POLARS}",
+        f"import zoneinfo\nzoneinfo.ZoneInfo.no_cache('Asia/Tokyo')\n{POLARS}",
+        f"{FOR_CHECKERS}    from pandas import DataFrame\ndef rule(bars: 'DataFrame'):\n{PANDAS}",
+        pytest.param(
+            f"{FOR_CHECKERS}    from polars import DataFrame, Series\n"
+            + POLARS.replace("(bars)", "(bars: DataFrame) -> Series"),
+            marks=from_python((3, 14)),
+        ),
+        pytest.param(
+            f"{FOR_CHECKERS}    import pandas as pan\ndef rule(bars: pan.DataFrame):\n{PANDAS}",
+            marks=from_python((3, 14)),
+        ),
+        pytest.param(
+            "lazy import polars as pl\ndef rule(bars):\n    return pl.col('close').diff().sign()\n",
+            marks=from_python((3, 15)),
+        ),
+    ],
+    ids=["path", "zone", "quoted", "unquoted", "unquoted pandas", "lazy"],
+)
+def test_an_ordinary_file_keeps_its_edge(source, tmp_path):
+    BARS.write_csv(tmp_path / "unread.csv")
+    result = result_of(source, tmp_path / "rules.py")
+    assert (result.verdict, result.unaudited_data) == ("edge", None)
+
+
+class Settings:
+    size = 1
+
+    def get_params(self):
+        return {"size": self.size}
+
+
+class Touchy:
+    size = 1
+
+    def __getattr__(self, name):
+        raise KeyError(name)
+
+
+@pytest.mark.parametrize(("kind", "verdict"), [(Settings, "edge"), (Touchy, "unproven")])
+def test_an_object_that_cannot_be_looked_into_is_doubted_and_fails_nothing(kind, verdict):
+    held = kind()
+
+    def rule(bars):
+        return bars["close"].diff().sign() * held.size
+
+    assert edgeproof.run(BARS, rule, spread=0, simulated=True).results[0].verdict == verdict
+
+
+class Following(edgeproof.BarStrategy):
+    def on_bar(self, bar, account):
+        return 1 if bar.close > bar.open else -1
+
+
+def test_the_audit_runs_a_class_and_finds_it_clean():
+    assert edgeproof.audit(BARS, Following)[0].verdict == "clean"
+
+
+def install(folder, files):
+    """Lay out a package as `pip install --target` does."""
+    files = files | {"desk-1.dist-info/METADATA": "Name: desk\nVersion: 1\n"}
+    files["desk-1.dist-info/RECORD"] = "".join(f"{name},,\n" for name in files)
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def test_a_library_is_what_an_installer_recorded(tmp_path):
+    install(tmp_path, {"desk/__init__.py": ""})
+    assert in_a_library(str(tmp_path / "desk" / "__init__.py"))
+    assert in_a_library(pl.__file__)
+    for name in ("rules.py", "desk/notes.csv", "site-packages/rules.py"):
+        assert not in_a_library(str(tmp_path / name))
+
+
+def test_what_a_library_reads_as_it_loads_is_not_the_users(tmp_path):
+    (tmp_path / "cache").write_bytes(bytes(100))
+    loading = f"open({str(tmp_path / 'cache')!r}).close()\n"
+    install(tmp_path / "libraries", {"desk_cache/__init__.py": loading})
+    source = f"import sys\nsys.path.append({str(tmp_path / 'libraries')!r})\nimport desk_cache\n"
+    (tmp_path / "rules.py").write_text(source + POLARS)
+    assert edgeproof.audit(BARS, f"{tmp_path / 'rules.py'}:rule")[0].verdict == "clean"
+
+
+def test_a_folders_name_hides_no_data(tmp_path):
+    (folder := tmp_path / "site-packages").mkdir()
+    BARS.select(ahead=pl.col("close").diff().shift(-1)).write_csv(folder / "ahead.csv")
+    reading = f"pl.read_csv({str(folder / 'ahead.csv')!r})['ahead'][: len(bars)].sign()"
+    source = f"import polars as pl\ndef rule(bars):\n    return {reading}\n"
+    result = result_of(source, folder / "rules.py")
+    assert (result.verdict, result.unaudited_data) == ("unproven", ["ahead.csv"])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="makes symbolic links")
+def test_polars_may_be_installed_in_any_folder(tmp_path):
+    (libraries := tmp_path / "libraries").mkdir()
+    for entry in Path(pl.__file__).parents[1].glob("polars*"):
+        (libraries / entry.name).symlink_to(entry)
+    BARS.write_parquet(tmp_path / "bond.parquet")
+    (tmp_path / "rules.py").write_text(
+        "import polars as pl\nclose = pl.col('close')\n"
+        "def rule(bars):\n    return close.diff().sign()\n"
+    )
+    program = (
+        "import sys; sys.path.insert(0, 'libraries'); import edgeproof, polars\n"
+        "assert 'libraries' in polars.__file__\n"
+        "print(edgeproof.audit('bond.parquet', 'rules.py:rule')[0].verdict)"
+    )
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
+    assert done.stdout.split() == [b"clean"], done.stderr
