@@ -9,8 +9,8 @@ from pathlib import Path
 import typer
 
 import edgeproof
-from edgeproof.cli import COMMANDS
 from edgeproof.cli.app import add_settings, app
+from edgeproof.cli.commands import COMMANDS
 from edgeproof.engine.execution.working_orders import RestingOrder
 from edgeproof.live.paper_leg import Decision
 from edgeproof.live.signal import Signal

@@ -20,6 +20,7 @@ def pytest_configure():
     This reaches the processes of pytest-xdist, which start later.
     """
     os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
+    os.environ["POLARS_WARN_UNSTABLE"] = "1"  # a warning from our own code is an error
 
 
 def pytest_collection_finish():

@@ -1,7 +1,6 @@
 """Array types, the price grid, and the one way that hot loops are compiled."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property, update_wrapper
 from types import CodeType
 from typing import Any, TypeAlias, TypeVar, cast
@@ -82,11 +81,6 @@ class _Kernel:
                 return self.py_func(*arguments, **named)
         return self._dispatcher(*arguments, **named)
 
-    @property
-    def _numba_type_(self) -> object:
-        """How Numba sees one kernel from inside another."""
-        return self._dispatcher._numba_type_
-
     @cached_property
     def _version(self) -> str:
         """A checksum of its code and of what it uses, as Numba misses changes in other files."""
@@ -106,14 +100,18 @@ class _Kernel:
     @cached_property
     def _dispatcher(self) -> Any:
         import numba
+        from numba.extending import typeof_impl
 
+        # This is how Numba sees one kernel from inside another.
+        typeof: Any = numba.typeof
+        typeof_impl.register(_Kernel)(lambda kernel, _: typeof(kernel._dispatcher))
         _Kernel.loaded = True
         self.py_func.__qualname__ += f"_{self._version}"  # which names its files in the cache
-        kernel = numba.njit(nogil=True, error_model="numpy", **self._options)(self.py_func)
-        # Numba refuses where no folder is writable, as in a read-only container.
-        with suppress(RuntimeError):
-            kernel.enable_caching()
-        return kernel
+        options = {"nogil": True, "error_model": "numpy", **self._options}
+        try:
+            return numba.njit(cache=True, **options)(self.py_func)
+        except RuntimeError:  # no folder is writable, as in a read-only container
+            return numba.njit(**options)(self.py_func)
 
 
 class _Subroutine(_Kernel):

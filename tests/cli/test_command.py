@@ -73,6 +73,8 @@ def test_help_lists_the_commands_in_order_of_need_and_cuts_none_short(command):
         ("-s smbr --carry 5", "percent sign"),
         ("-s smbr --tz Mars/Olympus", "Unknown time zone"),
         ("-s smbr --jobs 0", "--jobs"),
+        ("-s smbr --select 1s", "--select: it must be at least 1d, not '1s'."),
+        ("-s smbr --pip 0", "--pip: it must be above 0"),
         ("-s smbr absent.csv", "No file matches absent.csv"),
     ],
 )

@@ -15,6 +15,7 @@ import edgeproof
 import edgeproof.cli.fetch
 from edgeproof import InputError
 from edgeproof.api.fetch import fetch
+from edgeproof.api.outputs import note_written
 from edgeproof.data.fetching import download, yahoo
 
 NOW = datetime(2024, 3, 8, 15, 20, tzinfo=UTC)
@@ -231,11 +232,19 @@ def test_a_bad_reply_is_never_saved(server, command, tmp_path, monkeypatch, answ
     monkeypatch.setattr(download, "LARGEST_REPLY_BYTES", 1000)
     server.replies = [reply(csv("DATE,DGS5", 4, 5)), answer]
     (tmp_path / "old.csv").write_text("old")
+    note_written(tmp_path / "old.csv")
     done = command("fetch fred DGS5 DGS10 --out old.csv")
     assert done.status == 2
     assert done.err.startswith("Error: FRED DGS10") and done.err.count("\n") == 1
     assert words in done.err
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_file_of_the_users_is_not_replaced(server, command, tmp_path):
+    (tmp_path / "mine.csv").write_text("mine")
+    done = command("fetch fred DGS5 --out mine.csv")
+    assert (done.status, "there already" in done.err) == (2, True)
+    assert (tmp_path / "mine.csv").read_text() == "mine"
 
 
 def test_back_off_grows_and_ends(server, waits):

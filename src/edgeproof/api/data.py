@@ -8,6 +8,7 @@ from typing import Unpack
 
 import polars as pl
 
+from edgeproof.api.outputs import check_replaceable, note_written
 from edgeproof.data.discovery import Series, gather, read_series
 from edgeproof.data.files.writing import check_table_name, write_table
 from edgeproof.data.prices import Prices
@@ -56,11 +57,12 @@ def convert(
     """Write `data` in plain columns, as bars of length `bars` if that is given, in flat memory.
 
     Times are written in UTC, or with no zone if theirs is unknown. Several instruments get a
-    `symbol` column.
+    `symbol` column. Only a file that edgeproof wrote is replaced.
     """
     path, reading = Path(out).expanduser(), ReadOptions.check(options)
     check_table_name(path)
     spare_inputs({"`out`": path}, data, reading)
+    check_replaceable(path)
     series = read_series(data, reading)
     if len(series) > 1 and not all(isinstance(one, Prices) for one in series):
         raise InputError(
@@ -83,6 +85,7 @@ def convert(
                 yield piece
 
     rows = write_table(pieces(), path)
+    note_written(path)
     notices = [f"{one.name}: {line}" for one in series for line in one.row_counts.lines()]
     pair = series[0].instrument.pair if isinstance(series[0], Prices) else None
     if len(series) == 1 and pair and find_pair(path.name) != pair:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
+from edgeproof.api.outputs import check_replaceable, note_written
 from edgeproof.data.fetching.dukascopy import fetch_dukascopy
 from edgeproof.data.fetching.ecb import fetch_ecb
 from edgeproof.data.fetching.fred import fetch_fred
@@ -74,6 +75,7 @@ def fetch_lazily(
         raise InputError(f"`bars` is only for yahoo. Leave it out for {source}.")
     if out is not None:
         check_table_name(Path(out))
+        check_replaceable(Path(out))
     span = Span.check({"start": start, "end": end})
     wanted = (names if isinstance(names, str) else " ".join(names)).replace(",", " ").split()
     progress(f"Fetching from {source}", 0, None)
@@ -88,4 +90,5 @@ def fetch_lazily(
         if source in ("ecb", "fred"):
             pieces = (with_known_at(piece, source, wanted) for piece in pieces)
         write_table(pieces, Path(out))
+        note_written(Path(out))
     return fetched

@@ -8,6 +8,7 @@ from typing import Unpack
 import polars as pl
 from rich.console import RenderableType
 
+from edgeproof.api.outputs import check_replaceable, note_written
 from edgeproof.api.results import Result
 from edgeproof.data.files.writing import check_table_name, write_table, write_text
 from edgeproof.data.panels import Panel, read_panel
@@ -156,6 +157,10 @@ def _do(
             f"The report would go to {page}, which holds something else. Give `out` another "
             "name, or move that file."
         )
+    named = [path for what, path in paths.items() if what != "The report"]
+    if not simulated:  # the demo writes into a study folder of its own
+        for path in named:
+            check_replaceable(path)
     wanted = series.split(",") if isinstance(series, str) else series
     names = [name.strip() for name in wanted if name.strip()]
     panel = read_panel(data, reading, names, as_quoted=job is jobs.impute)
@@ -169,6 +174,8 @@ def _do(
         write_table([_for_file(result.frame, paths["`out`"])], paths["`out`"])
     for what in texts.keys() & paths.keys():
         write_text(texts[what], paths[what])
+    for path in named:
+        note_written(path)
     result.files = list(paths.values())
     return result
 

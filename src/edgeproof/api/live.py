@@ -90,6 +90,7 @@ class Paper:
         strategy: The trial's SPEC or id, or the very object that was given to `run`.
         instrument: Which one, if the strategy ran on several.
         state: A file in which to keep its place. If that is there, it goes on from where it was.
+            Another process is refused it meanwhile.
         trust: Run the Python file that the study names, though you never have.
         complain: Told of each quote that is skipped.
         options: How to read the feed where it differs from the data, such as `decimal="comma"`;

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import redirect_stdout
 from dataclasses import asdict
 from io import BufferedIOBase
 from pathlib import Path
@@ -32,21 +33,23 @@ def signal(
     DIR is a study folder that run made. DATA is any newer data, read with the study's options.
     """
     from edgeproof.api.live import signal as find_signals
-    from edgeproof.cli.output import console, showing_progress
+    from edgeproof.cli.output import console, reserved_stdout, showing_progress
     from edgeproof.report.terminal.signals import signals_view
     from edgeproof.study.store.as_json import result_of
     from edgeproof.study.store.folder import StudyFolder
 
-    with showing_progress() as progress:
-        job = with_given(find_signals, context, "study", "data", "as_json")
-        signals = job(study, data or [], progress=progress)
-    if as_json:
-        rows = [asdict(each) | {"note": each.note and spelt(each.note)} for each in signals]
-        rows = [row | {"reason": row["reason"] and spelt(row["reason"])} for row in rows]
-        typer.echo(json.dumps(rows, indent=1))
-    else:
-        trials = list(map(result_of, StudyFolder(study).finished_rows()))
-        console().print(signals_view(signals, trials))
+    with reserved_stdout() as stdout:
+        with showing_progress() as progress:
+            job = with_given(find_signals, context, "study", "data", "as_json")
+            signals = job(study, data or [], progress=progress)
+        if as_json:
+            rows = [asdict(each) | {"note": each.note and spelt(each.note)} for each in signals]
+            rows = [row | {"reason": row["reason"] and spelt(row["reason"])} for row in rows]
+            print(json.dumps(rows, indent=1), file=stdout)
+        else:
+            trials = list(map(result_of, StudyFolder(study).finished_rows()))
+            with redirect_stdout(stdout):
+                console().print(signals_view(signals, trials))
     raise typer.Exit(int(any(each.position is None for each in signals)))
 
 
@@ -68,14 +71,15 @@ def paper(
     DIR is a study folder. It reads CSV from stdin, and writes a JSON line for each decision.
     """
     from edgeproof.api.live import Paper
-    from edgeproof.cli.output import showing_progress
+    from edgeproof.cli.output import reserved_stdout, showing_progress
 
-    with showing_progress() as progress:
-        live = with_given(Paper, context)(progress=progress)
-    if sys.stderr.isatty():
-        held = ", ".join(f"{size:g} {name}" for name, size in live.positions.items())
-        typer.echo(f"Holding {held}. The study's verdict is {live.verdict}.", err=True)
-    live.relay(cast(BufferedIOBase, sys.stdin.buffer), sys.stdout)
+    with reserved_stdout() as stdout:
+        with showing_progress() as progress:
+            live = with_given(Paper, context)(progress=progress)
+        if sys.stderr.isatty():
+            held = ", ".join(f"{size:g} {name}" for name, size in live.positions.items())
+            typer.echo(f"Holding {held}. The study's verdict is {live.verdict}.", err=True)
+        live.relay(cast(BufferedIOBase, sys.stdin.buffer), stdout)
 
 
 def confirm(

@@ -4,8 +4,9 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
 
 from rich.console import Console
 from rich.progress import BarColumn, SpinnerColumn, TextColumn, TimeElapsedColumn
@@ -39,10 +40,31 @@ def complain(message: str) -> None:
     )
 
 
+def report_line(folder: Path | None) -> str:
+    return f"Report: {Path(folder or '', 'report.html')}"
+
+
+@contextmanager
+def reserved_stdout() -> Iterator[TextIO]:
+    """Give the only way to stdout. Whatever else is written there goes to stderr.
+
+    The descriptor is never put back, since compiled code may flush its buffers at the exit.
+    """
+    stream: TextIO = sys.stdout
+    if sys.stdout is sys.__stdout__:
+        stream.flush()
+        reserved = os.dup(stream.fileno())
+        os.dup2(sys.stderr.fileno(), stream.fileno())
+        stream = open(reserved, "w", encoding=stream.encoding, errors="replace", closefd=False)  # noqa: SIM115
+    with redirect_stdout(sys.stderr):
+        yield stream
+    stream.flush()
+
+
 def show_study(result: "StudyResult") -> None:
     screen = console()
     screen.print(result.view(screen.width))
-    say("\n".join(["", *result.notices, f"Report: {result.path}/report.html"]))
+    say("\n".join(["", *result.notices, report_line(result.path)]))
 
 
 def show_series(result: "SeriesResult") -> None:

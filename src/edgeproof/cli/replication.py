@@ -30,11 +30,11 @@ def replicate(
     edgeproof replicate qgen GOOG.csv IBM.csv --out qgen
     """
     from edgeproof.api.replication import replicate as rerun
-    from edgeproof.cli.output import console, say, showing_progress
+    from edgeproof.cli.output import console, report_line, say, showing_progress
 
     with showing_progress() as progress:
         result = with_given(rerun, context)(progress=progress)
     screen = console()
     screen.print(result.view(screen.width))
-    say(f"\nReport: {result.path}/report.html")
+    say(f"\n{report_line(result.path)}")
     raise typer.Exit(0 if result.ok else 1)

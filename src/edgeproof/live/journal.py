@@ -5,6 +5,9 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
+from weakref import WeakValueDictionary
+
+from filelock import BaseFileLock, FileLock, Timeout
 
 from edgeproof.data.files.writing import naming
 from edgeproof.errors import InputError
@@ -30,6 +33,7 @@ class Journal:
         self._path = path
         title = json.dumps({"edgeproof paper": 1, "trial": trial, "after": ends}).encode() + b"\n"
         path.parent.mkdir(parents=True, exist_ok=True)
+        self._lock: BaseFileLock | None = _lock_for(path, self)
         with path.open("a+b") as file:
             file.seek(0)
             first = file.readline(len(title) + 99)
@@ -58,12 +62,44 @@ class Journal:
                 yield (kind, content), next(iter(made), None)
             file.truncate(file.tell() - len(line))
 
+    def give_up_lock(self) -> BaseFileLock | None:
+        """Hand the file on. Nothing more can be added through this journal."""
+        lock = self._lock
+        self._lock = None
+        return lock
+
     def add(self, entry: JournalEntry, *made: int) -> None:
+        if self._lock is None:
+            raise InputError(f"`state`: a newer Paper has taken over {self._path}. Use that one.")
         with naming(self._path), self._path.open("ab") as file:
             file.write(json.dumps([*entry, *made]).encode() + b"\n")
             file.flush()
             if entry[0] != "giving":
                 os.fsync(file.fileno())
+
+
+_WRITERS: WeakValueDictionary[Path, Journal] = WeakValueDictionary()
+
+
+def _lock_for(path: Path, journal: Journal) -> BaseFileLock:
+    """Make a journal its file's only writer, or two would each give every decision.
+
+    Within one process the newer takes over, as when a notebook's cell is run again.
+    """
+    place = path.resolve()
+    older = _WRITERS.get(place)
+    lock = older.give_up_lock() if older else None
+    if lock is None:
+        lock = FileLock(place.with_name(f".{place.name}.lock"), thread_local=False)
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            raise InputError(
+                f"`state`: another process is paper trading with {path}. Stop that one, or name "
+                "a new file."
+            ) from None
+    _WRITERS[place] = journal
+    return lock
 
 
 def in_batches(inputs: Iterable[JournalEntry]) -> Iterator[JournalEntry]:

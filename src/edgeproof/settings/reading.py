@@ -33,6 +33,8 @@ BarLengthOption = Annotated[
 ]
 ZoneOption = Annotated[Zone, typed(Zone.parse), PlainSerializer(lambda zone: zone.name)]
 LOWER_CASE = typed(lambda text: text.strip().lower())
+_BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
+"""In words, each limit that pydantic can put on a number."""
 
 
 class Options(BaseModel):
@@ -53,6 +55,10 @@ class Options(BaseModel):
             reason = first["msg"].removeprefix("Value error, ").rstrip(".")
             key = str(first["loc"][0]) if first["loc"] else ""
             subject = f"{owner}: {key}" if owner else f"`{key}`"
+            for name, bound in first.get("ctx", {}).items():
+                if name in _BOUNDS and len(first["loc"]) == 1:
+                    as_typed = cls.model_construct(**{key: bound}).model_dump(include={key})[key]
+                    reason = f"it must be {_BOUNDS[name]} {as_typed}"
             if first["type"] != "value_error":
                 reason += f", not {first['input']!r}"
             raise InputError(f"{subject}: {reason}." if key else f"{reason}.") from None

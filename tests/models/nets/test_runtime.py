@@ -3,11 +3,8 @@
 import os
 import subprocess
 import sys
-import zlib
 
 import pytest
-
-from edgeproof.models.nets.runtime import drop_cut_entries
 
 FIT = """
 import os, sys
@@ -33,17 +30,12 @@ def forecasts(cores, cache):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="sets the cores and the cache as Linux does")
-def test_the_numbers_depend_on_neither_the_cores_nor_a_usable_cache(tmp_path):
+def test_the_numbers_depend_on_neither_the_cores_nor_the_state_of_the_cache(tmp_path):
     (tmp_path / "file").touch()
-    assert forecasts(1, tmp_path / "file") == forecasts(64, tmp_path)
-    assert any((tmp_path / "edgeproof" / "jax").iterdir())
-
-
-def test_a_cut_entry_of_the_compile_cache_is_dropped(tmp_path):
-    from jax._src.compilation_cache import compress_executable
-
-    whole = compress_executable(zlib.compress(os.urandom(5000)))
-    (tmp_path / "whole-cache").write_bytes(whole)
-    (tmp_path / "cut-cache").write_bytes(whole[:2000])
-    drop_cut_entries(tmp_path)
-    assert [path.name for path in tmp_path.glob("*-cache")] == ["whole-cache"]
+    expected = forecasts(1, tmp_path / "file")
+    assert forecasts(64, tmp_path) == expected
+    *_, damaged, empty, cut = sorted((tmp_path / "edgeproof/jax").iterdir(), key=os.path.getsize)
+    for entry, size in {damaged: 100, empty: 0, cut: 4096}.items():
+        os.truncate(entry, size)
+    assert forecasts(1, tmp_path) == expected
+    assert min(empty.stat().st_size, cut.stat().st_size) > 4096

@@ -45,11 +45,9 @@ def start():
     """Starts Python modules, and ends whichever of them are left."""
     with ExitStack() as stack:
 
-        def launch(*words):
+        def launch(*words, stderr=subprocess.DEVNULL):
             arguments = [sys.executable, "-m", *map(str, words)]
-            process = subprocess.Popen(
-                arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-            )
+            process = subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=stderr)
             stack.callback(process.wait)
             stack.callback(process.kill)
             return process
@@ -155,6 +153,24 @@ def test_a_lost_workers_trials_are_run_again(grid, tmp_path, start):
     (tmp_path / "hold").unlink()
     assert run.wait(120) == 0
     assert_undisturbed(tmp_path / "study", grid)
+
+
+def test_a_lost_scheduler_is_one_line(grid, tmp_path, start):
+    local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+    file = tmp_path / "scheduler.json"
+    scheduler = start("dask", "scheduler", *local, "--port", 0, "--scheduler-file", file)
+    address = json.loads(wait_for_text(file))["address"]
+    start("dask", "worker", address, *local, "--nthreads", 1, "--no-nanny")
+    (tmp_path / "hold").touch()
+    with (tmp_path / "errors").open("w") as errors:
+        run = start(*run_words(grid, tmp_path / "study"), "--scheduler", address, stderr=errors)
+    wait_for_text(tmp_path / "pid")
+    scheduler.kill()
+    assert run.wait(120) == 2
+    lines = (tmp_path / "errors").read_text().splitlines()
+    assert [line for line in lines if not line.startswith(("Running", "Waiting"))] == [
+        f"Error: The scheduler at {address} was lost. Run again to go on from here."
+    ]
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(grid, monkeypatch):

@@ -9,6 +9,7 @@ import polars as pl
 _DAILY_RATES = r"(DGS|DFII)\d+(MO)?|DTB\d+(WK|YR)?|T\d+Y(\d+[YM]|IE|IFR|FF)|SOFR|EFFR|OBFR"
 _EXCHANGE_RATES = r"DEX[A-Z]{4}"
 _CLOCKS = {"ecb": (time(12), "Europe/Berlin"), "fred": (time(16, 15), "America/New_York")}
+_FRIDAY = 5
 _LONGEST_HOLIDAY = pl.duration(days=5)
 
 
@@ -31,7 +32,10 @@ def with_known_at(rows: pl.DataFrame, source: str, names: Sequence[str]) -> pl.D
     days = rows.select(after=after).join_asof(
         working, left_on="after", right_on="working", strategy="forward", allow_exact_matches=False
     )
-    next_weekday = pl.col("after").dt.add_business_days(1, roll="backward")
+    weekday = pl.col("after").dt.weekday()
+    days_to_monday = 8 - weekday
+    step = pl.when(weekday >= _FRIDAY).then(days_to_monday).otherwise(1)
+    next_weekday = pl.col("after") + pl.duration(days=step)
     day = pl.min_horizontal(
         pl.coalesce("working", next_weekday), pl.col("after") + _LONGEST_HOLIDAY
     )

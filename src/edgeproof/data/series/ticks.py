@@ -5,6 +5,7 @@ from typing import cast
 
 import numpy as np
 import polars as pl
+from numpy.lib.stride_tricks import sliding_window_view
 
 from edgeproof.data.series.rows import sound_rows
 from edgeproof.data.series.splits import change_of_unit
@@ -48,7 +49,8 @@ def _check_one_unit(table: Table, before: pl.Series, prices: pl.Series, rows: pl
     recent = before.clone().append(prices)
     if table.is_yield or cast(float, recent.max()) < 50 * cast(float, recent.min()):
         return
-    level = recent.rolling_median(2 * _LASTING - 1, center=True).to_numpy()
+    padded = np.pad(recent.to_numpy(), _LASTING - 1, constant_values=np.nan)
+    level = np.median(sliding_window_view(padded, 2 * _LASTING - 1), axis=1)
     factors = change_of_unit(level[1:] / level[:-1])
     if len(changes := np.flatnonzero(factors != 1)):
         at = int(changes[0])

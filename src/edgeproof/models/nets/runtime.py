@@ -1,11 +1,14 @@
 """How JAX is set up for the nets. A setting that the user has made is left alone."""
 
 import os
+import warnings
 from contextlib import suppress
 from pathlib import Path
 
 import jax
 from platformdirs import user_cache_path
+
+_BLOCK_BYTES = 4096
 
 
 def configure() -> None:
@@ -14,7 +17,7 @@ def configure() -> None:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     # A sum that is split among threads rounds differently for each number of them.
     os.environ.setdefault("PJRT_NPROC", "1")
-    if jax.config.values["jax_compilation_cache_dir"] is None:
+    if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
         folder = user_cache_path("edgeproof") / "jax"
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
@@ -25,15 +28,13 @@ def configure() -> None:
 
 
 def drop_cut_entries(folder: Path) -> None:
-    """JAX writes its cache in place, and never replaces an entry that a kill has cut short."""
-    with suppress(OSError, ImportError):
-        from jax._src.compilation_cache import decompress_executable
+    """JAX writes its cache in place, and never replaces an entry that was cut short.
 
-        checked = folder / "checked"
-        since = checked.stat().st_mtime if checked.exists() else 0
-        checked.touch()
-        for entry in (one for one in folder.glob("*-cache") if one.stat().st_mtime >= since):
-            try:
-                decompress_executable(entry.read_bytes())
-            except Exception:  # each compressor has errors of its own
+    A kill or a full disk ends a file at a whole block. The rare whole entry of such a size costs
+    only compiling again, as does damage of any other kind.
+    """
+    warnings.filterwarnings("ignore", "Error reading persistent compilation cache entry")
+    for entry in folder.iterdir():
+        with suppress(OSError):
+            if entry.stat().st_size % _BLOCK_BYTES == 0:
                 entry.unlink()

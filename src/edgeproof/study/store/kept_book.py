@@ -24,10 +24,9 @@ def is_kept_book(path: Path) -> bool:
 def read_kept_book(path: Path) -> HeldBook:
     try:
         table = pl.read_parquet(path.read_bytes())
-        name = pl.read_parquet_metadata(path.read_bytes())["name"]
         days = table["date"].to_numpy().astype(np.int64)
-        return HeldBook(name, days, table["return"].to_numpy())
-    except (pl.exceptions.PolarsError, KeyError):
+        return HeldBook(table["book"][0], days, table["return"].to_numpy())
+    except (pl.exceptions.PolarsError, IndexError):
         raise InputError(f"{path} is damaged. Give `against` again, or `against=none`.") from None
 
 
@@ -46,9 +45,9 @@ def keeping_book(folder: StudyFolder, book: HeldBook | None) -> Iterator[None]:
         path.unlink(missing_ok=True)
     else:
         dates = pl.Series(book.days.astype(np.int32)).cast(pl.Date)
-        table = pl.DataFrame({"date": dates, "return": book.returns})
+        table = pl.DataFrame({"date": dates, "return": book.returns, "book": book.name})
         with replacing(path, synced=not folder.scratch) as scratch:
-            table.write_parquet(scratch, metadata={"name": book.name})
+            table.write_parquet(scratch)
     try:
         yield
     except BaseException:

@@ -1,8 +1,10 @@
 """Trials on a Dask cluster. The data is read here, and workers are sent only what is left of it."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -22,7 +24,7 @@ def on_cluster(
     address: str, backlog: Backlog, progress: Progress, running: Callable[[list[Task]], None]
 ) -> Iterator[Finished]:
     """Yield each batch as it ends. A trial that was on a lost worker is tried again, alone."""
-    with _connected(address) as client:
+    with _connected(address) as client, _naming_a_loss(client, address):
         cluster = _Cluster(client, address, progress, running)
         suspects: list[TaskBatch] = []
         for batch, outcomes in cluster.run(lambda: backlog.take(cluster.room)):
@@ -44,7 +46,8 @@ def _connected(address: str) -> Any:
         raise InputError(
             '`scheduler` needs Dask. Install it with: pip install ".[cluster]"'
         ) from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for name in ("distributed", "distributed.client"):  # Dask gives each a level of its own
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         return distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError):
@@ -52,6 +55,23 @@ def _connected(address: str) -> Any:
             f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, and give "
             "the address that it prints, such as tcp://host:8786."
         ) from None
+
+
+@contextmanager
+def _naming_a_loss(client: Any, address: str) -> Iterator[None]:
+    """Dask raises many kinds of error once its scheduler has gone, from whichever call is next."""
+    from distributed.comm.core import CommClosedError
+
+    try:
+        yield
+    except (Exception, asyncio.CancelledError) as error:
+        if client.status == "running" and not isinstance(error, CommClosedError):
+            raise
+        raise _lost(address) from error
+
+
+def _lost(address: str) -> InputError:
+    return InputError(f"The scheduler at {address} was lost. Run again to go on from here.")
 
 
 class _Cluster:
@@ -80,7 +100,7 @@ class _Cluster:
                 f"with `dask worker {self._address}`, and run again to go on from here."
             ) from None
         except Exception as error:
-            raise self._lost() from error
+            raise _lost(self._address) from error
 
     def _check_versions(self) -> None:
         versions = self._client.get_versions()
@@ -92,11 +112,6 @@ class _Cluster:
                     f"Dask's version is {ours} here and {theirs} on {name}. Install the same on "
                     "them all."
                 )
-
-    def _lost(self) -> InputError:
-        return InputError(
-            f"The scheduler at {self._address} was lost. Run again to go on from here."
-        )
 
     def run(
         self, take: Callable[[], TaskBatch | None]
@@ -137,7 +152,7 @@ class _Cluster:
         except BaseException as error:
             if not future.cancelled():
                 raise
-            raise self._lost() from error
+            raise _lost(self._address) from error
         return outcomes
 
 

@@ -12,9 +12,9 @@ import signal
 import subprocess
 import sys
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from queue import SimpleQueue
 from threading import Thread
@@ -33,16 +33,31 @@ _Call: TypeAlias = tuple[bytes, list[bytes]]
 _STARTED: list["WorkerProcess"] = []
 
 
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[int]:
+    """Give the flags for a process that Ctrl-C must not reach, even while its Python starts."""
+    if sys.platform == "win32":
+        yield subprocess.CREATE_NEW_PROCESS_GROUP
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield 0
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 class WorkerProcess:
     """Makes the calls that it is sent, in order. It ends when its parent does."""
 
     def __init__(self) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-c", _PROGRAM, *map(str, sys.path)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | dict.fromkeys(THREAD_LIMITS, "1"),
-        )
+        with _deaf_to_ctrl_c() as flags:
+            self._process = subprocess.Popen(
+                [sys.executable, "-c", _PROGRAM, *map(str, sys.path)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=os.environ | dict.fromkeys(THREAD_LIMITS, "1"),
+                creationflags=flags,
+            )
         self._pending: deque[Future[Any]] = deque()
         Thread(target=self._listen, daemon=True).start()
         atexit.register(self._end)
