@@ -1,8 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+USERS_CODE := tests/strategies/test_watching.py tests/strategies/test_own.py \
+	tests/strategies/test_bar_by_bar.py tests/study/run/test_users_code.py \
+	tests/performance/test_burden_of_proof.py tests/performance/test_doubts.py \
+	"tests/test_docs.py::test_the_examples_run[tutorial.md]"
 
-.PHONY: demo test lint docs bench replication
+.PHONY: demo test test-newest lint docs bench replication
 
 demo: .venv/.runtime
 	$(BIN)/edgeproof demo
@@ -10,6 +14,10 @@ demo: .venv/.runtime
 test: .venv/.dev
 	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+test-newest:
+	.ci/install-newest
+	.venv-newest/bin/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(USERS_CODE)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -20,6 +20,13 @@ _CHECKOUT = Path(__file__).parents[2].resolve()
 _GIT_URL = f"git+{_CHECKOUT.as_uri()}"
 # Root writes where it likes, unless it gives that right up.
 _OBEYING_MODES = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+_NETS = """
+import edgeproof
+bars = {"EURUSD": edgeproof.simulate("bars", days=60, bars="1h")}
+study = edgeproof.run(bars, ["cnn-lstm:epochs=2", "gru-cnn:epochs=2"], refit="never", jobs=1)
+assert study.ok and study.decisions["forecast"].std() > 0, study
+print(*study.summary["verdict"], end="")
+"""
 
 
 def _installed(source: object, folder: Path, *pins: str) -> Path:
@@ -70,6 +77,14 @@ def _demo(what: str, environment: Path, home: Path) -> Result:
     )
 
 
+def _net(what: str, environment: Path, home: Path) -> Result:
+    """The demo trains no net, so it would miss a JAX, Equinox or Optax that is too old."""
+    began = time.perf_counter()
+    done = _run([environment / "bin" / "python", "-c", _NETS], home, home)
+    seconds = math.nan if done.returncode else time.perf_counter() - began
+    return Result(f"seconds for two nets, {what}", seconds, done.stdout + done.stderr, at_most=60)
+
+
 def measure() -> Iterator[Result]:
     with TemporaryDirectory() as folder:
         scratch = Path(folder)
@@ -86,3 +101,4 @@ def measure() -> Iterator[Result]:
         yield _demo("from a git URL", _installed(_GIT_URL, scratch / "git"), home)
         lowest = _installed(next(scratch.glob("*.whl")), scratch / "lowest", *_lower_bounds())
         yield _demo("with every dependency at its lower bound", lowest, home)
+        yield _net("with every dependency at its lower bound", lowest, home)

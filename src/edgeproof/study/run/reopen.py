@@ -101,7 +101,7 @@ def same_decisions(before: pl.DataFrame, after: pl.DataFrame, *, whole: bool) ->
     is_new = pl.any_horizontal(pl.col(keys).ne_missing(pl.col(keys).shift()))
     repeat = row - (row * is_new).cum_max()
     before, after = (
-        table.cast({pl.selectors.enum(): pl.String}).with_columns(time, repeat=repeat)
+        table.cast({pl.Enum: pl.String}).with_columns(time, repeat=repeat)
         for table in (before, after)
     )
     before = before.filter(time < time.max().over(keys[:-1] or pl.lit(0)))
