@@ -101,8 +101,7 @@ def same_decisions(before: pl.DataFrame, after: pl.DataFrame, *, whole: bool) ->
     is_new = pl.any_horizontal(pl.col(keys).ne_missing(pl.col(keys).shift()))
     repeat = row - (row * is_new).cum_max()
     before, after = (
-        table.cast({pl.Enum: pl.String}).with_columns(time, repeat=repeat)
-        for table in (before, after)
+        _with_plain_text(table).with_columns(time, repeat=repeat) for table in (before, after)
     )
     before = before.filter(time < time.max().over(keys[:-1] or pl.lit(0)))
     both = before.join(after, [*keys, "repeat"])
@@ -114,3 +113,7 @@ def same_decisions(before: pl.DataFrame, after: pl.DataFrame, *, whole: bool) ->
     return (len(both) == len(before) or not whole) and bool(
         both.select(pl.all_horizontal(agree).fill_null(False).all()).item()
     )
+
+
+def _with_plain_text(table: pl.DataFrame) -> pl.DataFrame:
+    return table.cast({name: pl.String for name, kind in table.schema.items() if kind == pl.Enum})
