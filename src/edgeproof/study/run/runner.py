@@ -36,7 +36,7 @@ class Run:
     def __init__(self, folder: StudyFolder, workers: Workers) -> None:
         self._folder = folder
         self._workers = workers
-        self._digests = Digests()
+        self._digests = Digests(folder.as_parquet)
         self._tries = TryRegister(folder)
         self._jobs: list[Job] = []
         self._outdated: set[str] = set()

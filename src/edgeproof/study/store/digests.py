@@ -27,10 +27,10 @@ def as_parquet(frame: pl.DataFrame) -> bytes:
     return buffer.getvalue()
 
 
-def digest_of(origin: Path | pl.DataFrame) -> str:
-    """Give a digest of the content of a file or a frame."""
-    if isinstance(origin, pl.DataFrame):
-        return hashlib.sha256(as_parquet(origin)).hexdigest()
+def digest_of(origin: Path | bytes) -> str:
+    """Give a digest of some bytes, or of the content of a file."""
+    if isinstance(origin, bytes):
+        return hashlib.sha256(origin).hexdigest()
     status = origin.stat()
     now = time.time_ns()
     settled = now - status.st_ctime_ns > _SETTLING_NANOSECONDS

@@ -50,6 +50,7 @@ class StudyFolder:
         self.trials_path = trials_path or self.path / "trials"
         self._marker = self.trials_path / "edgeproof.txt"
         self._places: dict[Path, str] = {}
+        self._frames: dict[int, tuple[pl.DataFrame, bytes]] = {}
         self.trials = Packs(self.trials_path)
 
     @property
@@ -146,10 +147,17 @@ class StudyFolder:
     def _token(self) -> str:
         return self._marker.read_text(errors="replace") if self._marker.exists() else ""
 
+    def as_parquet(self, frame: pl.DataFrame) -> bytes:
+        """Give a frame's bytes, which are kept until it is saved, as making them is slow."""
+        if id(frame) not in self._frames:
+            self._frames[id(frame)] = frame, as_parquet(frame)
+        return self._frames[id(frame)][1]
+
     def relative(self, origin: Path | pl.DataFrame) -> str:
         """Give the data's path from the folder. A frame has no file, so it is saved there."""
         if isinstance(origin, pl.DataFrame):
-            content = as_parquet(origin)
+            content = self.as_parquet(origin)
+            del self._frames[id(origin)]
             path = self.path / "data" / f"{int(sha256(content).hexdigest()[:15], 16)}.parquet"
             if not path.exists():
                 with replacing(path, synced=not self.scratch) as scratch:

@@ -1,7 +1,7 @@
 """What a study folder keeps of each finished trial."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -145,13 +145,17 @@ class TrialRecord:
 class Digests:
     """Takes each file's digest once in a run, before it is read, in case it changes meanwhile."""
 
-    def __init__(self) -> None:
+    def __init__(self, as_bytes: Callable[[pl.DataFrame], bytes]) -> None:
+        self._as_bytes = as_bytes
         self._known: dict[object, tuple[Path | pl.DataFrame, str]] = {}
 
     def of(self, source: Path | pl.DataFrame) -> str:
         key = source if isinstance(source, Path) else id(source)
         if key not in self._known:
-            self._known[key] = source, digest_of(source)
+            self._known[key] = (
+                source,
+                digest_of(source if isinstance(source, Path) else self._as_bytes(source)),
+            )
         return self._known[key][1]
 
     def inputs(self, sources: Sequence[Path | pl.DataFrame]) -> InputDigests:
