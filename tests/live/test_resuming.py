@@ -3,6 +3,7 @@
 from datetime import timedelta
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from sklearn.linear_model import Ridge
@@ -98,3 +99,47 @@ def test_holdings_that_list_orders_or_closed_trades_are_refused(cell):
     Path("held.csv").write_text(f"instrument,units,state\nEURUSD,-2000,open\nEURUSD,500,{cell}\n")
     with pytest.raises(InputError, match=r"row 3.*no open position"):
         edgeproof.signal(study, held="held.csv")
+
+
+def trend(bars, span=1):
+    return bars["close"].diff(span).sign()
+
+
+def test_objects_from_python_are_followed_where_they_are_at_hand():
+    grid = edgeproof.grid(trend, span=[1, 5])
+    study = edgeproof.run({"x": BARS[:1400]}, grid, spread=0, select="1w", out="study")
+    sides = [np.sign(BARS["close"][-1] - BARS["close"][-1 - span]) for span in (1, 5)]
+    assert [each.position for each in edgeproof.signal(study, {"x": BARS})] == [*sides, sides[0]]
+    by_object = edgeproof.signal("study", {"x": BARS}, strategy=grid)
+    assert [each.position for each in by_object] == sides
+    assert {each.position for each in edgeproof.signal("study")} == {None}
+    assert abs(edgeproof.Paper(study, study[2].trial).position) == 1
+
+
+@pytest.mark.parametrize("capital", [10**6, None])
+@pytest.mark.parametrize("size", [1, 100])
+def test_a_roll_moves_the_stops_into_the_new_contract(capital, size):
+    is_new = pl.int_range(pl.len()) >= 1450
+    rolling = BARS.with_columns(pl.col(pl.Float64) - 3 * is_new, contract=is_new.cast(pl.Int8))
+    facts = {"x": {"multiplier": 100, "currency": "USD"}}
+    settings = {"spread": 0, "bars": "1d", "stop_loss": 40, "instruments": facts}
+    settings |= {"capital": capital} if capital else {}
+    study = edgeproof.run({"x": rolling[:1400]}, "buy-and-hold", out="study", **settings)
+    paper = edgeproof.Paper(study, "buy-and-hold")
+    (stop,) = paper.orders["x"]
+    lines = [line for part in rolling[1400:].iter_slices(size) for line in paper.quotes(part)]
+    closing, opening = (line for line in lines if line.roll)
+    assert (closing.contract, opening.contract) == ("0", "1")
+    assert [order.price for order in opening.orders] == [pytest.approx(stop.price - 3)]
+
+
+def test_a_lost_pack_loses_no_look_and_hides_no_trial():
+    for rows in (1300, 1500):
+        echoing(2500, 0.1)[: rows + 1000].write_parquet("x.parquet")
+        (before,) = edgeproof.run("x.parquet", "last-move", spread=0, start=0, out="study")
+    for pack in Path("study/trials").glob("*.zip"):
+        pack.unlink()
+    (signal,) = edgeproof.signal("study")
+    assert (signal.position, "damaged" in signal.note) == (None, True)
+    (after,) = edgeproof.run("x.parquet", "last-move", spread=0, start=0, out="study")
+    assert (after.looks, after.p_value >= before.p_value) == (before.looks, True) == (2, True)

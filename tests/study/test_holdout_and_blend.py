@@ -157,3 +157,21 @@ def test_a_blend_spans_the_blocks_of_a_study_file(command, top, option):
     Path("book.toml").write_text("\n".join([top, 'data = "x.parquet"', "spread = 0", *blocks]))
     assert command(f"run book.toml --out study {option}").status == 0
     assert list(edgeproof.load("study")["blend"].correlations) == ["last-move", "logistic"]
+
+
+def test_a_blend_that_is_also_combined_can_be_followed():
+    data = {"x": MARKET, "y": MARKET.with_columns(pl.col(pl.Float64).reverse())}
+    specs = ["last-move", "logistic"]
+    study = edgeproof.run(data, specs, spread=0, blend=True, combine=True, out="study")
+    assert None not in [each.position for each in edgeproof.signal(study.path, strategy="blend")]
+
+
+def test_a_rule_that_looks_ahead_only_in_the_hold_out_is_not_followed_after_that_is_seen():
+    def rule(frame):
+        changes = pl.col("close").diff()
+        return frame.select(pl.when(IS_SEALED).then(changes.shift(-1)).otherwise(changes).sign())
+
+    study = edgeproof.run({"x": MARKET}, rule, spread=0, holdout=SEAL, out="study")
+    assert edgeproof.confirm(study, rule)[0].holdout_verdict == "looks-ahead"
+    (signal,) = edgeproof.signal(study)
+    assert (signal.position, signal.verdict) == (None, "looks-ahead")

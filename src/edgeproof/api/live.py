@@ -61,7 +61,8 @@ def signal(
     Args:
         study: A study, or its folder. It is not changed.
         data: Any newer data, which may overlap the study's.
-        strategy: The SPEC or id of each trial to give. By default all are given.
+        strategy: The SPEC or id of each trial to give, or the very object that was given to
+            `run`. By default all are given.
         trust: Run the Python files that the study names, though you never have.
         progress: Called with what is being done, how much is done, and the total if known.
         account: To size orders: `capital=100_000`, `currency="USD"`, `target_vol="10%"` and so on.
@@ -71,7 +72,10 @@ def signal(
     """
     options = SignalOptions.check(account)
     with opened(folder_of(study)) as folder:
-        return signals(folder, listed(data), listed(strategy), options, progress, trust=trust)
+        given = study.given if isinstance(study, StudyResult) else ()
+        return signals(
+            folder, listed(data), listed(strategy), given, options, progress, trust=trust
+        )
 
 
 class PaperKeywords(FeedKeywords, AccountKeywords, total=False):
@@ -207,7 +211,7 @@ def _reopened(
     folder: StudyFolder, record: TrialRecord, stand_in: object, *, trust: bool
 ) -> tuple[BacktestBatch, Backtest]:
     result = record.result
-    if (reason := why_unusable(record)) and not (record.has_result and stand_in is not None):
+    if reason := why_unusable(record, stand_in):
         raise InputError(f"{result.strategy} on {result.instrument} cannot go live. {reason}")
     batch, trial = reopen(folder, record, Planner(), trust=trust, strategy=stand_in)
     if not (isinstance(batch, BacktestBatch) and isinstance(trial, Backtest)):

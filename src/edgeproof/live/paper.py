@@ -1,6 +1,9 @@
 """A trial carried on past its study: the backtest's own engine, fed small pieces."""
 
+import math
+from bisect import bisect_left
 from collections.abc import Mapping
+from itertools import pairwise
 
 import polars as pl
 
@@ -87,7 +90,22 @@ class LiveTrial:
         return sorted(set().union(*ends))
 
     def feed(self, pieces: Mapping[str, Columns]) -> list[Decision]:
-        """Take the new rows of some of its instruments, and give the decisions that follow."""
+        """Take the new rows of some of its instruments, and give the decisions that follow.
+
+        They are cut at each roll, so that the orders before one are all in the old contract.
+        """
+        rolls = {time for name in pieces for time in self.legs[name].roll_times(pieces[name])}
+        if not rolls:
+            return self._feed_piece(pieces)
+        decisions = []
+        for since, until in pairwise([-math.inf, *sorted(rolls), math.inf]):
+            parts = {name: _between(piece, since, until) for name, piece in pieces.items()}
+            decisions += self._feed_piece(
+                {name: part for name, part in parts.items() if len(part["time"])}
+            )
+        return decisions
+
+    def _feed_piece(self, pieces: Mapping[str, Columns]) -> list[Decision]:
         for name, piece in pieces.items():
             self.legs[name].note_contracts(piece)
             self._extend_rates(name, piece)
@@ -123,3 +141,8 @@ class LiveTrial:
             for name, leg in self.legs.items()
             for decision in leg.foretell(targets.decisions[name], closing[name])
         ]
+
+
+def _between(piece: Columns, since: float, until: float) -> Columns:
+    rows = slice(bisect_left(piece["time"], since), bisect_left(piece["time"], until))
+    return {name: column[rows] for name, column in piece.items()}

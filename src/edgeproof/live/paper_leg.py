@@ -68,6 +68,8 @@ class _Moment:
     filled: str | None = None
     stamp: int = 0
     """For a fill, the middle of its bar, which is after any split that the bar opens with."""
+    jump: float = 0.0
+    """For a roll, how far the new contract's price is above the old one's."""
 
     @property
     def in_the_shares_of(self) -> int:
@@ -122,6 +124,13 @@ class PaperLeg:
         """Count its total profit from now, so that it does not give a hold-out away."""
         self._sealed_profit = self._equity_before
 
+    def roll_times(self, piece: Columns) -> list[int]:
+        """Give the time of each row that is the first of a new contract."""
+        if "contract" not in piece:
+            return []
+        codes = np.append(self._codes[-1:], piece["contract"])
+        return list(piece["time"][codes[1:] != codes[:-1]].tolist())
+
     def note_contracts(self, piece: Columns) -> None:
         if "contract" in piece:
             self._codes = with_new_contracts(self._codes, pl.Series(piece["contract"].tolist()))
@@ -166,7 +175,10 @@ class PaperLeg:
         for rolls in range(self._rolls + 1, last + 1):
             row = int(np.searchsorted(marks["rolls"], rolls))
             time = fills.time[fills.quotes["rolls"] >= rolls].min(initial=marks["time"][row])
-            yield _Moment(int(time), float(mids(marks[row])), float(ledger.equity[row]), None)
+            before = marks[row - 1] if row else ledger.valuation.before[0]
+            jump = float(before["adjustment"] - marks["adjustment"][row])
+            mid = float(mids(marks[row]))
+            yield _Moment(int(time), mid, float(ledger.equity[row]), None, jump=jump)
 
     def _resting_fills(self, ledger: InstrumentLedger) -> Iterator[_Moment]:
         """Give the fills that no decision asked for at once."""
@@ -225,12 +237,7 @@ class PaperLeg:
         self._follow_splits(moment.in_the_shares_of)
         held = self.units
         if moment.standing is None:
-            old = replace(
-                self._report(moment, held and -held), position=0.0, units=0.0, orders=None
-            )
-            self._rolls += 1
-            new = self._report(moment, held)
-            return [replace(old, roll=True), replace(new, roll=True)] if held else []
+            return self._roll(moment)
         self._hold(moment.standing, moment.in_the_shares_of, sizer)
         if held is None or self.units is None:
             return [self._report(moment, None)]
@@ -238,6 +245,19 @@ class PaperLeg:
         was_resting = moment.filled not in (None, FILL_REASONS[FLAT_AT])
         order = 0.0 if was_resting else float(on_grid(np.array(self.units - held))) + 0.0
         return [self._report(moment, order)]
+
+    def _roll(self, moment: _Moment) -> list[Decision]:
+        """Report a move into the next contract, of what is held and of the orders that rest."""
+        held = self.units
+        old = self._report(moment, held and -held)
+        old = replace(old, position=0.0, units=held and 0.0, orders=None)
+        self._rolls += 1
+        self.orders = tuple(
+            replace(order, price=order.price and round(order.price + moment.jump, 9))
+            for order in self.orders
+        )
+        new = self._report(moment, held)
+        return [replace(old, roll=True), replace(new, roll=True)] if held or self.orders else []
 
     def _report(self, moment: _Moment, order: float | None) -> Decision:
         instrument = self._instrument

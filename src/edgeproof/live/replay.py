@@ -13,9 +13,10 @@ from edgeproof.live.recall import OTHER_HARDWARE, Recall
 from edgeproof.strategies.specs import file_named, parse_specs
 from edgeproof.strategies.user.hidden_data.file_watch import watched
 from edgeproof.study.backtest.trial import Backtest
-from edgeproof.study.run.reopen import ChangedError, same_decisions
+from edgeproof.study.run.reopen import ChangedError, records_with_stand_ins, same_decisions
 from edgeproof.study.store.folder import StudyFolder
 from edgeproof.study.store.records import Prefixes, TrialRecord
+from edgeproof.study.store.results import merged
 from edgeproof.study.store.trust import allow_to_run
 from edgeproof.study.strategy_trial import EngineRun, StrategyTrial, decisions_digest
 from edgeproof.threads import on_one_thread
@@ -34,24 +35,33 @@ def finished_records(folder: StudyFolder) -> list[TrialRecord]:
     """List the trials that the last finished run judged, each with its verdict."""
     rows = {row["trial"]: row for row in folder.finished_rows()}
     records = []
-    for record in folder.trials.records().values():
+    for record in records_with_stand_ins(folder).values():
         row = rows.get(record.id)
-        if row and row["net_return"] == record.result.net_return:
-            result = replace(record.result, verdict=row["verdict"], reason=row.get("reason"))
-            records.append(replace(record, result=result))
+        if row and record.damaged:
+            records.append(record)
+        elif row and row["net_return"] == record.result.net_return:
+            judged = {key: row.get(key) for key in ("verdict", "reason", "holdout_verdict")}
+            if judged["holdout_verdict"] == "looks-ahead":
+                judged |= {"verdict": "looks-ahead", "reason": None}
+            records.append(replace(record, result=merged(record.result, **judged)))
     return records
 
 
-def why_unusable(record: TrialRecord) -> str | None:
-    """Say why a trial can't be run again from its folder alone, if it can't."""
-    if not record.has_result:
+def why_unusable(record: TrialRecord, stand_in: object = None) -> str | None:
+    """Say why a trial can't be run again from its folder and any `stand_in`, if it can't."""
+    if record.damaged:
+        return f"Its files in the folder are damaged. {_ADVICE}"
+    if not record.has_result or record.result.verdict == "looks-ahead":
         return f"Its verdict is {record.result.verdict}."
     if record.result.imported:
         return "It was made elsewhere, so only its results are here."
     if record.result.needs_later_rows:
         return _NEEDS_LATER_ROWS
-    if record.entry.get("from_python"):
-        return "It was an object in Python, which the folder cannot hold."
+    if record.entry.get("from_python") and stand_in is None:
+        return (
+            "It was an object in Python, which the folder cannot hold. In Python, give that "
+            "object, or the study that `run` gave."
+        )
     return None
 
 
@@ -156,8 +166,7 @@ def _identities(strategy: object) -> set[str]:
 
 
 def stand_in_for(record: TrialRecord, named: object, given: Sequence[object]) -> object:
-    """Give the objects from Python that a trial needs: the one named, or all those of a blend."""
+    """Give the objects from Python that a trial needs: the one `named`, or all that were run."""
     if not isinstance(named, str):
         return named
-    is_a_blend_of_objects = record.entry.get("blend") and record.entry.get("from_python")
-    return list(given) if is_a_blend_of_objects and given else None
+    return given if record.entry.get("from_python") and given else None

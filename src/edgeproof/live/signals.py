@@ -16,6 +16,7 @@ from edgeproof.live.replay import (
     Replayer,
     finished_records,
     matching_records,
+    stand_in_for,
     why_unusable,
 )
 from edgeproof.live.signal import Signal, iso_time
@@ -41,12 +42,16 @@ def signals(
     folder: StudyFolder,
     newer: Sequence[object],
     picked: Sequence[object],
+    given: Sequence[object],
     options: SignalOptions,
     progress: Progress,
     *,
     trust: bool,
 ) -> list[Signal]:
-    """Give the signals of the trials that are `picked`, or of all if none is."""
+    """Give the signals of the trials that are `picked`, or of all if none is.
+
+    `given` are the strategies that the study was run with from Python, if they are at hand.
+    """
     everything = [record for record in finished_records(folder) if not record.result.imported]
     if not everything:
         raise InputError(
@@ -59,8 +64,9 @@ def signals(
     options.check_names([*dict.fromkeys(name for each in everything for name in each.instruments)])
     files = newer_by_name(everything, newer, converts=has_capital or bool(options.capital))
     rates = RateSource(options.conversion, pairs_in_hand(folder, everything, files))
+    objects = [strategy for strategy in picked if not isinstance(strategy, str)] or given
     legs: _Legs = {}
-    batches = _reopened(folder, records, files, legs, trust=trust)
+    batches = _reopened(folder, records, files, objects, legs, trust=trust)
     replayer = Replayer(folder, everything)
     for batch, trials in batches.items():
         for trial, data in batch.load(list(trials), progress):
@@ -79,6 +85,7 @@ def _reopened(
     folder: StudyFolder,
     records: Sequence[TrialRecord],
     newer: Mapping[str, Sequence[object]],
+    objects: Sequence[object],
     legs: _Legs,
     *,
     trust: bool,
@@ -88,14 +95,17 @@ def _reopened(
     share_their_data = len({str(record.files) for record in records}) == 1
     batches: dict[AnyBatch, dict[AnyTrial, list[TrialRecord]]] = {}
     for record in records:
-        if reason := why_unusable(record):
+        stand_in = stand_in_for(record, record.id, objects)
+        if reason := why_unusable(record, stand_in):
             legs[record.id] = [Leg(Signal.of(record, reason))]
             continue
         try:
-            batch, trial = reopen(folder, record, planner, trust=trust, newer=newer)
+            batch, trial = reopen(
+                folder, record, planner, trust=trust, newer=newer, strategy=stand_in
+            )
             batches.setdefault(batch, {}).setdefault(trial, []).append(record)
         except InputError as error:
-            if share_their_data and not record.entry.get("folder"):
+            if share_their_data and not (record.entry.get("folder") or stand_in):
                 raise
             legs[record.id] = _changed(record, str(error))
     return batches

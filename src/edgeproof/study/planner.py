@@ -22,6 +22,8 @@ class Planner:
     batches: dict[Hashable, AnyBatch] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
     series: dict[str, list[Prices]] = field(default_factory=dict)
+    expansions: dict[str, list[Planned]] = field(default_factory=dict)
+    """The trials of each block of a folder that has been planned again."""
     _seen: dict[Hashable, Planned] = field(default_factory=dict)
 
     def add(self, batch: AnyBatch, trial: AnyTrial) -> Planned:

@@ -209,6 +209,8 @@ class BacktestPlan(Plan):
     ) -> Iterator[BacktestSetup]:
         """Give each strategy but the benchmarks, as it trades all the instruments."""
         settings = next(iter(legs.values()))
+        if len(legs) > 1:  # it combines them whether or not that is asked for
+            settings = Settings.check(settings.as_typed | {"combine": True})
         for spec in (spec for grid in grids for spec in grid if not spec.family.is_benchmark):
             combined = len(legs) > 1 and not spec.family.together
             yield BacktestSetup(spec, (*legs,), settings, self.pinned, combined)

@@ -9,9 +9,12 @@ import polars as pl
 from edgeproof.engine.orders import ENTRIES
 from edgeproof.errors import InputError
 from edgeproof.settings.messages import counted
+from edgeproof.stats.looks import renewal
+from edgeproof.stats.verdict import FEWEST_DAYS
 from edgeproof.study.planner import Planned, Planner
 from edgeproof.study.run.kinds import plan_of
 from edgeproof.study.store.as_json import result_of
+from edgeproof.study.store.digests import digest
 from edgeproof.study.store.folder import StudyFolder
 from edgeproof.study.store.records import InputDigests, TrialRecord
 from edgeproof.study.store.results import TrialResult, is_part
@@ -19,6 +22,7 @@ from edgeproof.study.store.results import TrialResult, is_part
 _NAMES_OF_A_TRIAL = (
     *("trial", "instrument", "strategy", "family", "settings"),
     *("zone", "start", "end", "book", "unit"),
+    *("looks", "days", "bets"),
 )
 _TOLERANCE = 1e-6
 """Decisions that differ by no more than this are the same, since rounding may differ."""
@@ -50,6 +54,8 @@ def records_with_stand_ins(folder: StudyFolder) -> dict[str, TrialRecord]:
             number=place,
             entry=entries[place],
             inputs=InputDigests("", ""),
+            # When its first look was is lost, so it is taken to have been as early as can be.
+            renewed=renewal((0, FEWEST_DAYS), (0, old.days or 0)) if old.looks > 1 else None,
             start=0,
             span=(0, 0),
         ).as_damaged()
@@ -71,9 +77,14 @@ def reopen(
     `newer` data carries on the study's. `strategy` stands in for an object from Python. If it is
     not `pinned`, a start that was a share of the span moves with the data.
     """
-    plan = plan_of(record.entry, folder, {}, trust=trust)
-    plan = plan.carried_on(newer or {}, strategy, pinned=pinned)
-    for batch, trial in plan.expand(planner):
+    # The trials of a grid of objects all have that grid for their stand-in.
+    rest = {key: value for key, value in record.entry.items() if key != "strategy"}
+    asked = digest(record.entry if strategy is None else [rest, id(strategy)])
+    if asked not in planner.expansions:
+        plan = plan_of(record.entry, folder, {}, trust=trust)
+        plan = plan.carried_on(newer or {}, strategy, pinned=pinned)
+        planner.expansions[asked] = plan.expand(planner)
+    for batch, trial in planner.expansions[asked]:
         if record.key == trial.key or record.lineage == trial.lineage:
             return batch, trial
     raise ChangedError(

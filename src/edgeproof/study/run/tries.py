@@ -151,7 +151,12 @@ def looks_after(old: TrialRecord | None, outcome: Outcome) -> tuple[int, float |
     if old is None:
         return 1, None
     result = old.result
-    if outcome.span[1] <= old.span[1] or (result.days or 0) < FEWEST_DAYS or result.bets == 0:
+    before = old.start, old.span[1]
+    now = outcome.start, outcome.span[1]
+    if not old.span[1]:  # its record was lost, and only the count of its days is known
+        before = 0, result.days or 0
+        now = 0, outcome.result.days or 0
+    if now[1] <= before[1] or (result.days or 0) < FEWEST_DAYS or result.bets == 0:
         return result.looks, old.renewed
-    step = renewal((old.start, old.span[1]), (outcome.start, outcome.span[1]))
+    step = renewal(before, now)
     return result.looks + 1, (old.renewed or 0.0) + step
