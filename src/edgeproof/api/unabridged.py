@@ -26,9 +26,9 @@ class Unabridged:
         """The names of the tables whose files lack some rows."""
         self._path = folder.trials_path
         if self.tables and folder.scratch:
-            home = Path(mkdtemp(prefix="edgeproof-"))
-            finalize(self, shutil.rmtree, home, ignore_errors=True)
-            self._path = self._path.rename(home / "trials")
+            self._path = Path(mkdtemp(prefix="edgeproof-"))
+            finalize(self, shutil.rmtree, self._path, ignore_errors=True)
+            folder.trials.move_to(self._path)
 
     @cached_property
     def _records(self) -> dict[str, TrialRecord]:

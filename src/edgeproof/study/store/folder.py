@@ -109,7 +109,7 @@ class StudyFolder:
             yield
         finally:
             lock.release()
-            if not was_study and self.trials_path.exists() and not self.trials.numbers():
+            if not was_study and not self.trials.numbers():
                 for made in (self.trials_path, self.path / "data") if existed else (self.path,):
                     shutil.rmtree(made, ignore_errors=True)
 

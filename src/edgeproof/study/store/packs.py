@@ -5,6 +5,7 @@ A trial's record is the one in the latest pack that has one.
 """
 
 import json
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -161,6 +162,10 @@ class Packs:
                 still_listed |= listing.kept
             else:
                 self._file(pack).unlink(missing_ok=True)
+
+    def move_to(self, path: Path) -> None:
+        for file in map(self._file, self.numbers()):
+            shutil.move(file, path)
 
     def _bytes(self, pack: int, stack: int) -> bytes:
         if pack == self._next and self._new_stacks:
