@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import edgeproof
+from edgeproof.strategies.user.hidden_data.held_numbers import HeldNumbers, scrambled
 from edgeproof.strategies.user.hidden_data.libraries import in_a_library
 from markets import echoing
 
@@ -55,6 +56,17 @@ def test_an_ordinary_file_keeps_its_edge(source, tmp_path):
     BARS.write_csv(tmp_path / "unread.csv")
     result = result_of(source, tmp_path / "rules.py")
     assert (result.verdict, result.unaudited_data) == ("edge", None)
+
+
+def test_a_table_typed_in_as_small_numbers_is_held_on_every_python():
+    names = {}
+    branches = "".join(f"    if hour == {hour}: return 'h{hour}'\n" for hour in range(1, 25))
+    exec(f"def lookup(hour):\n{branches}", names)
+    lookup = names["lookup"]
+    assert HeldNumbers.of({"lookup": (lookup, False)}, 0, 1000).free_numbers == 24
+    with scrambled(lookup, 0, trusts_formulas=False):
+        assert lookup(5) == "h4"
+    assert lookup(5) == "h5"
 
 
 class Settings:

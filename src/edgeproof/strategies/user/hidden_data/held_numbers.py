@@ -4,6 +4,7 @@ Nothing tells whether they were worked out from the whole history. An experiment
 the profit needs them: they are swapped for others for the length of a call, and then put back.
 """
 
+import dis
 import operator
 import pickle
 from collections.abc import Callable, Iterator, Mapping
@@ -108,13 +109,20 @@ class _Walk:
         name = "the constants in its code"
         constants = [self.other(constant, name) for constant in code.co_consts]
         places = [place for place, each in enumerate(constants) if type(each) in (int, float)]
-        if len(places) > _MOST_CONSTANTS:
+        small = _small_numbers_in(code)
+        count = len({*small.values(), *(constants[place] for place in places)})
+        steps = bytearray(code.co_code)
+        if count > _MOST_CONSTANTS:
             numbers = [constants[place] for place in places]
             for place, number in zip(places, numbers[1:] + numbers[:1], strict=True):
                 constants[place] = number
-            self._noted(name, Scrambled(None, len(places)))
-        is_same = all(map(operator.is_, constants, code.co_consts))
-        return code if is_same else code.replace(co_consts=tuple(constants))
+            distinct = list(dict.fromkeys(small.values()))
+            following = dict(zip(distinct, distinct[1:] + distinct[:1], strict=True))
+            for place, number in small.items():
+                steps[place] = following[number]
+            self._noted(name, Scrambled(None, count))
+        is_same = steps == code.co_code and all(map(operator.is_, constants, code.co_consts))
+        return code if is_same else code.replace(co_consts=tuple(constants), co_code=bytes(steps))
 
     def _unwrapped(self, wrapper: Any, name: str) -> object:
         """Give the plain function of one that is compiled or cached, if it holds anything."""
@@ -136,6 +144,15 @@ class _Walk:
         if is_fitted(value):
             return Scrambled(None, None)
         return scrambled_table(value) or (Scrambled(None, None) if _is_opaque(value) else None)
+
+
+def _small_numbers_in(code: CodeType) -> dict[int, int]:
+    """From Python 3.14, a small whole number is a byte of the code. Give each by its place."""
+    loading = dis.opmap.get("LOAD_SMALL_INT")
+    steps = code.co_code
+    return {
+        place + 1: steps[place + 1] for place in range(0, len(steps), 2) if steps[place] == loading
+    }
 
 
 def _is_a_wrapper(value: object) -> bool:
