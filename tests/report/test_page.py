@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import edgeproof
-from edgeproof.report.html.charts import thinned
+from edgeproof.report.html.charts import rounded, thinned
 from markets import echoing
 
 AWKWARD = "<img src=x onerror=alert(1)></script>[bold]{{7*7}}"
@@ -19,6 +19,12 @@ def test_thinning_keeps_the_extremes_and_the_ends():
     kept = thinned(values, 200)
     assert len(kept) <= 200
     assert {0, 49_999, values.argmax(), values.argmin()} <= set(kept)
+
+
+def test_rounding_is_to_six_digits():
+    values = np.random.default_rng(0).standard_normal(1000) * np.logspace(-12, 5, 1000)
+    assert rounded(values) == [float(f"{value:.6g}") for value in values]
+    assert rounded([0, None, np.inf]) == [0, None, None]
 
 
 def test_a_hundred_trials_of_thirteen_years_stay_under_ten_megabytes():

@@ -84,7 +84,9 @@ def figure_groups(result: TrialResult) -> dict[str, dict[str, str]]:
     for key, figure in figures_of(TrialResult).items():
         relevant = figure.group != BOND_PAPER or is_bond_forecaster(result)
         if figure.title and relevant and getattr(result, key) is not None:
-            groups.setdefault(figure.group, {})[figure.title] = _shown(result, key, figure)
+            is_weekly = key == "days" and result.unit == "vol"
+            title = "Weeks out of sample" if is_weekly else figure.title
+            groups.setdefault(figure.group, {})[title] = _shown(result, key, figure)
     return {name: figures for name, figures in groups.items() if figures}
 
 

@@ -1,7 +1,6 @@
 """Charts as Plotly's JSON. Built by hand, because importing its Python layer takes a second."""
 
 import html
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -24,6 +23,8 @@ _MOST_LEVEL_LABELS = 16
 """A heatmap with more columns than this has their labels turned upright."""
 _DEEPEST_QUANTILE = 0.98
 _MOST_BARS = 1500
+_MOST_PLACES = 22
+"""A float holds no larger power of ten exactly."""
 
 Json = dict[str, object]
 
@@ -54,11 +55,12 @@ def thinned(values: Floats, most: int = MOST_POINTS) -> Ints:
 
 
 def rounded(values: Any) -> list[float | None]:
-    """List values to six digits, with None for any that is not finite."""
-    return [
-        float(f"{value:.6g}") if math.isfinite(value) else None
-        for value in np.asarray(values, dtype=float).tolist()
-    ]
+    """List values to six digits or to whole numbers, with None for any that is not finite."""
+    exact = np.asarray(values, dtype=float)
+    with np.errstate(all="ignore"):
+        places = np.clip(5 - np.floor(np.log10(np.abs(exact))), 0, _MOST_PLACES)
+        short = np.round(exact * 10**places) / 10**places
+    return list(np.where(np.isfinite(short), short.astype(object), np.array(None)).tolist())
 
 
 def line(
@@ -98,6 +100,8 @@ def heatmap(
     note: str,
     marks: Any = None,
     reach: float | None = None,
+    *,
+    keeps_empty_columns: bool = False,
 ) -> Chart:
     """Make a heatmap that is blue above zero and orange below, and deepest from `reach`.
 
@@ -105,12 +109,12 @@ def heatmap(
     put after the cells' numbers.
     """
     grid = np.array(values, dtype=float)
-    filled = ~np.isnan(grid).all(axis=0)
+    filled = ~np.isnan(grid).all(axis=0) | keeps_empty_columns
     grid = grid[:, filled]
     across = list(compress(across, filled))
     sizes = np.abs(grid[np.isfinite(grid)])
     reach = reach or (float(np.quantile(sizes, _DEEPEST_QUANTILE)) if len(sizes) else 0) or 1
-    texts = [["" if np.isnan(value) else f"{value:.2f}" for value in row] for row in grid]
+    texts = [["" if np.isnan(value) else f"{value:z.2f}" for value in row] for row in grid]
     if marks is not None:
         texts = np.char.add(np.array(texts, str), np.array(marks)[:, filled]).tolist()
     trace: Json = {

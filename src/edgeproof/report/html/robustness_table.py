@@ -45,7 +45,13 @@ def robustness_table(result: TrialResult, cases: Sequence[Case]) -> TableDiagnos
     note = _NOTE
     if hidden:
         note += f" Of its {len(neighbours):,} neighbours, these are the worst {_MOST_NEIGHBOURS}."
-    columns = ["Case", "Days", "Net", "Sharpe", "Deepest drawdown"]
+    columns = [
+        "Case",
+        "Weeks" if result.unit == "vol" else "Days",
+        "Net",
+        "Sharpe",
+        "Deepest drawdown",
+    ]
     return TableDiagnostic("How it stands up", note, columns, rows, ["Case"])
 
 

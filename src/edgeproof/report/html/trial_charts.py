@@ -2,11 +2,12 @@
 
 import math
 from calendar import month_abbr
+from itertools import compress
 
 import numpy as np
 import polars as pl
 
-from edgeproof.arrays import Floats
+from edgeproof.arrays import Flags, Floats
 from edgeproof.market.calendar import month_of
 from edgeproof.report.html.charts import (
     BLUE,
@@ -42,7 +43,7 @@ def unit_of(result: TrialResult) -> tuple[float, str]:
 
 
 def dates_of(returns: Returns) -> list[str]:
-    return list(np.datetime_as_string(returns.days.astype("datetime64[D]")).tolist())
+    return pl.Series(returns.days).cast(pl.Date).cast(pl.String).to_list()
 
 
 def trial_charts(trial: JudgedTrial, returns: Returns, trades: pl.DataFrame) -> list[Chart]:
@@ -141,11 +142,13 @@ def _equity(returns: Returns, dates: list[str], scale: float, unit: str) -> Char
 def _price_and_trades(price: Floats, dates: list[str], trades: pl.DataFrame) -> Chart:
     shown = trades.tail(_MOST_TRADES_MARKED)
 
-    def marks(name: str, rows: pl.DataFrame, end: str, symbol: str, colour: str) -> Json:
+    times = {end: shown[f"{end}_time"].dt.to_string("%Y-%m-%d %H:%M") for end in ("entry", "exit")}
+
+    def marks(name: str, rows: Flags, end: str, symbol: str, colour: str) -> Json:
         return {
             "name": name,
-            "x": rows[f"{end}_time"].dt.to_string("%Y-%m-%d %H:%M").to_list(),
-            "y": rounded(rows[f"{end}_price"].to_numpy()),
+            "x": list(compress(times[end].to_list(), rows)),
+            "y": rounded(shown[f"{end}_price"].to_numpy()[rows]),
             "mode": "markers",
             "marker": {"symbol": symbol, "color": colour, "size": 7},
         }
@@ -156,13 +159,14 @@ def _price_and_trades(price: Floats, dates: list[str], trades: pl.DataFrame) -> 
         first = int(np.searchsorted(dates, str(shown["entry_time"][0])[:10]))
         note = f"The last {len(shown)} of {len(trades):,} trades."
     # A trade that ends by turning round is marked by the next one's entry alone.
-    next_entry = pl.col("entry_time").shift(-1, fill_value=shown["entry_time"][0])
-    closed = shown.filter(pl.col("exit_time") != next_entry)
+    exits = shown["exit_time"].to_numpy()
+    closed = ~np.isnat(exits) & (exits != np.roll(shown["entry_time"].to_numpy(), -1))
+    sides = shown["side"].to_numpy()
     closes = [f"{date} 23:59" for date in dates[max(first - 1, 0) :]]
     traces = [
         line("Price at the day's end", closes, price[-len(closes) :], GREY),
-        marks("Bought", shown.filter(pl.col("side") > 0), "entry", "triangle-up", BLUE),
-        marks("Sold short", shown.filter(pl.col("side") < 0), "entry", "triangle-down", ORANGE),
+        marks("Bought", sides > 0, "entry", "triangle-up", BLUE),
+        marks("Sold short", sides < 0, "entry", "triangle-down", ORANGE),
         marks("Closed", closed, "exit", "x-thin-open", "#1c2128"),
     ]
     return Chart("Price and trades", traces, axes() | {"hovermode": "closest"}, note, wide=True)
@@ -201,6 +205,7 @@ def _monthly(returns: Returns, net: Floats, unit: str) -> Chart:
         years,
         grid,
         f"In {unit}. Each year's total follows its name.",
+        keeps_empty_columns=True,
     )
 
 

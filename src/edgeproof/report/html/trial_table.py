@@ -50,7 +50,11 @@ def trial_table(results: Sequence[TrialResult], count: int) -> TrialTable:
     columns = _varied(results, choices)
     cells = {key: _cells(chosen.get(key) for chosen in choices) for key in columns}
     names = strategy_names(results, in_columns=columns)
-    figures = dict(OVERVIEW)
+    figures = {
+        title: show
+        for title, show in OVERVIEW.items()
+        if any(show(result) != UNDEFINED for result in results[:count])
+    }
     if any(result.audited is False for result in results[:count]):
         figures["Audited"] = _audited
     rows = [
