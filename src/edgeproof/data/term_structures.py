@@ -160,7 +160,7 @@ class Vols(TermStructure):
                 expiry=pl.col("expiry_months").map_elements(spell_tenor, pl.String),
                 tenor=(12 * pl.col("tenor_years")).map_elements(spell_tenor, pl.String),
             )
-            return spelt.pivot("tenor", index="expiry", values="vol")
+            return spelt.pivot("tenor", index="expiry", values="vol", aggregate_function="first")
         named = next((column for column, style in _STYLES.items() if style == self.style), "vol")
         return self.frame.rename({"vol": named})
 

@@ -89,7 +89,7 @@ def _ranking(study: Recommender) -> TableDiagnostic:
 def _pivoted(
     frame: pl.DataFrame, down: str, across: str, key: str
 ) -> tuple[list[str], list[str], Floats]:
-    wide = frame.pivot(across, index=down, values=key)
+    wide = frame.pivot(across, index=down, values=key, aggregate_function="first")
     wide = wide.filter(pl.any_horizontal(pl.exclude(down).is_not_null())) if len(wide) else wide
     return wide[down].to_list(), wide.columns[1:], wide.drop(down).cast(pl.Float64).to_numpy()
 
