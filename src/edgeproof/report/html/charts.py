@@ -21,6 +21,8 @@ _MOST_NUMBERED = 24
 """A heatmap with more columns than this has a colour scale in place of numbers."""
 _MOST_LEVEL_LABELS = 16
 """A heatmap with more columns than this has their labels turned upright."""
+_MOST_SPACED = 50
+"""A heatmap with more rows or columns than this has no gaps between them, which would hide it."""
 _DEEPEST_QUANTILE = 0.98
 _MOST_BARS = 1500
 _MOST_PLACES = 22
@@ -128,8 +130,8 @@ def heatmap(
         "colorscale": [[0, "#dd7a22"], [0.5, "#ffffff"], [1, "#3d82cb"]],
         "zmin": -reach,
         "zmax": reach,
-        "xgap": 1,
-        "ygap": 1,
+        "xgap": int(len(across) <= _MOST_SPACED),
+        "ygap": int(len(down) <= _MOST_SPACED),
         "showscale": len(across) > _MOST_NUMBERED,
         "colorbar": {"thickness": 10, "outlinewidth": 0},
     }
