@@ -17,7 +17,9 @@ import edgeproof
 from benchmarks.measuring import EDGEPROOF, Result, fastest, market_data, time_and_memory
 from benchmarks.workloads.jobs import RULES
 
-_NAMES, _FLAGS = count(), {"strategies": "-s", "trades": "--trade"}
+_EXAMPLES = Path(__file__).parents[2] / "examples"
+_NAMES = count()
+_FLAGS = {"strategies": "-s", "trades": "--trade"}
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Job:
     options: dict[str, object]
     out: str | None = None
     """The suffix of what it writes, which is empty for a folder."""
+    before_data: tuple[str, ...] = ()
 
     def keywords(self, home: Path) -> dict[str, object]:
         out = {} if self.out is None else {"out": home / f"out{next(_NAMES)}{self.out}"}
@@ -40,12 +43,12 @@ class Job:
             for one in (value if isinstance(value, list) else [value])
             for word in (_FLAGS.get(key, f"--{key.replace('_', '-')}"), one)
         ]
-        return [*EDGEPROOF, self.command, *self.data, *flags]
+        return [*EDGEPROOF, self.command, *self.before_data, *self.data, *flags]
 
     def call(self, home: Path) -> object:
         function = getattr(edgeproof, self.command)
         data = [self.data] if len(self.data) > 1 else self.data
-        return function(*data, **self.keywords(home))
+        return function(*self.before_data, *data, **self.keywords(home))
 
 
 def _studies(data: Path, rules: Path) -> Iterator[Job]:
@@ -84,9 +87,30 @@ def _jobs(data: Path, home: Path) -> Iterator[Job]:
         yield Job("audit", what, [file], {"strategies": f"{rules}:cross"})
     yield Job("judge", "a MetaTrader report", [data / "results/mt5_tester_eurusd.html"], {}, "")
     returns = edgeproof.load(studies[1].call(home).path).returns
-    returns.pivot("trial", index="date", values="net_return").write_csv(home / "tries.csv")
+    returns.pivot("trial", index="date", values="net_return", aggregate_function="first").write_csv(
+        home / "tries.csv"
+    )
     yield Job("judge", "a table of 200 tries", [home / "tries.csv"], {}, "")
+    yield from _books(data, home)
     yield from _rates(data / "rates", home)
+
+
+def _books(data: Path, home: Path) -> Iterator[Job]:
+    pyramid = {"strategies": f"{_EXAMPLES}/pyramid.py:Pyramid", "spread": "1pip"}
+    minutes = [data / "fx/gbpusd_m1_2017.parquet"]
+    yield Job("run", "bar by bar, on a year of hours", minutes, pyramid | {"bars": "1h"}, "")
+    yield Job("run", "the same by the minute", minutes, pyramid, "")
+    sealed = {"spread": "1bp", "holdout": "2y"}
+    rule = f"{home}/rules.py:cross"
+    for what, file in (
+        ("GOOG's days", "equities/GOOG.csv"),
+        ("the Bund's hours", "bonds/bund_1h.parquet"),
+    ):
+        study = edgeproof.run(data / file, rule, out=home / what, **sealed)
+        yield Job("confirm", what, [study.path], {"strategies": rule})
+    ticks = sorted((data / "fx").glob("usdsgd_ticks_*.parquet"))
+    for what, files in (("7 million ticks", ticks[:1]), ("28 million", ticks)):
+        yield Job("replicate", f"the state models, on {what}", [*files], {}, "", ("state-models",))
 
 
 def _rates(rates: Path, home: Path) -> Iterator[Job]:
