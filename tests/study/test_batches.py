@@ -71,6 +71,14 @@ def test_only_some_of_a_grid_are_audited_and_the_rest_before_they_are_followed()
         edgeproof.Paper(study, study[2].trial)
 
 
+def test_running_a_grids_study_file_on_more_rows_audits_no_more_of_it():
+    Path("rules.py").write_text(RULES)
+    BARS[:1400].write_parquet("x.parquet")
+    edgeproof.run("x.parquet", "rules.py:rule:span=4..23", out="study", **FREE)
+    BARS.write_parquet("x.parquet")
+    assert 3 <= edgeproof.run("study/study.toml", jobs=1).summary["audited"].sum() <= 9
+
+
 @pytest.mark.parametrize("out", [None, "study"])
 def test_python_gives_the_rows_that_large_files_leave_out(monkeypatch, out):
     whole = sweep()

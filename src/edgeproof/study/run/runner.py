@@ -62,7 +62,7 @@ class Run:
             source for batch, trial in planned for source in batch.data_sources(trial)
         )
         self._jobs = [self._job(batch, trial) for batch, trial in planned]
-        audited = _spread_of_each_grid(self._jobs)
+        audited = set(filter(self._may_need_an_audit, _spread_of_each_grid(self._jobs)))
         tasks = {job: self._task(job, audits=job in audited) for job in self._jobs}
         self._compute({job: task for job, task in tasks.items() if task})
         asked = set(self.asked)
@@ -91,6 +91,12 @@ class Run:
             replace(inputs, options=str(batch.options() or "")),
             self._tries.next_number(),
         )
+
+    def _may_need_an_audit(self, job: Job) -> bool:
+        """A study.toml lists a grid's trials singly. One that its grid spared is spared again."""
+        earlier = self._tries.with_key(job.trial.key)
+        is_listed_singly = job.trial.traits.grid == job.trial.traits.label
+        return not (is_listed_singly and any(old.result.audited is False for old in earlier))
 
     def _task(self, job: Job, *, audits: bool) -> Task | None:
         """Give the work that a job needs, or None if a result in hand serves.
@@ -269,13 +275,17 @@ class Run:
         trials: list[JudgedTrial] = []
         while True:
             records = [(job, job.record) for job in self._jobs if job.record]
-            leaky = {job.grid for job, record in records if record.result.verdict == "looks-ahead"}
+            leaky = {
+                _kin_of(record) for _, record in records if record.result.verdict == "looks-ahead"
+            }
             unaudited = {
                 record.id: job
                 for job, record in records
                 if record.result.audited is False and record.has_result
             }
-            wanted = [job for job in unaudited.values() if job.grid in leaky]
+            wanted = [
+                job for job in unaudited.values() if job.record and _kin_of(job.record) in leaky
+            ]
             if not wanted:
                 self._workers.progress("Judging the trials", 0, None)
                 trials = judged(self._folder, self._tries.records.values(), self._outdated, trials)
@@ -287,6 +297,11 @@ class Run:
             if not wanted:
                 return trials
             self._compute({job: Task(job.trial, audits=True) for job in wanted}, "Auditing")
+
+
+def _kin_of(record: TrialRecord) -> tuple[str | None, str]:
+    """Give what a trial shares with the other settings of its code."""
+    return record.result.family, record.result.instrument
 
 
 def _spread_of_each_grid(jobs: Sequence[Job]) -> set[Job]:
