@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias
 from weakref import WeakValueDictionary
 
 from filelock import BaseFileLock, FileLock, Timeout
+from pydantic_core import from_json
 
 from edgeproof.data.files.writing import naming
 from edgeproof.errors import InputError
@@ -54,7 +55,7 @@ class Journal:
             file.readline()
             while (line := file.readline()).endswith(b"\n"):
                 try:
-                    kind, content, *made = json.loads(line)
+                    kind, content, *made = from_json(line)
                 except (ValueError, TypeError):
                     raise InputError(
                         f"`state`: {self._path} is damaged. Name a new file."

@@ -17,7 +17,9 @@ from edgeproof.engine.orders import ORDERS
 from edgeproof.engine.replay.recording import Recording
 from edgeproof.market.quotes import StatedSpread
 
-_STEPS_AHEAD = 256
+_FEWEST_STEPS_AHEAD = 128
+_MOST_STEPS_AHEAD = 16_384
+"""It looks further ahead each time that it wakes with no order sent."""
 _EVER = np.iinfo(np.int64).min
 _NEVER = np.iinfo(np.int64).max
 _FILL_WIDTH = 4
@@ -69,6 +71,7 @@ def _advance(
     steps: Steps,
     first: int,
     time: int,
+    ahead: int,
     orders: Records,
     flats: Ints,
     terms: tuple[int, float],
@@ -93,7 +96,7 @@ def _advance(
             fills[row, 3] = fill["reason"]
     if end == len(stamps):
         return fills, end, arrived, time
-    reach = min(end + _STEPS_AHEAD, len(stamps))
+    reach = min(end + ahead, len(stamps))
     coming, _ = _match_between(steps, (end, reach), orders[arrived:], flats, terms, broker.copy())
     wakes = end + coming[0]["step"] if len(coming) else reach - 1
     return fills, end, arrived, stamps[wakes]
@@ -110,6 +113,7 @@ class Feedback:
         self._pieces: Iterator[tuple[Steps, Ints]] = iter(())
         self._piece: tuple[Steps, Ints] | None = None
         self._step = 0
+        self._ahead = _FEWEST_STEPS_AHEAD
         self._terms = (config.latency, TOUCH)
         self.wakes = _NEVER
         """Nothing fills before this time, unless another order is sent."""
@@ -142,11 +146,13 @@ class Feedback:
     def fills_until(self, time: int) -> list[list[float]]:
         """Give each fill up to a time: the position after it, its level, its spread and reason."""
         fills = []
+        further = min(4 * self._ahead, _MOST_STEPS_AHEAD)
+        self._ahead = _FEWEST_STEPS_AHEAD if self._waiting else further
         while piece := self._piece or next(self._pieces, None):
             steps, flats = piece
             orders = np.array(self._waiting, ORDERS)
             rows, self._step, arrived, self.wakes = _advance(
-                steps, self._step, time, orders, flats, self._terms, self._broker
+                steps, self._step, time, self._ahead, orders, flats, self._terms, self._broker
             )
             del self._waiting[:arrived]
             fills += rows.tolist()

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from edgeproof.arrays import Floats, Ints, Records, joined, on_grid, run_starts
+from edgeproof.engine.replay.cache import Cache
 from edgeproof.features.adjusting import adjustment_factors
 from edgeproof.market.instrument import Instrument
 
@@ -60,6 +61,7 @@ class Adjustments:
         """The first row of each stretch."""
         self._rows_of: list[Ints] = []
         self._count = len(instruments)
+        self.cache = Cache()
         self.any = bool(bars["adjustment"].any()) or any(each.splits for each in instruments)
         if self.any:
             self._measure(bars, instruments)

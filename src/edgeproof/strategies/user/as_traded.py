@@ -72,8 +72,12 @@ class AsTraded:
     ) -> Ints | None:
         """Give each column's degree if rescaling shows it to be free of scale, or else None."""
         fits = np.ones((len(_DEGREES), continuous.shape[1]), dtype=bool)
-        tests = _test_powers(adjustments, len(bars), len(self._instruments))
-        for powers in tests + _reaching_traded_prices(bars, adjustments, tests):
+
+        def rescalings() -> list[list[float]]:
+            tests = _test_powers(adjustments, len(bars), len(self._instruments))
+            return tests + _reaching_traded_prices(bars, adjustments, tests)
+
+        for powers in adjustments.cache.latest(_test_powers, len(bars), rescalings):
             try:
                 rescaled = self._answer(bars, scale=Scale.of_continuous(powers))
             except StrategyError:  # it may refuse prices that are unlike any that it knows

@@ -3,6 +3,9 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
+from edgeproof.arrays import Floats
 from edgeproof.engine.execution.matching import FILL_REASONS
 from edgeproof.market.instrument import Instrument
 from edgeproof.strategies.user.bar_strategy import Account, Fill
@@ -28,7 +31,7 @@ class Books:
         self.account = Account(self)
         self.row = 0
         """How many bars the rule has been shown."""
-        self._levels = [0.0]
+        self._levels = np.zeros(1)
         self._row_of_first_level = 0
         self.shift = 0.0
         self.ratio = 1.0
@@ -45,14 +48,14 @@ class Books:
         self.yesterday = 0.0
         self._cash = 0.0
 
-    def take_levels(self, levels: list[float]) -> None:
+    def take_levels(self, levels: Floats) -> None:
         """Take the closes of the next bars, so that moving on is only a matter of `row`."""
-        self._levels = [self.level, *levels]
+        self._levels = np.append(self.level, levels)
         self._row_of_first_level = self.row
 
     @property
     def level(self) -> float:
-        return self._levels[self.row - self._row_of_first_level]
+        return self._levels.item(self.row - self._row_of_first_level)
 
     @property
     def profit(self) -> float:

@@ -202,7 +202,7 @@ class BarByBar:
         shown["adjustment"], ratios = _todays_terms(events, self._instruments)
         all_books = [Books(instrument) for instrument in self._instruments]
         for place, books in enumerate(all_books):
-            books.take_levels(events["price"][owners == place].tolist())
+            books.take_levels(events["price"][owners == place])
         deals = {key: deals for seen in self._seen for key, deals in seen.deals.items()}
         days = np.concatenate([seen.days for seen in self._seen])
         columns = days, owners, events["time"], shown["adjustment"], ratios

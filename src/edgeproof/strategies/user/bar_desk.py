@@ -91,24 +91,24 @@ class BarDesk:
     def take_bars(self, bars: Records, days: Ints) -> range:
         """Take the next bars that the rule will be shown, and give their rows."""
         self._first_row = self.books.row + 1
-        self._times: list[int] = bars["time"].tolist()
+        self._times: Ints = bars["time"].copy()
         self._days = days
         self._day_starts = [*run_starts(days).tolist(), len(days)]
-        self.books.take_levels(bars["price"].tolist())
+        self.books.take_levels(bars["price"])
         self.due = 0
         return range(self._first_row, self._first_row + len(bars))
 
     def time_of(self, row: int) -> int:
-        return self._times[row - self._first_row]
+        return self._times.item(row - self._first_row)
 
     def day_of(self, row: int) -> int:
-        return int(self._days[row - self._first_row])
+        return self._days.item(row - self._first_row)
 
     def plan_ahead(self) -> None:
         """Find the next bar that opens a day, may follow a fill, or must be watched."""
         following = self.books.row + 1 - self._first_row
         next_day = self._day_starts[bisect_left(self._day_starts, following)]
-        next_fill = bisect_left(self._times, self.feedback.wakes, following)
+        next_fill = max(int(self._times.searchsorted(self.feedback.wakes)), following)
         self.due = 0 if self.has_news else self._first_row + min(next_day, next_fill)
 
     def keep_late_fills(self) -> None:

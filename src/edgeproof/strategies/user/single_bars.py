@@ -1,10 +1,8 @@
 """Bars one at a time, as a bar-by-bar rule is shown them."""
 
-from collections import namedtuple
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from itertools import repeat
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import polars as pl
@@ -18,10 +16,30 @@ _EPOCH = datetime(1970, 1, 1)
 _EPOCH_IN_UTC = _EPOCH.replace(tzinfo=UTC)
 
 
+class _Row(int):
+    """A bar is its row's number, so that a column costs nothing until a rule reads it."""
+
+    __slots__ = ()
+    _columns: tuple[str, ...]
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __repr__(self) -> str:
+        return f"Bar({', '.join(f'{name}={getattr(self, name)!r}' for name in self._columns)})"
+
+    def _is_no_number(self, other: object) -> NoReturn:
+        raise TypeError("a bar is no number. Use one of its columns, such as bar.close.")
+
+    __lt__ = __le__ = __gt__ = __ge__ = __add__ = __sub__ = __mul__ = __truediv__ = _is_no_number
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = _is_no_number
+
+
 def bars_of(events: Records, instruments: Sequence[Instrument], ratios: Floats) -> Iterator[Any]:
     """Give each event as a bar, with its traded prices times a ratio. A missing number is NaN."""
-    shown = joined(events)
+    shown = events
     if events["adjustment"].any() or (ratios != 1).any():
+        shown = joined(events)
         for name in _PRICES:
             shown[name] = on_grid((events[name] - events["adjustment"]) * ratios)
         shown["spread"] *= ratios
@@ -30,24 +48,25 @@ def bars_of(events: Records, instruments: Sequence[Instrument], ratios: Floats) 
     zone = frame["time"][:1].to_list()[0].tzinfo if getattr(kind, "time_zone", None) else None
     frame = frame.with_columns(pl.col("time").dt.epoch("us")).drop("time_utc", strict=False)
 
-    # Making a datetime takes longer than all the rest of a bar, so it waits until it is asked for.
-    class Bar(namedtuple("Bar", ["microseconds", *frame.columns[1:]], rename=True)):  # type: ignore[misc]
+    class Bar(_Row):
         __slots__ = ()
-        microseconds: int
+        _columns = tuple(frame.columns)
 
+        # Making a datetime takes longer than all the rest of a bar, so it waits to be asked for.
         @property
         def time(self) -> datetime:
-            return (
-                self.time_utc.astimezone(zone)
-                if zone
-                else _EPOCH + timedelta(microseconds=self.microseconds)
-            )
+            if zone:
+                return self.time_utc.astimezone(zone)
+            return _EPOCH + timedelta(microseconds=microseconds.item(self))
 
         @property
         def time_utc(self) -> datetime:
             if zone is None:
                 raise AttributeError("the zone is unknown, so bars have no time_utc.")
-            return _EPOCH_IN_UTC + timedelta(microseconds=self.microseconds)
+            return _EPOCH_IN_UTC + timedelta(microseconds=microseconds.item(self))
 
-    rows = zip(*(column.to_list() for column in frame), strict=True)
-    return map(tuple.__new__, repeat(Bar), rows)
+    microseconds = frame["time"].to_numpy()
+    for column in frame.drop("time"):
+        values = column.to_numpy().data if column.dtype.is_float() else column.to_list()
+        setattr(Bar, column.name, property(values.__getitem__))
+    return map(Bar, range(len(frame)))

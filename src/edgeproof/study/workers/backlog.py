@@ -81,9 +81,10 @@ class Backlog:
     def workers_worth(self) -> int:
         """Give how many workers the rest would repay, by the pace so far.
 
-        The first trials pay for loading libraries, so they tell only if they were slow indeed.
+        The first trials pay for loading libraries and for audits, so it goes by the quicker ones.
         """
         if len(self._seconds) < 3 and sum(self._seconds) < 2 * _SECONDS_WORTH_A_WORKER:
             return 1
         left = self.count - self.done
-        return max(min(int(left * median(self._seconds) / _SECONDS_WORTH_A_WORKER), left), 1)
+        pace = sorted(self._seconds)[len(self._seconds) // 4]
+        return max(min(int(left * pace / _SECONDS_WORTH_A_WORKER), left), 1)
