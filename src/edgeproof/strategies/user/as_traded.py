@@ -6,6 +6,7 @@ do not care about the scale of prices. Where a rescaling shows that, one call se
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import zip_longest
 
 import numpy as np
@@ -72,12 +73,8 @@ class AsTraded:
     ) -> Ints | None:
         """Give each column's degree if rescaling shows it to be free of scale, or else None."""
         fits = np.ones((len(_DEGREES), continuous.shape[1]), dtype=bool)
-
-        def rescalings() -> list[list[float]]:
-            tests = _test_powers(adjustments, len(bars), len(self._instruments))
-            return tests + _reaching_traded_prices(bars, adjustments, tests)
-
-        for powers in adjustments.cache.latest(_test_powers, len(bars), rescalings):
+        rescalings = partial(_rescalings, bars, adjustments, len(self._instruments))
+        for powers in adjustments.cache.latest(_rescalings, len(bars), rescalings):
             try:
                 rescaled = self._answer(bars, scale=Scale.of_continuous(powers))
             except StrategyError:  # it may refuse prices that are unlike any that it knows
@@ -131,6 +128,20 @@ class AsTraded:
     def from_time(self, start: int) -> None:
         """Ask only for the rows from a later time on, as a live trial needs only its new ones."""
         self._start = start
+
+
+def _rescalings(bars: Records, adjustments: Adjustments, count: int) -> list[list[float]]:
+    """Give the factors, by instrument, of the fewest rescalings that show a rule free of scale.
+
+    Where powers of two would need others besides, the furthest stretches' own terms may do alone.
+    """
+    choices = [_test_powers(adjustments, len(bars), count)]
+    if count == 1:
+        divisors = adjustments.divisors[: len(bars)]
+        furthest = float(divisors.max()), float(divisors.min())
+        choices.append([[1 / divisor] for divisor in furthest if divisor != 1])
+    complete = (tests + _reaching_traded_prices(bars, adjustments, tests) for tests in choices)
+    return min(complete, key=len)
 
 
 def _test_powers(adjustments: Adjustments, rows: int, count: int) -> list[list[float]]:
