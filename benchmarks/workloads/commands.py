@@ -81,7 +81,7 @@ def _jobs(data: Path, home: Path) -> Iterator[Job]:
     yield Job("simulate", "2,000 days of them", ["ticks"], {"days": 2000}, ".parquet")
     studies = list(_studies(data, rules))
     yield from studies
-    for study in (studies[0], studies[1], studies[-1]):
+    for study in (studies[0], studies[1], studies[-1]):  # the call that warms up also audits
         yield Job("signal", study.what, [study.call(home).path], {})
     for what, file in (("GOOG's days", goog), ("a year of minutes", minutes)):
         yield Job("audit", what, [file], {"strategies": f"{rules}:cross"})

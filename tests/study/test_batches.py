@@ -9,11 +9,13 @@ from polars.testing import assert_frame_equal
 
 import edgeproof
 from edgeproof import InputError
+from edgeproof.live import replay
 from edgeproof.stats import bootstrap
 from edgeproof.study import judge
 from edgeproof.study.run import disk_room, publish
 from edgeproof.study.workers.backlog import Backlog, TaskBatch
 from edgeproof.study.workers.task import Outcome, Task
+from edgeproof.validation.look_ahead import audit
 from markets import echoing
 
 BARS = echoing(1500)
@@ -59,7 +61,7 @@ def test_spreads_that_share_a_pass_equal_a_bid_and_an_ask(exits):
         assert_frame_equal(trial.trades.drop("trial"), quoted.trades.drop("trial"), abs_tol=1e-9)
 
 
-def test_only_some_of_a_grid_are_audited_and_the_rest_before_they_are_followed():
+def test_only_some_of_a_grid_are_audited_and_the_rest_before_they_are_followed(monkeypatch):
     Path("rules.py").write_text(RULES)
     study = edgeproof.run({"x": BARS}, "rules.py:rule:span=1..12", out="study", **FREE)
     assert 3 <= study.summary["audited"].sum() <= 6
@@ -69,6 +71,9 @@ def test_only_some_of_a_grid_are_audited_and_the_rest_before_they_are_followed()
     assert signals[2].verdict == "looks-ahead"
     with pytest.raises(InputError, match="looks ahead"):
         edgeproof.Paper(study, study[2].trial)
+    audits = []
+    monkeypatch.setattr(replay, "audit", lambda *given: audits.append(1) or audit(*given))
+    assert (edgeproof.signal(study), len(audits)) == (signals, 1)
 
 
 def test_running_a_grids_study_file_on_more_rows_audits_no_more_of_it():

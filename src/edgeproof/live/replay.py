@@ -14,10 +14,11 @@ from edgeproof.strategies.specs import file_named, parse_specs
 from edgeproof.strategies.user.hidden_data.file_watch import watched
 from edgeproof.study.backtest.trial import Backtest
 from edgeproof.study.run.reopen import ChangedError, records_with_stand_ins, same_decisions
+from edgeproof.study.store import trust
+from edgeproof.study.store.digests import digest, program_digest
 from edgeproof.study.store.folder import StudyFolder
 from edgeproof.study.store.records import Prefixes, TrialRecord
 from edgeproof.study.store.results import merged
-from edgeproof.study.store.trust import allow_to_run
 from edgeproof.study.strategy_trial import EngineRun, StrategyTrial, decisions_digest
 from edgeproof.threads import on_one_thread
 from edgeproof.validation.look_ahead import audit
@@ -114,6 +115,10 @@ class Replayer:
 
 
 def _audit_now(record: TrialRecord, trial: StrategyTrial[Data, Postings], data: Data) -> None:
+    """Audit a trial. A pass is remembered on this machine, so that only the first morning waits."""
+    audited = digest(record.key, record.inputs.data, record.decided, program_digest())
+    if trust.recall("audited", audited):
+        return
     with on_one_thread():
         report = audit(trial.engine(data, record.start).allocator.probes(data), record.start)
     if report.finding:
@@ -121,6 +126,7 @@ def _audit_now(record: TrialRecord, trial: StrategyTrial[Data, Postings], data: 
         raise LooksAheadError(f"It looks ahead. {finding}")
     if report.needs_later_rows:
         raise ChangedError(_NEEDS_LATER_ROWS)
+    trust.remember("audited", audited)
 
 
 def _table_of(targets: Targets) -> pl.DataFrame:
@@ -159,7 +165,7 @@ def _identities(strategy: object) -> set[str]:
     try:
         file = file_named(strategy, Path.cwd()) if isinstance(strategy, str) else None
         if file and file.is_file():
-            allow_to_run(file, named=True)
+            trust.allow_to_run(file, named=True)
         return {spec.identity for spec in parse_specs(strategy, Path.cwd())}
     except InputError:  # a user's file may be named from another folder
         return set()
