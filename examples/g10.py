@@ -1,6 +1,8 @@
 """Carry and momentum across dollar pairs, as one book.
 
 edgeproof run SPOT --rates RATES -s examples/g10.py:carry_momentum --spread 2bp --out study
+
+Policy rates stay as they are until they are changed, so for a file of those add --rates-gaps keep.
 """
 
 import polars as pl

@@ -38,6 +38,15 @@ def test_the_weekend_shows_the_zone(zone, hours, name, opens):
         assert (wrong["fits"], wrong["suggested"]) == (False, name)
 
 
+def test_a_run_stops_at_a_zone_that_the_weekends_contradict():
+    data = on_clock(fx_hours()[:600], "America/New_York", 7)
+    with pytest.raises(edgeproof.InputError, match=r"read as UTC.*`tz=.*rule_out=clocks"):
+        edgeproof.run(data, "last-move", spread=0, tz="UTC")
+    assert edgeproof.run(data, "last-move", spread=0, tz="NY+7").results[0].set_aside == []
+    insisted = edgeproof.run(data, "last-move", spread=0, tz="UTC", rule_out="clocks")
+    assert insisted.results[0].ruled_out == ["clocks"]
+
+
 def test_a_stray_bar_in_each_weekend_hides_neither_the_zone_nor_the_rollover():
     clean = on_clock(fx_hours(), "America/New_York", 7)["EURUSD"]
     mondays = clean.filter(pl.col("time").dt.weekday() == 1, pl.col("time").dt.hour() == 0)
@@ -61,14 +70,6 @@ def test_inspect_says_what_a_run_will_need(command):
     for words in ("inspect vols.csv", "run vols.csv -s logistic --out study"):
         done = command(words)
         assert "edgeproof swaptions" in done.out + done.err
-
-
-def test_a_study_warns_of_a_wrong_zone(tmp_path):
-    data = on_clock(fx_hours(), "America/New_York", 7)
-    for zone, warned in (("UTC", True), ("NY+7", False)):
-        edgeproof.run(data, ["buy-and-hold"], tz=zone, spread="1pip", out=tmp_path / zone)
-        (row,) = json.loads((tmp_path / zone / "summary.json").read_text())["trials"]
-        assert any("`tz=NY+7`" in line for line in row["set_aside"]) == warned
 
 
 def test_holes_are_told_from_weekends_and_the_daily_close():

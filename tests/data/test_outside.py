@@ -444,3 +444,13 @@ def test_a_calendars_times_of_day_go_with_the_dates_of_the_same_name(tmp_path):
     )
     frame = shown(events=f"x={tmp_path}/x.csv", with_tz="x=America/New_York")
     assert frame["x_next"][0] == datetime(2024, 1, 17, 19, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(("zone", "is_doubted"), [(None, True), ("UTC", False)])
+def test_times_of_publication_on_an_unknown_clock_leave_the_clocks_in_doubt(zone, is_doubted):
+    prices = echoing(900).with_columns(pl.col("time").dt.replace_time_zone(zone))
+    ahead = prices.select(date="time", known_at="time", value=pl.col("close").shift(-1))
+    ahead = ahead.with_columns(pl.col("known_at") + pl.duration(minutes=1)).drop_nulls()
+    options = {"with_": {"lead": ahead}, "spread": 0, "start": 0}
+    study = edgeproof.run(prices, lambda bars: bars["lead"].diff().sign(), **options)
+    assert ("clocks" in study.results[0].p_doubts) == is_doubted

@@ -51,29 +51,79 @@ def test_one_file_of_rates_gives_each_pair_its_carry(tmp_path):
         held({"GBPUSD": closes([1.2] * 5)}, rates=tmp_path / "rates.csv")
 
 
-def test_a_function_sees_the_carry_that_is_known_and_none_outside_the_file():
+def test_a_function_sees_the_carry_that_is_known_and_none_before_the_file():
     rates = pl.DataFrame({"date": DAYS[2:5], "EUR": [1.0, None, 3.0], "USD": [0.0, 0.5, 0.0]})
     study = edgeproof.run(
-        {"EURUSD": closes([1.1] * 7)}, lambda b: b["carry"], spread=0, start=0, rates=rates
+        {"EURUSD": closes([1.1] * 7)},
+        lambda b: b["carry"],
+        spread=0,
+        start=0,
+        rates=rates,
+        rates_gaps="unpaid",
     )
-    assert study.decisions["position"].to_list() == pytest.approx([0, 0, 0.01, 0.005, 0.03, 0, 0])
+    seen = [0, 0, 0.01, 0.005, 0.03, 0.03, 0.03]
+    assert study.decisions["position"].to_list() == pytest.approx(seen)
 
 
-def test_a_long_blank_in_the_rates_is_reported():
-    days = pl.date_range(date(2022, 1, 1), date(2023, 6, 1), eager=True)
-    rates = pl.DataFrame({"date": days, "USD": 1.0}).with_columns(
-        JPY=pl.when(pl.col("date").dt.month() == 1).then(0.1)
-    )
-    assert (
-        "JPY is blank from 2022-01-31 to 2023-01-01"
-        in held({"USDJPY": closes([130] * 5)}, rates=rates).set_aside[0]
-    )
+def rates_on(first, last, every="1d", blank=None):
+    """The yen pays 3.65% more than the dollar, so a long in USDJPY pays 1 bp a night."""
+    days = pl.date_range(date.fromisoformat(first), date.fromisoformat(last), every, eager=True)
+    rates = pl.DataFrame({"date": days, "USD": 0.0, "JPY": 3.65})
+    is_blank = pl.col("date").dt.month().is_in(blank or [])
+    return rates.with_columns(pl.when(~is_blank).then("JPY"))
 
 
-def test_rates_that_end_before_the_prices_are_reported():
-    rates = pl.DataFrame({"date": [date(2022, 12, 1), date(2022, 12, 2)], "USD": 1.0, "JPY": 0.0})
-    (line,) = held({"USDJPY": closes([130] * 5)}, rates=rates).set_aside
-    assert "rates end on 2022-12-02" in line
+YEN = {"USDJPY": closes([130] * 12)}
+
+
+@pytest.mark.parametrize(
+    ("rates", "message"),
+    [
+        (rates_on("2022-10-01", "2022-12-02"), "USD after 2022-12-02"),
+        (rates_on("2022-01-01", "2022-11-01", "1mo"), "USD after 2022-11-01"),
+        (rates_on("2022-10-01", "2023-06-01", blank=[2, 3]), "JPY from 2023-01-31 to 2023-04-01"),
+        (rates_on("2022-10-01", "2023-03-31", blank=[2, 3]), "JPY after 2023-01-31"),
+        (
+            rates_on("2022-10-01", "2023-06-01", blank=[2, 3]).drop_nulls(),
+            "USD from 2023-01-31 to 2023-04-01",
+        ),
+    ],
+)
+def test_a_gap_in_the_rates_stops_the_run_until_the_user_says_what_it_is(rates, message):
+    with pytest.raises(InputError, match=f"no rate for {message}.*rates_gaps=keep"):
+        held(YEN, rates=rates)
+    kept, unpaid = (held(YEN, rates=rates, rates_gaps=gaps) for gaps in ("keep", "unpaid"))
+    assert (kept.net_return, kept.before_carry) == (pytest.approx(-14e-4), False)
+    assert (unpaid.net_return, unpaid.before_carry) == (0, True)
+
+
+@pytest.mark.parametrize("gaps", [None, "keep"])
+def test_rates_that_begin_late_need_a_later_start(gaps):
+    rates = rates_on("2023-03-06", "2023-06-01")
+    with pytest.raises(InputError, match=r"before 2023-03-06.*a later `start`"):
+        held(YEN, rates=rates, rates_gaps=gaps)
+    late = held(YEN, rates=rates, rates_gaps=gaps, start="2023-03-06")
+    assert late.net_return == pytest.approx(-7e-4)
+
+
+@pytest.mark.parametrize(
+    "rates",
+    [
+        rates_on("2022-10-01", "2023-03-08"),
+        rates_on("2022-01-01", "2023-02-01", "1mo"),
+        rates_on("2022-01-01", "2023-06-01", blank=[7, 8]),
+    ],
+    ids=["a few days behind", "monthly", "a hole before the prices"],
+)
+def test_a_rate_holds_until_the_next_is_overdue(rates):
+    trial = held(YEN, rates=rates)
+    assert (trial.net_return, trial.set_aside) == (pytest.approx(-14e-4), [])
+
+
+def test_a_hold_out_does_not_end_rates_that_go_on_past_it():
+    rates = rates_on("2023-01-01", "2024-01-01", "1y")
+    sealed = held({"USDJPY": closes([130] * 20)}, rates=rates, holdout="2023-03-15")
+    assert sealed.net_return == pytest.approx(-14e-4)
 
 
 @pytest.mark.parametrize(("currency", "gain"), [(None, 1.0), ("JPY", 1.0), ("usd", 0.5)])

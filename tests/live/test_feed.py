@@ -203,13 +203,6 @@ def test_bars_of_another_length_are_refused(study, kind, minutes, spelt):
         follow(study, NEW.with_columns(time=times), kind)
 
 
-def test_a_hole_after_the_studys_data_is_told_of(study):
-    later = NEW.with_columns(pl.col("time") + timedelta(weeks=3))
-    assert "no data for 21 days" in follow(study, later)[1]
-    assert "no data for 21 days" in edgeproof.signal(study, later)[0].note
-    assert edgeproof.signal(study, NEW)[0].note is None
-
-
 @pytest.mark.parametrize("resent_from", [0, 25, 30])
 def test_a_restart_loses_no_decision_and_gives_none_twice(study, tmp_path, resent_from):
     expected, state = follow(study, NEW[:60])[0], tmp_path / "state"

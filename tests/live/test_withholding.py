@@ -96,7 +96,7 @@ def test_a_last_price_that_may_be_cut_short_is_named(tmp_path):
     assert f"bond.csv, row {len(NEW) + 1}" in edgeproof.signal(study, path)[0].note
 
 
-def test_a_series_that_has_ended_is_told_of_by_run_signal_and_paper(tmp_path, command):
+def test_a_series_that_has_ended_is_told_of_and_gives_no_order(tmp_path, command):
     (tmp_path / "rule.py").write_text("def lead(bars):\n    return bars['g'].diff().sign()\n")
     OLD.write_csv("bond.csv")
     OLD.write_csv("g.csv")
@@ -107,12 +107,43 @@ def test_a_series_that_has_ended_is_told_of_by_run_signal_and_paper(tmp_path, co
     lead, plain = edgeproof.signal("study", {"bond": NEW})
     assert (ended in lead.note, lead.withheld, lead.position) == (True, "ended", None)
     assert plain.note is None
-    assert [ended in line for line in follow("study", "rule.py:lead", NEW)[1]] == [True]
+    assert follow("study", "rule.py:lead", NEW[:72])[1] == []
+    with pytest.raises(edgeproof.InputError, match=ended):
+        follow("study", "rule.py:lead", NEW)
     assert "its own file" in command("signal study g=g.csv").err
     BARS.write_csv("longer.csv")
     assert ended in " ".join(command("run longer.csv", words, "longer").out.split())
     BARS.write_csv("g.csv")
     assert edgeproof.signal("study", {"bond": NEW})[0].note is None
+
+
+def with_rates_until(last, strategy, folder, **options):
+    dates = pl.date_range(datetime(2023, 12, 1), datetime(2024, 1, last), eager=True)
+    rates = pl.DataFrame({"date": dates, "EUR": 5.0, "USD": 2.0})
+    return edgeproof.run({"EURUSD": OLD}, strategy, spread=0, rates=rates, out=folder, **options)
+
+
+def test_no_order_rests_on_rates_that_have_ended(tmp_path):
+    def carry(bars):
+        return bars["carry"].sign()
+
+    study = with_rates_until(20, carry, tmp_path / "plain")
+    assert edgeproof.signal(study, {"EURUSD": NEW[:100]})[0].position == 1
+    (signal,) = edgeproof.signal(study, {"EURUSD": NEW})
+    assert (signal.withheld, signal.return_since) == ("ended", None)
+    with pytest.raises(edgeproof.InputError, match="no rate for EUR after 2024-01-20"):
+        follow(study, carry, NEW)
+    kept = with_rates_until(20, carry, tmp_path / "kept", rates_gaps="keep")
+    assert edgeproof.signal(kept, {"EURUSD": NEW})[0].position == 1
+
+
+def test_a_trial_that_needs_no_rates_gives_its_orders_and_no_profit_without_them(tmp_path):
+    study = with_rates_until(20, "last-move", tmp_path)
+    (signal,) = edgeproof.signal(study, {"EURUSD": NEW})
+    decisions, told = follow(study, "last-move", NEW)
+    assert (signal.position, signal.return_since) == (decisions[-1].position, None)
+    unknown = [decision.time[:10] for decision in decisions if decision.profit is None]
+    assert (unknown[0], unknown[-1], len(told)) == ("2024-02-04", decisions[-1].time[:10], 1)
 
 
 def test_a_monthly_series_has_not_ended_after_three_weeks():

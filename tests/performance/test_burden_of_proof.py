@@ -214,6 +214,16 @@ def test_timing_is_tested_at_equal_risk():
     assert study.results[0].verdict == "edge"
 
 
+def test_a_sure_loser_among_the_tries_does_not_deflate_an_edge_more_than_luck_can():
+    noise = 0.01 * np.random.default_rng(0).standard_normal((3, 1000))
+    tries = noise + np.array([[0.002], [0.0], [-0.02]])
+    days = np.arange(1000)
+    best, *_ = judge([Evidence(Returns(days, net, net), 1000) for net in tries])
+    by_luck = edgeproof.stats.deflated_sharpe_ratio(tries[0], 3, 1 / 1000)
+    assert (best.verdict, best.deflated_sharpe) == ("edge", pytest.approx(by_luck))
+    assert by_luck > 0.95
+
+
 def test_stated_tries_deflate_a_single_result():
     returns = 0.01 * np.random.default_rng(0).standard_normal(1000) + 0.0012
     frame = pl.DataFrame({"date": markets.DATES[:1000], "return": returns})

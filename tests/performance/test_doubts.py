@@ -81,7 +81,7 @@ def test_rates_settle_a_trend_only_for_as_long_as_they_last(tmp_path, days, verd
     data = doubts.interest(np.random.default_rng(0), 0.15, tmp_path).data["EURUSD"]
     path = tmp_path / "rates.parquet"
     pl.DataFrame({"time": doubts.DATES[:days], "EUR": 3.0, "USD": 3.0}).write_parquet(path)
-    assert verdict_of(data, doubts.trend(20), "EURUSD", rates=path) == verdict
+    assert verdict_of(data, doubts.trend(20), "EURUSD", rates=path, rates_gaps="unpaid") == verdict
 
 
 def test_gaps_that_impute_filled_are_no_edge():

@@ -34,6 +34,12 @@ def priced(trade, vols=None, rate=0.04, **options):
     )[0]
 
 
+def test_a_calendar_spread_that_would_be_worth_nothing_is_not_priced():
+    assert priced("1y2y3y").value > 0
+    with pytest.raises(InputError, match=r"1y2y3y would have no positive value.*`correlation`"):
+        priced("1y2y3y", correlation=-0.9)
+
+
 def in_quantlib(leg, kinds, move=0.0, vol=0.0, days=0):
     expiry = (date.fromisoformat(leg.expiry) - DAYS[-1]).days / 365
     deviation = (leg.vol + vol) / 1e4 * (expiry - days / 365) ** 0.5

@@ -83,6 +83,8 @@ def test_signal_and_paper_give_the_frozen_outputs(unchanged):
         paper = list(edgeproof.Paper("ticks", "smbr:delta=10pip").follow(feed))
     for name, rows in (("signals", signals), ("paper", paper)):
         frozen = unchanged(json.loads(Path(f"{name}.json").read_text()))
+        for row in (row for row in frozen if row.get("verdict") == "edge"):
+            row["verdict"] = "unproven"  # until it has been through today's checks
         for found, expected in zip(unchanged(map(asdict, rows)), frozen, strict=True):
             assert_alike(found, expected)
 

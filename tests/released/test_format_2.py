@@ -9,15 +9,17 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import edgeproof
+from edgeproof.performance.doubts import DOUBTS
 
 FORMAT = 2
 KINDS = ["ticks", "orders", "bars", "portfolio", "yields", "swaptions", "judged"]
 REVISED = {
+    "judged": ("deflated_sharpe",),
     "bars": ("deflated_sharpe", "ideal_profit_ratio", "net_ideal_profit_ratio"),
     "portfolio": ("p_value", "p_timing", "p_gross"),
 }
-"""A future's returns across rolls are now ratios, and a portfolio's timing is weighted by risk."""
-EARLIER = "An earlier edgeproof gave this verdict. Run it again for today's checks."
+"""A future's returns across rolls are now ratios, a portfolio's timing is weighted by risk, and
+luck's spread of Sharpe ratios leaves out what is no luck."""
 TABLES = ["decisions", "trades", "returns"]
 
 
@@ -86,5 +88,5 @@ def test_signal_and_paper_give_the_frozen_outputs(unchanged):
         frozen = json.loads(Path(f"{name}.json").read_text())
         kept = [row for row in frozen if row.get("instrument") not in ("1y1y1y", "1y2y3y")]
         for row in (row for row in kept if row.get("verdict") == "edge"):
-            row["note"] = f"{row['note'] or ''} {EARLIER}".strip()
+            row.update(verdict="unproven", reason=DOUBTS["earlier_version"].reason)
         assert_alike(unchanged(map(asdict, rows)), unchanged(kept))

@@ -25,6 +25,7 @@ def study(tmp_path_factory):
     rates = {"date": dates[:300]} | dict.fromkeys(["USD", *(name[:3] for name in PAIRS)], 2.5)
     pl.DataFrame(rates).write_csv(folder / "rates.csv")
     options = {"spread": ["1bp", "NZDUSD=3bp"], "rates": folder / "rates.csv", "jobs": 1}
+    options["rates_gaps"] = "unpaid"
     return edgeproof.run(pairs, "last-move", combine=True, out=folder / "study", **options)
 
 
@@ -34,11 +35,12 @@ def listed(page):
 
 def test_a_warning_is_said_once_under_the_instrument_that_it_concerns(study):
     (bad_row,) = (line for line in listed(study.report) if "zero or negative" in line)
-    (ended,) = (line for line in listed(study.report) if "rates end" in line)
+    (ended,) = (line for line in listed(study.report) if "no rate for USD" in line)
     assert bad_row.startswith("GBPUSD: 1 row set aside")
-    assert ended.startswith("The rates end")
+    assert ended.startswith("rates.csv has no rate")
     book = next(trial for trial in study if trial.instruments)
-    assert [line[:13] for line in book.set_aside] == ["The rates end", "GBPUSD: 1 row"]
+    assert ended.removesuffix(".") in book.set_aside
+    assert sum(line.startswith("GBPUSD: 1 row") for line in book.set_aside) == 1
 
 
 def test_a_books_assumptions_are_said_once_for_all_its_pairs(study):
@@ -52,7 +54,10 @@ def test_a_books_assumptions_are_said_once_for_all_its_pairs(study):
 
 def test_a_signal_says_once_what_holds_for_each_leg(study):
     book = next(trial for trial in study if trial.instruments)
-    signals = [signal for signal in edgeproof.signal(study) if signal.trial == book.trial]
+    newer = pl.DataFrame({"date": np.busday_offset("2020-01-06", [400, 401])})
+    last = {signal.instrument: signal.price for signal in edgeproof.signal(study)}
+    newer = {name: newer.with_columns(close=last[name]) for name in PAIRS}
+    signals = edgeproof.signal(study, newer, strategy=book.trial)
     notes = [str(part) for part in signals_view(signals, [book.figures]).renderables]
-    (ended,) = (note for note in notes if "rates end" in note)
+    (ended,) = (note for note in notes if "have a gap" in note)
     assert ", ".join(PAIRS) in ended

@@ -63,7 +63,9 @@ def test_real_fills_lie_in_the_quotes_and_open_trades_are_marked(real_data):
     report = real_data / "results" / "mt4_tester_eurusd_2017_fr.htm"
     quotes = real_data / "fx" / "eurusd_m1_2017.parquet"
     closed, marked = only(report), only(report, quotes=quotes)
-    assert marked.fills_off_quotes == 0 < only(report, quotes=quotes, tz="UTC").fills_off_quotes
+    on_a_wrong_clock = only(report, quotes=quotes, tz="UTC")
+    assert marked.fills_off_quotes == 0 < on_a_wrong_clock.fills_off_quotes
+    assert on_a_wrong_clock.max_drawdown == closed.max_drawdown
     assert marked.net_return == pytest.approx(closed.net_return)
     # The report's own worst fall in equity, by the tick, is 2,195.70.
     assert 1e4 * closed.max_drawdown == pytest.approx(1334.42)

@@ -353,7 +353,15 @@ def test_the_g10_example_runs(real_data, command):
         real_data / "fx" / "policy_rates_daily_bis.csv",
     )
     assert (
-        command("run", data, "--rates", rates, "-s", example, "--spread 2bp --out study").status
+        command(
+            "run",
+            data,
+            "--rates",
+            rates,
+            "-s",
+            example,
+            "--rates-gaps keep --spread 2bp --out study",
+        ).status
         == 0
     )
     (book,) = edgeproof.load("study").results

@@ -131,11 +131,21 @@ class Paper:
             account.check_names(record.instruments)
             rates = RateSource(account.conversion, pairs_in_hand(folder, records, {}))
             replayer = Replayer(folder, records)
-            self._live = LiveTrial(replayer, record, batch, trial, account, rates, progress)
+            self._live = LiveTrial(
+                replayer,
+                record,
+                batch,
+                trial,
+                account,
+                rates,
+                feed_options.closed,
+                complain,
+                progress,
+            )
         if note := replayer.notes.get(record.id):
             complain(note)
         self.trial: str = record.id
-        self.verdict: Verdict | None = record.result.verdict
+        self.verdict: Verdict | None = Signal.of(record).verdict
         journal = state and Journal(Path(state).expanduser(), record.id, record.span[1])
         self._session = PaperSession(self._live, journal or None, complain, feed_options)
 

@@ -1,11 +1,11 @@
 """The yearly rate that a long position earns and a short one pays: given, or from rates."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
-from typing import Literal, Self, TypeAlias
+from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -26,12 +26,28 @@ from edgeproof.market.units import DAY, LARGEST_BARE_RATE, parse_rate
 from edgeproof.settings.reading import ReadOptions
 
 EVER = np.array([np.iinfo(np.int64).min // DAY])
-_LONG_BLANK = 92
+_NEVER = np.iinfo(np.int64).max // DAY
+_LONGEST_CLOSURE = 14
+"""In days. No money market's holidays last longer, so a rate holds for at least this long."""
+_RECENT_STEPS = 60
+RatesGaps: TypeAlias = Literal["keep", "unpaid"]
 RateUnit: TypeAlias = Literal["percent", "fraction", "bp"]
 _PER_ONE = {"percent": 100, "fraction": 1, "bp": 10_000}
 _MAJORS = ("USD", "EUR", "JPY", "GBP", "CHF")
 _HIGHEST_MAJOR_RATE = 20
 """In percent. The dollar's policy rate reached this in 1980, and no major currency's has since."""
+
+
+class RateGap(NamedTuple):
+    """The days from `first` until `resumes`, on which a currency has no rate."""
+
+    first: int
+    resumes: int
+    sentence: str
+
+    @property
+    def is_before_any_rate(self) -> bool:
+        return bool(self.first == EVER[0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +62,7 @@ class Carry:
     warnings: tuple[str, ...] = ()
     on_365_days: Floats | None = None
     """The rates as they accrue, where they are quoted on a year of other than 365 days."""
+    gaps: tuple[RateGap, ...] = ()
 
     @classmethod
     def flat(cls, text: str) -> Self:
@@ -82,13 +99,9 @@ class Carry:
         label = "; ".join([f"the rates in {path.name}", *row_counts.lines()])
         return cls(label, rows["time"].to_numpy() // DAY, rates)
 
-    def ending(self) -> list[tuple[int, str]]:
-        """If the rates stop, give the time a week after that, and a sentence on it."""
-        if not np.isnan(self.rates[-1]):
-            return []
-        last = np.datetime64(int(self.days[-1]) - 1, "D")
-        note = f"The rates end on {last}, before the prices do. No interest is counted after that"
-        return [((int(self.days[-1]) + 8) * DAY, note)]
+    def gaps_between(self, first: int, last: int) -> list[RateGap]:
+        """Give the gaps that touch the days from `first` to `last`."""
+        return [gap for gap in self.gaps if max(gap.first, first) <= min(gap.resumes - 1, last)]
 
     def known_on(self, days: Ints) -> Floats:
         """Give the quoted rate on each day, with NaN before the first rate."""
@@ -112,6 +125,8 @@ class ShortRates:
     file: str
     days: Ints
     rates: dict[str, Floats]
+    hold_through_gaps: bool = False
+    """The user's word that a currency's rate is unchanged wherever the file has none."""
 
     @classmethod
     def read(cls, path: Path, options: ReadOptions, unit: RateUnit | None = None) -> Self:
@@ -138,39 +153,63 @@ class ShortRates:
         return cls(path.name, wall // DAY, rates)
 
     def before(self, day: date) -> Self:
-        count = max(int(np.searchsorted(self.days, np.datetime64(day, "D").astype(int))), 1)
-        rates = {code: values[:count] for code, values in self.rates.items()}
-        return replace(self, days=self.days[:count], rates=rates)
+        """Leave out the rates from a day on. If there are any, the file does not end before it."""
+        cut = np.datetime64(day, "D").astype(int)
+        count = max(int(np.searchsorted(self.days, cut)), 1)
+        if count == len(self.days):
+            return self
+        rates = {code: np.append(values[:count], np.nan) for code, values in self.rates.items()}
+        days = np.append(self.days[:count], max(cut, self.days[0] + 1))
+        return replace(self, days=days, rates=rates)
 
     def carry(self, pair: Pair) -> Carry:
-        """Give the first currency's rate less the second's. A blank keeps the last rate."""
-        legs = []
-        notes = []
+        """Give the first currency's rate less the second's, and NaN in the gaps of either."""
         for currency in pair.currencies:
             if currency not in self.rates:
                 raise InputError(
                     f"`rates`: {self.file} has no column for {currency}, which {pair} needs. "
                     f"It has {', '.join(self.rates)}."
                 )
-            legs.append(pl.Series(self.rates[currency]).fill_nan(None).forward_fill().to_numpy())
-            notes += self._long_blanks(currency)
-        days = np.concatenate([EVER, self.days, self.days[-1:] + 1])
-        rates = np.concatenate([[np.nan], legs[0] - legs[1], [np.nan]])
+        gaps = {currency: self._gaps(currency) for currency in pair.currencies}
+        every_gap = sorted(gap for code in gaps for gap in gaps[code])
+        days = np.unique(np.concatenate([EVER, self.days, [gap.first for gap in every_gap]]))
+        base, quote = (self._on(days, code, gaps[code]) for code in pair.currencies)
+        accruing = base * 365 / days_in_year(pair.base) - quote * 365 / days_in_year(pair.quote)
         label = f"the rate of the pair's first currency less that of its second, in {self.file}"
-        base, quote = (
-            leg * 365 / days_in_year(code) for leg, code in zip(legs, pair.currencies, strict=True)
-        )
-        accruing = np.concatenate([[np.nan], base - quote, [np.nan]])
-        return Carry(label, days, rates, warnings=tuple(notes), on_365_days=accruing)
+        if self.hold_through_gaps:
+            label += ", where each rate holds until the next"
+        return Carry(label, days, base - quote, on_365_days=accruing, gaps=tuple(every_gap))
 
-    def _long_blanks(self, currency: str) -> list[str]:
-        rows = np.flatnonzero(np.append(~np.isnan(self.rates[currency][:-1]), True))
-        given = self.days[rows].astype("datetime64[D]")
-        long = (np.diff(given).astype(int) > _LONG_BLANK) & (np.diff(rows) > 1)
-        spans = [f"{given[at]} to {given[at + 1]}" for at in np.flatnonzero(long)]
-        return [
-            f"{self.file}: {currency} is blank from {', '.join(spans)}, and keeps its last rate"
-        ] * bool(spans)
+    def _on(self, days: Ints, currency: str, gaps: Sequence[RateGap]) -> Floats:
+        held = pl.Series(self.rates[currency]).fill_nan(None).forward_fill().to_numpy()
+        rates: Floats = np.append(np.nan, held)[np.searchsorted(self.days, days, side="right")]
+        for gap in gaps:
+            rates[slice(*np.searchsorted(days, [gap.first, gap.resumes]))] = np.nan
+        return rates
+
+    def _gaps(self, currency: str) -> list[RateGap]:
+        """Find the days before a currency's first rate, and those on which its next is overdue.
+
+        That is after twice its usual step so far. Its first rate has no step to go by, and holds
+        until the next, or for as long as the file goes on.
+        """
+        days = self.days[~np.isnan(self.rates[currency])]
+        lacks = f"{self.file} has no rate for {currency}"
+        if not len(days):
+            return [RateGap(int(EVER[0]), _NEVER, lacks)]
+        dates = days.astype("datetime64[D]")
+        gaps = [RateGap(int(EVER[0]), int(days[0]), f"{lacks} before {dates[0]}")]
+        if self.hold_through_gaps:
+            return gaps
+        usual = pl.Series(np.diff(days)).rolling_median(_RECENT_STEPS, min_samples=1).to_numpy()
+        lasts = np.maximum(2 * usual, _LONGEST_CLOSURE).astype(np.int64)
+        overdue = np.append(self.days[-1] + _LONGEST_CLOSURE, days[1:] + lasts) + 1
+        following = np.append(days[1:], _NEVER)
+        for row in np.flatnonzero(overdue < following):
+            is_last = row == len(days) - 1
+            span = f"after {dates[row]}" if is_last else f"from {dates[row]} to {dates[row + 1]}"
+            gaps.append(RateGap(int(overdue[row]), int(following[row]), f"{lacks} {span}"))
+        return gaps
 
 
 def _check_in_percent(rates: Mapping[str, Floats], path: Path) -> None:

@@ -63,7 +63,8 @@ def read_outside(
             _lagged(column, lag),
             is_a_release=isinstance(lag, ClockTime)
             or bool(delay % DAY if column.whole_days else not has_closes),
-            timed_by_its_feed=not says_when and delay < DAY,
+            timed_by_its_feed=delay < DAY
+            and not (says_when and (column.zoned or column.whole_days)),
         )
         for column in columns
     ]

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator
 
 from edgeproof.data.instruments_file import facts_of, same_name
 from edgeproof.errors import InputError, unknown
+from edgeproof.live.holes import ClosedDays, ClosedOption, closed_field
 from edgeproof.market.contracts import Contract
 from edgeproof.market.currencies import is_currency
 from edgeproof.market.instrument import find_pair
@@ -104,6 +105,7 @@ class SignalOptions(AccountOptions):
     max_age: Annotated[int, typed(parse_duration)] | None = option(
         "TIME", "Give no order on a quote that is older than this, such as 3d."
     )
+    closed: ClosedOption = closed_field()
 
 
 class AccountKeywords(TypedDict, total=False):
@@ -123,3 +125,4 @@ class SignalKeywords(AccountKeywords, total=False):
 
     held: PathLike | None
     max_age: Duration | None
+    closed: ClosedDays | None

@@ -7,12 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgeproof.data.quality.feed_checks import hole_in, longest_pause
 from edgeproof.data.tables.row_counts import REPEATED
 from edgeproof.engine.decisions import NO_DECISIONS, Decisions
 from edgeproof.engine.replay.recording import Recording, Recordings
-from edgeproof.engine.strategy import Inputs
 from edgeproof.live.account import SignalOptions
+from edgeproof.live.holes import HoleFinder
 from edgeproof.live.rates import RateSource
 from edgeproof.live.signal import YIELD_SIDE, Signal, iso_time
 from edgeproof.live.sizing import OrderSizer, order_sizers
@@ -25,10 +24,11 @@ from edgeproof.live.standing import (
     resting_now,
 )
 from edgeproof.live.tickets import contract_left
-from edgeproof.live.withholding import Fault, Reach, too_old, wild_price, wild_rate
+from edgeproof.live.withholding import Fault, Reach, gap_in_rates, too_old, wild_price, wild_rate
 from edgeproof.market.calendar import bar_closes
 from edgeproof.market.units import DAY, HOUR
 from edgeproof.performance.daily_returns import return_after
+from edgeproof.study.backtest.data_faults import endings, unpaid_gaps
 from edgeproof.study.backtest.loader import BacktestBatch
 from edgeproof.study.backtest.trial import Backtest
 from edgeproof.study.store.records import TrialRecord
@@ -89,10 +89,14 @@ class ReplayedBacktest:
 
     def legs(self, options: SignalOptions, rates: RateSource) -> Iterator[Leg]:
         record = self._record
-        since = _since(record, *return_after(self._run.postings, self._judged_until))
-        if record.result.sealed_from:  # what it made since would give the hold-out away
-            since = Signal.of(record)
-        sizers = order_sizers(self._setup, record.result, self._run.data, options, rates)
+        data = self._run.data
+        sizers = order_sizers(self._setup, record.result, data, options, rates)
+        faults = {name: self._fault(name, sizers.get(name), options.closed) for name in data}
+        lacks_rates = any(unpaid_gaps(data[name], self._judged_until[name]) for name in data)
+        since = Signal.of(record)
+        # What a sealed trial made since would give the hold-out away.
+        if not (record.result.sealed_from or lacks_rates or any(faults.values())):
+            since = _since(record, *return_after(self._run.postings, self._judged_until))
         for name, recording in self._run.data.items():
             age = time.time_ns() - int(recording.marks["time"][-1])
             tick = options.restated(self._setup.contracts[name]).tick
@@ -107,7 +111,7 @@ class ReplayedBacktest:
             yield Leg(
                 replace(signal, contract=codes[-1] if codes else None),
                 Reach.of(recording, self._judged_until[name]),
-                self._fault(name, sizer) or too_old(age, options.max_age),
+                faults[name] or too_old(age, options.max_age),
                 sizer,
                 codes,
                 contract_left(recording, codes, times),
@@ -146,28 +150,27 @@ class ReplayedBacktest:
         return signal.deciding(record, decisions)
 
     def _on_the_data(self, name: str, recording: Recording) -> list[str]:
-        """Give sentences on a hole since the study, on new rows set aside, and on ended rates."""
-        instrument = recording.instrument
-        times = recording.marks["time"]
-        judged = max(int(np.searchsorted(times, self._judged_until[name], side="right")), 1)
-        longest = longest_pause(times[:judged], instrument.bar_length or 0)
-        hole = hole_in(times[judged - 1 :], longest, zoned=instrument.zoned)
+        """Give sentences on new rows that were set aside, and on rates that it can do without."""
         lines = self._batch.dataset.instruments[name].row_counts.lines()
         told = " ".join(self._record.result.set_aside)
         lost = (line for line in lines if "set aside" in line and REPEATED not in line)
         lines = [line for line in lost if line.partition(" (")[0] not in told]
-        carry = recording.data.carry
-        lines += [line for due, line in (carry.ending() if carry else []) if due <= times[-1]]
-        return [hole or "", *(f"{line}." for line in lines)]
+        if not self._setup.may_decide_on_carry:
+            gaps = unpaid_gaps(recording, self._judged_until[name])
+            lines += ["Its `rates` have a gap, so no return since the study is given"] * bool(gaps)
+        return [f"{line}." for line in lines]
 
-    def _fault(self, name: str, sizer: OrderSizer | None) -> Fault | None:
+    def _fault(self, name: str, sizer: OrderSizer | None, closed: Sequence[int]) -> Fault | None:
+        setup = self._setup
         recording = self._run.data[name]
-        endings = recording.data.conversion_endings(self._setup.currency)
-        if self._setup.spec.family.reads != Inputs.PRICES:
-            endings += recording.data.outside_endings()
-        for due, line in endings:
+        for due, line in endings(recording, setup.currency, setup.spec.family.reads):
             if due <= self._passes[name].data_ends:
                 return Fault("ended", f"{line}.")
+        if setup.may_decide_on_carry and (gap := gap_in_rates(recording, self._judged_until[name])):
+            return gap
+        holes = HoleFinder(recording, self._judged_until[name], closed)
+        if hole := holes.first_in(recording.marks["stamp"][holes.rows - 1 :]):
+            return Fault("hole", hole)
         trusts_moves = self._setup.settings.jumps == "moves"
         last = int(recording.marks["time"][-1])
         since = last if trusts_moves else self._judged_until[name]

@@ -2,13 +2,14 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 
 import polars as pl
 
 from edgeproof.data.prices import Prices
 from edgeproof.live.account import AccountOptions
+from edgeproof.live.feed.faults import FeedFaults
 from edgeproof.live.paper_leg import Decision, PaperLeg
 from edgeproof.live.rates import RateSource
 from edgeproof.live.replay import Replayer
@@ -18,7 +19,6 @@ from edgeproof.market.quotes import Columns, Quoter
 from edgeproof.market.units import Distance
 from edgeproof.market.zones import Zone
 from edgeproof.settings.progress import Progress
-from edgeproof.study.backtest.data_notes import endings
 from edgeproof.study.backtest.loader import BacktestBatch
 from edgeproof.study.backtest.trial import Backtest
 from edgeproof.study.store.records import TrialRecord
@@ -35,9 +35,12 @@ class LiveTrial:
         trial: Backtest,
         account: AccountOptions,
         rates: RateSource,
+        closed: Sequence[int],
+        complain: Callable[[str], None],
         progress: Progress,
     ) -> None:
         setup = trial.setup
+        batch.gives_orders = True
         ((_, data),) = batch.load([trial], progress)
         run = replayer.run(record, trial, data)
         sizers = order_sizers(setup, record.result, data, account, rates)
@@ -45,6 +48,7 @@ class LiveTrial:
         self._trial = trial
         self._passes = batch.passes(trial)
         self._engine = run.engine
+        self.faults = FeedFaults(setup, data, closed, complain)
         self.legs = {
             name: PaperLeg(
                 broker_of(run.engine, name),
@@ -79,21 +83,12 @@ class LiveTrial:
         """The clock on which a time with no zone is read."""
         return self._trial.setup.instruments[0].zone
 
-    @property
-    def endings(self) -> list[tuple[int, str]]:
-        """For each other series in use, the time by which it has ended, and a sentence."""
-        setup = self._trial.setup
-        recordings = (finished.recording for finished in self._passes.values())
-        reads = setup.spec.family.reads
-        fed = [instrument.pair for instrument in setup.instruments]
-        ends = (endings(data, setup.currency, reads, fed) for data in recordings)
-        return sorted(set().union(*ends))
-
     def feed(self, pieces: Mapping[str, Columns]) -> list[Decision]:
         """Take the new rows of some of its instruments, and give the decisions that follow.
 
         They are cut at each roll, so that the orders before one are all in the old contract.
         """
+        self.faults.check(pieces)
         rolls = {time for name in pieces for time in self.legs[name].roll_times(pieces[name])}
         if not rolls:
             return self._feed_piece(pieces)
@@ -120,6 +115,7 @@ class LiveTrial:
         decisions = []
         for name, leg in self.legs.items():
             decisions += leg.feed(targets.decisions[name], data[name], ledgers[name])
+        decisions = [*map(self.faults.without_unknown_profit, decisions)]
         return sorted(decisions + self.at_the_close(), key=lambda decision: decision.time)
 
     def _extend_rates(self, name: str, piece: Columns) -> None:
@@ -137,7 +133,7 @@ class LiveTrial:
             return []
         targets = self._engine.peek(closing)
         return [
-            decision
+            self.faults.without_unknown_profit(decision)
             for name, leg in self.legs.items()
             for decision in leg.foretell(targets.decisions[name], closing[name])
         ]

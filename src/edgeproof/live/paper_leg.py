@@ -32,9 +32,10 @@ class Decision:
     """The model's forecast at this decision."""
     price: float
     """The mid price that the decision was made on."""
-    profit: float
-    """The instrument's net return since the study's data ended, marked at `price`."""
-    total_profit: float
+    profit: float | None
+    """The instrument's net return since the study's data ended, marked at `price`. It is null once
+    the study's `rates` have a gap, and so is `total_profit`."""
+    total_profit: float | None
     """The instrument's net return since the study's start. With a hold-out it equals `profit`."""
     instrument: str
     """The name of the instrument to deal."""

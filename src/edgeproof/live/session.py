@@ -1,7 +1,6 @@
 """A session of paper trading: what it has been fed, and which decisions it has handed over."""
 
 import json
-import math
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -44,11 +43,9 @@ class PaperSession:
         self._owed: list[Decision] = []
         self._recent_lines = deque[str](maxlen=_LINES_REMEMBERED)
         self._repeats = Counter[str]()
-        self._endings: list[tuple[int, str]] = []
         if journal:
             self._resume(journal, complain)
         self._complain = complain
-        self._endings = trial.endings
 
     def _resume(self, journal: Journal, complain: Callable[[str], None]) -> None:
         given = giving = 0
@@ -107,9 +104,7 @@ class PaperSession:
             rows = self._feed.finish()
         elif entry[0] == "begin":
             self._feed.begin()
-        latest = max((int(piece["time"][-1]) for piece in rows.values()), default=-math.inf)
-        while self._endings and latest >= self._endings[0][0]:
-            self._complain(f"{self._endings.pop(0)[1]}.")
+        self._trial.faults.note_skipped(self._feed.take_skipped_times())
         with on_one_thread():
             if entry[0] == "time":
                 return self._trial.at_the_close(entry[1])

@@ -8,12 +8,13 @@ import numpy as np
 from edgeproof.engine.decisions import Decisions
 from edgeproof.engine.execution.working_orders import RestingOrder
 from edgeproof.market.zones import as_moment
+from edgeproof.performance.doubts import DOUBTS
 from edgeproof.stats.verdict import Verdict
 from edgeproof.study.store.records import CHECKS, TrialRecord
 
 YIELD_SIDE = "A position of +1 gains if the yield rises: short the bond."
 
-Withheld: TypeAlias = Literal["behind", "ended", "wild", "too_old"]
+Withheld: TypeAlias = Literal["behind", "ended", "hole", "wild", "too_old"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,7 +84,8 @@ class Signal(Size):
     days_since: int | None = None
     """The number of trading days of data after the study's end."""
     return_since: float | None = None
-    """The trial's net return since the study's end."""
+    """The trial's net return since the study's end. It is null if the data since has a fault, or
+    lacks some rates."""
     in_line: bool | None = None
     """Whether `return_since` is within the range that the backtest gives so long a stretch 19 times
     in 20."""
@@ -91,7 +93,7 @@ class Signal(Size):
     """For a future, the code to deal. A roll is two signals, and the first closes the old code."""
     withheld: Withheld | None = None
     """Why the instrument gets no order: its data is `behind` the others, `ended`, `wild` or
-    `too_old`."""
+    `too_old`, or it has a `hole`."""
     ruled_out: tuple[str, ...] = ()
     """The doubts that you ruled out, for which the verdict takes your word."""
 
@@ -101,7 +103,12 @@ class Signal(Size):
         result = record.result
         names = record.id, result.instrument, result.strategy
         ruled_out = tuple(result.ruled_out)
-        return cls(*names, result.verdict, note=note, reason=result.reason, ruled_out=ruled_out)
+        verdict = result.verdict
+        reason = result.reason
+        if verdict == "edge" and record.checks < CHECKS:
+            verdict = "unproven"
+            reason = DOUBTS["earlier_version"].reason
+        return cls(*names, verdict, note=note, reason=reason, ruled_out=ruled_out)
 
     def noting(self, *sentences: str) -> Self:
         return replace(self, note=" ".join(filter(None, [self.note, *sentences])) or None)
@@ -111,17 +118,12 @@ class Signal(Size):
         if not len(decisions):
             return replace(self, position=0.0, note="It has made no decision yet.")
         last = decisions.last
-        signal = replace(
+        return replace(
             self,
             position=float(last["position"]),
             decided_at=iso_time(record, last["time"]),
             forecast=None if np.isnan(last["forecast"]) else float(last["forecast"]),
         )
-        if record.checks < CHECKS and record.result.verdict == "edge":
-            return signal.noting(
-                "An earlier edgeproof gave this verdict. Run it again for today's checks."
-            )
-        return signal
 
 
 def iso_time(record: TrialRecord, time: int) -> str:

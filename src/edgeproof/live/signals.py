@@ -69,6 +69,8 @@ def signals(
     batches = _reopened(folder, records, files, objects, legs, trust=trust)
     replayer = Replayer(folder, everything)
     for batch, trials in batches.items():
+        if isinstance(batch, BacktestBatch):
+            batch.gives_orders = True
         for trial, data in batch.load(list(trials), progress):
             for record in trials[trial]:
                 progress("Deciding", len(legs), len(records))
@@ -137,9 +139,18 @@ def _replay(
         return _changed(record, f"It failed: {failure_text(error)}")
     signal = replace(Signal.of(record), time=iso_time(record, trial.span(data)[1]))
     return [
-        Leg(replace(signal, instrument=name).deciding(record, decisions))
+        Leg(replace(signal, instrument=name).deciding(record, decisions), fault=_wild(data, name))
         for name, decisions in run.targets.decisions.items()
     ]
+
+
+def _wild(data: object, trade: str) -> Fault | None:
+    """Give the fault of a swaption package whose value may come of a wrong quote."""
+    from edgeproof.study.swaptions.histories import Histories
+    from edgeproof.study.swaptions.trade_notes import far_value
+
+    far = far_value(data, trade) if isinstance(data, Histories) else None
+    return Fault("wild", far) if far else None
 
 
 def _latest_versions(records: Sequence[TrialRecord], legs: _Legs) -> Iterator[TrialRecord]:

@@ -8,7 +8,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from edgeproof.arrays import Floats, Ints, run_starts
+from edgeproof.data.carry import RateGap
 from edgeproof.data.quality.feed_checks import longest_pause
+from edgeproof.engine.replay.accrual import interest_days
 from edgeproof.engine.replay.kept_quotes import MARK_EVERY, mids
 from edgeproof.engine.replay.recording import Recording
 from edgeproof.live.signal import Withheld
@@ -119,6 +121,21 @@ def too_old(age: float, most: int | None) -> Fault | None:
         f"Its last quote is {age / DAY:,.1f} days old, and `max_age` is {format_duration(most)}. "
         "Give its newer rows.",
     )
+
+
+def gap_in_rates(recording: Recording, judged_until: int) -> Fault | None:
+    """Give the fault of rates that are missing on the study's last day, or on any since."""
+    carry = recording.data.carry
+    marks = recording.marks
+    judged = max(int(np.searchsorted(marks["time"], judged_until, side="right")) - 1, 0)
+    first, last = interest_days(recording.calendar, marks[[judged, -1]])
+    if not (carry and (gaps := carry.gaps_between(first, last))):
+        return None
+    return Fault("ended" if gaps[-1].resumes > last else "hole", lacking_rates(gaps[-1]))
+
+
+def lacking_rates(gap: RateGap) -> str:
+    return f"{gap.sentence}, and the trial may decide on the carry. Add those rates to that file."
 
 
 def wild_price(recording: Recording, judged_until: int) -> Fault | None:

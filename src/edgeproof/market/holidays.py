@@ -51,6 +51,8 @@ _MARKETS = (
     *("Australia.ASX", "HongKong"),
 )
 _YEARS_OF_EVIDENCE = 4
+_MOST_HOLIDAYS_WORKED = 0.25
+"""A market may keep a calendar though it has rows on this share of its holidays."""
 
 
 @cache
@@ -117,6 +119,23 @@ def coming_holidays(days: Ints, until: int) -> Ints:
         missed = Counter(rule for day in past for rule in _yearly_rules(day) if rule not in worked)
         coming.update(day for day in ahead if any(missed[rule] > 1 for rule in _yearly_rules(day)))
     return np.array(sorted(coming.union(whole_calendar)), np.int64)
+
+
+def possible_holidays(days: Ints, first: int, last: int) -> Ints:
+    """Give the weekdays from `first` to `last` that a market open on earlier `days` may keep.
+
+    They are the holidays of each calendar that it has mostly kept, those that most markets share,
+    and any that it keeps each year.
+    """
+    since = max(int(days[0]), int(days[-1]) - 365 * _YEARS_OF_EVIDENCE)
+    shut = coming_holidays(days, last).tolist()
+    shared = Counter(day for market in _MARKETS for day in _between(market, first, last).tolist())
+    shut += [day for day, markets in shared.items() if 2 * markets > len(_MARKETS)]
+    for calendar in {*_MARKETS, *_SETTLEMENT.values(), "UnitedStates.Settlement"}:
+        worked = np.isin(_between(calendar, since, int(days[-1])), days)
+        if worked.sum() <= _MOST_HOLIDAYS_WORKED * len(worked):
+            shut += _between(calendar, first, last).tolist()
+    return np.unique(np.array(shut, np.int64))
 
 
 def _yearly_rules(day: int) -> list[tuple[object, ...]]:

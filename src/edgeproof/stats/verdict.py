@@ -406,9 +406,10 @@ class _Study:
             beyond_book = _share_beyond(overlap.returns, returns.net[overlap.covered])
             share_left = min(share_left, beyond_book * math.sqrt(overlap.covered.mean()))
         detectable /= share_left
-        sharpe_variance /= periods
-        if self._tries > len(self._outlines):  # the tries that are not here vary at least by luck
-            sharpe_variance = max(sharpe_variance, 1 / len(returns))
+        # Trials also differ by their costs and merits, and that part of their spread is no luck.
+        variance_by_luck = 1 / len(returns)
+        if self._tries == len(self._outlines):  # trials that are alike differ by less
+            variance_by_luck = min(variance_by_luck, sharpe_variance / periods)
         return Judgement(
             verdict=verdict,
             reason=_TOO_LITTLE_COVERED if uncovered and verdict == "unproven" else None,
@@ -426,7 +427,7 @@ class _Study:
             p_gross=_defined(p.gross[index]),
             skipped_tests=skipped or None,
             corrected_for=self._tries,
-            deflated_sharpe=deflated_sharpe(returns.net, self._tries, sharpe_variance),
+            deflated_sharpe=deflated_sharpe(returns.net, self._tries, variance_by_luck),
             detectable_sharpe=_defined(detectable),
         )
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, TypeAlias
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, ValidationInfo
 
-from edgeproof.data.carry import RateUnit
+from edgeproof.data.carry import RatesGaps, RateUnit
 from edgeproof.data.instruments_file import Instruments, checked_facts, is_rate, read_instruments
 from edgeproof.errors import InputError
 from edgeproof.market.clock_times import ClockTime
@@ -185,6 +185,9 @@ class CostOptions(Options):
     rates_unit: Annotated[RateUnit, LOWER_CASE] | None = option(
         "percent|fraction|bp", "What the numbers in that file are, if they could be either."
     )
+    rates_gaps: Annotated[RatesGaps, LOWER_CASE] | None = option(
+        "keep|unpaid", "Where that file has no rate: keep the last one, or count no interest."
+    )
     currency: CurrencyOption | None = option(
         "CODE", "The account's currency. By default the one that all instruments share."
     )
@@ -336,6 +339,7 @@ class RunKeywords(ReadKeywords, total=False):
     carry: PathLike | float | Frame | Sequence[str] | Mapping[str, PathLike | float] | None
     rates: PathLike | Frame | None
     rates_unit: RateUnit | None
+    rates_gaps: RatesGaps | None
     currency: str | None
     conversion: NamedData | None
     stop_loss: Amount | None

@@ -30,9 +30,9 @@ def said(market, words):
     return " ".join(note for note in market.notes if words in note)
 
 
-def recommend(vols):
+def recommend(vols, out=None):
     options = {"trades": ["1y1y1y"], "holding": "4w", "models": "mean", "jobs": 1}
-    return edgeproof.swaptions(vols, CURVES, **options)
+    return edgeproof.swaptions(vols, CURVES, out=out, **options)
 
 
 @pytest.mark.parametrize(("factor", "days"), [(100, 1), (0.01, 1), (3, 10)])
@@ -62,11 +62,13 @@ def test_lesser_jumps_are_counted_and_kept():
     assert "as quoted: 1." in said(market, "jump")
 
 
-def test_a_value_far_from_its_recent_ones_is_flagged_everywhere():
+def test_a_value_far_from_its_recent_ones_gets_no_side(tmp_path):
     assert "far from" not in str(recommend(VOLS).recommendations["note"][0])
-    study = recommend(scaled(VOLS, VOL, POINT & LAST, 1.5))
+    study = recommend(scaled(VOLS, VOL, POINT & LAST, 1.5), tmp_path)
     for shown in (study.recommendations["note"][0], study.report, repr(study)):
         assert "far from its recent" in shown
+    assert study.recommendations.select("side", "expected_return").row(0) == ("flat", None)
+    assert {signal.withheld for signal in edgeproof.signal(study)} == {"wild"}
 
 
 @pytest.mark.parametrize("kept", [EXPIRY <= 3, EXPIRY >= 60, TENOR.max() == TENOR])

@@ -22,7 +22,7 @@ def test_forecasts_stay_within_the_winsorised_returns():
         trade=pl.lit("a"),
         **{"return": returns},
     )
-    study = edgeproof.swaptions(table=table, models="linear", holding="1w", jobs=1)
+    study = edgeproof.swaptions(table=table, cost=0, models="linear", holding="1w", jobs=1)
     highest = np.quantile(returns[:-1], 0.95)
     assert study.recommendations["expected_return"][0] == pytest.approx(highest)
 

@@ -162,7 +162,7 @@ def test_a_rule_without_its_feature_is_left_out_unless_named():
     [
         (A.drop("return"), {}, "no return column"),
         (A.clear(), {}, "no rows"),
-        (A.select("date", "trade", "return"), {}, "no features"),
+        (A.select("date", "trade", "return", "cost"), {}, "no features"),
         (pl.concat([A, A[-1:]]), {}, "two rows for one date"),
         (A.with_columns(vega=pl.Series(["1.5", "oops"] * 115)), {}, "row 2: vega is not a"),
         (A.with_columns(cost=-0.1), {}, "cost is below zero"),
@@ -175,6 +175,9 @@ def test_a_rule_without_its_feature_is_left_out_unless_named():
         (A, {"start": "2040-01-01"}, "after the last date"),
         (A, {"holding": "5m"}, "at least a week"),
         (A, {"nu": 0.3}, "already priced"),
+        (A.drop("cost"), {}, "costs are never assumed to be zero"),
+        (A, {"cost": "1%"}, "Keep one"),
+        (A.drop("cost"), {"cost": 2}, "below 100%"),
         (A, {"vols": A}, "or else `table` alone"),
         (A, {"jobs": 0}, "at least 1"),
     ],
@@ -183,6 +186,13 @@ def test_bad_input_is_refused_and_leaves_no_folder(table, options, message, tmp_
     with pytest.raises(edgeproof.InputError, match=message):
         recommend(table, out=tmp_path / "study", **options)
     assert not (tmp_path / "study").exists()
+
+
+def test_a_cost_that_is_given_is_charged_as_a_column_of_it_is():
+    in_the_table = recommend(A, models="mean")
+    given = recommend(A.drop("cost"), models="mean", cost="1%")
+    assert given.recommendations.equals(in_the_table.recommendations)
+    assert given.results[0].mean_return == in_the_table.results[0].mean_return
 
 
 def test_a_percent_sign_in_the_table_divides_by_a_hundred():

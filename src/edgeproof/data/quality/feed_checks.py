@@ -15,7 +15,6 @@ from edgeproof.errors import InputError
 from edgeproof.market.calendar import FRIDAY, SUNDAY, weekday
 from edgeproof.market.instrument import Instrument
 from edgeproof.market.units import DAY, HOUR, WEEK, format_duration
-from edgeproof.market.zones import format_time
 
 _LEAST_WILD_SHARE, _LEAST_WILD_YIELD = 0.05, 0.5
 _FIRST_TICKS_LEEWAY = 8
@@ -30,18 +29,6 @@ def longest_pause(history: Ints, length: int) -> int:
     return int(max(_LONGEST_CLOSURE + 2 * length, min(1.5 * np.diff(history).max(initial=0), WEEK)))
 
 
-def hole_in(times: Ints, longest: int, *, zoned: bool) -> str | None:
-    """A sentence on the longest pause among some times, if it is a hole."""
-    pauses = np.diff(times)
-    if not len(pauses) or pauses[at := int(pauses.argmax())] <= longest:
-        return None
-    first, last = (format_time(time, zoned=zoned) for time in times[at : at + 2])
-    return (
-        f"There is no data for {pauses[at] / DAY:.0f} days, from {first} to {last}. The strategy "
-        "takes that for one step, so give the missing rows."
-    )
-
-
 def _least_wild(before: Floats, *, is_yield: bool) -> Floats | float:
     """The smallest move from each of these prices that may be wild."""
     return _LEAST_WILD_YIELD if is_yield else _LEAST_WILD_SHARE * np.abs(before)
@@ -54,7 +41,6 @@ class FeedChecks:
         steps = np.diff(times)
         self._brief = max(3 * self._length + DAY * (self._length == DAY), HOUR)
         self._pauses = times[:-1][steps > self._brief], steps[steps > self._brief]
-        self.longest_pause = longest_pause(times, self._length)
         self._largest_move = float(np.abs(np.diff(prices)).max(initial=0))
         self._regular = len(steps) > 0 and np.mean(steps < 1.5 * self._length) > 0.6
         self._stamps, self._history_ends, self._first = np.empty(0, np.int64), times[-1], True

@@ -61,8 +61,8 @@ def check_zone(instrument: Instrument, before: Ints, after: Ints) -> ZoneCheck |
     if zone is None:
         return ZoneCheck(count, None, suggested, advice)
     message = (
-        f"The time zone may be wrong: read as {zone.name}, the market is not shut from Friday "
-        f"17:00 to Sunday 17:00 New York in {misfits:,} of {count:,} weekends. {advice}"
+        f"The weekends contradict the time zone: read as {zone.name}, the market is not shut from "
+        f"Friday 17:00 to Sunday 17:00 New York in {misfits:,} of {count:,} weekends. {advice}"
     )
     return ZoneCheck(count, False, suggested, message)
 
@@ -83,7 +83,9 @@ def _misfit(zone: Zone, closes: Ints, opens: Ints) -> tuple[int, int]:
     """The weekends with prices while the market is shut; and, to break ties, the hours off."""
     closed = _from_close(NEW_YORK.wall(zone.instants(closes)))
     opened = _from_close(NEW_YORK.wall(zone.instants(opens)) - 2 * DAY)
-    misfits = (closed > _SLACK) | (opened < -_SLACK)
+    # A feed whose weekend is short has prices in the closure on any clock.
+    slack = _SLACK + np.maximum(closed - opened, 0)
+    misfits = (closed > slack) | (opened < -slack)
     # Opening late is more common than closing early.
     hours = 2 * np.abs(np.rint(closed / HOUR)) + np.abs(np.rint(opened / HOUR))
     return int(misfits.sum()), int(hours.sum())

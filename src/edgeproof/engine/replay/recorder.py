@@ -158,20 +158,19 @@ class Recorder:
                 np.concatenate(opens),
                 np.concatenate(closes),
                 Ranges(joined(*ranges), are_mids=self._quoter.stated_spread is not None),
-                self._warnings(marks),
+                self._prints.lines() if self._prints else [],
+                self._zone_misfit(marks),
             ),
             path if self.keeps_path else None,
         )
 
-    def _warnings(self, marks: Records) -> list[str]:
+    def _zone_misfit(self, marks: Records) -> str | None:
         instrument = self._calendar.instrument
-        lines = self._prints.lines() if self._prints else []
-        if instrument.zoned:
-            times = marks["time"]
-            check = check_zone(instrument, times[:-1], times[1:] - (instrument.bar_length or 0))
-            if check and not check.fits:
-                lines.append(check.message)
-        return lines
+        if not instrument.zoned:
+            return None
+        times = marks["time"]
+        check = check_zone(instrument, times[:-1], times[1:] - (instrument.bar_length or 0))
+        return check.message if check and not check.fits else None
 
     @property
     def _has_long_bars(self) -> bool:

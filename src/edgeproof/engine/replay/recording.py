@@ -36,7 +36,9 @@ class FullSample:
     ranges: Ranges
     """The highs and lows between the quotes that an order could meet."""
     warnings: list[str]
-    """Sentences on prints that were never used, and on doubts about the zone."""
+    """Sentences on prints that were never used."""
+    zone_misfit: str | None
+    """How its weekends contradict its zone, if they do."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, TypedDict
 
 from pydantic import Field
 
+from edgeproof.live.holes import ClosedDays, ClosedOption, closed_field
 from edgeproof.settings.declare import ColumnChoices, option
 from edgeproof.settings.reading import LOWER_CASE, ColumnOption, FormatOptions, ZoneOption
 
@@ -19,6 +20,7 @@ class FeedOptions(FormatOptions):
         "open|close", "Which end of a bar its time is."
     )
     scale: Annotated[float, Field(gt=0)] | None = option("N", "What its prices are divided by.")
+    closed: ClosedOption = closed_field()
 
 
 class FeedKeywords(TypedDict, total=False):
@@ -28,5 +30,6 @@ class FeedKeywords(TypedDict, total=False):
     column: ColumnChoices
     stamp: Literal["open", "close"] | None
     scale: float | None
+    closed: ClosedDays | None
     date_order: Literal["dmy", "mdy", "ymd"] | None
     decimal: Literal["point", "comma"] | None

@@ -10,7 +10,7 @@ import polars as pl
 from edgeproof.arrays import Flags, Ints
 from edgeproof.data.discovery import symbol_name
 from edgeproof.data.prices import Prices
-from edgeproof.data.quality.feed_checks import FeedChecks, hole_in
+from edgeproof.data.quality.feed_checks import FeedChecks
 from edgeproof.data.series.corporate_actions import split_shown
 from edgeproof.data.tables.contract_ids import FUTURE, root_of
 from edgeproof.data.tables.layouts import ASK_OHLC, OHLC
@@ -73,6 +73,8 @@ class Feed:
         self._first_times = np.empty(0, np.int64)
         self._offered = 0
         self._readable = 0
+        self.skipped_times: list[int] = []
+        """The times of its lines that were skipped for their prices, until they are taken."""
         self._has_strangers = False
         self._has_members = False
 
@@ -120,6 +122,11 @@ class Feed:
             self._complain(f"Skipped line {line}: {why}.")
         return rows.filter(~bad)
 
+    def _skip_for_price(self, rows: pl.DataFrame, bad: Flags, why: str) -> pl.DataFrame:
+        if bad.any():
+            self.skipped_times += rows["time"].filter(bad).to_list()
+        return self._skip(rows, bad, why)
+
     def _sound(self, reader: FeedReader, lines: Sequence[str]) -> Columns | None:
         if self._stopped:
             raise self._stopped
@@ -135,12 +142,14 @@ class Feed:
         prices = rows.select(self.required[1:]).to_numpy()
         floor = -np.inf if self._instrument.is_yield else 0
         usable = (np.isfinite(prices) & (prices > floor)).all(axis=1)
-        rows = self._skip(rows, ~usable, "a price is missing, unreadable, or not above zero")
+        rows = self._skip_for_price(
+            rows, ~usable, "a price is missing, unreadable, or not above zero"
+        )
         self._offered += len(cells)
         self._readable += len(rows)
         for bid, ask in (("bid", "ask"), ("open", "ask_open"), ("close", "ask_close")):
             if ask in rows:
-                rows = self._skip(
+                rows = self._skip_for_price(
                     rows, (rows[bid] > rows[ask]).to_numpy(), "the bid is above the ask"
                 )
         if rows.is_empty():
@@ -309,14 +318,12 @@ class Feed:
         for index, why in reasons.items():
             self._complain(f"Skipped line {rows['row'][index]}: {why}.")
         why = "its price is far from the last, and no later line bears it out"
-        return self._skip(rows.filter(~late), wild[~late], why)
+        return self._skip_for_price(rows.filter(~late), wild[~late], why)
 
     def _accept(self, rows: pl.DataFrame) -> Columns | None:
         if rows.is_empty():
             return None
         times = np.append(self._latest, rows["time"].to_numpy())
-        if hole := hole_in(times, self._checks.longest_pause, zoned=self._instrument.zoned):
-            self._complain(f"{self._instrument.name}: {hole}")
         prices = np.append(self._level, rows[self._price].to_numpy())
         if self._options.jumps != "moves" and (
             jump := self._checks.split_among(rows, times, prices, self._lasting.get("contract"))

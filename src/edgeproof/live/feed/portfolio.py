@@ -55,6 +55,13 @@ class PortfolioFeed:
         self._waits = False
         return self._ready({name: feed.finish() for name, feed in self._feeds.items()})
 
+    def take_skipped_times(self) -> dict[str, list[int]]:
+        """Give the times of the lines that were skipped for their prices, since the last call."""
+        skipped = {name: feed.skipped_times for name, feed in self._feeds.items()}
+        for feed in self._feeds.values():
+            feed.skipped_times = []
+        return skipped
+
     def _ready(self, news: Mapping[str, Columns | None]) -> Rows:
         held = self._held
         for name, rows in news.items():

@@ -212,7 +212,7 @@ class FeedReader:
             choice.partition("=")[0].strip().lower(): choice
             for choice in (*choices, *self._reading.column)
         }
-        stated = {key: value for key, value in self._reading if value}
+        stated = {key: value for key, value in self._reading if value and key != "closed"}
         return self._study.model_copy(
             update={"scale": None} | stated | {"column": (*by_role.values(),)}
         )

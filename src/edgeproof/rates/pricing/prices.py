@@ -59,10 +59,11 @@ def price_positions(
         whole["expiry"] = legs[-1].expiry
         whole["correlation"] = legs[-1].correlation
         whole["breakevens"] = breakevens.get(index, whole["breakevens"])
-        worthless = len(legs) > 1 and whole["value"] <= 0
-        warning = (
-            f"The value of {whole['trade']} is not above zero: its correlation may be too low."
-        )
+        if len(legs) > 1 and whole["value"] <= 0:
+            raise position.refusal(
+                "would have no positive value, though it buys the later of two options on one "
+                "swap. Check the vols, or give a higher `correlation`."
+            )
         price = Price(
             **whole,
             date=spell_day(market.days[-1]),
@@ -73,7 +74,7 @@ def price_positions(
             vega_buckets=_of_position(vegas, index),
             legs=legs,
             inputs=inputs[index],
-            notes=[*notes, warning] if worthless else notes,
+            notes=notes,
         )
         prices.append(price)
     total = Total(

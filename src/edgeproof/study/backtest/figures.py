@@ -41,6 +41,7 @@ from edgeproof.stats.verdict import could_pass
 from edgeproof.study.backtest.account_figures import account_figures
 from edgeproof.study.backtest.assumptions import assumptions
 from edgeproof.study.backtest.curve_profit import curve_profit
+from edgeproof.study.backtest.data_faults import unpaid_gaps
 from edgeproof.study.backtest.experiments import followed_series
 from edgeproof.study.backtest.setup import BacktestSetup
 from edgeproof.study.backtest.tables import decision_times, tables_of
@@ -134,7 +135,9 @@ def _market_figures(
     spike_return = float(sum(spike_gains(ledger).sum() for ledger in ledgers.values()))
     return MarketFigures(
         before_carry=any(
-            recording.instrument.is_fx and not recording.data.carry for recording in data.values()
+            (recording.instrument.is_fx and not recording.data.carry)
+            or unpaid_gaps(recording, run.start)
+            for recording in data.values()
         ),
         clock=str(setup.clocks[first.name]),
         bars=format_duration(length) if length and "bars" not in setup.varied_settings else None,

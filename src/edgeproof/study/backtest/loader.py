@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
@@ -26,7 +26,7 @@ from edgeproof.market.quotes import Columns, columns_of
 from edgeproof.market.zones import as_moment
 from edgeproof.settings.progress import Progress
 from edgeproof.strategies.specs import Spec, absolute_folder
-from edgeproof.study.backtest.data_notes import ended_series
+from edgeproof.study.backtest.data_faults import check_rates, check_zones, endings, unpaid_gaps
 from edgeproof.study.backtest.setup import BacktestSetup
 from edgeproof.study.backtest.side_files import (
     carry_of,
@@ -63,6 +63,7 @@ def dataset_of(series: Sequence[Prices], settings: Settings) -> Dataset:
     if settings.rates:
         with options_for("rates", settings) as options:
             rates = ShortRates.read(settings.rates, options, settings.rates_unit)
+        rates = replace(rates, hold_through_gaps=settings.rates_gaps == "keep")
         if settings.holdout and isinstance(seal := parse_holdout(settings.holdout), datetime):
             rates = rates.before(seal.date() + timedelta(days=1))
     stated = {prices.name: facts_of(settings.instruments, prices.name) for prices in series}
@@ -111,6 +112,8 @@ class BacktestBatch(Batch[Backtest, Recordings]):
     def __init__(self, dataset: Dataset) -> None:
         super().__init__()
         self.dataset = dataset
+        self.gives_orders = False
+        """Whether it is loaded only for today's orders, which need no rates for earlier years."""
         self._passes: dict[_Key, Pass] = {}
         self._keys_of: dict[Backtest, tuple[_Key, ...]] = {}
         self._data_ends: dict[str, int] = {}
@@ -174,7 +177,10 @@ class BacktestBatch(Batch[Backtest, Recordings]):
         for keys, group in groups.items():
             for served, data in self._in_passes(group, wanted, resting, progress):
                 for trial in served:
-                    trial.start(trial.span(data))  # refuse a late start before any work
+                    start = trial.start(trial.span(data))  # refuse a late start before any work
+                    check_zones(trial.setup.settings, data)
+                    if not self.gives_orders:
+                        check_rates(trial.setup.settings, data, start)
                     trial.setup.check_exits(data)
                 yield from ((trial, data) for trial in served)
             self._let_go(keep=len(keys))
@@ -298,7 +304,13 @@ class BacktestBatch(Batch[Backtest, Recordings]):
             shown = reads == Inputs.ALL and prices.other_columns.width > 1
             lines = [line for line in prices.row_counts.lines() if not (shown and LEFT_OUT in line)]
             lines += [*recording.whole.warnings, *recording.data.notes]
-            lines += ended_series(recording, setup.currency, reads, self._data_ends[name])
+            ended = endings(recording, setup.currency, reads)
+            lines += [line for due, line in ended if due <= self._data_ends[name]]
+            lines += [
+                f"{gap.sentence}. No interest is counted there, so an edge must hold without the "
+                "slow drift in spot"
+                for gap in unpaid_gaps(recording, trial.start(trial.span(data)))
+            ]
             if prices.instrument.has_ask and setup.contracts[name].spread is not None:
                 lines.append(
                     "Its own bid and ask give the cost of each fill, so `spread` is not used "

@@ -37,7 +37,7 @@ from edgeproof.study.store.digests import digest
 from edgeproof.study.store.trust import allow_to_run
 
 _OF_THE_DATASET = (
-    *("carry", "rates", "rates_unit", "conversion", "instruments"),
+    *("carry", "rates", "rates_unit", "rates_gaps", "conversion", "instruments"),
     *SeriesOptions.model_fields,
 )
 

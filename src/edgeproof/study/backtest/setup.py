@@ -126,8 +126,13 @@ class BacktestSetup:
         if family.reads == Inputs.PRICES:
             unused |= {*SeriesOptions.model_fields} - {"curves"}
         if not any(instrument.is_fx for instrument in self.instruments):
-            unused |= {"rates", "rates_unit"}
+            unused |= {"rates", "rates_unit", "rates_gaps"}
         return unused
+
+    @property
+    def may_decide_on_carry(self) -> bool:
+        """Whether it is shown the carry, or weighs its members by returns that include it."""
+        return bool(self.members) or self.spec.family.reads == Inputs.ALL
 
     @property
     def varied_settings(self) -> list[str]:

@@ -90,7 +90,7 @@ def statement_output(
     )
     off_quotes = None
     if marked:
-        returns = _with_marks(returns, marked, daily, scale)
+        returns = _with_marks(returns, marked, daily, scale) if marked.marks else returns
         times = statement.trades["exit_time"].fill_null(statement.trades["entry_time"]).to_numpy()
         off_quotes = times, marked.outside_gains
     doubts = daily_doubts(ImportedTrades(closed, floating, whole, off_quotes, daily))
@@ -120,7 +120,8 @@ def statement_output(
         else "in money, as no `capital` is known"
     )
     notes = [f"Read as from {statement.tool}. Returns are {unit}.", *statement.notes]
-    details = Details([*notes, *(marked.notes if marked else ())], quoted=marked is not None)
+    notes += marked.notes if marked else []
+    details = Details(notes, quoted=bool(marked and marked.marks))
     return TrialOutput(
         figures,
         replace(returns, doubts=doubts),

@@ -104,18 +104,20 @@ def marked(statement: Statement, quotes: Sequence[Prices], zone: Zone | None) ->
         beyond = _fills_beyond(bars, clock, symbol_trades)
         checked = int(np.isfinite(beyond).sum())
         off = int((np.abs(beyond) > 0).sum())
-        if off > _MOST_OUTSIDE * checked > 2:
-            notes.append(
-                f"Most fills of {name} lie outside its quotes. Check the symbol, and `tz`."
-            )
         if len(clocks) > 1 and clock and checked:
             notes.append(f"The fills of {name} fit its quotes best on the clock {clock.name}.")
         worth = _worth_of_a_point(symbol_trades)
         gains[symbol_trades["place"]] = worth * np.diff(np.nan_to_num(beyond), axis=0)[0]
         outside += off
         notes.append(f"{off:,} of {checked:,} fills of {name} lie outside its quotes.")
-        marks += filter(None, [_marks(bars, clock, symbol_trades, worth)])
-    if not marks:
+        if off > _MOST_OUTSIDE * checked > 2:
+            notes.append(
+                f"Most do, so the trades of {name} are not marked at them. Check the symbol, "
+                "and `tz`."
+            )
+        else:
+            marks += filter(None, [_marks(bars, clock, symbol_trades, worth)])
+    if not (marks or outside):
         symbols = ", ".join(sorted(str(symbol) for (symbol,) in parts)[:5])
         raise InputError(
             f"`quotes` has no prices for the symbols and dates of these trades ({symbols}). Name "

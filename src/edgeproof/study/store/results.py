@@ -54,8 +54,8 @@ class MarketFigures:
         "Whether the trial trades a yield, so that a position of +1 gains as the yield rises."
     )
     before_carry: bool | None = figure(
-        "Whether the trial trades FX with no interest rates given, so that its returns leave out "
-        "carry."
+        "Whether the trial trades FX with no interest rates given for some or all of its nights, "
+        "so that its returns leave out that carry."
     )
     clock: str | None = figure(
         "When the strategy decides, in words, such as at the end of each bar of 1h."

@@ -17,10 +17,13 @@ _NEEDED = ("date", "trade", "return")
 _RESERVED = ("excess_return", "paper_cost", "known_on", "row", "signal", "forecast", "track_record")
 
 
-def read_desk_table(named: Sequence[Named]) -> tuple[pl.DataFrame, list[str], list[str]]:
+def read_desk_table(
+    named: Sequence[Named], cost: float | None
+) -> tuple[pl.DataFrame, list[str], list[str]]:
     """Read a desk's table, and give its rows, the names of its features, and notes.
 
-    The rows have `date, trade, excess_return, cost` and the features.
+    The rows have `date, trade, excess_return, cost` and the features. `cost` is that of every
+    row, for a table with no such column.
     """
     sheets = [
         sheet
@@ -44,6 +47,13 @@ def read_desk_table(named: Sequence[Named]) -> tuple[pl.DataFrame, list[str], li
         )
     if clash := [name for name in names if name in _RESERVED or (name and names.count(name) > 1)]:
         raise InputError(f"{label}: the column name {clash[0]!r} is already taken. Rename it.")
+    if "cost" in names and cost is not None:
+        raise InputError(f"{label} has a cost column, and `cost` is given too. Keep one.")
+    if "cost" not in names and cost is None:
+        raise InputError(
+            f"{label} has no cost column, and costs are never assumed to be zero. Add one, or give "
+            "a share of the entry value as `cost=2%`. If its returns are net, give `cost=0`."
+        )
     places = {str(place): name for place, name in enumerate(names) if name}
     if sheet.sample.is_empty():
         raise InputError(f"{label} has no rows.")
@@ -85,8 +95,8 @@ def read_desk_table(named: Sequence[Named]) -> tuple[pl.DataFrame, list[str], li
         refuse(table["cost"] < 0, "cost is below zero. Give it as a share of the entry value")
         refuse(table["cost"].is_null() & table["return"].is_not_null(), "the return has no cost")
     else:
-        table = table.with_columns(cost=0.0)
-        notes.append("The table has no cost column, so every return is before costs.")
+        table = table.with_columns(cost=cost)
+        notes.append(f"Each package costs {100 * (cost or 0):g}% of its entry value, as given.")
     features = [name for name in table.columns if name not in (*_NEEDED, "cost")]
     if not features:
         raise InputError(f"{label} has no features. Add a column of numbers to forecast from.")

@@ -131,7 +131,7 @@ def _priced(inputs: SwaptionData, progress: Progress) -> Histories:
 
 def _from_table(inputs: SwaptionData) -> Histories:
     settings = inputs.settings
-    table, features, notes = read_desk_table(inputs.sources["table"])
+    table, features, notes = read_desk_table(inputs.sources["table"], settings.cost)
     names = table["trade"].unique(maintain_order=True).to_list()
     for name in settings.trades:
         if name not in names:

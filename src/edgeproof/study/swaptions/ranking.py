@@ -11,7 +11,7 @@ from edgeproof.rates.spreads import CalendarSpread
 from edgeproof.strategies.swaption_signals import Z_RULES, Signals
 from edgeproof.study.store.results import Recommendation
 from edgeproof.study.swaptions.histories import EPOCH, Histories
-from edgeproof.study.swaptions.trade_notes import trade_note
+from edgeproof.study.swaptions.trade_notes import far_value, trade_note
 
 _PAYOFFS_SHOWN = 4
 
@@ -39,6 +39,8 @@ def _recommended(
     call = next(signals.table.filter(date=histories.as_of).iter_rows(named=True), {})
     priced = rows if (stale := histories[name].stale) is None else stale
     quote = next(priced.filter(date=histories.as_of).iter_rows(named=True), {})
+    if far_value(histories, name):  # a forecast from a wrong quote would lead the ranking
+        call = {}
     signal = call.get("signal", 0.0)
     expected = None if model in Z_RULES else call.get("forecast")
     cost = risk = None

@@ -1,6 +1,7 @@
 """The data and settings of swaption books."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import astuple, dataclass
 from datetime import date, timedelta
 from os import PathLike
@@ -28,6 +29,15 @@ def _day(text: str) -> date:
         return date.fromisoformat(text.strip()[:10])
     except ValueError:
         raise InputError(f"cannot read {text!r} as a date. Write it like 2024-01-31.") from None
+
+
+def _cost(text: str) -> float:
+    number = text.strip().removesuffix("%")
+    with suppress(ValueError):
+        share = float(number) / (100 if "%" in text else 1)
+        if 0 <= share < 1:
+            return share
+    raise InputError("write a share of the entry value, below 100%, such as 2% or 0.02.")
 
 
 def names_in(value: object) -> tuple[str, ...]:
@@ -62,6 +72,7 @@ class SwaptionKeywords(PricingKeywords, total=False):
 
     trades: str | Sequence[str] | None
     holding: str | timedelta | None
+    cost: float | str | None
     start: str | date | None
     signal_rule: Literal["record", "paper"] | None
     seed: int | None
@@ -87,6 +98,9 @@ class SwaptionSettings(PricingSettings):
         )
     )
     holding: DurationOption = option("TIME", "How long a trade is held.", 365 * DAY)
+    cost: Annotated[float, typed(_cost)] | None = option(
+        "SHARE", "For a table with no cost column: entry and unwind, as 2% of the entry value."
+    )
     start: Annotated[date, typed(_day)] | None = option(
         "DATE", "The first out-of-sample date. By default the first fit."
     )
@@ -133,6 +147,8 @@ class SwaptionData:
         ):
             option = min(unused)
             raise InputError(f"`{option}` is for pricing, and `table` is already priced. Drop it.")
+        if "table" not in data and settings.cost is not None:
+            raise InputError("`cost` is for a `table`. Priced trades pay for their vega. Drop it.")
         if isinstance(file := settings.correlation, Path) and not file.expanduser().is_file():
             raise InputError(f"`correlation={file}` is neither a number nor a file. Check it.")
         options = settings.read_options()

@@ -1,4 +1,4 @@
-"""A recommendation's `note`: why a trade has no signal, or why to doubt the one it has."""
+"""A recommendation's `note`: why a trade has no signal."""
 
 from collections.abc import Mapping
 
@@ -20,7 +20,7 @@ def trade_note(
     quote: Mapping[str, float | None],
     call: Mapping[str, float | None],
 ) -> str | None:
-    """Say why a trade is not dealt or scored, or what is odd about it.
+    """Say why a trade is not dealt or scored.
 
     `quote` and `call` are the trade's row and the model's on the as-of date, or are empty.
     """
@@ -28,8 +28,9 @@ def trade_note(
         return _unpriced(histories, name)
     if histories[name].stale is not None:
         return "Not dealt: a vol that prices it is stale."
-    sentences = (_unscored(model, histories.features, quote, call), _far(histories, name, quote))
-    return " ".join(filter(None, sentences)) or None
+    if far := far_value(histories, name):
+        return f"Withheld. {far}"
+    return _unscored(model, histories.features, quote, call)
 
 
 def _unpriced(histories: Histories, name: str) -> str:
@@ -57,12 +58,16 @@ def _unscored(
     return None
 
 
-def _far(histories: Histories, name: str, quote: Mapping[str, float | None]) -> str | None:
-    if (value := quote.get("value")) is None:
+def far_value(histories: Histories, name: str) -> str | None:
+    """Give a sentence if a trade's value on the as-of date is so odd that a quote may be wrong."""
+    rows = histories[name].rows
+    if "value" not in rows:
         return None
-    earlier = histories.trades[name].rows.filter(pl.col("date") < histories.as_of)
-    if not len(recent := earlier["value"].drop_nulls().tail(_RECENT_ROWS).to_numpy()):
+    today = rows.filter(date=histories.as_of)["value"].drop_nulls()
+    earlier = rows.filter(pl.col("date") < histories.as_of)["value"].drop_nulls()
+    if today.is_empty() or earlier.is_empty():
         return None
-    if abs(value - (usual := np.median(recent))) <= _FAR * abs(usual):
+    usual = np.median(earlier.tail(_RECENT_ROWS).to_numpy())
+    if abs(today[0] - usual) <= _FAR * abs(usual):
         return None
-    return f"Its value, {value:,.1f}, is far from its recent {usual:,.1f}: check the quotes."
+    return f"Its value, {today[0]:,.1f}, is far from its recent {usual:,.1f}: check the quotes."
