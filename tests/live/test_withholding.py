@@ -137,6 +137,17 @@ def test_no_order_rests_on_rates_that_have_ended(tmp_path):
     assert edgeproof.signal(kept, {"EURUSD": NEW})[0].position == 1
 
 
+def test_newer_rates_carry_a_study_on_though_its_currencies_ended_apart(tmp_path):
+    dates = pl.date_range(datetime(2023, 12, 1), datetime(2024, 3, 1), eager=True)
+    on_mondays = pl.when(pl.col("date").dt.weekday() == 1).then(2.0)
+    rates = pl.DataFrame({"date": dates, "EUR": 5.0}).with_columns(USD=on_mondays)
+    rates[:55].write_csv(path := tmp_path / "rates.csv")
+    rule = lambda bars: bars["carry"].sign()  # noqa: E731
+    study = edgeproof.run({"EURUSD": OLD}, rule, spread=0, rates=path, out=tmp_path / "study")
+    rates.write_csv(path)
+    assert edgeproof.signal(study, {"EURUSD": NEW})[0].position == 1
+
+
 def test_a_trial_that_needs_no_rates_gives_its_orders_and_no_profit_without_them(tmp_path):
     study = with_rates_until(20, "last-move", tmp_path)
     (signal,) = edgeproof.signal(study, {"EURUSD": NEW})

@@ -127,6 +127,8 @@ class ShortRates:
     rates: dict[str, Floats]
     hold_through_gaps: bool = False
     """The user's word that a currency's rate is unchanged wherever the file has none."""
+    cut_on: int | None = None
+    """The day from which the file's rows were left out, if any were."""
 
     @classmethod
     def read(cls, path: Path, options: ReadOptions, unit: RateUnit | None = None) -> Self:
@@ -158,9 +160,8 @@ class ShortRates:
         count = max(int(np.searchsorted(self.days, cut)), 1)
         if count == len(self.days):
             return self
-        rates = {code: np.append(values[:count], np.nan) for code, values in self.rates.items()}
-        days = np.append(self.days[:count], max(cut, self.days[0] + 1))
-        return replace(self, days=days, rates=rates)
+        rates = {code: values[:count] for code, values in self.rates.items()}
+        return replace(self, days=self.days[:count], rates=rates, cut_on=int(cut))
 
     def carry(self, pair: Pair) -> Carry:
         """Give the first currency's rate less the second's, and NaN in the gaps of either."""
@@ -173,6 +174,8 @@ class ShortRates:
         gaps = {currency: self._gaps(currency) for currency in pair.currencies}
         every_gap = sorted(gap for code in gaps for gap in gaps[code])
         days = np.unique(np.concatenate([EVER, self.days, [gap.first for gap in every_gap]]))
+        # Only one row may lie past the file's end, so that newer rates just add to these.
+        days = days[: np.searchsorted(days, self.days[-1], side="right") + 1]
         base, quote = (self._on(days, code, gaps[code]) for code in pair.currencies)
         accruing = base * 365 / days_in_year(pair.base) - quote * 365 / days_in_year(pair.quote)
         label = f"the rate of the pair's first currency less that of its second, in {self.file}"
@@ -203,7 +206,7 @@ class ShortRates:
             return gaps
         usual = pl.Series(np.diff(days)).rolling_median(_RECENT_STEPS, min_samples=1).to_numpy()
         lasts = np.maximum(2 * usual, _LONGEST_CLOSURE).astype(np.int64)
-        overdue = np.append(self.days[-1] + _LONGEST_CLOSURE, days[1:] + lasts) + 1
+        overdue = np.append((self.cut_on or self.days[-1]) + _LONGEST_CLOSURE, days[1:] + lasts) + 1
         following = np.append(days[1:], _NEVER)
         for row in np.flatnonzero(overdue < following):
             is_last = row == len(days) - 1
