@@ -108,6 +108,17 @@ def test_the_parts_of_a_changing_position_add_up_and_convexity_is_not_shown():
     assert cut.equals(trial.decisions["position"][: len(cut)])
 
 
+def test_a_trial_that_is_funded_at_some_rates_is_not_reused_without_them(tmp_path):
+    long_only = CURVE.drop("3m", "6m")
+    options = {"curve_type": "par", "spread": 0, "start": 0, "out": tmp_path}
+    rates = CURVE.select("date", USD="3m")
+    edgeproof.run({"10y": long_only}, "buy-and-hold", rates=rates, **options)
+    both = edgeproof.run({"10y": long_only}, "buy-and-hold", **options)
+    funded = held("10y", CURVE).gross_return
+    unfunded = held("10y", long_only).gross_return
+    assert sorted(both.summary["gross_return"]) == pytest.approx(sorted([funded, unfunded]))
+
+
 def test_a_curve_with_no_short_rate_says_so_and_takes_one():
     long_only = CURVE.drop("3m", "6m")
     assert "no rate of six months or less" in held("10y", long_only).set_aside[0]

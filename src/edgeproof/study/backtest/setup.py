@@ -125,7 +125,7 @@ class BacktestSetup:
             unused.add("bars")
         if family.reads == Inputs.PRICES:
             unused |= {*SeriesOptions.model_fields} - {"curves"}
-        if not any(instrument.is_fx for instrument in self.instruments):
+        if not any(instrument.is_fx or instrument.is_yield for instrument in self.instruments):
             unused |= {"rates", "rates_unit", "rates_gaps"}
         return unused
 
