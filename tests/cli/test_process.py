@@ -74,6 +74,18 @@ def test_ctrl_c_while_it_starts_is_one_line(seconds):
         assert (run.stderr.read(), run.wait()) == (b"Interrupted.\n", 130)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="has no signal to raise")
+def test_ctrl_c_in_code_that_a_library_generated_has_the_same_status():
+    """Dataclasses and named tuples are made by `exec`, so much of the start is spent there."""
+    Path("starting.py").write_text(
+        "from edgeproof.cli import commands, main\n"
+        "commands.dispatch = lambda *_: exec('import signal; signal.raise_signal(2)')\n"
+        "main()\n"
+    )
+    done = subprocess.run([sys.executable, "-m", "starting"], capture_output=True)
+    assert (done.stderr, done.returncode) == (b"Interrupted.\n", 130)
+
+
 def test_the_entry_point_loads_no_library_before_it_can_catch_ctrl_c():
     program = "import sys, edgeproof.cli; print({'typer', 'rich', 'numpy'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", program]).strip() == b"set()"

@@ -8,6 +8,10 @@ _INTERRUPTED = 130
 """The status that shells give to a command that Ctrl-C has ended."""
 
 
+class _CtrlC(KeyboardInterrupt):
+    """Python kills itself at exit if a plain `KeyboardInterrupt` ever passed through an `exec`."""
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exit with 0 when done, 1 if a trial failed or looks ahead, and 2 on bad input."""
     was_interrupted = False
@@ -15,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     def interrupt(*_: object) -> None:
         nonlocal was_interrupted
         was_interrupted = True
-        raise KeyboardInterrupt
+        raise _CtrlC
 
     takes_over = arguments is None and signal.getsignal(signal.SIGINT) != signal.SIG_IGN
     if takes_over:
