@@ -71,7 +71,7 @@ def _by_index(result: Any, given: Any) -> Any:
     if "symbol" in given and index.nlevels == 2:
         wanted = given.set_index("symbol", append=True).index
         wanted = wanted if index.levels[0].dtype.kind == "M" else wanted.swaplevel()
-    if not (index.is_unique and wanted.is_unique and index.isin(wanted).all()):
+    if not (index.is_unique and wanted.is_unique and (wanted.get_indexer(index) >= 0).all()):
         raise ValueError("rows in another order, or with other times. Keep the frame's index.")
     return result.reindex(wanted)
 

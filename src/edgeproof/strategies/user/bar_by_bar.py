@@ -84,28 +84,34 @@ class BarByBar:
 
     def feed(self, data: Recordings, advance: Advance | None = None) -> Targets:
         parts = [data[name].events(self._clocks[name], Inputs.ALL) for name in self._names]
-        events = parts[0]
-        days = _days_of(events, data[self._names[0]])
-        if self._strategy.together:
-            stacked = StackedEvents(parts)
-            events = stacked.events
-            days = np.empty(len(events), np.int64)
-            for name, rows in zip(self._names, stacked.rows, strict=True):
-                days[rows] = _days_of(events[rows], data[name])
         for name, desk in zip(self._names, self._desks, strict=True):
             desk.feedback.begin(data[name])
-        with self._as_the_user() as make:
-            for first, end in pairwise([*self._breaks(events), len(events)]):
-                with following(-1, closely=not first):
-                    self._walk(events[first:end], days[first:end], make)
-                if advance:
-                    advance(end / len(events))
+        if any(map(len, parts)):  # live, most quotes finish no bar
+            self._call_on(*self._events_and_days(parts, data), advance)
         targets = {}
         for place, desk in enumerate(self._desks):
             desk.keep_late_fills()
             times = parts[place]["time"]
             targets[self._names[place]] = desk.decisions(times[times >= self._schedule.start])
         return Targets(targets)
+
+    def _events_and_days(self, parts: list[Records], data: Recordings) -> tuple[Records, Ints]:
+        """Give all the instruments' bars in the order of their times, and the day of each."""
+        if not self._strategy.together:
+            return parts[0], _days_of(parts[0], data[self._names[0]])
+        stacked = StackedEvents(parts)
+        days = np.empty(len(stacked.events), np.int64)
+        for name, rows in zip(self._names, stacked.rows, strict=True):
+            days[rows] = _days_of(stacked.events[rows], data[name])
+        return stacked.events, days
+
+    def _call_on(self, events: Records, days: Ints, advance: Advance | None) -> None:
+        with self._as_the_user() as make:
+            for first, end in pairwise([*self._breaks(events), len(events)]):
+                with following(-1, closely=not first):
+                    self._walk(events[first:end], days[first:end], make)
+                if advance:
+                    advance(end / len(events))
 
     def _breaks(self, events: Records) -> list[int]:
         """Give the rows at which the prices change their terms, the start, and some more."""

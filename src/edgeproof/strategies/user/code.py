@@ -171,7 +171,8 @@ def _as_user(file: SourceFile | None, seed: int, rows: int = 0) -> Iterator[None
     The user's modules, in any folder, are imported afresh and forgotten afterwards.
     """
     beside = file.beside if file else frozenset()
-    names = [name for name in sys.modules if name.partition(".")[0] in beside] if beside else []
+    loaded = {package for package in beside if package in sys.modules}
+    names = [name for name in sys.modules if name.partition(".")[0] in loaded] if loaded else []
     hidden = {name: sys.modules.pop(name) for name in names}
     known = set(sys.modules if file else ())
     import_path = list(sys.path)
