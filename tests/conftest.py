@@ -2,6 +2,7 @@ import gc
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from hypothesis import settings
@@ -33,6 +34,13 @@ def user_state(tmp_path_factory):
     """Nothing that the tests run is remembered for the real user."""
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
     os.environ.pop("COLUMNS", None)  # nor does their terminal wrap the output
+
+
+@pytest.fixture(scope="session", autouse=True)
+def unsynced_files():
+    """No test can see a power cut, so none waits for the disk."""
+    with patch("os.fsync", lambda descriptor: None):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -283,7 +283,8 @@ def test_an_at_the_money_history_and_a_cube_go_together():
 
 
 def test_a_matrix_of_vols_takes_its_date_from_as_of():
-    matrix = market()[0].filter(date=DAYS[0]).pivot("tenor", index="expiry", values="normal_vol_bp")
+    vols = market()[0].filter(date=DAYS[0])
+    matrix = vols.pivot("tenor", index="expiry", values="normal_vol_bp", aggregate_function="first")
     assert priced("1y5y", matrix, as_of=DAYS[-1], vol_type="normal").value == priced("1y5y").value
 
 

@@ -1,6 +1,7 @@
 """Pairs, portfolios and swaption books go through the same runner, and settings are said once."""
 
 import ast
+import os
 import re
 import subprocess
 import sys
@@ -95,8 +96,10 @@ def test_a_misspelt_field_or_keyword_fails_mypy(tmp_path):
         "print(found.sharpe, found.sharp)\n"
         "edgeproof.run('a.csv', 'smbr', spraed='1pip')\n"
     )
-    mypy = [sys.executable, "-m", "mypy", tmp_path / "use.py"]
-    said = subprocess.run(mypy, capture_output=True, text=True, cwd=SOURCE.parents[1]).stdout
+    # Reading the other libraries would take most of the time, and these names are our own.
+    ours_alone = ["--no-site-packages", "--follow-imports=silent", "--cache-dir", os.devnull]
+    mypy = [sys.executable, "-m", "mypy", *ours_alone, tmp_path / "use.py"]
+    said = subprocess.run(mypy, capture_output=True, text=True, cwd=SOURCE.parent).stdout
     assert re.findall(r'use.py:(\d): error: .*"(sharp|spraed)"', said) == [
         ("3", "sharp"),
         ("4", "spraed"),
