@@ -454,3 +454,47 @@ def test_times_of_publication_on_an_unknown_clock_leave_the_clocks_in_doubt(zone
     options = {"with_": {"lead": ahead}, "spread": 0, "start": 0}
     study = edgeproof.run(prices, lambda bars: bars["lead"].diff().sign(), **options)
     assert ("clocks" in study.results[0].p_doubts) == is_doubted
+
+
+MID_MONTHS = ["2023-10-15", "2023-11-15", "2023-12-15", "2024-01-15"]
+TWO_MONTHS = bars(np.ones(24 * 45), start=datetime(2024, 1, 1, tzinfo=UTC))
+
+
+def first_shown(folder, header, cells, dates=MID_MONTHS, **settings):
+    """When the last of four rows reaches a rule. Each row's value stands for `{0}` in `cells`."""
+    rows = [f"{day},{cells.format(value)}" for value, day in enumerate(dates, start=2)]
+    frame = from_text(folder, " | ".join([header, *rows]), TWO_MONTHS, with_lag="x=0", **settings)
+    return first_close_with(frame, next(name for name in frame.columns if name[0] == "x"), 5)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("date,close,volume", "{0},9"),
+        ("date,close,adj close", "{0},{0}"),
+        ("date,2y,5y", "{0},{0}"),
+    ],
+)
+def test_columns_that_show_no_market_leave_a_month_to_its_end(tmp_path, header, cells):
+    assert first_shown(tmp_path, header, cells) == datetime(2024, 2, 1)
+    stated = first_shown(tmp_path, header, cells, file_option="x:stamp=close")
+    assert stated == datetime(2024, 1, 16)
+
+
+def test_a_volume_does_not_hide_a_rows_further_dates(tmp_path):
+    cells = "{0},9,2024-02-10"
+    assert first_shown(tmp_path, "date,close,volume,end_date", cells) == datetime(2024, 2, 11)
+    with pytest.raises(InputError, match="shown before their 'out'"):
+        first_shown(tmp_path, "date,close,volume,out", cells)
+
+
+@pytest.mark.parametrize(
+    ("dates", "known"),
+    [
+        (["2023-10-16", *MID_MONTHS[1:]], datetime(2024, 2, 1)),
+        (["2023-10-12", "2023-11-14", "2023-12-12", "2024-01-11"], datetime(2024, 1, 12)),
+    ],
+    ids=["moved off a Sunday", "days of release"],
+)
+def test_a_months_label_may_be_moved_to_a_working_day(tmp_path, dates, known):
+    assert first_shown(tmp_path, "date,value", "{0}", dates) == known

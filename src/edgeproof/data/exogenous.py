@@ -146,15 +146,21 @@ class OutsideTable:
         return np.maximum(local, column.known) if column.whole_days else local
 
 
-def market_columns(name: str, markets: list[Prices]) -> list[OutsideColumn]:
-    """Give a column of each market's closes, without the jumps at rolls."""
+def markets_named(name: str, markets: list[Prices]) -> list[Prices]:
+    """Give the markets or tenors that have this name, or all of them if none has."""
     picked = [
         prices
         for prices in markets
         if prices.name == symbol_name(name) or (prices.tenor or "-") == tenor_in(name)
     ]
+    return picked or markets
+
+
+def market_columns(name: str, markets: list[Prices]) -> list[OutsideColumn]:
+    """Give the closes of each of `markets_named` as a column, without the jumps at rolls."""
+    picked = markets_named(name, markets)
     columns = []
-    for prices in picked or markets:
+    for prices in picked:
         instrument = prices.instrument
         quoter = Quoter(instrument, Distance(0))
         pieces = [quoter.feed(columns_of(piece)) for piece in prices.pieces()]
@@ -162,9 +168,7 @@ def market_columns(name: str, markets: list[Prices]) -> list[OutsideColumn]:
         mids = np.concatenate(
             [(quotes.bid + quotes.ask) / 2 + quotes.adjustment for quotes in pieces]
         )
-        column_name = (
-            name if len(picked or markets) == 1 else f"{name}_{prices.tenor or prices.name}"
-        )
+        column_name = name if len(picked) == 1 else f"{name}_{prices.tenor or prices.name}"
         daily = (instrument.bar_length or 0) >= DAY
         columns.append(OutsideColumn(column_name, known, known, mids, instrument.zoned, daily))
     return columns

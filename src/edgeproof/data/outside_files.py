@@ -10,7 +10,13 @@ import polars as pl
 
 from edgeproof.arrays import Flags, Floats, Ints
 from edgeproof.data.discovery import gather, symbol_name
-from edgeproof.data.exogenous import NO_TIME, OutsideColumn, OutsideTable, market_columns
+from edgeproof.data.exogenous import (
+    NO_TIME,
+    OutsideColumn,
+    OutsideTable,
+    market_columns,
+    markets_named,
+)
 from edgeproof.data.files.archives import open_tables
 from edgeproof.data.files.headers import other_role_of, plain, role_of
 from edgeproof.data.prices import Prices
@@ -20,7 +26,7 @@ from edgeproof.data.tables.numbers import as_text, is_set
 from edgeproof.data.tables.side_columns import side_columns
 from edgeproof.errors import InputError
 from edgeproof.market.bar_length import bar_length
-from edgeproof.market.calendar import SUNDAY, first_day, month_of, weekday
+from edgeproof.market.calendar import FRIDAY, SUNDAY, first_day, month_of, weekday
 from edgeproof.market.clock_times import ClockTime
 from edgeproof.market.tenors import tenor_in
 from edgeproof.market.units import DAY, HOUR, MINUTE
@@ -31,7 +37,7 @@ from edgeproof.settings.reading import ReadOptions
 Lag = int | ClockTime
 
 _PRICES = {"close", "price", "yield", "adjusted_close", "bid"}
-_OF_A_MARKET = {"open", "high", "low", "ask", "volume", "contract", "dividend", "split", "roll"}
+_OF_A_MARKET = {"open", "high", "low", "ask", "contract", "dividend", "split", "roll"}
 _PAYROLLS = r"(?i)^non-?farm (employment change|payrolls)"
 _PAYROLLS_AT = 8 * HOUR + 30 * MINUTE
 _FIRST_BUSINESS_DAYS = 4
@@ -95,9 +101,16 @@ def _is_laid_out_as_a_market(table: DatedTable) -> bool:
     roles = {role_of(name) or other_role_of(name) for name in names} | chosen
     has_dates_for_each = sum(plain(name) in ("date", "dates") for name in names) > 1
     is_a_curve = "tenor" in roles or sum(bool(tenor_in(name)) for name in names) == len(names) - 1
-    is_priced = roles & _PRICES and (roles & _OF_A_MARKET or len(roles & _PRICES) > 1)
     has_tickers = any(row[:1] == ["Ticker"] for row in table.sheet.titles)
-    return bool(is_priced or is_a_curve or has_dates_for_each or has_tickers)
+    if is_a_curve or has_dates_for_each or has_tickers:
+        return True
+    if not roles & _PRICES:
+        return False
+    if roles & _OF_A_MARKET:
+        return True
+    # The reader of prices would pass over any further dates, which may say when a row was known.
+    is_priced = len(roles & {*_PRICES, "volume"}) > 1
+    return is_priced and not (table.period_end_column or table.other_dates)
 
 
 def _of_a_market(
@@ -114,9 +127,23 @@ def _of_a_market(
     if lag is None and not all(map(_shows_trading, series)):
         raise _needs_its_delay(name, str(paths[0]))
     notes = [f"{name}: {line}" for prices in series for line in prices.row_counts.lines()]
-    if not any(prices.instrument.kind == "bars" for prices in series):
-        columns = [_as_days_if_daily(name, column, options, notes) for column in columns]
+    for place, prices in enumerate(markets_named(name, series)):
+        if prices.instrument.kind != "bars":
+            columns[place] = _as_days_if_daily(name, columns[place], options, notes)
+        elif prices.instrument.dated_by_end and not _shows_trading(prices):
+            columns[place] = _at_period_ends(name, columns[place], prices, notes)
     return columns, list(dict.fromkeys(notes))
+
+
+def _at_period_ends(
+    name: str, column: OutsideColumn, prices: Prices, notes: list[str]
+) -> OutsideColumn:
+    """A market's close belongs to its date, but another series' date may only label its period."""
+    zone = prices.instrument.zone
+    times = prices.frame["time"].dt.epoch("ns").to_numpy()
+    dates = zone.wall(times) if zone else times
+    ends = _known_after_periods(name, dates, dates, prices.options.stamp, notes)
+    return replace(column, known=np.maximum(column.known, zone.instants(ends) if zone else ends))
 
 
 def _as_days_if_daily(
@@ -249,7 +276,7 @@ def _known_after_periods(
     ends = _period_ends(dates, stamp)
     if (ends > dates + DAY).any():
         notes.append(
-            f"Each date of {name} is read as the start of a week or longer, and its delay counts "
+            f"Each date of {name} stands for a week or longer, and its delay counts "
             f"from that period's end. If it is the very day, give `file_option={name}:stamp=close`"
         )
     # Clocks may change before a period ends, so the later of the usual offsets is taken.
@@ -280,6 +307,7 @@ def _series_in(name: str, table: DatedTable) -> tuple[dict[str, Floats], list[st
     named = {tenor_in(header) or header: values for header, values in numbers.items()}
     named = named if len(named) == len(numbers) else numbers
     used = {*table.time_columns, table.known_column, table.zone_column}
+    used |= {at for at, header in table.names.items() if plain(header) == "curvetype"}
     if not table.known:
         used.add(table.period_end_column)
     if symbol := next(
@@ -333,11 +361,21 @@ def _period_ends(dates: Ints, stamp: str | None) -> Ints:
     length = min(max(round(usual / 30.4), 1), 12)
     if is_monthly or not into_month.any():
         return np.asarray(first_day(months + length) * DAY)
-    if len(steps) > 1 and not np.ptp(into_month) and (month_of(days + 1) == months).all():
+    if len(steps) > 1 and _keeps_to_a_day_inside_the_month(days):
         return np.asarray(first_day((months // length + 1) * length) * DAY)
     if abs(usual - 7) <= 1 and np.isin(weekday(days), (0, SUNDAY)).mean() > 0.5:
         return dates + 7 * DAY
     return dates + DAY * (max(round(usual), 1) if stamp == "open" else 1)
+
+
+def _keeps_to_a_day_inside_the_month(days: Ints) -> bool:
+    """Where that day falls on a weekend, a row may be moved to a working day beside it."""
+    months = month_of(days)
+    labels = first_day(months) + np.bincount(days - first_day(months)).argmax()
+    is_moved = (weekday(labels) > FRIDAY) & (np.abs(days - labels) < _FIRST_BUSINESS_DAYS)
+    is_inside = month_of(labels + 1) == months
+    is_one_a_month = len(np.unique(months)) >= _MOST * len(days)
+    return bool(is_one_a_month and (((days == labels) | is_moved) & is_inside).mean() >= _MOST)
 
 
 def _lagged(column: OutsideColumn, lag: Lag | None) -> OutsideColumn:
