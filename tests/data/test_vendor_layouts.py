@@ -184,6 +184,32 @@ def test_closes_that_are_really_opens_tell_nothing_of_the_next_move():
     assert "closes are really opens" in prices.row_counts.lines()[0]
 
 
+def days_of_a_walk(seed):
+    days = 1.1 + 0.001 * np.random.default_rng(seed).standard_normal(9600).cumsum().reshape(400, 24)
+    daily = bars(days[:, -1], days[:, 0], every=timedelta(days=1))
+    return daily.with_columns(high=days.max(axis=1), low=days.min(axis=1))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_opens_that_were_copied_from_bouncing_closes_leave_the_closes_alone(seed):
+    """The middle of such a day's range foretells the next close, just as it does at Yahoo."""
+    bounce = 0.008 * np.random.default_rng([seed, 1]).standard_normal(400)
+    copied = days_of_a_walk(seed).with_columns(pl.col("close") + bounce)
+    copied = copied.with_columns(
+        open="close", high=pl.max_horizontal("high", "close"), low=pl.min_horizontal("low", "close")
+    )
+    assert edgeproof.read(copied).frame["close"].equals(copied["close"])
+
+
+@pytest.mark.parametrize("first_of_yahoo", [100, 300])
+def test_each_stretch_with_one_price_a_day_is_judged_by_itself(first_of_yahoo):
+    true = days_of_a_walk(0)
+    price = pl.when(pl.int_range(400) < first_of_yahoo).then("close").otherwise("open")
+    closes = edgeproof.read(true.with_columns(open=price, close=price)).frame["close"]
+    assert closes[: first_of_yahoo - 15].equals(true["close"][: first_of_yahoo - 15])
+    assert closes[first_of_yahoo + 15 :].to_list() == true["open"][first_of_yahoo + 16 :].to_list()
+
+
 @pytest.mark.parametrize(
     ("name", "text", "first"),
     [

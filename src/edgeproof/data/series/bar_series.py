@@ -20,6 +20,10 @@ _PRICES = (*OHLC, *ASK_OHLC)
 _ORDER = ("time", *_PRICES, "volume", "spread", "dividend", "contract")
 _WIDEST_SPREAD = 0.03
 _LEAST_STRAY_SHARE, _LEAST_STRAY_YIELD = 0.005, 0.05
+_NO_BODY = 0.1
+"""An open and a close that are within this share of their bar's range count as one price."""
+_NEARBY_ROWS = 31
+_CLEAR_DEVIATIONS = 3
 
 
 def load_bars(
@@ -116,19 +120,15 @@ def _with_true_closes(rows: pl.DataFrame, table: Table, row_counts: RowCounts) -
         return rows
     if np.median(np.diff(rows["time"].to_numpy()[:1000], append=0)) < DAY // 2:
         return rows
-    opens, high, low, close = map(pl.col, OHLC)
-    stuck = ((close - opens).abs() < 0.1 * (high - low)).cast(pl.Float64)
-    found = rows.select(
-        early=stuck.rolling_mean(31, min_samples=1, center=True) > 0.5,
-        told=((high + low) / 2 - close).sign() * (opens.shift(-1) - close).sign(),
-    )
-    told = found.filter("early")["told"].drop_nulls()
-    if told.sum() <= max(0.35 * len(told), 3 * len(told) ** 0.5):
+    early = _closes_are_opens(rows)
+    if not early.any():
         return rows
-    early = found["early"]
+    opens, high, low, close = map(pl.col, OHLC)
     place = format_time(rows["time"].filter(early)[0], zoned=table.zone is not None)
     row_counts.add(
-        "given the next open as the close, as the closes are really opens", len(told), place
+        "given the next open as the close, as the closes are really opens",
+        int(early[:-1].sum()),
+        place,
     )
     row_counts.add(
         "set aside: its close is its open, and no later row gives one", early[-1], table.label
@@ -136,6 +136,35 @@ def _with_true_closes(rows: pl.DataFrame, table: Table, row_counts: RowCounts) -
     true = pl.when(early).then(opens.shift(-1) + pl.col("dividend").shift(-1)).otherwise(close)
     ranged = {"high": pl.max_horizontal(high, true), "low": pl.min_horizontal(low, true)}
     return rows.with_columns(close=true, **ranged).drop_nulls("close")
+
+
+def _closes_are_opens(rows: pl.DataFrame) -> pl.Series:
+    """Flag the stretches in which a row's open and close are one price, and that is its first.
+
+    A day's range reaches from its first price to its last. So if the one price is the first, the
+    range takes in the next row's. If it is the last, as where opens were copied from closes, the
+    range takes in the previous row's. Each pair of rows votes for the one that is nearer to true.
+    Without a clear vote nothing is flagged, as a wrong repair would show each close a day early.
+    """
+    opens, high, low, close = map(pl.col, OHLC)
+
+    def distance_outside(price: pl.Expr) -> pl.Expr:
+        return pl.max_horizontal(price - high, low - price, 0)
+
+    def nearby_sum(values: pl.Expr) -> pl.Expr:
+        return values.rolling_sum(_NEARBY_ROWS, min_samples=1, center=True)
+
+    is_one_price = (close - opens).abs() < _NO_BODY * (high - low)
+    vote = (distance_outside(close.shift()).shift(-1) - distance_outside(opens.shift(-1))).sign()
+    votes = rows.select(vote=vote.fill_null(0), has_no_body=2 * is_one_price.cast(pl.Int64) - 1)
+    votes = votes.with_columns(
+        early=(nearby_sum(pl.col("has_no_body")) > 0) & (nearby_sum(pl.col("vote")) > 0)
+    )
+    stretch = pl.col("early").rle_id()
+    lead = pl.col("vote").sum().over(stretch)
+    cast = pl.col("vote").abs().sum().over(stretch)
+    is_clear = (lead >= _CLEAR_DEVIATIONS * cast.sqrt()) & (2 * lead > cast)
+    return votes.select(pl.col("early") & is_clear).to_series()
 
 
 def _with_sound_spreads(
