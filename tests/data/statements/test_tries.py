@@ -126,3 +126,55 @@ def test_a_running_return_in_percent_is_no_money(tmp_path):
     (series,) = tries(tmp_path, {"a": [f"{level:.4%}" for level in np.cumsum(RETURNS)]}).values()
     assert not series.in_money
     assert series.net == pytest.approx(RETURNS[1:], abs=2e-6)
+
+
+WRITTEN = {
+    "returns": lambda returns: returns.round(5),
+    "equity": lambda returns: (50_000 * np.cumprod(1 + np.nan_to_num(returns))).round(2),
+}
+as_either = pytest.mark.parametrize("written", WRITTEN.values(), ids=WRITTEN)
+
+
+@as_either
+@pytest.mark.parametrize(
+    "copy",
+    [
+        RETURNS.clip(-0.002),
+        RETURNS.clip(*np.quantile(RETURNS, [0.01, 0.99])),
+        np.where(RETURNS < -0.005, 0, RETURNS),
+        np.where(np.abs(RETURNS) > 0.009, np.nan, RETURNS),
+        np.where(RETURNS < 0, RETURNS / 2, RETURNS),
+    ],
+    ids=["floor", "winsorised", "zeroed", "blank", "halved"],
+)
+def test_a_result_without_its_extremes_is_no_try(tmp_path, written, copy):
+    read_as = tries(tmp_path, {"a1": written(copy), "a2": written(RETURNS)})
+    assert list(read_as) == ["a2"]
+    assert "a1 (a2 with its extremes cut)" in read_as["a2"].notes[-1]
+
+
+def test_equity_that_is_held_above_a_floor_is_no_try(tmp_path):
+    assert list(tries(tmp_path, {"a1": EQUITY.clip(np.median(EQUITY)), "a2": EQUITY})) == ["a2"]
+
+
+@as_either
+@pytest.mark.parametrize("copy", [RETURNS, 2 * RETURNS, RETURNS.clip(-0.002)])
+def test_a_lagged_copy_is_a_question(tmp_path, written, copy):
+    later = pl.Series(copy).shift(3).to_numpy()
+    columns = {"a1": written(later), "a2": written(RETURNS), "a3": written(OTHER)}
+    with pytest.raises(InputError, match="'a1' repeats 'a2' 3 rows later"):
+        tries(tmp_path, columns)
+    assert list(tries(tmp_path, columns, column="ignore=a1")) == ["a2", "a3"]
+
+
+@as_either
+def test_neighbouring_parameters_stakes_and_delays_are_all_tries(tmp_path, written):
+    price = pl.Series(PRICE)
+    sides = {span: (price - price.rolling_mean(span)).sign() for span in range(10, 30)}
+    results = [side.shift(delay) * OTHER for side in sides.values() for delay in (1, 2)]
+    results = [result.fill_null(0).to_numpy() for result in results]
+    results += [stake * results[0] for stake in (0.5, 0.9, 0.99, -1)]
+    # This one is flat on the worst day alone, as one of many neighbours may well be.
+    results.append(np.where(results[0] == results[0].min(), 0, results[0]))
+    columns = {f"a{number}": written(result) for number, result in enumerate(results)}
+    assert list(tries(tmp_path, columns)) == list(columns)

@@ -4,22 +4,29 @@ other. Their values settle it. A name can only set a column aside, or raise a qu
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from edgeproof.arrays import Flags, Floats
 from edgeproof.data.files.headers import role_of
+from edgeproof.data.statements.copies import (
+    IN_STEP,
+    bounded_copies,
+    clipped_copies,
+    correlations,
+    lagged_copy,
+    rounding_of,
+)
 from edgeproof.data.statements.options import Values
 from edgeproof.data.statements.vocabulary import words_in
 from edgeproof.errors import InputError
+from edgeproof.settings.messages import counted
 
 Form: TypeAlias = Literal["returns", "factors", "level"]
 """Factors are one plus a return. A level is equity or a running profit."""
 
 _FEWEST_TO_TELL = 20
-_IN_STEP = 0.99
-"""Two columns whose moves have this correlation are one result, written in two ways."""
 _LARGEST_POSITION = 10
 _OTHER_UNIT = 30
 """A column that is this many times wilder than the others may be in another unit."""
@@ -80,6 +87,8 @@ def tries_among(
     if len(kept) > 1:
         compared = {name: columns[name] for name in (*prices, *kept)}
         set_aside = _derived(compared, forms, flows) | set_aside
+        remaining = {name: columns[name] for name in kept if name not in set_aside}
+        set_aside |= _clipped(remaining, forms, flows)
     tries = {name: forms[name] for name in columns if name not in set_aside}
     if not tries:
         reasons_given = "; ".join(f"{name!r} is {why}" for name, why in set_aside.items())
@@ -87,7 +96,8 @@ def tries_among(
             f"{label} has no column that looks like returns or equity: {reasons_given}. If one is, "
             "name it with `column=try=NAME`."
         )
-    if doubt := _doubt({name: filled[name] for name in tries}, tries):
+    doubt = _doubt({name: filled[name] for name in tries}, tries)
+    if doubt := doubt or _doubt_of_lags({name: columns[name] for name in tries}, tries, flows):
         raise InputError(
             f"{label}: it is unclear which of its columns are tries, as {doubt}. They are "
             f"{listed(list(tries))}. Name each try with `column=try=NAME`, or each other column "
@@ -124,20 +134,39 @@ def _unlike_a_result(name: str, values: Floats, form: Form) -> str | None:
     return None
 
 
+class _Stack(NamedTuple):
+    """The columns in the shape (columns, rows), and flags in the shape (columns, 1)."""
+
+    values: Floats
+    is_level: Flags
+    is_equity: Flags
+    gains: Floats
+    """Each row's result in the column's own unit, and 0 for a blank."""
+    returns: Floats
+    """The gains, but for equity as shares of the row before."""
+
+
+def _stacked(columns: dict[str, Floats], forms: dict[str, Form], flows: Floats) -> _Stack:
+    kinds = np.array([forms[name] for name in columns])
+    values = np.array(list(columns.values())) - (kinds == "factors")[:, None]
+    is_level = (kinds == "level")[:, None]
+    gains = np.nan_to_num(np.where(is_level, np.diff(values, prepend=np.nan) - flows, values))
+    is_equity = is_level & (np.nanmin(values, axis=1, keepdims=True) > 0)
+    with np.errstate(all="ignore"):
+        returns = np.where(is_equity, np.nan_to_num(gains / np.roll(values, 1, axis=1)), gains)
+    return _Stack(values, is_level, is_equity, gains, returns)
+
+
 def _derived(columns: dict[str, Floats], forms: dict[str, Form], flows: Floats) -> dict[str, str]:
     """The columns that follow from an earlier one, or are the drawdown or the peak of any."""
     names = list(columns)
     if len(names) < 2 or len(flows) < _FEWEST_TO_TELL:
         return {}
     kinds = np.array([forms[name] for name in names])
-    values = np.array(list(columns.values())) - (kinds == "factors")[:, None]
-    is_level = (kinds == "level")[:, None]
-    gains = np.nan_to_num(np.where(is_level, np.diff(values, prepend=np.nan) - flows, values))
-    is_equity = is_level & (np.nanmin(values, axis=1, keepdims=True) > 0)
+    values, is_level, is_equity, gains, returns = _stacked(columns, forms, flows)
     with np.errstate(all="ignore"):
         paths = np.where(is_level, values, np.cumsum(gains, axis=1))
         derived = _drawdowns_and_peaks(names, values, paths, is_equity)
-        returns = np.where(is_equity, np.nan_to_num(gains / np.roll(values, 1, axis=1)), gains)
         # Tries of a sweep may be much alike, so two columns in one form and unit are both tries.
         sizes = np.log(gains.std(axis=1)).astype(np.float32)
         is_log = np.array([bool(re.search(r"log|^ln", name.lower())) for name in names])
@@ -145,12 +174,41 @@ def _derived(columns: dict[str, Floats], forms: dict[str, Form], flows: Floats) 
         differ |= np.abs(sizes - sizes[:, None]) > np.log(_OTHER_UNIT)
         rows = np.flatnonzero(np.tril(differ).any(axis=1))
         for moves in (gains[:, 1:], returns[:, 1:]) if len(rows) else ():
-            in_step = (_correlations(moves[rows], moves) > _IN_STEP) & differ[rows]
+            in_step = (correlations(moves[rows], moves) > IN_STEP) & differ[rows]
             for later, fits in zip(rows, in_step, strict=True):
                 sources = (names[first] for first in np.flatnonzero(fits[:later]))
                 if source := next((name for name in sources if name not in derived), None):
                     derived.setdefault(names[later], f"{source} in another form")
     return derived
+
+
+def _clipped(columns: dict[str, Floats], forms: dict[str, Form], flows: Floats) -> dict[str, str]:
+    """The columns that are another without its extremes. A loser's may look like an edge."""
+    names = list(columns)
+    if len(names) < 2 or len(flows) < _FEWEST_TO_TELL:
+        return {}
+    stack = _stacked(columns, forms, flows)
+    roundings = np.array([rounding_of(values) for values in stack.values])
+    sources = clipped_copies(stack.gains, roundings)
+    if stack.is_equity.any():
+        least_equity = np.where(stack.is_equity[:, 0], np.nanmin(stack.values, axis=1), 1)
+        sources |= clipped_copies(stack.returns, roundings / least_equity)
+    if stack.is_level.all():
+        sources |= bounded_copies(stack.values)
+    return {
+        names[copy]: f"{names[source]} with its extremes cut" for copy, source in sources.items()
+    }
+
+
+def _doubt_of_lags(columns: dict[str, Floats], forms: dict[str, Form], flows: Floats) -> str | None:
+    """Nothing shows which of the two has the true dates, so neither can be set aside."""
+    names = list(columns)
+    if len(names) < 2 or len(flows) < _FEWEST_TO_TELL:
+        return None
+    if (lagged := lagged_copy(_stacked(columns, forms, flows).returns)) is None:
+        return None
+    source, copy, lag = lagged
+    return f"{names[copy]!r} repeats {names[source]!r} {counted(lag, 'row')} later"
 
 
 def _drawdowns_and_peaks(
@@ -167,27 +225,15 @@ def _drawdowns_and_peaks(
     shares = np.where(is_equity, paths / peaks, np.exp(paths - peaks))
     derived = {}
     for what, shapes in (("drawdown", paths - peaks), ("drawdown", shares), ("peak", peaks)):
-        fits = np.abs(_correlations(np.diff(values[rows]), np.diff(shapes)))
+        fits = np.abs(correlations(np.diff(values[rows]), np.diff(shapes)))
         # A try that never gains is its own drawdown, and so would be that of any twin.
-        is_its_own = fits[np.arange(len(rows)), rows] > _IN_STEP
+        is_its_own = fits[np.arange(len(rows)), rows] > IN_STEP
         fits[np.arange(len(rows)), rows] = 0
         fits[:, rows[is_its_own]] = 0
         for row, fit in zip(rows, fits, strict=True):
-            if fit.max() > _IN_STEP:
+            if fit.max() > IN_STEP:
                 derived[names[row]] = f"the {what} of {names[int(fit.argmax())]}"
     return derived
-
-
-def _correlations(rows: Floats, others: Floats) -> Floats:
-    """Shape (rows, others). It is 0 for a row that never changes."""
-
-    def standard(values: Floats) -> Any:
-        finite = np.nan_to_num(values, posinf=0, neginf=0)
-        centred = finite - finite.mean(axis=1, keepdims=True)
-        lengths = np.linalg.norm(centred, axis=1, keepdims=True)
-        return np.nan_to_num(centred / lengths).astype(np.float32)
-
-    return np.asarray(standard(rows) @ standard(others).T)
 
 
 def _doubt(columns: dict[str, Floats], forms: dict[str, Form]) -> str | None:
