@@ -159,3 +159,25 @@ def test_a_study_of_a_fly_on_zero_rates_runs_again_and_gives_a_signal(command):
     (signal,) = (each for each in edgeproof.signal("fly") if each.strategy == "last-move")
     legs = "pay 5y, receive 2y and 10y" if signal.position > 0 else "pay 2y and 10y, receive 5y"
     assert legs in command("signal fly").out
+
+
+def test_an_edge_on_an_unlabelled_curve_must_hold_on_zero_rates_too():
+    """The 30-year rate is 8 points from funding. That pays about 70 bp a year over an annuity of
+    11, but 27 over a zero-coupon bond's 30 years, and the turns cost 45."""
+    noise = 0.001 * np.random.default_rng(0).standard_normal(len(CURVE)).cumsum()
+    funding = 16.0 * (np.arange(len(CURVE)) // 20 % 2)
+    tenors = dict.fromkeys(["1y", "2y", "5y", "10y", "20y", "30y"], 8 + noise)
+    curve = CURVE.select("date", **{"3m": funding}, **tenors)
+
+    def with_the_carry(**stated):
+        def rule(bars):
+            return pl.col("carry").sign()
+
+        settings = {"spread": "3.5bp", "start": 0, "simulated": True, "rule_out": "new_issues"}
+        return edgeproof.run({"30y": curve}, rule, jobs=1, **settings, **stated)[0]
+
+    assert with_the_carry(curve_type="par").verdict == "edge"
+    assert with_the_carry(curve_type="zero").net_return < 0
+    unstated = with_the_carry()
+    assert unstated.verdict == "unproven"
+    assert unstated.p_doubts["zero_rates"] > 0.5

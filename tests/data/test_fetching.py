@@ -124,7 +124,14 @@ def test_ecb_tenors_become_a_curve_that_reads(server, command, tmp_path):
     assert list(written["known_at"]) == [
         datetime(2024, 1, day, 11, tzinfo=UTC) for day in (3, 4, 5)
     ]
-    assert edgeproof.read(tmp_path / "euro.csv").tenors[-1] == "10y"
+    curves = edgeproof.read(tmp_path / "euro.csv")
+    assert (curves.tenors[-1], curves.compounding) == ("10y", "zero")
+
+
+def test_freds_treasury_curve_says_that_it_holds_par_rates(server, tmp_path):
+    server.replies = [reply(csv(f"DATE,{name}", 1.1, 1.2)) for name in ("DGS2", "DGS10")]
+    fetch("fred", "DGS2 DGS10", out=tmp_path / "curve.csv")
+    assert edgeproof.read(tmp_path / "curve.csv").compounding == "par"
 
 
 def test_ecb_has_default_tenors(server):

@@ -13,7 +13,7 @@ from edgeproof.api.outputs import check_replaceable, note_written
 from edgeproof.data.fetching.dukascopy import fetch_dukascopy
 from edgeproof.data.fetching.ecb import fetch_ecb
 from edgeproof.data.fetching.fred import fetch_fred
-from edgeproof.data.fetching.publication import with_known_at
+from edgeproof.data.fetching.publication import with_curve_type, with_known_at
 from edgeproof.data.fetching.spans import Span
 from edgeproof.data.fetching.yahoo import fetch_yahoo
 from edgeproof.data.files.writing import check_table_name, write_table
@@ -89,6 +89,7 @@ def fetch_lazily(
         pieces = (piece.collect() for piece in fetched.pieces)
         if source in ("ecb", "fred"):
             pieces = (with_known_at(piece, source, wanted) for piece in pieces)
+            pieces = (with_curve_type(piece, source) for piece in pieces)
         write_table(pieces, Path(out))
         note_written(Path(out))
     return fetched

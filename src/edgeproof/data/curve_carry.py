@@ -35,6 +35,8 @@ class CurveCarry(Carry):
 
     parts: dict[str, Carry] = field(default_factory=dict)
     """`carry`, `roll_down` and `convexity`, which add up to what is paid."""
+    excess_over_zero: Carry | None = None
+    """If nothing says that the rates are par rates, how much more they pay than as zero rates."""
 
     def on(self, days: Ints) -> Floats:
         return super().on(days) + self.parts["convexity"].on(days)
@@ -59,13 +61,15 @@ def curve_carry(curves: Curves, name: str, short_rates: ShortRates | None) -> Cu
     is_zero = curves.compounding == "zero"
     funding, funded_at, unfunded = _funding(days, years, yields, short_rates)
     legs = {curves.tenors.index(tenor): weight for tenor, weight in weights.items()}
-    carry, roll_down, convexity = np.sum(
-        [
+
+    def payers_rates(*, is_zero: bool) -> Floats:
+        rates = [
             weight * _payers_rates(days, years, yields, at, funding, is_zero=is_zero)
             for at, weight in legs.items()
-        ],
-        axis=0,
-    )
+        ]
+        return np.asarray(np.sum(rates, axis=0))
+
+    carry, roll_down, convexity = payers_rates(is_zero=is_zero)
     from_ever = np.append(EVER, days)
     parts = {
         part: Carry(part, from_ever, np.append(np.nan, rates))
@@ -79,10 +83,13 @@ def curve_carry(curves: Curves, name: str, short_rates: ShortRates | None) -> Cu
             "tenor stands in for the funding rate, and an edge must hold without the yield's slow "
             "drift. Add a 3m column, or give `rates` with one currency"
         )
+    excess_over_zero = None
     if not curves.compounding:
+        excess = carry + roll_down + convexity - payers_rates(is_zero=True).sum(axis=0)
+        excess_over_zero = Carry("par less zero", from_ever, np.append(np.nan, excess))
         warnings.append(
-            "The curve does not say what its rates are, so they are read as par rates. Give "
-            "`curve_type=zero` for zero rates, or `curve_type=par`"
+            "The curve does not say what its rates are, so they are read as par rates, and an edge "
+            "must also hold on zero rates. Give `curve_type=par` or `curve_type=zero`"
         )
     return CurveCarry(
         f"the curve's own, read as {kind}, with roll-down and convexity, and funded at {funded_at}",
@@ -91,6 +98,7 @@ def curve_carry(curves: Curves, name: str, short_rates: ShortRates | None) -> Cu
         rough=bool(unfunded or years[min(legs)] <= _SHORTEST_SOUND_TENOR or not min(legs)),
         warnings=tuple(warnings),
         parts=parts,
+        excess_over_zero=excess_over_zero,
     )
 
 

@@ -13,6 +13,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from edgeproof.data.curve_carry import CurveCarry
 from edgeproof.engine.accounting.ledger import InstrumentLedger
 from edgeproof.errors import unknown
 from edgeproof.performance.gains import (
@@ -186,6 +187,21 @@ def interest(ledger: InstrumentLedger) -> DoubtedGain | None:
 def yield_carry(ledger: InstrumentLedger) -> DoubtedGain | None:
     """Forward rates may have foretold the slow drift in a yield, as forward prices do in FX."""
     return drift_held(ledger) if ledger.valuation.calendar.instrument.is_yield else None
+
+
+@doubt(
+    InstrumentLedger,
+    check="Does it hold if the curve's rates are zero rates?",
+    reason="The profit rests on reading the curve as par rates, and nothing says that it is. Give "
+    "`curve_type=par` or `curve_type=zero`.",
+)
+def zero_rates(ledger: InstrumentLedger) -> DoubtedGain | None:
+    """The same numbers earn another carry and convexity as zero rates than as par rates."""
+    carry = ledger.valuation.recording.data.carry
+    if not isinstance(carry, CurveCarry) or carry.excess_over_zero is None:
+        return None
+    excess = ledger.valuation.accruals(carry.excess_over_zero)
+    return DoubtedGain(np.append(0.0, ledger.exposure[:-1]) * excess, excess)
 
 
 @doubt(

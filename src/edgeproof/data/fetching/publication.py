@@ -1,4 +1,4 @@
-"""When the sources publish their daily series, as far as their own schedules say."""
+"""What the sources say of their series: when they publish them, and what a curve's rates are."""
 
 import re
 from collections.abc import Sequence
@@ -6,9 +6,12 @@ from datetime import time
 
 import polars as pl
 
+from edgeproof.market.tenors import tenor_in
+
 _DAILY_RATES = r"(DGS|DFII)\d+(MO)?|DTB\d+(WK|YR)?|T\d+Y(\d+[YM]|IE|IFR|FF)|SOFR|EFFR|OBFR"
 _EXCHANGE_RATES = r"DEX[A-Z]{4}"
 _CLOCKS = {"ecb": (time(12), "Europe/Berlin"), "fred": (time(16, 15), "America/New_York")}
+_CURVE_TYPES = {"ecb": "zero", "fred": "par"}
 _FRIDAY = 5
 _LONGEST_HOLIDAY = pl.duration(days=5)
 
@@ -42,3 +45,10 @@ def with_known_at(rows: pl.DataFrame, source: str, names: Sequence[str]) -> pl.D
     clock, zone = _CLOCKS[source]
     known = day.dt.combine(clock).dt.replace_time_zone(zone).dt.convert_time_zone("UTC")
     return rows.hstack(days.select(known_at=known))
+
+
+def with_curve_type(rows: pl.DataFrame, source: str) -> pl.DataFrame:
+    """Add the column curve_type, if the rows are a curve."""
+    if not any(map(tenor_in, rows.columns)):
+        return rows
+    return rows.with_columns(curve_type=pl.lit(_CURVE_TYPES[source]))
