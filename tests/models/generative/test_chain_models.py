@@ -97,6 +97,30 @@ def test_noise_leaves_no_memory(kind, seed):
     assert kind(random_state=seed).fit(walks(0.3 * seed, 400, seed)).memory_ < 0.2
 
 
+@both
+@pytest.mark.parametrize(
+    "written", [np.array, lambda ticks: np.log(1000 + ticks)], ids=["", "logs"]
+)
+def test_noise_on_a_coarse_tick_leaves_no_memory(kind, written):
+    levels = written(with_lead(0, 2000, seed=2).round().cumsum(axis=0))
+    assert kind().fit(levels).memory_ < 0.05
+
+
+def test_a_coarse_tick_keeps_its_lead_and_its_spread():
+    def lead_and_spread(changes):
+        levels = changes.cumsum(axis=0)
+        model = Markov().fit(levels)
+        moves = np.diff(model.sample(levels, 20, 1000), axis=1)
+        lead = np.corrcoef(moves[:, :-1, 0].ravel(), moves[:, 1:, 1].ravel())[0, 1]
+        return lead, model.volatility_.typical_
+
+    changes = with_lead(0.5, 2000, seed=0)
+    lead, spread = lead_and_spread(changes.round())
+    # Rounding alone takes 8% off the correlation.
+    assert lead > 0.7 * lead_and_spread(changes)[0] > 0.1
+    np.testing.assert_allclose(spread, changes.round().std(axis=0), rtol=0.005)
+
+
 def test_folds_that_agree_by_luck_earn_no_weight():
     """On this noise, the folds alone would give the circuit a weight of 0.38."""
     levels = with_lead(0, 2000, seed=2005).cumsum(axis=0)

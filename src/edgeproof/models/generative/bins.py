@@ -11,6 +11,7 @@ from edgeproof.search.limits import check_count
 
 MOST_STATE_BITS = 10
 """A transition matrix has 4 ** bits cells, so this keeps one to 8 MB."""
+_FLOAT_NOISE = 1e-9
 
 
 class QuantileBins(BaseEstimator):
@@ -89,3 +90,20 @@ class QuantileBins(BaseEstimator):
 
     def _shifts(self) -> Ints:
         return self.bits * np.arange(len(self.edges_))[::-1]
+
+
+def dithered(changes: Floats, random: np.random.Generator) -> Floats:
+    """Spread each of one series' changes evenly over its tick, and keep their root mean square.
+
+    A series has a tick if the smallest tenth of its moves are of about one size. Any other is given
+    back as it is. Zeros stay zeros, as no scaling can part them.
+    """
+    sizes = np.abs(changes)
+    moved = sizes > _FLOAT_NOISE * np.nanmax(sizes, initial=0)
+    if not moved.any():
+        return changes
+    smallest, tick = np.quantile(sizes[moved], [0.01, 0.1])
+    if 2 * smallest <= tick:
+        return changes
+    spread = changes + moved * tick * random.uniform(-0.5, 0.5, len(changes))
+    return np.asarray(spread * np.sqrt(np.nansum(changes**2) / np.nansum(spread**2)))

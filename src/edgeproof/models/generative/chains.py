@@ -8,7 +8,7 @@ from scipy.special import ndtr
 
 from edgeproof.arrays import Flags, Floats, Ints, compiled, run_starts
 from edgeproof.errors import InputError
-from edgeproof.models.generative.bins import QuantileBins
+from edgeproof.models.generative.bins import QuantileBins, dithered
 from edgeproof.models.generative.neighbours import fill_from_neighbours
 from edgeproof.models.generative.paths import PathModel
 from edgeproof.models.generative.protocol import as_table, in_usual_steps
@@ -47,6 +47,15 @@ class ChainModel(PathModel):
                 filled[rows, column], deviations[rows, column], edges, chances[rows, column]
             )
         return filled
+
+    def _changes_to_learn(self, levels: Floats) -> Floats:
+        """Once scaled, changes of one tick would fall on either side of a bin's edge by that day's
+        volatility alone. That persists, so the states of pure noise would seem to have a memory."""
+        changes = super()._changes_to_learn(levels)
+        if not self.volatility:
+            return changes
+        random = np.random.default_rng(self.random_state).spawn(1)[0]
+        return np.column_stack([dithered(series, random) for series in changes.T])
 
     def _learn(self, values: Floats) -> None:
         self._check(values.shape[1])

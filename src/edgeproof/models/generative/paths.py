@@ -36,7 +36,7 @@ class PathModel(BaseEstimator, ABC):
 
         Where a row has only some of them, the others are drawn from how the series move together.
         """
-        changes = np.diff(as_table(levels), axis=0)
+        changes = self._changes_to_learn(as_table(levels))
         self.n_features_in_ = changes.shape[1]
         self.volatility_ = Volatility().fit(changes) if self.volatility else None
         scaled = self.volatility_.scale(changes)[0] if self.volatility_ else changes
@@ -77,6 +77,9 @@ class PathModel(BaseEstimator, ABC):
         for step in range(1, steps):  # np.cumsum would walk each path across the whole array
             moves[:, step] += moves[:, step - 1]
         return moves
+
+    def _changes_to_learn(self, levels: Floats) -> Floats:
+        return np.diff(levels, axis=0)
 
     def _for_bands(self, moves: Floats) -> Floats:
         """Shape (steps, paths): those of one series' moves that its quantiles are read from."""
