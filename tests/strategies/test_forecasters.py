@@ -16,7 +16,7 @@ from edgeproof import Forecaster
 from edgeproof.errors import InputError
 from edgeproof.market.instrument import Instrument
 from edgeproof.validation.samples import Horizon
-from markets import echoing, live
+from markets import bars, echoing, live
 
 NOISE = {name: frame[:300] for name, frame in markets(0).items()}
 RAGGED = {
@@ -209,9 +209,29 @@ def test_on_longer_bars_made_from_closes_a_label_runs_from_fill_to_fill(length, 
 @pytest.mark.parametrize("name", ["anfis", "logistic"])
 def test_the_papers_label_differs_only_on_closes_alone(name):
     whole = echoing(2400, 0.4, lag=2)
-    specs = f"{name}:label=from-fill|next-bar"
+    specs = [name, f"{name}:label=next-bar"]
     ours, papers = edgeproof.run(whole, specs, spread=0, jobs=1)
     assert ours.decisions["position"].equals(papers.decisions["position"])
     ours, on_closes = edgeproof.run(whole.select("time", "close"), specs, spread=0, jobs=1)
     assert on_closes.decisions["position"].equals(papers.decisions["position"])
     assert ours.gross_return > 3 * abs(on_closes.gross_return)
+
+
+def test_a_label_from_the_fill_leaves_out_the_gap_before_the_open():
+    """Each open takes back much of the bar before, and the bar itself then follows that one."""
+    bodies = echoing(600, 0.4)["close"].log().diff().fill_null(0).to_numpy()
+    closes = 100 * np.exp(np.cumsum(bodies - 0.6 * np.r_[0, bodies[:-1]]))
+    opens = closes / np.exp(bodies)
+
+    def body(bars):
+        return bars.select(pl.col("close") / pl.col("open") - 1)
+
+    models = [Forecaster(LinearRegression(), body, label=label) for label in (None, "from-fill")]
+    usual, from_fill = edgeproof.run(bars(closes, opens), models, refit="never", spread=0, jobs=1)
+    assert usual.gross_return < 0 < from_fill.gross_return
+    features = (closes / opens - 1)[:, None]
+    labels = opens[2:] / opens[1:-1] - 1
+    forecasts = from_fill.decisions["forecast"].to_numpy()
+    known = len(features) - len(forecasts) - 2
+    longhand = LinearRegression().fit(features[:known], labels[:known])
+    np.testing.assert_allclose(forecasts, longhand.predict(features[-len(forecasts) :]), atol=1e-9)

@@ -18,7 +18,7 @@ from edgeproof.market.quotes import Quotes
 from edgeproof.market.units import Distance
 from edgeproof.settings.reading import Options
 from edgeproof.validation.look_ahead import Probe
-from edgeproof.validation.samples import Horizon, Samples, rows_by_instrument
+from edgeproof.validation.samples import Horizon, Label, Samples, rows_by_instrument
 from edgeproof.validation.schedule import Schedule, Window
 from edgeproof.validation.walk_forward import DECISION, Training, WalkForward
 
@@ -151,9 +151,9 @@ class LearningStrategy(Strategy[P]):
     """Going live, it takes the judged forecasts for its old fits, so `positions` needs no fit."""
 
     @property
-    def learns_from_fill(self) -> bool:
-        """Whether its label begins where its order is filled, and not at the price just seen."""
-        return True
+    def label(self) -> Label | None:
+        """Where the return that it learns begins, if the user has said."""
+        return None
 
     @property
     @abstractmethod
@@ -168,11 +168,11 @@ class LearningStrategy(Strategy[P]):
     def horizon_of(self, instrument: Instrument) -> Horizon:
         """Give the return that it learns.
 
-        On a file of only closes, an order is filled at the file's next close. That is the first
-        price of the next bar, whether the bars are the file's own or longer ones.
+        An order is filled at the first price of the next bar. On a file of only closes that is a
+        whole row after the price just seen, so there the return begins at the fill by default.
         """
-        fills_late = instrument.closes_only and isinstance(self.clock(), EveryBar)
-        if self.learns_from_fill and fills_late:
+        label = self.label or ("from-fill" if instrument.closes_only else "next-bar")
+        if label == "from-fill" and isinstance(self.clock(), EveryBar):
             return Horizon(self.horizon, delay=1, price="open")
         return Horizon(self.horizon)
 
@@ -272,7 +272,9 @@ class _Learning:
             remarks.append("One model learned from the rows of all the instruments.")
         if (length := self._strategy.horizon) > 1:
             remarks.append(f"A row's outcome is the return over {length:,} bars.")
-        if any(horizon.delay for horizon in self._horizons):
+        if self._strategy.label == "from-fill":
+            remarks.append("An outcome begins at the next bar's first price, where orders fill.")
+        elif any(horizon.delay for horizon in self._horizons):
             remarks.append(
                 "Where there are only closes, an outcome begins at the next close, "
                 "as that is where the order is filled."

@@ -16,6 +16,7 @@ from edgeproof.market.instrument import Instrument
 from edgeproof.models.scaling import Winsoriser
 from edgeproof.settings.reading import Options
 from edgeproof.strategies.labels import LabelOption
+from edgeproof.validation.samples import Label
 from edgeproof.validation.schedule import Window
 from edgeproof.validation.walk_forward import Training
 
@@ -25,7 +26,7 @@ _TAIL = 0.002
 
 class LagParameters(Options):
     lags: int = Field(8, ge=1, le=256, description="how many past returns it reads")
-    label: LabelOption = "from-fill"
+    label: LabelOption = None
 
 
 class FeatureParameters(LagParameters):
@@ -56,8 +57,8 @@ class EstimatorStrategy(LearningStrategy[P]):
         return 100
 
     @property
-    def learns_from_fill(self) -> bool:
-        return self.parameters.label == "from-fill"
+    def label(self) -> Label | None:
+        return self.parameters.label
 
     @property
     def scales(self) -> bool:

@@ -1,15 +1,15 @@
 """The parameter that says which return a forecaster on bars learns."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, TypeAlias
 
 from pydantic import Field
 
 from edgeproof.settings.reading import LOWER_CASE
+from edgeproof.validation.samples import Label
 
 LabelOption: TypeAlias = Annotated[
-    Literal["from-fill", "next-bar"],
-    LOWER_CASE,
+    Annotated[Label, LOWER_CASE] | None,
     Field(
-        description="the return it learns on only closes: from-fill, or next-bar as in the papers"
+        description="the return it learns: from-fill or next-bar; unset, from-fill on only closes"
     ),
 ]

@@ -229,6 +229,7 @@ def _estimator_spec(given: "Forecaster", values: dict[str, object]) -> Spec:
     label = " ".join(repr(given.estimator).split()) + (f" on {features.name}" if features else "")
     label += " with the time of day" if given.time_of_day else ""
     label += f" over {given.horizon} bars" if given.horizon != 1 else ""
+    label += f" labelled {given.label}" if given.label else ""
     label += " pooled" if given.pooled else ""
     label += f" sized by {_as_function(given.size).name}" if given.size else ""
     if features and given.time_of_day:
@@ -240,10 +241,13 @@ def _estimator_spec(given: "Forecaster", values: dict[str, object]) -> Spec:
     clock = {"time_of_day": True} if given.time_of_day else {}
     settings = {"estimator": estimator, "function": features, "lags": given.lags, **clock}
     settings |= {"horizon": horizon, "size": size, "reads_portfolio": reads_portfolio}
+    settings["label"] = given.label
     parameters = forecasters.ForecasterParameters.check(settings, "Forecaster")
     identity = [estimator, given.features, given.lags, *clock]
     if parameters.horizon != 1 or given.pooled or size:
         identity.append([parameters.horizon, bool(given.pooled), size, reads_portfolio])
+    if parameters.label:
+        identity.append(parameters.label)
     return Spec(
         given.name or label, fingerprint(identity), forecasters.family_of(given), parameters
     )

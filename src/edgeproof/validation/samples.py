@@ -1,7 +1,7 @@
 """The one table that every model learns from."""
 
 from dataclasses import dataclass, fields
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,8 @@ from edgeproof.market.instrument import Instrument
 
 NOT_YET = np.iinfo(np.int64).max
 """The `label_known_at` of a row whose label is still missing."""
+Label: TypeAlias = Literal["from-fill", "next-bar"]
+"""Whether a label begins at the price at which an order is filled, or at the close just seen."""
 
 
 @dataclass(frozen=True)

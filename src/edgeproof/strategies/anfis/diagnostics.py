@@ -71,7 +71,7 @@ def paper_tables(
 ) -> PaperFigures | None:
     """The columns of the paper's Tables 2 and 3, for the strategy and for buy-and-hold.
 
-    `returns` are those that were forecast, and each begins `delay` closes after its decision.
+    `returns` are those that were forecast, and with a `delay` each begins at its fill.
     """
     held = positions != 0
     if not held.any():
@@ -83,7 +83,7 @@ def paper_tables(
     benchmark = _table_3_row(returns, trades=returns)
     dealing = "The paper deals at the close that it has just seen, with no costs."
     if delay:
-        dealing += " These deals are at the next close, where the return that was learned begins."
+        dealing += " These deals are at the next price, where the return that was learned begins."
     return PaperFigures(
         f"{dealing} Its Sharpe and Sortino ratios are taken here for one bar. The checking error "
         "is the root mean square error out of sample; the no-change error is that of forecasting "

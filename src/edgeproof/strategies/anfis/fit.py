@@ -45,7 +45,7 @@ class AnfisParameters(Options):
         "hold", description="hold, or trigger to turn only past an earlier forecast"
     )
     dead_band: bool = Field(False, description="skip forecasts smaller than a round trip's cost")
-    label: LabelOption = "from-fill"
+    label: LabelOption = None
 
 
 class Fit:

@@ -51,7 +51,8 @@ class AnfisIsom(AnfisStrategy[IsomParameters]):
         self._isom = ISOM(length, parameters.zone or trading_zone(instrument))
         self._threshold = instrument.gap(parameters.threshold)
         self._changes = DirectionalChanges(self._threshold.share, self._threshold.fixed)
-        self._wait = self.horizon_of(instrument).delay * (instrument.bar_length or 0)
+        fills_late = instrument.closes_only and self.horizon_of(instrument).delay
+        self._wait = (instrument.bar_length or 0) if fills_late else 0
         self._last_price = np.nan
         self._active = self._isom.active()
 

@@ -12,6 +12,7 @@ from edgeproof.models.anfis import check_rule_count
 from edgeproof.strategies.anfis.diagnostics import fit_diagnostics, paper_tables
 from edgeproof.strategies.anfis.fit import AnfisParameters, Fit
 from edgeproof.strategies.anfis.rules import HoldRule, TriggerRule
+from edgeproof.validation.samples import Label
 from edgeproof.validation.schedule import Window
 from edgeproof.validation.walk_forward import Training
 
@@ -38,8 +39,8 @@ class AnfisStrategy(LearningStrategy[P]):
         return self.parameters.lags
 
     @property
-    def learns_from_fill(self) -> bool:
-        return self.parameters.label == "from-fill"
+    def label(self) -> Label | None:
+        return self.parameters.label
 
     def features(self, events: Records) -> Floats:
         instrument = self.context.instrument

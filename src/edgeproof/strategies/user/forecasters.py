@@ -23,7 +23,7 @@ from edgeproof.strategies.user.frames import BarsView
 from edgeproof.strategies.user.sizes import sized
 from edgeproof.validation.inner_folds import purged
 from edgeproof.validation.look_ahead import Probe
-from edgeproof.validation.samples import rows_by_instrument
+from edgeproof.validation.samples import Label, rows_by_instrument
 from edgeproof.validation.schedule import Schedule
 from edgeproof.validation.walk_forward import Training
 
@@ -50,6 +50,8 @@ class Forecaster:
             capital. A regressor's forecast is a return, and a classifier's is the probability of
             a rise. Without one the position is the forecast's sign, and pooled instruments share
             the capital equally.
+        label: Where the return begins: `from-fill` at the price that the order gets, or `next-bar`
+            at the close just seen. Unset, it is `from-fill` on a file of only closes.
     """
 
     estimator: BaseEstimator
@@ -60,6 +62,7 @@ class Forecaster:
     horizon: int = 1
     pooled: bool = False
     size: Callable[[Floats], object] | None = None
+    label: Label | None = None
 
 
 class ForecasterParameters(FeatureParameters):
