@@ -206,3 +206,17 @@ def test_the_demo_says_that_it_is_simulated(tmp_path):
     result = forecast_demo(tmp_path / "forecast.csv")
     assert (result.model, len(result.frame)) == ("qgen", 20)
     assert "on simulated data" in result.report
+
+
+@pytest.mark.parametrize("job", ["forecast", "scenarios", "impute"])
+def test_the_report_names_a_file_and_not_its_folder(job, tmp_path):
+    folder = tmp_path / "a private desk"
+    folder.mkdir()
+    prices = walks()
+    prices.iloc[50, 0] = np.nan
+    prices.iloc[[0, 2, 1, *range(3, len(prices))]].to_csv(folder / "in.csv")
+    sizes = {"forecast": [3], "scenarios": [3, 10], "impute": []}[job]
+    report = getattr(edgeproof, job)(folder / "*.csv", *sizes, model="var").report
+    assert "in.csv, read as" in report
+    assert "in.csv, row" in report
+    assert "private desk" not in report

@@ -16,7 +16,7 @@ from edgeproof.data.series.corporate_actions import with_events
 from edgeproof.data.series.merging import merged
 from edgeproof.data.series.splits import opens_of
 from edgeproof.data.series.wide import Column, columns_in, is_a_rate
-from edgeproof.data.sources import named_sources
+from edgeproof.data.sources import Named, named_sources
 from edgeproof.data.tables.row_counts import RowCounts
 from edgeproof.errors import InputError, unknown
 from edgeproof.market.bar_length import bar_length
@@ -37,7 +37,8 @@ class Panel:
     `listed` says whether a series' own table has a row for that time, empty or not. `notes` tell
     the user how the data was read and aligned. `steps` has shape (2, times, series): what rolls,
     splits and dividends have so far added to each value, and to its log. `events` lists them, for
-    each series that has any. `unnamed_rates` are rates whose names would not show it.
+    each series that has any. `unnamed_rates` are rates whose names would not show it. `files`
+    are those that were read.
     """
 
     names: list[str]
@@ -50,6 +51,7 @@ class Panel:
     steps: Floats | None = None
     events: Mapping[str, pl.DataFrame] = field(default_factory=dict)
     unnamed_rates: Sequence[str] = ()
+    files: Sequence[Path] = ()
 
     @cached_property
     def logged(self) -> np.ndarray[Any, np.dtype[np.bool_]]:
@@ -123,7 +125,8 @@ def read_panel(
     """
     row_counts, notes = RowCounts(), list[str]()
     groups: dict[str, list[Column]] = {}
-    for given, sheet, own_options in _sheets(data, options):
+    sources = list(named_sources(data, options))
+    for given, sheet, own_options in _sheets(sources):
         columns = columns_in(sheet, own_options, row_counts, notes, as_quoted=as_quoted)
         for column in _renamed(columns, given):
             groups.setdefault(column.name, []).append(column)
@@ -173,9 +176,9 @@ def read_panel(
         for name, is_rate, rows in zip(names, rates, series, strict=True)
         if is_rate and not (options.yields or is_a_rate(name, "time", rows["close"]))
     ]
-    panel = Panel(
-        names, times, zone, values, listed, rates, notes, steps.cumsum(axis=1), events, unnamed
-    )
+    files = [file for named in sources for file in named.data_sources if isinstance(file, Path)]
+    steps = steps.cumsum(axis=1)
+    panel = Panel(names, times, zone, values, listed, rates, notes, steps, events, unnamed, files)
     return _in_session(panel, options.session) if options.session else panel
 
 
@@ -226,8 +229,8 @@ def _steps(bars: pl.DataFrame) -> tuple[Floats, Floats]:
     return after - before, np.log(ratios)
 
 
-def _sheets(data: Any, options: ReadOptions) -> Iterator[tuple[str | None, RawTable, ReadOptions]]:
-    for named in named_sources(data, options):
+def _sheets(sources: Sequence[Named]) -> Iterator[tuple[str | None, RawTable, ReadOptions]]:
+    for named in sources:
         for origin in named.data_sources:
             if not isinstance(origin, Path):
                 table = FrameTable(named.name or "the frame", origin.lazy(), "data")

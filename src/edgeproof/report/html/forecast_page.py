@@ -23,6 +23,7 @@ from edgeproof.report.html.charts import (
     thinned,
 )
 from edgeproof.report.html.pages import SIMULATED, render
+from edgeproof.report.html.privacy import naming_files_alone
 from edgeproof.report.terminal.forecasts import comparison_cells, outlook_cells, skipped_lines
 
 _MOST_MARKS = 3000
@@ -56,7 +57,7 @@ def forecast_page(outcome: Outcome, *, simulated: bool) -> str:
         skipped=skipped_lines(comparison),
         comparison_charts=_manhattan(comparison) if comparison else [],
         training_charts=_training(outcome),
-        notes=outcome.notes,
+        notes=[naming_files_alone(note, history.files) for note in outcome.notes],
     ).decode()
 
 

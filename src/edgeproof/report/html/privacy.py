@@ -1,7 +1,9 @@
 """A report gets passed around, so it names a file and not where its owner keeps it."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
 from edgeproof.strategies.specs import absolute_folder
 from edgeproof.study.judge import JudgedTrial
@@ -29,3 +31,11 @@ def without_folders(trial: JudgedTrial) -> JudgedTrial:
             trial, record=replace(trial.record, details=replace(details, assumptions=lines))
         )
     return replace(trial, result=result)
+
+
+def naming_files_alone(note: str, files: Iterable[Path]) -> str:
+    """Take the folders of these files out of a note, where their paths are absolute."""
+    for file in files:
+        if file.is_absolute():
+            note = note.replace(str(file), file.name)
+    return note
