@@ -198,7 +198,7 @@ def _reason(
     among = "of the models that finished all" if some_dropped else "over"
     lead = f"the least {contest.measure} {among} {cases}"
     if chosen != best:
-        return f"{chosen} is preferred to {best}, which had {lead}, as it is within noise of it."
+        return f"{best} had {lead}, but {chosen} is within noise of it, and so is preferred."
     if chosen == finishers[0]:
         return f"{chosen} is the first choice, and had {lead}."
     return f"{chosen} had {lead}, and no simpler one was within noise of it."

@@ -160,10 +160,11 @@ def study_remarks(results: Sequence[TrialResult]) -> list[str]:
     """List the remarks that hold for several trials at once."""
     lines = _of_overfitting(results) + _of_the_audit(results)
     if sealed := next((result.sealed_from for result in results if result.sealed_from), None):
-        opened = counted(sum(bool(result.holdout_opened) for result in results), "trial")
+        opened = sum(bool(result.holdout_opened) for result in results)
+        but = f", but has been opened for {counted(opened, 'trial')}" if opened else ""
         lines.append(
-            f"The data from {sealed[:10]} on is sealed, and has been opened for {opened}. "
-            "edgeproof confirm opens it."
+            f"The data from {sealed[:10]} on is sealed{but}. "
+            "To open it for a trial, run edgeproof confirm."
         )
     if any(result.imported for result in results):
         lines.append(

@@ -39,7 +39,8 @@ def unit_of(result: TrialResult) -> tuple[float, str]:
     """Give what a trial's returns are multiplied by for a chart, and the unit that results."""
     if result.unit in _UNITS:
         return _UNITS[result.unit]
-    return 100, f"% of notional, in {result.currency}" if result.currency else "% of notional"
+    share = "% of capital" if result.capital else "% of notional"
+    return 100, f"{share}, in {result.currency}" if result.currency else share
 
 
 def dates_of(returns: Returns) -> list[str]:
