@@ -309,3 +309,42 @@ def test_paper_sizes_a_cross_by_the_rate_in_its_own_feed(tmp_path):
     assert (paper.units, told) == ({each.instrument: each.units for each in signals}, [])
     with pytest.raises(edgeproof.InputError, match="capital is in USD"):
         edgeproof.signal(study, strategy=book, currency="JPY")
+
+
+def with_a_typo(rows, column, factor):
+    typo = pl.when(pl.int_range(pl.len()) == pl.len() - 3).then(factor).otherwise(1)
+    return rows.with_columns(pl.col(column) * typo)
+
+
+@pytest.mark.parametrize(("column", "factor"), [("low", 0.1), ("high", 10), ("low", 0.4)])
+def test_a_run_asks_about_a_high_or_low_that_looks_mistyped(column, factor):
+    wrong = with_a_typo(OLD, column, factor)
+    with pytest.raises(edgeproof.InputError, match=f"the {column} at {OLD['time'][-3]:%F %H:%M}"):
+        edgeproof.read(wrong)
+    assert edgeproof.read(wrong, jumps="moves").frame[column].equals(wrong[column])
+
+
+@pytest.mark.parametrize("bars", ["1h", "1d"])
+@pytest.mark.parametrize(
+    ("column", "factor", "withheld"),
+    [("low", 0.9, "wild"), ("high", 1.08, "wild"), ("low", 0.995, None)],
+)
+def test_a_wild_high_or_low_gets_no_order(tmp_path, bars, column, factor, withheld):
+    study = edgeproof.run({"bond": OLD}, "last-move", spread=0, bars=bars, out=tmp_path).path
+    (signal,) = edgeproof.signal(study, {"bond": with_a_typo(NEW, column, factor)})
+    assert signal.withheld == withheld
+    assert not withheld or f"A {column} at or soon after" in signal.note
+
+
+def test_a_wild_price_is_named_by_the_time_in_its_row(tmp_path):
+    study = edgeproof.run({"bond": OLD}, "last-move", spread=0, out=tmp_path).path
+    (signal,) = edgeproof.signal(study, {"bond": with_a_typo(NEW, "close", 1.2)})
+    assert f"Its price at {NEW['time'][-3]:%F %H:%M}" in signal.note
+
+
+def test_a_books_drawdown_is_not_told_as_its_first_instruments(command):
+    for seed, name in enumerate("abc"):
+        echoing(300, seed=seed).write_csv(f"{name}.csv")
+    command("run a.csv b.csv c.csv -s last-move --spread 0 --combine --out study")
+    said = " ".join(command("signal study --capital 1e6").out.split())
+    assert "(combined) on a+b+c. Its worst drawdown" in said

@@ -204,8 +204,8 @@ def _one_kind(name: str, tables: list[Table]) -> Kind:
         if (table.zone is None) != (first.zone is None):
             without, zoned = (table, first) if first.zone else (first, table)
             raise InputError(
-                f"{without.label} names no time zone, and {zoned.label} does. Give it with `tz`, "
-                "or use a copy in UTC from edgeproof convert `tz`."
+                f"{without.label} names no time zone, and {zoned.label} does. Make a copy of it "
+                "in UTC with edgeproof convert `tz`, or run the study with `tz`."
             )
     return _KINDS[first.layout.kind]
 

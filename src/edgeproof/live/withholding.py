@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from edgeproof.arrays import Floats, Ints, run_starts
+from edgeproof.arrays import Floats, Ints, Records, run_starts
 from edgeproof.data.carry import RateGap
 from edgeproof.data.quality.feed_checks import longest_pause
 from edgeproof.engine.replay.accrual import interest_days
@@ -25,6 +25,7 @@ _LARGEST_SPLIT = 99
 _WILD_SHARES = 0.02, 0.05
 _WILD_YIELDS = 0.2, 0.5
 """A move of up to the first is never wild. Past the second, a day's largest move is no excuse."""
+_IF_IT_IS_REAL = "If the move is real, run the study again on data with a later row."
 
 
 class Fault(NamedTuple):
@@ -142,7 +143,8 @@ def wild_price(recording: Recording, judged_until: int) -> Fault | None:
     """Give the fault of a last price, or one since the study, that is far from the one before.
 
     It is far if the move is over twice the largest earlier one, and large even for a whole day.
-    A mistyped price looks so, and so does the file of another instrument.
+    A mistyped price looks so, and so does the file of another instrument. A high or a low is
+    judged likewise, by how far it reaches beyond the prices around it.
     """
     instrument = recording.instrument
     marks = recording.marks
@@ -168,17 +170,55 @@ def wild_price(recording: Recording, judged_until: int) -> Fault | None:
     changes_unit[: first_new - 1] = False
     wild = np.flatnonzero((steps > limit) | changes_unit) + 1
     if not len(wild):
-        return None
+        return _wild_extreme(recording, marks, first_new, float(limit))
     row = int(wild[0])
     traded = levels[row - 1 : row + 1] - marks["adjustment"][row]
     before, after = traded / np.exp(factors[row - 1 : row + 1])
-    time = format_time(int(marks["stamp"][row]), zoned=instrument.zoned)
-    remedy = "If the move is real, run the study again on data with a later row."
     return Fault(
         "wild",
-        f"Its price at {time}, {after:.9g}, is far from the {before:.9g} before it. Check that "
-        f"row, and that the file is of {instrument.name}. {remedy}",
+        f"Its price at {_row_time(instrument, marks[row])}, {after:.9g}, is far from the "
+        f"{before:.9g} before it. Check that row, and that the file is of {instrument.name}. "
+        f"{_IF_IT_IS_REAL}",
     )
+
+
+def _wild_extreme(
+    recording: Recording, marks: Records, first_new: int, limit: float
+) -> Fault | None:
+    """Give the fault of a high or a low, from the mark `first_new` on, that is past the limit."""
+    instrument = recording.instrument
+    ranges = recording.whole.ranges
+    is_recent = ranges.times >= marks["time"][0]
+    if not is_recent.any():
+        return None
+    extremes = ranges.extremes(None)[:, is_recent]
+    starts = np.searchsorted(marks["time"], ranges.times[is_recent])
+    ends = np.append(starts[1:], len(marks) - 1)
+    prices = mids(marks)
+    levels = prices + marks["adjustment"]
+    neighbours = levels[np.maximum(starts - 1, 0)], levels[ends]
+    top = np.maximum.reduce([np.maximum.reduceat(levels, starts), *neighbours])
+    bottom = np.minimum.reduce([np.minimum.reduceat(levels, starts), *neighbours])
+    above, below = extremes[0] - top, bottom - extremes[-1]
+    reach = np.maximum(above, below) / (1 if instrument.is_yield else np.abs(prices[starts]))
+    is_new = ends > first_new
+    is_new[-1] = True
+    is_wild = is_new & (reach > max(limit, 2 * reach[~is_new].max(initial=0)))
+    if not is_wild.any():
+        return None
+    place = int(is_wild.argmax())
+    which = "high" if above[place] > below[place] else "low"
+    return Fault(
+        "wild",
+        f"A {which} at or soon after {_row_time(instrument, marks[starts[place]])} is far from "
+        f"the prices around it. Check those rows. {_IF_IT_IS_REAL}",
+    )
+
+
+def _row_time(instrument: Instrument, mark: Records) -> str:
+    """Spell the time that the mark's row has in the data, where a bar is stamped with its open."""
+    middle, close = int(mark["stamp"]), int(mark["time"])
+    return format_time(2 * middle - close, zoned=instrument.zoned)
 
 
 def wild_rate(rate: RateHistory, judged_until: int) -> Fault | None:

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from edgeproof.arrays import Flags, Floats, Ints
+from edgeproof.data.series.misprints import misprinted
 from edgeproof.data.series.splits import (
     LEAST_SPLIT_MOVE,
     change_of_unit,
@@ -18,8 +19,6 @@ from edgeproof.market.units import DAY, HOUR, WEEK, format_duration
 
 _LEAST_WILD_SHARE, _LEAST_WILD_YIELD = 0.05, 0.5
 _FIRST_TICKS_LEEWAY = 8
-_LEEWAY_WITHIN_A_BAR = 10
-"""So a bar may go half its price away and come back. No later line could bear such a move out."""
 _CLOCK_SLACK = 2 * HOUR
 _LONGEST_CLOSURE = 4 * DAY
 
@@ -76,10 +75,9 @@ class FeedChecks:
         """Tell which bars have a price absurdly far from both their close and the one before."""
         if not self._length:
             return np.zeros(len(prices), dtype=bool)
-        nearest = np.clip(prices.T, np.minimum(before, closes), np.maximum(before, closes))
-        least = _LEEWAY_WITHIN_A_BAR * _least_wild(nearest, is_yield=self._instrument.is_yield)
-        is_far = np.abs(prices.T - nearest) > np.maximum(least, 2 * self._largest_move)
-        return np.asarray(is_far.any(axis=0))
+        is_yield = self._instrument.is_yield
+        is_far = misprinted(before, closes, prices, self._largest_move, is_yield=is_yield)
+        return np.asarray(is_far.any(axis=1))
 
     def split_among(
         self, rows: pl.DataFrame, times: Ints, prices: Floats, contract: str | None

@@ -7,6 +7,7 @@ import polars as pl
 
 from edgeproof.data.series.corporate_actions import Part, with_events
 from edgeproof.data.series.merging import whole
+from edgeproof.data.series.misprints import misprinted
 from edgeproof.data.series.splits import change_of_unit
 from edgeproof.data.tables.layouts import ASK_OHLC, OHLC
 from edgeproof.data.tables.row_counts import RowCounts
@@ -47,6 +48,8 @@ def load_bars(
     if (factors != 1).any():
         rows = _rescaled(rows, factors)
     rows = _with_true_closes(rows, first, row_counts)
+    if first.options.jumps != "moves":
+        _check_extremes(rows, factors, parts)
     kept = [name for name in _ORDER if name in rows]
     if not rows["dividend"].abs().sum():
         kept.remove("dividend")
@@ -77,6 +80,30 @@ def _ends_off_its_range(rows: pl.DataFrame, *, is_yield: bool) -> bool:
     outside = np.maximum(close - high, low - close)
     least = _LEAST_STRAY_YIELD if is_yield else _LEAST_STRAY_SHARE * low[-1]
     return bool(outside[-1] > max(least, 3 * np.median(high - low), 2 * outside[:-1].max()))
+
+
+def _check_extremes(rows: pl.DataFrame, factors: pl.Series, parts: list[Part]) -> None:
+    """Ask about a high or low that looks mistyped, as it would fill orders and move a channel."""
+    is_yield = parts[0][0].is_yield
+    closes = rows["close"].to_numpy()
+    before = np.append(closes[:1], closes[:-1])
+    largest_move = float(np.abs(closes - before).max(initial=0))
+    for name in ("high", "low", "ask_high", "ask_low"):
+        if name not in rows:
+            continue
+        prices = rows[name].to_numpy()
+        is_far = misprinted(before, closes, prices[:, None], largest_move, is_yield=is_yield)
+        if is_far.any():
+            row = int(is_far.argmax())
+            price, close = prices[row] / factors[row], closes[row] / factors[row]
+            stamp = rows["time"][row]
+            table = next(table for table, _, own in reversed(parts) if stamp in own["time"])
+            time = format_time(stamp, zoned=table.zone is not None)
+            raise InputError(
+                f"{table.label}: the {name} at {time}, {price:.9g}, is far from its close of "
+                f"{close:.9g} and from the one before. Mend or remove that row. If the market "
+                "really went there, run the study with `jumps=moves`."
+            )
 
 
 def _check_alike(parts: list[Part]) -> None:

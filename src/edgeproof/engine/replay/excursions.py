@@ -43,7 +43,7 @@ class Ranges:
     def __init__(self, ranges: Records, *, are_mids: bool) -> None:
         """If they `are_mids`, whose bid and ask are the same, only highs and lows are kept."""
         self.rows: Ints = ranges["row"].copy()
-        self._times: Ints = ranges["time"].copy()
+        self.times: Ints = ranges["time"].copy()
         self._adjustments = ranges["adjustment"].copy() if ranges["adjustment"].any() else 0.0
         self._extremes = np.array([ranges[name] for name in _EXTREMES[:: 1 + are_mids]])
         self._cache = Cache()
@@ -55,7 +55,7 @@ class Ranges:
 
         def widened() -> Floats:
             highs, lows = self._extremes - self._adjustments
-            sides = *spread.around(highs, self._times), *spread.around(lows, self._times)
+            sides = *spread.around(highs, self.times), *spread.around(lows, self.times)
             return np.array(sides) + self._adjustments
 
         return self._cache.latest(StatedSpread, spread, widened)

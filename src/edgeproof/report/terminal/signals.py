@@ -21,7 +21,7 @@ _ON_YIELDS = "On yields, +1 gains if the yield rises, so it is short the bond."
 def signals_view(signals: Sequence[Signal], trials: Sequence[TrialResult]) -> RenderableType:
     results = {trial.trial: trial for trial in trials}
     names = dict(zip(results, strategy_names(trials), strict=True))
-    # What is said of a whole trial goes with its first leg that is not being closed for a roll.
+    # What is said of a whole trial is taken from its first leg that is not being closed for a roll.
     speakers = {signal.trial: signal for signal in signals[::-1] if signal.price is not None}
     positions: list[list[str | Text]] = []
     tickets: list[list[str | Text]] = []
@@ -38,8 +38,12 @@ def signals_view(signals: Sequence[Signal], trials: Sequence[TrialResult]) -> Re
         positions.append([dealt, name, _as_of(signal.time), verdict, position])
         if signal.units is not None:
             tickets.append([dealt, name, verdict, *_ticket(signal)])
-        if said := _remarks(signal, trial if speakers.get(signal.trial) is signal else None):
-            remarks.setdefault((signal.trial, name, " ".join(said)), []).append(signal.instrument)
+        said = {signal.instrument: _of_a_leg(signal)}
+        if speakers.get(signal.trial) is signal:
+            said[trial.instrument] = [*said.get(trial.instrument, []), *_of_a_trial(signal, trial)]
+        for subject, sentences in said.items():
+            if sentences:
+                remarks.setdefault((signal.trial, name, " ".join(sentences)), []).append(subject)
     notes = [
         text(f"{name} on {', '.join(dict.fromkeys(instruments))}. {sentences}")
         for (_, name, sentences), instruments in remarks.items()
@@ -58,29 +62,33 @@ def signals_view(signals: Sequence[Signal], trials: Sequence[TrialResult]) -> Re
     return Group(*tables, "", *notes)
 
 
-def _remarks(signal: Signal, trial: TrialResult | None) -> list[str]:
-    """Give the sentences on one leg, and on its whole trial if that is given."""
+def _of_a_leg(signal: Signal) -> list[str]:
+    """Give the sentences on one instrument's position and orders."""
     # Which way a position on yields gains is said once for all.
     said = [note] if (note := (signal.note or "").removeprefix(YIELD_SIDE).strip()) else []
-    if trial and trial.ruled_out:
-        said.append(users_word(trial).strip())
     if signal.next_move_up is not None:
         levels = f"{signal.next_move_up} or {signal.next_move_down}"
         said.append(f"It decides again when the mid reaches {levels}.")
-    if trial and signal.days_since:
+    if signal.orders:
+        said.append(f"Orders to rest: {'; '.join(map(_order, signal.orders))}.")
+    return said
+
+
+def _of_a_trial(signal: Signal, trial: TrialResult) -> list[str]:
+    """Give the sentences on a whole trial, whose figures any of its legs carries."""
+    said = [users_word(trial).strip()] if trial.ruled_out else []
+    if signal.days_since:
         fits = "in line" if signal.in_line else "not in line"
         said.append(
             f"In {counted(signal.days_since, 'day')} since the study it has made "
             f"{amount(trial, signal.return_since)}, which is {fits} with its backtest."
         )
-    if trial and signal.scale is not None:
+    if signal.scale is not None:
         scaled = f"Its positions are scaled by {signal.scale:.3g}, and its"
         said.append(
             f"{'Its' if signal.scale == 1 else scaled} worst drawdown so far would have been "
             f"{signal.worst_drawdown:,.0f} {signal.currency or 'in money'}."
         )
-    if signal.orders:
-        said.append(f"Orders to rest: {'; '.join(map(_order, signal.orders))}.")
     return said
 
 
