@@ -154,3 +154,72 @@ def test_polars_may_be_installed_in_any_folder(tmp_path):
     )
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
     assert done.stdout.split() == [b"clean"], done.stderr
+
+
+HELPER = "def sign(bars):\n    return bars['close'].diff().sign()\n"
+USES_IT = "def rule(bars):\n    return helper.sign(bars)\n"
+
+
+@pytest.mark.parametrize(
+    ("rule", "helper", "importing"),
+    [
+        ("rules.py", "helper.py", "import importlib\nhelper = importlib.import_module('helper')"),
+        ("desk/rules.py", "desk/helper.py", "from desk import helper"),
+        ("desk/rules.py", "desk/helper.py", "from . import helper"),
+        ("desk/fx/rules.py", "desk/helper.py", "from .. import helper"),
+        ("desk/fx/rules.py", "desk/tools/helper.py", "import desk.tools.helper as helper"),
+        ("polars/rules.py", "polars/helper.py", "import polars, helper"),
+        ("helper/rules.py", "helper/helper.py", "import helper"),
+    ],
+)
+@pytest.mark.parametrize("is_a_link", [False, True])
+def test_a_file_finds_its_neighbours(rule, helper, importing, is_a_link, tmp_path):
+    for name, source in ((rule, f"{importing}\n{USES_IT}"), (helper, HELPER)):
+        (path := tmp_path / "project" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(source)
+    named = tmp_path / "project" / rule
+    if is_a_link:
+        (tmp_path / "link.py").symlink_to(named)
+        named = tmp_path / "link.py"
+
+    def verdict():
+        study = edgeproof.run(BARS, f"{named}:rule", spread=0, simulated=True, jobs=1)
+        return study.results[0].verdict
+
+    assert verdict() == "edge"
+    path.write_text(HELPER.replace("return ", "return -"))
+    assert verdict() == "no-edge"
+
+
+def test_a_fit_is_no_formula_for_being_typed_into_a_module_that_is_found_late(tmp_path):
+    weights = "import numpy as np\nWEIGHTS = np.array([0.91827364, 0.0192837, -0.0564738])\n"
+    (tmp_path / "fitted.py").write_text(weights)
+    source = (
+        "import numpy as np\nWEIGHTS = __import__('fitted').WEIGHTS\ndef rule(bars):\n"
+        "    moves = bars['close'].diff().fill_null(0)\n"
+        "    return np.sign(np.convolve(moves, WEIGHTS)[: len(bars)])\n"
+    )
+    typed_in = result_of(source.replace("WEIGHTS = __", weights + "#"), tmp_path / "typed.py")
+    assert result_of(source, tmp_path / "rules.py").verdict == typed_in.verdict == "unproven"
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        ("CONSOLE.log('deciding')\n    return bars['close'].diff().sign()", "edge"),
+        ("with CONSOLE.capture():\n        return bars['close'].diff().sign()", "edge"),
+        ("return bars['close'].diff(int(CONSOLE.tab_size / 8)).sign()", "unproven"),
+        ("return bars['close'].diff().sign() if CONSOLE.tab_size else None", "unproven"),
+        ("return CONSOLE.size.__class__(bars['close'].diff().sign(), 0).width", "unproven"),
+        ("return next(iter([CONSOLE.decide(bars)]))", "unproven"),
+    ],
+)
+def test_an_object_that_only_takes_a_rules_remarks_is_cleared(body, verdict, tmp_path):
+    (tmp_path / "settings.toml").write_text("verbose = true\n")
+    source = (
+        "from pathlib import Path\nfrom rich.console import Console\nCONSOLE = Console()\n"
+        "CONSOLE.decide = lambda bars: bars['close'].diff().sign()\n"
+        "Path(__file__).with_name('settings.toml').read_text()\n"
+        f"def rule(bars):\n    {body}\n"
+    )
+    assert result_of(source, tmp_path / "rules.py").verdict == verdict

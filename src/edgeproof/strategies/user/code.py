@@ -40,6 +40,7 @@ from edgeproof.strategies.user.hidden_data.file_watch import (
     restore_profiler,
 )
 from edgeproof.strategies.user.hidden_data.libraries import is_users_module
+from edgeproof.strategies.user.imports import Home
 from edgeproof.strategies.user.signatures import signature_of, takes_pandas
 from edgeproof.strategies.user.used_code import types_in_data, used_code
 
@@ -57,8 +58,9 @@ class SourceFile:
     source: bytes
     digest: str
     """A digest of its code and that of the files beside it that it imports, without comments."""
-    beside: frozenset[str]
-    """The names of the modules beside it that it imports."""
+    home: Home
+    imported: Mapping[Path, str] = field(hash=False)
+    """The files in its home that it imports, each with the name of its module or package."""
     code: tuple[str, ...] = ()
     """The code of each of those files, without comments."""
 
@@ -66,10 +68,10 @@ class SourceFile:
     def read(cls, path: Path) -> Self:
         if not path.is_file():
             raise InputError(f"No file matches {path}. Check the path before the colon.")
-        files = with_imports(path)
-        beside = {file.relative_to(path.parent).parts[0].removesuffix(".py") for file in files[1:]}
-        code = tuple(map(_bare_code, files))
-        return cls(path, path.read_bytes(), _digest(code), frozenset(beside), code)
+        home = Home.of(path)
+        imported = home.imported_by(path)
+        code = tuple(map(_bare_code, [path, *imported]))
+        return cls(path, path.read_bytes(), _digest(code), home, imported, code)
 
     def digest_for(self, name: str) -> str:
         """Give a digest of only the code that one of its functions can reach."""
@@ -78,6 +80,7 @@ class SourceFile:
     def run(self) -> dict[str, Any]:
         """Give the names of a fresh run of the file, so that no call learns from another."""
         name = f"_strategy_{self.digest[:12]}"
+        name = f"{self.home.package}.{name}" if self.home.package else name
         module = module_from_spec(ModuleSpec(name, SourceFileLoader(name, str(self.path))))
         module.__file__ = str(self.path)
         sys.modules[name] = module
@@ -88,9 +91,22 @@ class SourceFile:
             raise blamed(InputError, error, str(self.path)) from error
         return names
 
+    def has_only_formulas(self, known: set[str]) -> bool:
+        """Tell whether no data is typed into it, or into any module loaded after the `known`."""
+        loaded = (sys.modules[name] for name in sys.modules.keys() - known)
+        names = (vars(module).get("__file__") for module in loaded if is_users_module(module))
+        paths = {Path(name) for name in names if name and name.endswith(".py")}
+        unread = paths - {self.path, *self.imported}
+        return not types_in_data((*self.code, *map(_bare_code, sorted(unread))))
+
     def function(self, name: str) -> Callable[..., Any]:
         names = self.run()
-        if not callable(names.get(name)):
+        if name in names and not callable(names[name]):
+            raise InputError(
+                f"{name} in {self.path.name} is no function or class. An estimator is run from "
+                "Python, by giving it to edgeproof.run."
+            )
+        if name not in names:
             defined = [key for key, value in names.items() if _is_defined_in(value, self.path)]
             raise unknown(f"function in {self.path.name},", name, defined)
         function: Callable[..., Any] = names[name]
@@ -123,30 +139,6 @@ def _is_defined_in(value: Any, path: Path) -> bool:
     return isinstance(value, FunctionType) and value.__code__.co_filename == str(path)
 
 
-def _package(folder: Path) -> list[Path]:
-    """List a package's files. A folder named like an installed library is not what is imported."""
-    installed = folder.name in sys.modules and not (folder / "__init__.py").exists()
-    return [] if installed else sorted(folder.rglob("*.py"))
-
-
-def with_imports(path: Path) -> list[Path]:
-    """List a file and then the files beside it that it imports, directly or through each other."""
-    files = [path]
-    for file in files:
-        try:
-            nodes = list(ast.walk(ast.parse(file.read_bytes(), str(file))))
-        except SyntaxError as error:
-            raise InputError(f"{file}, line {error.lineno}: {error.msg}.") from None
-        imported = [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
-        imported += [
-            alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names
-        ]
-        for name in filter(None, (dotted.split(".")[0] for dotted in imported)):
-            beside = [path.parent / f"{name}.py", *_package(path.parent / name)]
-            files += [module for module in beside if module.is_file() and module not in files]
-    return files
-
-
 @contextmanager
 def keeping_random_state() -> Iterator[None]:
     """Leave the global generators as they began. That is slow, so only the outermost does it."""
@@ -165,27 +157,29 @@ def keeping_random_state() -> Iterator[None]:
 
 
 @contextmanager
-def _as_user(file: SourceFile | None, seed: int, rows: int = 0) -> Iterator[None]:
+def _as_user(file: SourceFile | None, seed: int, rows: int = 0) -> Iterator[set[str]]:
     """Run a user's code with its folder importable, the generators seeded, and prints on stderr.
 
-    The user's modules, in any folder, are imported afresh and forgotten afterwards.
+    The user's modules, in any folder, are imported afresh and forgotten afterwards. The block is
+    given the names of the modules that were loaded before it.
     """
-    beside = file.beside if file else frozenset()
+    beside = frozenset(file.imported.values() if file else ())
     loaded = {package for package in beside if package in sys.modules}
     names = [name for name in sys.modules if name.partition(".")[0] in loaded] if loaded else []
     hidden = {name: sys.modules.pop(name) for name in names}
     known = set(sys.modules if file else ())
     import_path = list(sys.path)
     dont_write_bytecode = sys.dont_write_bytecode
-    if beside and file:
-        sys.path.insert(0, str(file.path.parent))
+    folders = list(map(str, file.home.folders)) if file else []
+    # Unless it names a module there, what lies beside it must not hide a library.
+    sys.path[:] = [*folders, *sys.path] if beside else [*sys.path, *folders]
     sys.dont_write_bytecode = True
     try:
         with keeping_random_state(), redirect_stdout(sys.stderr):
             random.seed(seed)
             np.random.seed(seed % 2**32)  # noqa: NPY002
             with following(rows):
-                yield
+                yield known
     finally:
         _forget((sys.modules.keys() - known) if file else set(), beside)
         sys.modules.update(hidden)
@@ -259,8 +253,10 @@ class UserFunction:
         assert function is not None
         return function
 
-    def _calling(self, loaded: Any, arguments: dict[str, Any]) -> AbstractContextManager[None]:
-        has_only_formulas = bool(self.file and not types_in_data(self.file.code))
+    def _calling(
+        self, loaded: Any, arguments: dict[str, Any], known: set[str]
+    ) -> AbstractContextManager[None]:
+        has_only_formulas = bool(self.file and self.file.has_only_formulas(known))
         return calling(str(id(self)), loaded, arguments, has_only_formulas=has_only_formulas)
 
     def check(self, grid: Iterable[Mapping[str, Any]]) -> "Shape":
@@ -281,13 +277,13 @@ class UserFunction:
     @contextmanager
     def instances(self, seed: int) -> Iterator[Callable[[], BarStrategy]]:
         """Give a function that makes a bar-by-bar rule, and blame any error on the user's line."""
-        with _as_user(self.file, seed, rows=-1), ExitStack() as stack:
+        with _as_user(self.file, seed, rows=-1) as known, ExitStack() as stack:
 
             def make() -> BarStrategy:
                 stack.close()
                 made = self._load()
                 arguments = dict(self.arguments)
-                stack.enter_context(self._calling(made, arguments))
+                stack.enter_context(self._calling(made, arguments, known))
                 rule: BarStrategy = _with_its_own_attributes(made)(**arguments)
                 return rule
 
@@ -302,10 +298,10 @@ class UserFunction:
 
     def call(self, bars: BarsView, seed: int, convert: Callable[[Any], Any]) -> Any:
         """Call it on the bars, and `convert` its result. A ValueError there says what is wrong."""
-        with _as_user(self.file, seed, len(bars)), ExitStack() as stack:
+        with _as_user(self.file, seed, len(bars)) as known, ExitStack() as stack:
             function = self._load()
             arguments = dict(self.arguments)
-            stack.enter_context(self._calling(function, arguments))
+            stack.enter_context(self._calling(function, arguments, known))
             code = _code_of(function)
             filename = code.co_filename if code else self.name
             if self.file:

@@ -43,7 +43,11 @@ def experiments(setup: BacktestSetup, run: _Run, returns: Returns, watch: Watch)
     if held.names and not wholly:
         with watched() as rerun:
             rerun.scrambles_from = run.start
-            scrambled = _returns_if_other(setup, run, returns, _targets(setup, run, run.data))
+            try:
+                targets = _targets(setup, run, run.data)
+            except Exception:  # it may have answered with what stands in for an object
+                targets = None
+            scrambled = _returns_if_other(setup, run, returns, targets)
     is_at_stake = setup.is_judged_in_part or could_pass(returns.net)
     rescaled = _rescaled(setup, run, returns) if is_at_stake else None
     reruns = Reruns(returns, scrambled, held.free_numbers, rescaled)

@@ -18,7 +18,7 @@ from edgeproof.errors import InputError
 from edgeproof.market.zones import as_moment
 from edgeproof.stats.returns import Returns
 from edgeproof.strategies.specs import file_named
-from edgeproof.strategies.user.code import SourceFile, with_imports
+from edgeproof.strategies.user.code import SourceFile
 from edgeproof.study.settings import Settings, settings_in_key
 from edgeproof.study.store.as_json import record_of
 from edgeproof.study.store.digests import digest
@@ -201,9 +201,10 @@ def _todays_identity(identity: str, entry: dict[str, str]) -> str:
     path = "folder" in entry and file_named(entry["strategy"], Path(entry["folder"]))
     with suppress(InputError):
         if path and path.is_file():
-            texts = [file.read_bytes().replace(b"\r\n", b"\n") for file in with_imports(path)]
+            source = SourceFile.read(path)
+            texts = [file.read_bytes().replace(b"\r\n", b"\n") for file in [path, *source.imported]]
             then = hashlib.sha256(b"\0".join(texts)).hexdigest()
-            return identity.replace(then, SourceFile.read(path).digest)
+            return identity.replace(then, source.digest)
     return identity
 
 

@@ -133,7 +133,7 @@ def calling(
     if (watch := _WATCH.get()) is None:
         return nullcontext()
     held = [function, arguments]
-    is_of_formulas = has_only_formulas and not watch.read
+    is_of_formulas = has_only_formulas and not any(map(os.path.isfile, watch.read))
     watch.functions[name] = held, is_of_formulas
     if watch.scrambles_from is None:
         return nullcontext()

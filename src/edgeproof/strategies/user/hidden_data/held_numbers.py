@@ -143,7 +143,28 @@ class _Walk:
             return Scrambled(None if is_frozen else clone(value), None)
         if is_fitted(value):
             return Scrambled(None, None)
-        return scrambled_table(value) or (Scrambled(None, None) if _is_opaque(value) else None)
+        return scrambled_table(value) or (Scrambled(_Gone(), None) if _is_opaque(value) else None)
+
+
+class _Gone:
+    """Stands in for an object and does nothing, so that a rule which only logs to it still runs."""
+
+    def __getattr__(self, name: str) -> Self:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return self
+
+    def __call__(self, *arguments: object, **keywords: object) -> Self:
+        return self
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        return None
+
+    def __bool__(self) -> bool:
+        raise TypeError("An object that is gone can't decide anything.")
 
 
 def _small_numbers_in(code: CodeType) -> dict[int, int]:
