@@ -143,10 +143,13 @@ def _of_an_import(result: TrialResult) -> str:
     said = ""
     if result.net_profit is not None:
         money = f"{result.net_profit:+,.2f} {result.currency or ''}".strip()
-        said = f" Its {counted(result.trades or 0, 'closed trade')} made {money}."
+        base = f", on a capital of {result.capital:,.2f}" if result.capital else ""
+        trades = counted(result.trades or 0, "closed trade")
+        said = f" Its {trades} made {money} after all charges{base}."
     if result.open_trades:
         are = "is" if result.open_trades == 1 else "are"
-        said += f" {result.open_trades:,} more {are} still open, at {result.open_profit:+,.2f}."
+        worth = "" if result.open_profit is None else f", at {result.open_profit:+,.2f}"
+        said += f" {result.open_trades:,} more {are} still open{worth}."
     if "p_without_market" in (result.skipped_tests or ()) and not result.against:
         said += " It was not tested against buy-and-hold, as no market's returns were given."
     if result.imported and result.corrected_for:

@@ -82,9 +82,9 @@ def statement_output(
         daily(exits, net),
         variance=daily(exits, scale * (profit - profit.mean()) ** 2),
     )
-    floating = float(
-        statement.trades.filter(pl.col("exit_time").is_null()).select(NET.sum()).item()
-    )
+    still_open = statement.trades.filter(pl.col("exit_time").is_null())
+    floating = float(still_open.select(NET.sum()).item())
+    is_valued = still_open.is_empty() or (still_open["profit"] != 0).any()
     whole = marked is not None and sum(symbol.trades for symbol in marked.marks) == len(
         statement.trades
     )
@@ -110,7 +110,7 @@ def statement_output(
             net_profit=statement.net_profit,
             capital=capital,
             open_trades=len(statement.trades) - len(net),
-            open_profit=round(floating, 8),
+            open_profit=round(floating, 8) if is_valued else None,
             fills_off_quotes=marked.outside if marked else None,
         ),
     ]

@@ -239,7 +239,7 @@ class SwaptionFigures:
 class ImportFigures:
     imported: bool | None = figure("Whether the result was made elsewhere and given to `judge`.")
     net_profit: float | None = figure(
-        "The net profit of a statement's closed trades, in money.",
+        "The net profit of a statement's closed trades in money, after any financing and fees.",
         "Net profit, in money",
         ",.2f",
         "Return",
@@ -257,7 +257,7 @@ class ImportFigures:
         "Trading",
     )
     open_profit: float | None = figure(
-        "The profit of a statement's open trades in money, as it gives it.",
+        "The profit of a statement's open trades in money, if it gives one.",
         "Their profit, in money",
         ",.2f",
         "Trading",
