@@ -113,7 +113,8 @@ class ReadOptions(FormatOptions):
     )
     jumps: Annotated[Literal["splits", "moves"], LOWER_CASE] | None = option(
         "splits|moves",
-        "What a jump by a round factor, such as a half, is. With moves, a far high or low is real too.",
+        "What a jump by a round factor, such as a half, is. "
+        "With moves, a far high or low is real too.",
     )
     curve_type: Annotated[Literal["par", "zero"], LOWER_CASE] | None = option(
         "par|zero", "What a curve's rates are, if the file does not say. By default par."
