@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from datetime import timedelta
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -34,16 +34,64 @@ def test_columns_convert_as_they_do_through_pyarrow():
     assert_frame_equal(as_polars(frame), pl.from_pandas(frame))
 
 
-def test_zones_dates_and_text_need_no_pyarrow():
+def test_no_kind_of_column_needs_pyarrow():
     program = """
-import sys; sys.modules["pyarrow"] = None
+from decimal import Decimal
+from importlib.machinery import PathFinder
+find = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *rest: None if name == "pyarrow" else find(name, *rest)
 import pandas as pd
 from edgeproof.data.files.frames import as_polars
-days = pd.bdate_range("2020-01-01", periods=5, tz="Europe/London")
-print(as_polars(pd.DataFrame({"symbol": "IBM", "day": days.date, "close": 1.0}, days)).dtypes)
+days = pd.bdate_range("2020-01-01", periods=2)
+columns = {
+    "symbol": "IBM",
+    "day": days.date,
+    "stamps": pd.array(list(days), object),
+    "offset": days.tz_localize("+02:00"),
+    "stop": [None, None],
+    "target": pd.array([1.5, None], object),
+    "size": pd.array([1, None], "Int64"),
+    "won": pd.array([True, None], "boolean"),
+    "side": pd.Categorical(["buy", None]),
+    "fee": [Decimal("1.25"), None],
+}
+frame = as_polars(pd.DataFrame(columns, days.tz_localize("Europe/London")))
+for column in frame:
+    print(column.name, *column)
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert "time_zone='Europe/London'), String, Date, Float64]" in done.stdout, done.stderr
+    assert done.stdout.splitlines() == [
+        "time 2020-01-01 00:00:00+00:00 2020-01-02 00:00:00+00:00",
+        "symbol IBM IBM",
+        "day 2020-01-01 2020-01-02",
+        "stamps 2020-01-01 00:00:00 2020-01-02 00:00:00",
+        "offset 2020-01-01 00:00:00+02:00 2020-01-02 00:00:00+02:00",
+        "stop None None",
+        "target 1.5 None",
+        "size 1 None",
+        "won True None",
+        "side buy None",
+        "fee 1.25 None",
+    ], done.stderr
+
+
+@pytest.mark.parametrize(
+    ("cells", "kept"),
+    [
+        ([1.5, "n/a", None], ["1.5", "n/a", None]),
+        ([2**70, 1, None], [str(2**70), "1", None]),
+        (pd.arrays.SparseArray([1.5, np.nan]), [1.5, None]),
+        ([date(2020, 1, 1), datetime(2020, 1, 1, 5)], [datetime(2020, 1, 1, h) for h in (0, 5)]),
+    ],
+)
+def test_a_column_of_mixed_or_rare_types_loses_no_cell(cells, kept):
+    assert as_polars(pd.DataFrame({"cells": cells}))["cells"].to_list() == kept
+
+
+def test_times_at_an_offset_of_half_an_hour_are_the_same_instants():
+    hours = pd.date_range("2020-01-06", periods=50, freq="h", tz="UTC")
+    found = edgeproof.read(pd.Series(CLOSES, hours.tz_convert("+05:30"))).frame
+    assert_frame_equal(found, edgeproof.read(pd.Series(CLOSES, hours)).frame)
 
 
 @pytest.mark.parametrize(

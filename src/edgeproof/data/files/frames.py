@@ -1,7 +1,7 @@
 """The frames that users give as data, as Polars frames."""
 
-import re
 from collections.abc import Sequence
+from datetime import timedelta, tzinfo
 from typing import Any
 
 import polars as pl
@@ -9,7 +9,27 @@ import polars as pl
 from edgeproof.data.files.headers import role_of
 from edgeproof.errors import InputError
 
-_NAMED_ZONE = re.compile(r"UTC|\w+/[\w/+-]+")
+_HOUR = timedelta(hours=1)
+# What Polars raises without pyarrow, and what either raises for a column that it has no type for.
+_NO_CONVERSION = (
+    ImportError,
+    NotImplementedError,
+    OverflowError,
+    TypeError,
+    ValueError,
+    pl.exceptions.ComputeError,
+)
+# The keys are pandas' words for what a column holds.
+_CELL_TYPES: dict[str, type[pl.DataType]] = {
+    "string": pl.String,
+    "date": pl.Date,
+    "time": pl.Time,
+    "boolean": pl.Boolean,
+    "integer": pl.Int64,
+    "floating": pl.Float64,
+    "mixed-integer-float": pl.Float64,
+    "decimal": pl.Float64,
+}
 
 
 def as_polars(data: Any) -> pl.DataFrame:
@@ -50,21 +70,46 @@ def _label(levels: Sequence[object], keys: Sequence[object]) -> str:
 
 
 def _series(column: Any) -> pl.Series:
-    """Polars takes no periods, and needs pyarrow for zones, dates and text. Users may lack it."""
+    """Polars takes no periods, and needs pyarrow for all but plain arrays. Users may lack it."""
     from pandas import DatetimeTZDtype, PeriodDtype
-    from pandas.api.types import infer_dtype
 
+    if column.dtype == "object":
+        column = column.infer_objects()
     kind = column.dtype
+    if kind == "object":
+        return _cell_by_cell(column)
     if isinstance(kind, PeriodDtype):
         # A month's value is known only at its end, and a shorter bar is stamped at its open.
         starts, last_days = column.dt.start_time, column.dt.end_time.dt.normalize()
         return _series(starts.where(starts >= last_days, last_days))
-    if isinstance(kind, DatetimeTZDtype) and _NAMED_ZONE.fullmatch(zone := str(kind.tz)):
+    if isinstance(kind, DatetimeTZDtype) and (zone := _zone_name(kind.tz)):
         utc = _series(column.dt.tz_convert(None)).dt.replace_time_zone("UTC")
         return utc.dt.convert_time_zone(zone)
-    if kind == "datetime64[s]":
+    if kind in ("datetime64[s]", "timedelta64[s]"):
         return _series(column.dt.as_unit("ms"))
-    in_python = kind == "object" or getattr(kind, "storage", None) == "python"
-    if in_python and (plain := {"string": pl.String, "date": pl.Date}.get(infer_dtype(column))):
-        return pl.Series(column.to_numpy(object, na_value=None).tolist(), dtype=plain)
-    return pl.from_pandas(column.to_frame()).to_series()
+    try:
+        return pl.from_pandas(column.to_frame()).to_series()
+    except _NO_CONVERSION:
+        return _cell_by_cell(column.astype(object))
+
+
+def _zone_name(zone: tzinfo) -> str | None:
+    """Return the zone's name in the time zone database, if it states one or is a whole hour."""
+    name = getattr(zone, "key", None) or getattr(zone, "zone", None)  # zoneinfo's, or pytz's
+    offset = zone.utcoffset(None)
+    if name or offset is None or offset % _HOUR:
+        return name
+    return f"Etc/GMT{-offset // _HOUR:+d}" if offset else "UTC"  # the database reverses the sign
+
+
+def _cell_by_cell(cells: Any) -> pl.Series:
+    """Convert Python objects. Those of no one plain type become text, as in the frame's CSV."""
+    from pandas.api.types import infer_dtype
+
+    filled = cells.dropna()
+    if kind := _CELL_TYPES.get(infer_dtype(filled)):
+        typed = pl.Series(cells.to_numpy(object, na_value=None).tolist(), dtype=kind, strict=False)
+        if typed.count() == len(filled):
+            return typed
+    texts = cells.map(str, na_action="ignore")
+    return pl.Series(texts.to_numpy(object, na_value=None).tolist(), dtype=pl.String)
