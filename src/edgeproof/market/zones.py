@@ -22,6 +22,14 @@ _MOST_OFFSETS = 4
 """A clock has two offsets in a year, and a country may have changed them."""
 
 
+def name_of_offset(shift: int) -> str | None:
+    """Give the IANA name of a clock that is `shift` nanoseconds ahead of UTC, if it has one."""
+    hours, part = divmod(shift, HOUR)
+    if part or not -12 <= hours <= 14:
+        return None
+    return f"Etc/GMT{-hours:+}" if hours else "UTC"  # these names reverse the sign
+
+
 @dataclass(frozen=True)
 class Zone:
     """A wall clock: that of the IANA zone `base`, moved by `shift` nanoseconds."""
@@ -59,10 +67,9 @@ class Zone:
 
     def local(self, times: pl.Series) -> pl.Series:
         """Show a column in UTC on this clock. A broker's clock has no zone for it to carry."""
-        hours, part = divmod(self.shift, HOUR)
-        if self.shift and (part or self.base != "UTC" or hours < -12):
+        zone = name_of_offset(self.shift) if self.base == "UTC" else self.base
+        if zone is None or (self.shift and self.base != "UTC"):
             return as_datetimes(self.wall(as_nanoseconds(times)), zoned=False)
-        zone = f"Etc/GMT{-hours:+}" if hours else self.base
         return times.cast(pl.Datetime(cast(pl.Datetime, times.dtype).time_unit, zone))
 
     def instants(self, wall: Ints) -> Ints:

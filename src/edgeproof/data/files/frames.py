@@ -1,15 +1,16 @@
 """The frames that users give as data, as Polars frames."""
 
 from collections.abc import Sequence
-from datetime import timedelta, tzinfo
+from datetime import tzinfo
 from typing import Any
 
 import polars as pl
 
 from edgeproof.data.files.headers import role_of
 from edgeproof.errors import InputError
+from edgeproof.market.units import SECOND
+from edgeproof.market.zones import name_of_offset
 
-_HOUR = timedelta(hours=1)
 # What Polars raises without pyarrow, and what either raises for a column that it has no type for.
 _NO_CONVERSION = (
     ImportError,
@@ -97,9 +98,9 @@ def _zone_name(zone: tzinfo) -> str | None:
     """Return the zone's name in the time zone database, if it states one or is a whole hour."""
     name = getattr(zone, "key", None) or getattr(zone, "zone", None)  # zoneinfo's, or pytz's
     offset = zone.utcoffset(None)
-    if name or offset is None or offset % _HOUR:
+    if name or offset is None:
         return name
-    return f"Etc/GMT{-offset // _HOUR:+d}" if offset else "UTC"  # the database reverses the sign
+    return name_of_offset(int(offset.total_seconds()) * SECOND)
 
 
 def _cell_by_cell(cells: Any) -> pl.Series:
