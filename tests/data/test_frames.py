@@ -58,9 +58,11 @@ columns = {
 frame = as_polars(pd.DataFrame(columns, days.tz_localize("Europe/London")))
 for column in frame:
     print(column.name, *column)
+print(frame.select("time", "symbol", "day", "target").dtypes)
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert done.stdout.splitlines() == [
+    assert "time_zone='Europe/London'), String, Date, Float64]" in done.stdout, done.stderr
+    assert done.stdout.splitlines()[:-1] == [
         "time 2020-01-01 00:00:00+00:00 2020-01-02 00:00:00+00:00",
         "symbol IBM IBM",
         "day 2020-01-01 2020-01-02",
