@@ -62,7 +62,30 @@ def test_the_jump_between_contracts_is_no_return_but_costs_a_round_trip(sizes):
     assert past_returns(found.points, found.calendar.instrument)[1:] == pytest.approx(
         [0, 0.5 / 128, 0]
     )
-    assert account_of(found, [0, 1, 1, 1]).trades["net_points"] == pytest.approx([0.5 - 0.02])
+
+
+@pytest.mark.parametrize("sizes", [(1,), (9,)])
+@pytest.mark.parametrize(
+    ("positions", "units_dealt"),
+    [
+        ([1, 1, 1, 1, 1], 1 + 2 + 1),
+        ([0, 1, 1, 1, 1], 1 + 2 + 1),  # bought in the old contract, before the roll was known
+        ([0, 0, 1, 1, 1], 1 + 1),
+        ([1, 0, 0, 0, 0], 1 + 1),
+        ([1, 1, 0, 0, 0], 1 + 1),
+        ([1, 1, -1, -1, -1], 1 + 2 + 1),
+        ([3, 3, 1, 1, 1], 3 + 4 + 1),
+        ([1, 1, 3, 3, 3], 1 + 4 + 3),
+        ([3, 3, 3, 1, 1], 3 + 6 + 2 + 1),
+    ],
+)
+def test_a_roll_is_dealt_once_it_is_known_and_is_netted_with_an_order(
+    sizes, positions, units_dealt
+):
+    prices = [130, 130, 128, 128, 128]
+    frame = bars(prices, opens=prices, contract=["H", "H", "M", "M", "M"])
+    trades = account_of(passed(frame, "0.02", sizes=sizes), positions).trades
+    assert trades["net_points"].sum() == pytest.approx(-0.01 * units_dealt)
 
 
 @pytest.mark.parametrize("payout", [{"Dividends": [0.0, 0, 2, 0]}, {"Adj Close": [98.0] * 4}])

@@ -242,6 +242,33 @@ def test_within_a_bar_the_worse_comes_first(orders, bars, expected, ambiguous):
     assert (figures.hopeful_net_return > found.returns.net.sum() + 1e-12) == bool(ambiguous)
 
 
+@pytest.mark.parametrize(
+    ("positions", "opening", "expected", "units_dealt"),
+    [
+        ([1, 0], 106, (1, 100, 106, "take_profit"), 1 + 1),  # the target had been cancelled
+        ([1, 0], 95, (1, 100, 95, "stop_loss"), 1 + 1),
+        ([1, 3], 95, (1, 100, 95, "stop_loss"), 1 + 2 + 3),
+    ],
+)
+def test_a_market_order_goes_before_a_stop_or_a_target_at_the_same_quote(
+    positions, opening, expected, units_dealt
+):
+    data = ohlc(QUIET, QUIET, [opening] * 4, [opening] * 4)
+    rule = giving(**BRACKET | {"position": positions})
+    trades, _ = trial_on(data, rule, "GOLD", spread=0, commission="0.01")
+    assert fills(trades) == [expected]
+    paid = trades["gross_return"][0] - trades["net_return"][0]
+    assert paid == pytest.approx(units_dealt * 0.01 / 100, rel=0.06)
+
+
+def test_an_entry_order_waits_for_the_end_of_the_bar_whose_open_stopped_the_last_trade():
+    data = ohlc(QUIET, (100, 102, 100, 102), (95, 104, 95, 96), (96, 105, 96, 105))
+    trades, _ = trial_on(data, giving(buy_stop=[101, 103, 104], stop_loss=9), "GOLD", spread=0)
+    assert fills(trades) == [(1, 101, 105, "end")]
+    trades, _ = trial_on(data, giving(buy_stop=[101, 103, 104], stop_loss=5.5), "GOLD", spread=0)
+    assert [entry for _, entry, _, _ in fills(trades)] == [101, 104]
+
+
 def test_a_range_trades_once_and_a_stopped_side_waits_for_a_change():
     swing = 100, 102, 96, 100
     data = ohlc(QUIET, *[(100, 102, 100, 102), (102, 102, 96, 100)] * 3)

@@ -1,6 +1,5 @@
 """Whoever sends every order to a plain cash account holds the backtest's units and profit."""
 
-from collections import Counter
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -8,189 +7,221 @@ import polars as pl
 import pytest
 
 import edgeproof
+from cash_account import BASIS, CashAccount
 
-DAYS = 60
+FIRST = datetime(2024, 1, 1)
 JUDGED = 40
+ROWS = 60
 CAPITAL = 2_000_000
-BASIS = 1.5
-"""Each contract trades this far above the one before it."""
 FACTS = {
     "BOND": {"currency": "USD", "multiplier": 1000, "tick": 0.01, "fee": 2},
     "FUND": {"kind": "fund", "currency": "USD", "lot": 10, "tick": 0.01, "fee": 0.01},
 }
-RULES = f"""
+SPREAD = 0.04
+RULES = """
 import polars as pl
 
-# Both are flat until the first study's last row, so that the account makes every deal.
-AWAKE = pl.int_range(pl.len()) >= {JUDGED - 1}
+# All are flat until the first study's last bar, so that the account makes every deal.
+AWAKE = pl.int_range(pl.len()) >= {last_bar}
 CLOSE = pl.col("close")
 
 
 def trend(bars):
-    return bars.select(AWAKE * CLOSE.pct_change(4).sign() * (1 + (CLOSE.pct_change(9) > 0)) / 2)
-
-
-def steady(bars):
-    return bars.select(AWAKE * 0.5)
+    return bars.select(AWAKE * CLOSE.pct_change(2).sign() * (1 + (CLOSE.pct_change(5) > 0)) / 2)
 
 
 def breakout(bars):
     entries = dict(buy_stop=CLOSE * 1.00213, sell_stop=CLOSE * 0.99787)
     return bars.select(**entries, size=0.7 * AWAKE, stop_loss=CLOSE * 0.00437)
+
+
+def fade(bars):
+    entries = dict(buy_limit=CLOSE * 0.99787, sell_limit=CLOSE * 1.00213)
+    return bars.select(**entries, size=0.7 * AWAKE, exit=pl.int_range(pl.len()) % 3 == 0)
 """
-CASES = pytest.mark.parametrize(
-    ("rule", "options"), [("trend", {}), ("trend", {"stop_loss": 0.3}), ("breakout", {})]
-)
+CASES = {
+    "market": ("trend", {}),
+    "bracket": ("trend", {"stop_loss": 0.3, "take_profit": 0.4}),
+    "trailing": ("trend", {"trailing_stop": 0.5}),
+    "breakout": ("breakout", {}),
+    "fade": ("fade", {}),
+}
 
 
-def market(name, seed, *, gaps):
-    """Daily opens and closes of a future that rolls three times, or of a fund that splits."""
-    steps = np.random.default_rng(seed).normal(0, [0.2 * gaps, 0.5], (DAYS, 2))
-    rolls = np.searchsorted([30, 44, 46 + seed % 9], range(DAYS), "right")
-    steps[np.diff(rolls, prepend=0) > 0, 0] = 0
-    prices = 100 + 2 * np.round(np.cumsum(steps).reshape(DAYS, 2) / 2, 2)
-    splits = np.where(np.arange(DAYS) == 48 + seed % 7, 2, 1)
+def market(name, seed, layout, rows):
+    """A future that rolls about every fourth row, or a fund that splits. Both gap at the open."""
+    random = np.random.default_rng(seed)
+    steps = random.normal(0, [0.3, 0.5], (rows, 2))
+    is_roll = (random.random(rows) < 0.25) & (name == "BOND")
+    steps[is_roll, : 2 if layout == "closes" else 1] = 0  # no file shows the old contract's move
+    prices = 100 + 2 * np.round(np.cumsum(steps).reshape(rows, 2) / 2, 2)
     if name == "BOND":
-        prices = prices + BASIS * rolls[:, None]
-        columns = {"contract": [f"B{count}" for count in rolls]}
+        prices = prices + BASIS * is_roll.cumsum()[:, None]
+        columns = {"contract": [f"B{count}" for count in is_roll.cumsum()]}
     else:
+        splits = np.where(np.arange(rows) == JUDGED + 8 + seed % 7, 2, 1)
         prices = prices / np.cumprod(splits)[:, None]
         columns = {"split": splits}
     opens, closes = prices.round(2).T
-    times = [datetime(2024, 1, 1) + timedelta(day) for day in range(DAYS)]
-    return pl.DataFrame({"time": times, "open": opens, "close": closes, **columns})
-
-
-class CashAccount:
-    """Market orders fill at the next open, and a stop at the first price at or beyond it."""
-
-    def __init__(self, name):
-        self.point = FACTS[name].get("multiplier", 1)
-        self.fee = FACTS[name].get("fee", 0)
-        self.held = Counter()
-        self.cash = 0.0
-        self.rolled = 0.0
-        """The units that it has dealt only to move from one contract to the next."""
-
-    @property
-    def units(self):
-        return self.held.total()
-
-    def price_of(self, code, bar, column):
-        return bar[column] - (BASIS * (int(bar["contract"][1]) - int(code[1])) if code else 0)
-
-    def deal(self, code, units, price):
-        self.held[code] += units
-        self.cash -= units * price * self.point + abs(units) * self.fee
-
-    def trade_through(self, bar, tickets):
-        """A split changes what is held and what is on order, as it does at a broker."""
-        ratio = bar.get("split", 1)
-        self.held = Counter({code: ratio * units for code, units in self.held.items()})
-        orders = [ticket.order for ticket in tickets]
-        self.rolled += ratio * (sum(map(abs, orders)) - abs(sum(orders)))
-        for ticket in tickets:
-            self.deal(
-                ticket.contract, ratio * ticket.order, self.price_of(ticket.contract, bar, "open")
-            )
-        code = tickets[-1].contract
-        orders = {order.type: order for order in tickets[-1].orders or ()}
-        if "stop_loss" not in orders:
-            return
-        stop = orders.pop("stop_loss")
-        side = np.sign(self.units)
-        opening, close = (self.price_of(code, bar, column) for column in ("open", "close"))
-        level = stop.price / ratio if stop.price else opening - side * stop.distance / ratio
-        if side and side * (close - level) < 1e-9:
-            self.deal(code, -side * ratio * stop.units, close)
-        for order in orders.values():
-            side = 1 if order.side == "buy" else -1
-            if side * (close - order.price / ratio) > -1e-9:
-                self.deal(code, side * ratio * order.units, close)
-
-    def equity(self, bar):
-        worth = (units * self.price_of(code, bar, "close") for code, units in self.held.items())
-        return self.cash + sum(worth) * self.point
-
-    def write(self, path, name):
-        rows = [f"{code or name},{units}" for code, units in self.held.items()]
-        path.write_text("\n".join(["instrument,units", *rows, ""]))
-        return path
+    every = timedelta(hours=12 if layout == "half days" else 24)
+    times = [FIRST + every * row for row in range(rows)]
+    bars = pl.DataFrame({"time": times, "open": opens, "close": closes, **columns})
+    return bars.drop("open") if layout == "closes" else bars
 
 
 class Follower:
-    """Runs one strategy on the first rows of one market, as often as a test asks."""
+    """Decides once a day on one market, whose first rows are judged and whose others are news."""
 
-    def __init__(self, folder, name, seed, rule, options):
-        (folder / "rules.py").write_text(RULES)
+    def __init__(self, folder, name, seed, layout, case, rows=ROWS):
         self.folder = folder
         self.name = name
-        self.bars = market(name, seed, gaps=rule == "trend" and not options)
+        self.bars = market(name, seed, layout, rows)
+        self.rows_a_day = 2 if layout == "half days" else 1
+        rule, self.options = CASES[case]
+        (folder / "rules.py").write_text(RULES.format(last_bar=JUDGED // self.rows_a_day - 1))
         self.spec = f"{folder}/rules.py:{rule}"
-        self.options = options
-        self.account = CashAccount(name)
+        self.facts = FACTS[name] | {"spread": SPREAD}
+        self.account = CashAccount(self.facts)
         self.equities = []
-        self.held_across_rolls = 0.0
 
     def study(self, rows):
-        settings = {"instruments": FACTS, "capital": CAPITAL, "spread": 0, "start": "2024-01-15"}
-        data = {self.name: self.bars[:rows]}
-        out = self.folder / str(rows)
-        return edgeproof.run(data, self.spec, out=out, jobs=1, **settings, **self.options)
+        return edgeproof.run(
+            {self.name: self.bars[:rows]},
+            self.spec,
+            out=self.folder / str(rows),
+            jobs=1,
+            instruments={self.name: self.facts},
+            capital=CAPITAL,
+            start="2024-01-15",
+            bars="1d",
+            **self.options,
+        )
 
     def signals(self, study, rows):
         held = self.account.write(self.folder / "held.csv", self.name)
         return edgeproof.signal(study, {self.name: self.bars[JUDGED - 1 : rows]}, held=held)
 
-    def trade_through(self, row, tickets):
-        """A backtest rolls in the row that shows the roll, and its orders come a row later."""
+    def trade_through(self, row):
         bar = self.bars.row(row, named=True)
-        account = self.account
-        if bar.get("contract") != self.bars.row(row - 1, named=True).get("contract"):
-            self.held_across_rolls += abs(account.units)
-        account.trade_through(bar, tickets)
-        still_to_roll = 2 * self.held_across_rolls - account.rolled
-        self.equities.append(account.equity(bar) - account.fee * still_to_roll)
+        self.account.trade_through(bar)
+        self.equities.append(self.account.equity(bar))
+        return bar
 
     def assert_made_what_the_backtest_did(self):
-        backtest = self.study(DAYS)
-        equities = CAPITAL * backtest.returns["net_return"].cum_sum().to_numpy()[JUDGED - DAYS :]
-        self.equities[-1] -= abs(self.account.units) * self.account.fee  # a backtest closes out
+        backtest = self.study(len(self.bars))
+        made = self.equities[self.rows_a_day - 1 :: self.rows_a_day]
+        judged = CAPITAL * backtest.returns["net_return"].cum_sum().to_numpy()[-len(made) :]
         assert backtest.results[0].trades
-        assert self.equities == pytest.approx(equities.tolist(), abs=1e-4)
+        assert made[:-1] == pytest.approx(
+            judged[:-1].tolist(), abs=1e-4
+        )  # it closes out at the end
 
 
-@CASES
-@pytest.mark.parametrize(("name", "seed"), [("BOND", 0), ("BOND", 1), ("FUND", 2), ("FUND", 3)])
-def test_following_signal_day_by_day(tmp_path, name, seed, rule, options):
-    follower = Follower(tmp_path, name, seed, rule, options)
+def follow_signal(follower):
     study = follower.study(JUDGED)
-    for row in range(JUDGED, DAYS):
-        follower.trade_through(row, follower.signals(study, row))
+    for row in range(JUDGED, len(follower.bars)):
+        follower.account.send(follower.signals(study, row))
+        follower.trade_through(row)
     follower.assert_made_what_the_backtest_did()
 
 
-@CASES
-@pytest.mark.parametrize(("name", "seed"), [("BOND", 4), ("BOND", 5), ("FUND", 6), ("FUND", 7)])
-def test_following_paper_bar_by_bar(tmp_path, name, seed, rule, options):
-    follower = Follower(tmp_path, name, seed, rule, options)
+def follow_paper(follower):
+    """Follow it bar by bar with restarts, and see that one batch gives the same lines."""
     study = follower.study(JUDGED)
-    tickets = follower.signals(study, JUDGED)
-    paper = None
-    for row in range(JUDGED, DAYS):
-        follower.trade_through(row, tickets)
-        bar = follower.bars.row(row, named=True)
-        if paper is None or row % 5 == seed % 5:
+    account = follower.account
+    account.send(follower.signals(study, JUDGED))
+    lines = []
+    for row in range(JUDGED, len(follower.bars)):
+        if row % 10 == 0:
             paper = edgeproof.Paper(study, follower.spec, state=study.path / "paper.state")
-        tickets = paper.quote(**bar)
-        assert paper.units[name] == follower.account.units + sum(t.order for t in tickets)
+        tickets = paper.quote(**follower.trade_through(row))
+        account.send(tickets)
+        lines += tickets
+        assert paper.units[follower.name] == account.units + sum(line.order for line in tickets)
     follower.assert_made_what_the_backtest_did()
+    assert edgeproof.Paper(study, follower.spec).quotes(follower.bars[JUDGED:]) == lines
 
 
-def test_a_steady_position_pays_the_backtests_round_trip_at_each_roll(tmp_path):
-    follower = Follower(tmp_path, "BOND", 0, "steady", {})
-    study = follower.study(JUDGED)
-    for row in range(JUDGED, DAYS):
-        follower.trade_through(row, follower.signals(study, row))
-    follower.assert_made_what_the_backtest_did()
-    assert follower.account.rolled == 2 * follower.held_across_rolls == 4 * follower.account.units
+@pytest.mark.parametrize(
+    ("name", "layout", "case"),
+    [
+        *(("BOND", "days", case) for case in CASES),
+        *(("FUND", "days", case) for case in ("market", "bracket", "breakout")),
+        ("BOND", "closes", "market"),
+        ("BOND", "closes", "breakout"),
+        ("BOND", "half days", "market"),
+        ("BOND", "half days", "bracket"),
+    ],
+)
+def test_following_signal_row_by_row(tmp_path, name, layout, case):
+    follow_signal(Follower(tmp_path, name, len(case), layout, case))
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(
+    ("name", "layout"),
+    [("BOND", "days"), ("BOND", "closes"), ("BOND", "half days"), ("FUND", "days")],
+)
+def test_following_paper_bar_by_bar(tmp_path, name, layout, case):
+    follow_paper(Follower(tmp_path, name, len(layout + case), layout, case, rows=90))
+
+
+def test_after_a_restart_paper_still_knows_the_hours_that_the_market_keeps(tmp_path):
+    follow_paper(Follower(tmp_path, "FUND", 3, "half days", "market", rows=104))
+
+
+def test_paper_sends_the_entry_that_waited_for_a_trade_to_end(tmp_path):
+    ticks = edgeproof.simulate(seed=3, days=40, ticks_per_day=500, edge=0.7)
+    spec = "smbr:delta=10pip,exits=delta"
+    settings = {"capital": CAPITAL, "start": ticks["time"][15_000], "jobs": 1}
+    study = edgeproof.run({"EURUSD": ticks[:18_000]}, spec, out=tmp_path, **settings)
+    paper = edgeproof.Paper(study, spec)
+    told = [(ticks["time"][17_999], paper.position)]
+    units = paper.units["EURUSD"]
+    for line in paper.quotes(ticks[18_000:]):
+        units = 0 if line.filled else units + line.order
+        assert units == line.units
+        told.append((datetime.fromisoformat(line.time), line.position))
+    trades = edgeproof.run({"EURUSD": ticks}, spec, **settings).trades
+    trades = trades.filter(pl.col("entry_time") > told[0][0])
+    assert len(trades) > 20
+    for entry_time, side in trades["entry_time", "side"].rows():
+        assert [position for time, position in told if time < entry_time][-1] == side
+
+
+@pytest.fixture
+def day_trader(tmp_path):
+    """It is long a future that trades from 08:00 to 17:00, and closes out at 15:00."""
+    hours = [FIRST + timedelta(day, hours=hour) for day in range(33) for hour in range(8, 17)]
+    closes = 100 + np.random.default_rng(0).normal(0, 0.1, len(hours)).cumsum().round(2)
+    bars = pl.DataFrame({"time": hours, "open": np.r_[100, closes[:-1]], "close": closes})
+    settings = {"instruments": {"BOND": FACTS["BOND"]}, "capital": CAPITAL, "spread": 0}
+    data = {"BOND": bars[: 9 * 30]}
+    study = edgeproof.run(data, "buy-and-hold", flat_at="15:00", out=tmp_path, **settings)
+    return study, bars[9 * 30 :]
+
+
+def test_signal_says_when_a_trial_that_was_closed_out_goes_back_in(day_trader):
+    study, _ = day_trader
+    (signal,) = edgeproof.signal(study)
+    assert signal.units == 0
+    assert "until 2024-01-31 00:00. From then its position is +1, or +20 units" in signal.note
+
+
+def test_paper_goes_back_in_when_it_is_told_that_the_time_has_come(day_trader):
+    study, newer = day_trader
+    paper = edgeproof.Paper(study, "buy-and-hold", state=study.path / "state")
+    assert paper.at(datetime(2024, 1, 30, 23)) == []
+    assert [line.order for line in paper.at(datetime(2024, 1, 31, 7))] == [20]
+    paper = edgeproof.Paper(study, "buy-and-hold", state=study.path / "state")
+    assert paper.at(datetime(2024, 1, 31, 8)) == []
+    assert [line.order for line in paper.quotes(newer[:9]) if line.order] == [-20]
+
+
+def test_paper_goes_back_in_on_the_days_first_row_though_no_decision_is_due(tmp_path, day_trader):
+    study, newer = day_trader
+    study = edgeproof.run(study.path / "study.toml", bars="1w", out=tmp_path / "weekly")
+    paper = edgeproof.Paper(study, "buy-and-hold")
+    lines = [line for row in newer.iter_rows(named=True) for line in paper.quote(**row)]
+    assert [(line.time[11:13], line.position) for line in lines] == [("09", 1), ("15", 0)] * 3
+    assert edgeproof.Paper(study, "buy-and-hold").quotes(newer) == lines

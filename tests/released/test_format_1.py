@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
+import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -28,6 +29,16 @@ def assert_alike(found, expected, but=()):
         ), key
 
 
+def without_costs_at_rolls(table):
+    """A roll is now dealt a bar later, so a trade that opens or closes on either bar may differ."""
+    if "net_return" not in table.columns:
+        return table
+    contract = pl.col("contract")
+    at_a_roll = pl.read_parquet("bund.parquet").filter(contract != contract.shift(2))["time"]
+    is_there = pl.any_horizontal(pl.col("entry_time", "exit_time").is_in(at_a_roll.to_list()))
+    return table.with_columns(pl.when(~is_there).then("net_return"))
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_running_it_again_gives_the_frozen_outputs(kind, unchanged):
     then = edgeproof.load(kind)
@@ -40,7 +51,8 @@ def test_running_it_again_gives_the_frozen_outputs(kind, unchanged):
     if kind == "bars":  # a future's Sunday evening is now part of Monday, so its days differ
         for table in ("decisions", "trades"):
             old = unchanged(getattr(then, table))
-            assert_frame_equal(unchanged(getattr(now, table))[old.columns], old, abs_tol=1e-6)
+            new = unchanged(getattr(now, table))[old.columns]
+            assert_frame_equal(*map(without_costs_at_rolls, (new, old)), abs_tol=1e-6)
         return
     for found, expected in zip(unchanged(now.trials), unchanged(then.trials), strict=True):
         assert_alike(found, expected, but=(*RESAMPLED, "set_aside"))

@@ -15,11 +15,15 @@ FORMAT = 2
 KINDS = ["ticks", "orders", "bars", "portfolio", "yields", "swaptions", "judged"]
 REVISED = {
     "judged": ("deflated_sharpe",),
-    "bars": ("deflated_sharpe", "ideal_profit_ratio", "net_ideal_profit_ratio"),
+    "bars": (
+        *("deflated_sharpe", "ideal_profit_ratio", "net_ideal_profit_ratio"),
+        *("cost_bp", "break_even_cost_bp"),
+    ),
     "portfolio": ("p_value", "p_timing", "p_gross"),
 }
-"""A future's returns across rolls are now ratios, a portfolio's timing is weighted by risk, and
-luck's spread of Sharpe ratios leaves out what is no luck."""
+"""A future's returns across rolls are now ratios, and a roll's turnover is at the next bar's price.
+A portfolio's timing is weighted by risk, and luck's spread of Sharpe ratios leaves out what is no
+luck."""
 TABLES = ["decisions", "trades", "returns"]
 
 

@@ -106,6 +106,8 @@ class ReplayedBacktest:
             )
             if sizer := sizers.get(name):
                 signal = self._sized(signal, sizer, standing, age)
+            if standing.waits_until:
+                signal = signal.noting(self._on_the_restart(name, standing.waits_until, sizer))
             codes = self._passes[name].contracts
             times = self._run.targets.decisions[name].times
             yield Leg(
@@ -117,12 +119,23 @@ class ReplayedBacktest:
                 contract_left(recording, codes, times),
             )
 
-    def _standing(self, name: str) -> Standing:
+    def _on_the_restart(self, name: str, time: int, sizer: OrderSizer | None) -> str:
+        """Say what a trial that was closed out by the clock holds once it may trade again."""
+        then = self._standing(name, time)
+        sentence = f"It is closed out until {_to_the_minute(self._record, time)}."
+        if not then.position:
+            return sentence
+        size = f"{then.position:+.3g}"
+        if sizer:
+            size += f", or {sizer.units(then.position, then.sized_at, time):+,.10g} units"
+        return f"{sentence} From then its position is {size}, unless it decides otherwise."
+
+    def _standing(self, name: str, time: int = 0) -> Standing:
         decisions = self._run.targets.decisions[name]
         later = self._closed.get(name, NO_DECISIONS)
         if not len(decisions) + len(later):
             return Standing()
-        resting = resting_now(broker_of(self._run.engine, name), self._run.data[name], later)
+        resting = resting_now(broker_of(self._run.engine, name), self._run.data[name], later, time)
         return resting or Standing().after(decisions).after(later)
 
     def _signal(self, since: Signal, name: str) -> Signal:
@@ -142,7 +155,7 @@ class ReplayedBacktest:
         signal = signal.noting(self._note, *self._on_the_data(name, recording))
         coming = self._pending[name].last if name in self._pending else None
         if len(decisions) and coming and coming["position"] != decisions.last["position"]:
-            closes = iso_time(record, coming["time"])[:16].replace("T", " ")
+            closes = _to_the_minute(record, coming["time"])
             signal = signal.noting(
                 f"A bar is in progress until {closes}. If the market has closed early, the "
                 f"position is {coming['position']:+.3g}."
@@ -202,6 +215,10 @@ class ReplayedBacktest:
             worst_drawdown=round(drawdown, 2),
             age_hours=round(max(age, 0) / HOUR, 1),
         )
+
+
+def _to_the_minute(record: TrialRecord, time: int) -> str:
+    return iso_time(record, time)[:16].replace("T", " ")
 
 
 def _judged_until(record: TrialRecord, recording: Recording) -> int:

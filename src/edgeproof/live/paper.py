@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import polars as pl
@@ -86,14 +87,16 @@ class LiveTrial:
     def feed(self, pieces: Mapping[str, Columns]) -> list[Decision]:
         """Take the new rows of some of its instruments, and give the decisions that follow.
 
-        They are cut at each roll, so that the orders before one are all in the old contract.
+        A row that may lead to an order with no decision is fed by itself, so that the order is
+        the same in pieces of any size.
         """
         self.faults.check(pieces)
-        rolls = {time for name in pieces for time in self.legs[name].roll_times(pieces[name])}
-        if not rolls:
+        turns = {time for name in pieces for time in self.legs[name].turning_times(pieces[name])}
+        if not turns:
             return self._feed_piece(pieces)
+        cuts = sorted(turns | {time + 1 for time in turns})
         decisions = []
-        for since, until in pairwise([-math.inf, *sorted(rolls), math.inf]):
+        for since, until in pairwise([-math.inf, *cuts, math.inf]):
             parts = {name: _between(piece, since, until) for name, piece in pieces.items()}
             decisions += self._feed_piece(
                 {name: part for name, part in parts.items() if len(part["time"])}
@@ -116,7 +119,8 @@ class LiveTrial:
         for name, leg in self.legs.items():
             decisions += leg.feed(targets.decisions[name], data[name], ledgers[name])
         decisions = [*map(self.faults.without_unknown_profit, decisions)]
-        return sorted(decisions + self.at_the_close(), key=lambda decision: decision.time)
+        decisions += self.at_the_close()
+        return _with_rolls_netted(sorted(decisions, key=lambda decision: decision.time))
 
     def _extend_rates(self, name: str, piece: Columns) -> None:
         """Carry on each rate that is the price of one of the instruments in the feed."""
@@ -125,6 +129,12 @@ class LiveTrial:
             if rate.pair == instrument.pair:
                 quotes = Quoter(instrument, Distance(0)).feed(piece)
                 rate.extend(quotes.time, (quotes.bid + quotes.ask) / 2)
+
+    def at(self, now: int) -> list[Decision]:
+        """Give the decisions that are due by a time, with no new row."""
+        decisions = self.at_the_close(now)
+        restarts = [decision for leg in self.legs.values() for decision in leg.at(now)]
+        return [*decisions, *map(self.faults.without_unknown_profit, restarts)]
 
     def at_the_close(self, now: int | None = None) -> list[Decision]:
         """Decide on a day's bar when the market shuts, and not when the next row proves it."""
@@ -137,6 +147,26 @@ class LiveTrial:
             for name, leg in self.legs.items()
             for decision in leg.foretell(targets.decisions[name], closing[name])
         ]
+
+
+def _with_rolls_netted(decisions: list[Decision]) -> list[Decision]:
+    """Let each roll open what is decided before the next quote, so that nothing is dealt twice."""
+    netted: list[Decision] = []
+    openings: dict[str, int] = {}
+    for decision in decisions:
+        if decision.roll:
+            openings[decision.instrument] = len(netted)
+        elif (place := openings.get(decision.instrument)) is not None:
+            netted[place] = replace(
+                netted[place],
+                position=decision.position,
+                orders=decision.orders,
+                units=decision.units,
+                order=decision.units,
+            )
+            decision = replace(decision, order=decision.order and 0.0)
+        netted.append(decision)
+    return netted
 
 
 def _between(piece: Columns, since: float, until: float) -> Columns:

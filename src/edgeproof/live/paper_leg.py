@@ -10,11 +10,13 @@ from edgeproof.arrays import Records, on_grid
 from edgeproof.engine.accounting.ledger import InstrumentLedger
 from edgeproof.engine.decisions import NO_DECISIONS, Decisions
 from edgeproof.engine.execution.broker import InstrumentBroker
+from edgeproof.engine.execution.flat_times import flat_times
 from edgeproof.engine.execution.matching import FILL_REASONS, FLAT_AT
 from edgeproof.engine.execution.working_orders import RestingOrder
 from edgeproof.engine.replay.kept_quotes import mids
 from edgeproof.engine.replay.recording import Recording
 from edgeproof.engine.strategy import ClockSetting
+from edgeproof.live.moments import Moment, resting_fills, rolls
 from edgeproof.live.sizing import OrderSizer
 from edgeproof.live.standing import Standing, resting_now
 from edgeproof.market.quotes import Columns
@@ -56,27 +58,6 @@ class Decision:
     contract."""
 
 
-@dataclass(frozen=True)
-class _Moment:
-    """A decision, a resting order's fill or a roll, as the engine has it."""
-
-    time: int
-    mid: float
-    equity: float
-    standing: Standing | None
-    """It is None for a roll."""
-    forecast: float | None = None
-    filled: str | None = None
-    stamp: int = 0
-    """For a fill, the middle of its bar, which is after any split that the bar opens with."""
-    jump: float = 0.0
-    """For a roll, how far the new contract's price is above the old one's."""
-
-    @property
-    def in_the_shares_of(self) -> int:
-        return max(self.time, self.stamp)
-
-
 class PaperLeg:
     """Follows one instrument's decisions and fills, and reports the order that each leads to."""
 
@@ -102,6 +83,10 @@ class PaperLeg:
         self._sizer = sizer
         self._decided = Standing()
         self._foretold: tuple[int, Standing] | None = None
+        self._unproven = NO_DECISIONS
+        """The decisions that have been foretold, and that the broker has not been given yet."""
+        self._recording = ledger.valuation.recording
+        self._is_closed_out = False
         self.position = 0.0
         self.orders: tuple[RestingOrder, ...] = ()
         self.units = 0.0 if sizer else None
@@ -125,12 +110,22 @@ class PaperLeg:
         """Count its total profit from now, so that it does not give a hold-out away."""
         self._sealed_profit = self._equity_before
 
-    def roll_times(self, piece: Columns) -> list[int]:
-        """Give the time of each row that is the first of a new contract."""
-        if "contract" not in piece:
-            return []
-        codes = np.append(self._codes[-1:], piece["contract"])
-        return list(piece["time"][codes[1:] != codes[:-1]].tolist())
+    def turning_times(self, piece: Columns) -> list[int]:
+        """Give the times of the rows that may lead to an order with no decision.
+
+        They are the first of each new contract, and those around each restart after a close-out.
+        """
+        times = piece["time"]
+        rows = np.empty(0, np.int64)
+        if "contract" in piece:
+            codes = np.append(self._codes[-1:], piece["contract"])
+            rows = np.flatnonzero(codes[1:] != codes[:-1])
+        if (flat_at := self._broker.config.flat_at) and len(times) > 1:
+            since = int(self._recording.marks["time"][-1])
+            restarts = flat_times(flat_at, self._recording.calendar, since, int(times[-1]))[:, 1]
+            firsts = np.searchsorted(times, restarts[restarts >= since])
+            rows = np.concatenate([rows, firsts - 1, firsts]).clip(0, len(times) - 1)
+        return list(times[rows].tolist())
 
     def note_contracts(self, piece: Columns) -> None:
         if "contract" in piece:
@@ -143,64 +138,53 @@ class PaperLeg:
         self._ledger = ledger if len(ledger.net) else self._ledger
         self._sizer = self._sizer and self._sizer.having_seen(recording.events_on(self._clocks))
         resting = ledger.fills.resting
-        moments = [*self._new_contracts(ledger), *self._resting_fills(ledger)]
+        if len(decisions):
+            self._unproven = NO_DECISIONS
+        has_rows = len(recording.marks) > 0
+        now = resting_now(self._broker, recording, self._unproven) if has_rows else None
+        moments = [*resting_fills(ledger, decisions.times), *rolls(ledger, now)]
         moments += self._decisions(decisions, recording, resting.standing if resting else None)
         self._decided = self._decided.after(decisions)
-        moments.sort(key=lambda moment: moment.time)
+        moments.sort(key=lambda moment: moment.place)
         reports = [report for moment in moments for report in self._reports(moment, self._sizer)]
-        if len(recording.marks):
-            self._follow_splits(int(recording.marks["time"][-1]))
-        if len(recording.marks) and (now := resting_now(self._broker, recording, NO_DECISIONS)):
+        if not has_rows:
+            return reports
+        self._recording = recording
+        time = int(recording.marks["time"][-1])
+        self._follow_splits(time)
+        if now:
+            reports += self._restart(now, time)
             # The stops of a trade that a market order has just opened now have their prices.
             units = self.units
-            self._hold(now, int(recording.marks["time"][-1]), self._sizer)
+            self._hold(now, time, self._sizer)
             self.units = units
         return reports
+
+    def at(self, time: int) -> list[Decision]:
+        """Report any orders that are due by a time, with no new row."""
+        now = resting_now(self._broker, self._recording, self._unproven, time)
+        return self._restart(now, time) if now else []
+
+    def _restart(self, now: Standing, time: int) -> list[Decision]:
+        """Report the orders of a trial that the clock closed out, once it may trade again."""
+        if not self._is_closed_out or now.waits_until or not (now.position or now.orders):
+            return []
+        mid = float(mids(self._recording.marks[-1]))
+        return self._reports(Moment(time, mid, self._ledger.closing.equity, now), self._sizer)
 
     def foretell(self, decisions: Decisions, closing: Recording) -> list[Decision]:
         """Report the decision on a bar that is over, though no later row has proved it."""
         states = None
         if resting := self._broker.resting_orders:
-            states = resting.broker_after(
-                self._broker.on_the_tick(decisions, closing), closing.calendar
-            )
+            self._unproven = self._broker.on_the_tick(decisions, closing)
+            states = resting.broker_after(self._unproven, closing.calendar)
         sizer = self._sizer and self._sizer.having_seen(closing.events_on(self._clocks))
         moments = self._decisions(decisions, closing, states)
         return [report for moment in moments for report in self._reports(moment, sizer)]
 
-    def _new_contracts(self, ledger: InstrumentLedger) -> Iterator[_Moment]:
-        """Give each roll, which comes before any fill in the new contract."""
-        marks = ledger.valuation.quotes
-        fills = ledger.fills
-        last = int(marks["rolls"][-1]) if len(marks) else 0
-        for rolls in range(self._rolls + 1, last + 1):
-            row = int(np.searchsorted(marks["rolls"], rolls))
-            time = fills.time[fills.quotes["rolls"] >= rolls].min(initial=marks["time"][row])
-            before = marks[row - 1] if row else ledger.valuation.before[0]
-            jump = float(before["adjustment"] - marks["adjustment"][row])
-            mid = float(mids(marks[row]))
-            yield _Moment(int(time), mid, float(ledger.equity[row]), None, jump=jump)
-
-    def _resting_fills(self, ledger: InstrumentLedger) -> Iterator[_Moment]:
-        """Give the fills that no decision asked for at once."""
-        fills = ledger.fills
-        if fills.resting is None or fills.notes is None:
-            return
-        quotes = ledger.valuation.without_interest(fills.quotes)
-        for row in np.flatnonzero(fills.notes["rested"]):
-            time = int(fills.time[row])
-            mid = float(mids(quotes[row]))
-            state = fills.notes["left"][row]
-            stamp = int(quotes["stamp"][row])
-            adjustment = quotes["adjustment"][row]
-            standing = Standing.of(state, max(time, stamp), mid, adjustment, self._instrument)
-            standing = standing._replace(position=float(state["position"]))
-            reason = FILL_REASONS[fills.reason[row]]
-            yield _Moment(time, mid, float(ledger.cash[row]), standing, filled=reason, stamp=stamp)
-
     def _decisions(
         self, decisions: Decisions, recording: Recording, states: Records | None
-    ) -> Iterator[_Moment]:
+    ) -> Iterator[Moment]:
         """Give each decision, but not a bar's again if it was foretold at the market's close."""
         if not len(decisions):
             return
@@ -217,7 +201,7 @@ class PaperLeg:
             elif position != standing.position:
                 standing = Standing(position, time)
             if not on_bars or self._foretold != (time, standing):
-                yield _Moment(time, mid, equity, standing, None if np.isnan(forecast) else forecast)
+                yield Moment(time, mid, equity, standing, None if np.isnan(forecast) else forecast)
             self._foretold = time, standing
 
     def _follow_splits(self, time: int) -> None:
@@ -229,15 +213,21 @@ class PaperLeg:
 
     def _hold(self, standing: Standing, now: int, sizer: OrderSizer | None) -> None:
         self.position = standing.position
-        self.orders = standing.on_the_tick(self._tick).orders or ()
+        self._is_closed_out = bool(standing.waits_until)
+        self.orders = self._orders_of(standing, now, sizer)
         if sizer:
             self.units = sizer.units(standing.position, standing.sized_at, now)
-            self.orders = sizer.with_units(self.orders, standing.sized_at, now)
 
-    def _reports(self, moment: _Moment, sizer: OrderSizer | None) -> list[Decision]:
+    def _orders_of(
+        self, standing: Standing, now: int, sizer: OrderSizer | None
+    ) -> tuple[RestingOrder, ...]:
+        orders = standing.on_the_tick(self._tick).orders or ()
+        return sizer.with_units(orders, standing.sized_at, now) if sizer else orders
+
+    def _reports(self, moment: Moment, sizer: OrderSizer | None) -> list[Decision]:
         self._follow_splits(moment.in_the_shares_of)
         held = self.units
-        if moment.standing is None:
+        if moment.is_roll:
             return self._roll(moment)
         self._hold(moment.standing, moment.in_the_shares_of, sizer)
         if held is None or self.units is None:
@@ -247,20 +237,18 @@ class PaperLeg:
         order = 0.0 if was_resting else float(on_grid(np.array(self.units - held))) + 0.0
         return [self._report(moment, order)]
 
-    def _roll(self, moment: _Moment) -> list[Decision]:
+    def _roll(self, moment: Moment) -> list[Decision]:
         """Report a move into the next contract, of what is held and of the orders that rest."""
         held = self.units
+        had_orders = bool(self.orders)
         old = self._report(moment, held and -held)
         old = replace(old, position=0.0, units=held and 0.0, orders=None)
         self._rolls += 1
-        self.orders = tuple(
-            replace(order, price=order.price and round(order.price + moment.jump, 9))
-            for order in self.orders
-        )
+        self.orders = self._orders_of(moment.standing, moment.time, self._sizer)
         new = self._report(moment, held)
-        return [replace(old, roll=True), replace(new, roll=True)] if held or self.orders else []
+        return [replace(old, roll=True), replace(new, roll=True)] if held or had_orders else []
 
-    def _report(self, moment: _Moment, order: float | None) -> Decision:
+    def _report(self, moment: Moment, order: float | None) -> Decision:
         instrument = self._instrument
         return Decision(
             time=as_moment(moment.time, zoned=instrument.zoned).isoformat(),

@@ -107,7 +107,7 @@ class PaperSession:
         self._trial.faults.note_skipped(self._feed.take_skipped_times())
         with on_one_thread():
             if entry[0] == "time":
-                return self._trial.at_the_close(entry[1])
+                return self._trial.at(entry[1])
             return self._trial.feed(rows) if rows else []
 
     def hand_over(self, count: int | None = None) -> list[Decision]:

@@ -29,6 +29,8 @@ class Standing(NamedTuple):
     """The time of the decision whose price sizes the position and the orders."""
     orders: tuple[RestingOrder, ...] | None = None
     """It is None for a trial that has only market orders."""
+    waits_until: int | None = None
+    """After a close-out by the clock, the time at which it may trade again."""
 
     @classmethod
     def of(
@@ -36,7 +38,8 @@ class Standing(NamedTuple):
     ) -> "Standing":
         """Read it from the `BROKER` of a trial that rests orders."""
         position, orders = working_orders(broker, time, mid, adjustment, instrument)
-        return cls(position, sizing_time(broker), tuple(orders))
+        waits_until = int(broker["resumes"]) if broker["resumes"] > time else None
+        return cls(position, sizing_time(broker), tuple(orders), waits_until)
 
     def after(self, decisions: Decisions) -> "Standing":
         """Give it after some market orders. Only a change of position is sized anew."""
@@ -85,12 +88,15 @@ def broker_of(engine: Engine[Recordings, Ledgers], name: str) -> InstrumentBroke
 
 
 def resting_now(
-    broker: InstrumentBroker, recording: Recording, later: Decisions
+    broker: InstrumentBroker, recording: Recording, later: Decisions, time: int = 0
 ) -> Standing | None:
-    """Give the standing at the last quote, after any `later` decisions, if orders may rest."""
+    """Give the standing after the last quote, any `later` decisions and a `time`.
+
+    It is None if no order may rest.
+    """
     if broker.resting_orders is None:
         return None
     last = recording.marks[-1:]
-    time = max(int(last["time"][0]), int(later.times.max(initial=0)))
+    time = max(time, int(last["time"][0]), int(later.times.max(initial=0)))
     (state,) = broker.resting_orders.broker_after(later, recording.calendar)
     return Standing.of(state, time + 1, mids(last)[0], last["adjustment"][0], recording.instrument)

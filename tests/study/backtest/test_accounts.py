@@ -98,15 +98,12 @@ def longhand(name, capital):
             wanted = lot * round(
                 weight * capital / (before["close"] * point * rates[row - 1] * lot)
             )
-        local -= 2 * abs(units) * cost * rolls
-        if is_ordered := wanted != units:
-            dollars += (local - abs(wanted - units) * cost) * rates[row - 1]
+        is_rolled = "contract" in bar and row == ROLL + 1  # once the new contract has been seen
+        if dealt := abs(units) + abs(wanted) if is_rolled else abs(wanted - units):
+            dollars += (local - dealt * cost) * rates[row - 1]
             local = 0.0
         units = wanted
         local += units * point * (bar["close"] - bar["open"])
-        if rolls and not is_ordered:  # a roll with no order beside it is dealt at the close
-            dollars += local * rates[row]
-            local = 0.0
         local -= abs(units) * cost * (row == len(DAYS) - 1)  # a backtest closes out
         profits.append(dollars + local * rates[row])
         margin = facts["margin"]

@@ -4,7 +4,6 @@ import numpy as np
 
 from edgeproof.arrays import Floats, Records, steps
 from edgeproof.engine.execution.fills import Fills
-from edgeproof.engine.execution.matching import ROLL
 from edgeproof.engine.replay.accrual import notionals
 from edgeproof.engine.replay.excursions import excursions
 from edgeproof.engine.replay.valuation import Valuation
@@ -57,7 +56,8 @@ def trades_of(
         return total(amounts * (sizes - opening_sizes)) + (amounts * opening_sizes)[opened]
 
     units = fills.volume, np.abs(fills.held) * opens
-    resized = np.abs(np.where(fills.reason == ROLL, 2 * position, position - before))
+    resized = np.abs(position - before)
+    resized[fills.rolls] = np.abs(position[fills.rolls]) + np.abs(before[fills.rolls])
     shares = resized, np.abs(position) * opens
     trades["opened"] = opened
     trades["closed"] = closed

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgeproof.arrays import Floats, on_grid, steps
+from edgeproof.arrays import Flags, Floats, Records, on_grid, steps
 from edgeproof.engine.decisions import Decisions
 from edgeproof.engine.execution.costs import CostModel
 from edgeproof.engine.execution.fills import Fills
 from edgeproof.engine.execution.market_orders import MarketOrders
-from edgeproof.engine.execution.matches import Holding, Matcher, Matches, carried_over
+from edgeproof.engine.execution.matches import Holding, Matcher, Matches
 from edgeproof.engine.execution.matching import ROLL
 from edgeproof.engine.execution.resting_orders import RestingOrders
+from edgeproof.engine.execution.rolls import RollOrders
 from edgeproof.engine.execution.sizing import LotSizer
 from edgeproof.engine.orders import ENTRIES, EXIT_PRICES
 from edgeproof.engine.replay.accrual import notionals
@@ -20,6 +21,8 @@ from edgeproof.engine.replay.recording import Recording
 from edgeproof.engine.replay.valuation import Valuation
 from edgeproof.engine.strategy import ClockSetting
 from edgeproof.market.clock_times import ClockTime
+
+_NO_ROWS = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -56,9 +59,10 @@ class InstrumentBroker:
     ) -> None:
         """`clocks` are those that the decisions are made on, whose prices size and round orders."""
         self._costs = costs
-        self._config = config
+        self.config = config
         self._clocks = clocks
         self._market_orders = MarketOrders(config.latency)
+        self._rolls = RollOrders(config.latency)
         self.resting_orders: RestingOrders | None = None
         capital = config.capital
         self._sizer = LotSizer(costs.instrument, costs.contract, capital) if capital else None
@@ -88,7 +92,7 @@ class InstrumentBroker:
         return decisions.with_columns(tick=ticks, **entries)
 
     def _matcher(self, decisions: Decisions) -> Matcher:
-        config = self._config
+        config = self.config
         if self.resting_orders is None and (decisions.has_orders or config.flat_at):
             self.resting_orders = RestingOrders(
                 config.latency,
@@ -101,29 +105,32 @@ class InstrumentBroker:
     def fill(self, matches: Matches, valuation: Valuation) -> Fills:
         """Size and price the matches, with the rolls of any position that is held across them."""
         before = self._holding
-        matches = matches.dealt(valuation.marks, before)
-        is_roll = matches.reason == ROLL
+        matches = self._rolls.added_to(matches.dealt(before), valuation, before)
         quotes = self._costs.quoted(matches.quotes)
         rates = valuation.rates(quotes)
         notional = notionals(valuation.calendar, quotes)
         held = matches.held
         if held is None:
             held = matches.position / (notional * rates)
-            held = carried_over(held, is_roll, before.held) if is_roll.any() else held
+            if matches.is_roll is not None:
+                held = _carried_over(held, matches.reason == ROLL, before.held)
         units = steps(held, before.held)
+        rolls = _NO_ROWS if matches.is_roll is None else np.flatnonzero(matches.is_roll)
+        closed = np.abs(held[rolls] - units[rolls])
+        opened = np.abs(held[rolls])
         volume = np.abs(units)
-        volume[is_roll] = 2 * np.abs(held[is_roll])
+        volume[rolls] = closed + opened
         cost_per_unit = self._costs.per_unit(quotes)
         impact = None
         if self._sizer and len(quotes):
-            each_order = self._sizer.units(volume / (1 + is_roll), quotes["stamp"])
-            volatility = self._sizer.daily_volatility(quotes["stamp"])
-            impact = self._costs.impact(notional, each_order, volatility)
+            impact = self._impact(volume, quotes, notional)
+            if len(rolls):  # each of a roll's two orders moves the price of its own contract
+                paid = closed * self._impact(closed, quotes[rolls], notional[rolls])
+                paid += opened * self._impact(opened, quotes[rolls], notional[rolls])
+                impact[rolls] = paid / volume[rolls]
             cost_per_unit += impact
         if len(quotes):
-            self._holding = Holding(float(matches.position[-1]), float(held[-1]), before.rolls)
-        if len(valuation.quotes):
-            self._holding = self._holding._replace(rolls=int(valuation.quotes["rolls"][-1]))
+            self._holding = Holding(float(matches.position[-1]), float(held[-1]))
         return Fills(
             quotes,
             matches.marks,
@@ -134,8 +141,21 @@ class InstrumentBroker:
             volume,
             cost_per_unit,
             rates,
+            rolls,
             impact,
             matches.notes,
             matches.resting,
             self._costs.stated_spread,
         )
+
+    def _impact(self, sizes: Floats, quotes: Records, notional: Floats) -> Floats:
+        """Give how far an order of each size, in the engine's units, moves the price."""
+        assert self._sizer is not None
+        units = self._sizer.units(sizes, quotes["stamp"])
+        return self._costs.impact(notional, units, self._sizer.daily_volatility(quotes["stamp"]))
+
+
+def _carried_over(values: Floats, rows: Flags, before: float) -> Floats:
+    """Give the values with each of some rows replaced by the last value before it."""
+    latest = np.maximum.accumulate(np.arange(1, len(values) + 1) * ~rows)
+    return np.concatenate([[before], values])[latest]

@@ -31,7 +31,7 @@ class Fills:
     """One instrument's fills in one piece of the data, column by column and in time order.
 
     Units are for a capital of 1, so that units times a change in price is a return. A roll is one
-    row, which leaves the same units held and deals them twice.
+    row, which deals all the units that were held before it and all that are held after it.
     """
 
     quotes: Records
@@ -52,6 +52,9 @@ class Fills:
     """What each of those units cost to deal, as a distance in price."""
     rate: Floats
     """What the instrument's currency was worth in the account's."""
+    rolls: Ints
+    """The places of the fills that move into the next contract. One that is netted with a market
+    order has that order's `reason`."""
     impact_per_unit: Floats | None = None
     """In an account of whole lots, the part of `cost_per_unit` that is the order's own impact."""
     notes: Records | None = None

@@ -1,15 +1,14 @@
 """Matches: where orders met the market, before they are sized and priced."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from edgeproof.arrays import Flags, Floats, Ints, Records, as_rows, joined
+from edgeproof.arrays import Flags, Floats, Ints, Records, as_rows
 from edgeproof.engine.decisions import Decisions
 from edgeproof.engine.execution.fills import Reasons, RestingState
-from edgeproof.engine.execution.matching import END, MATCH, ROLL
+from edgeproof.engine.execution.matching import END, MATCH
 from edgeproof.engine.replay.valuation import Marks, Valuation
 
 NOTE = np.dtype(
@@ -33,29 +32,38 @@ class Matches:
     resting: RestingState | None = None
     held: Floats | None = None
     """The units after each, if they are in whole lots and so do not follow from its price."""
+    is_roll: Flags | None = None
+    """Whether each moves the position into the next contract. It is None if there are no rolls."""
 
     def __len__(self) -> int:
         return len(self.marks)
 
-    def _with_each_column(self, change: Callable[[Records], Records]) -> "Matches":
-        columns = {
-            name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)
-        }
-        return replace(self, **{name: change(column) for name, column in columns.items()})  # type: ignore[arg-type]
+    @property
+    def _columns(self) -> dict[str, Records]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
 
     def at(self, rows: Ints) -> "Matches":
-        return self._with_each_column(lambda column: column.take(rows))
+        taken = {name: column.take(rows) for name, column in self._columns.items()}
+        return replace(self, **taken)  # type: ignore[arg-type]
 
-    def followed_by(self, marks: Marks, rows: Ints, reason: int) -> "Matches":
-        """Give these matches and then one at each of some marks, with a position of zero."""
-        longer = self._with_each_column(
-            lambda column: joined(column, np.zeros(len(rows), column.dtype))
-        )
-        added = slice(len(self), None)
-        as_rows(longer.quotes)[added] = as_rows(marks.quotes.take(rows))
-        longer.marks[added] = rows
-        longer.reason[added] = reason
-        return longer
+    def with_others(self, others: "Matches", places: Ints) -> "Matches":
+        """Give these matches with others put in before some sorted places.
+
+        Where the others lack a column, they have zeros in it.
+        """
+        if not len(others):
+            return self
+        is_kept = np.ones(len(self) + len(others), dtype=bool)
+        added = places + np.arange(len(others))
+        is_kept[added] = False
+        given = others._columns
+        columns = {}
+        for name, column in self._columns.items():
+            longer = columns[name] = np.zeros(len(is_kept), column.dtype)
+            as_rows(longer)[is_kept] = as_rows(column)
+            if name in given:
+                longer[added] = given[name]
+        return replace(self, **columns)  # type: ignore[arg-type]
 
     def opens_at_the_end(self, marks: Marks) -> bool:
         """Tell whether the last match takes a position at the data's very last quote.
@@ -71,44 +79,17 @@ class Matches:
     def closed_out(self, marks: Marks, note: Records | None = None) -> "Matches":
         """Give these matches and a last one, which closes any position where the data ends."""
         kept = self.at(np.arange(len(self) - 1)) if self.opens_at_the_end(marks) else self
-        closed = kept.followed_by(marks, np.array([len(marks.quotes) - 1]), END)
-        if closed.notes is not None:
-            closed.notes[-1:] = note
-        return closed
+        last = np.array([len(marks.quotes) - 1])
+        closing = Matches(marks.quotes[-1:], last, np.zeros(1), np.array([END]), notes=note)
+        return kept.with_others(closing, np.array([len(kept)]))
 
-    def dealt(self, marks: Marks, before: "Holding") -> "Matches":
-        """Give the matches that change the position, and the rolls of any that is held."""
-        has_rolls = len(marks.quotes) and marks.quotes["rolls"][-1] != before.rolls
-        matches = self._with_rolls(marks, before) if has_rolls else self
-        size = matches.position if matches.held is None else matches.held
-        is_dealt = np.empty(len(matches), dtype=bool)
-        is_dealt[:1] = size[:1] != (before.position if matches.held is None else before.held)
+    def dealt(self, before: "Holding") -> "Matches":
+        """Give the matches that change what is held."""
+        size = self.position if self.held is None else self.held
+        is_dealt = np.empty(len(self), dtype=bool)
+        is_dealt[:1] = size[:1] != (before.position if self.held is None else before.held)
         is_dealt[1:] = size[1:] != size[:-1]
-        if has_rolls:
-            is_dealt |= (matches.reason == ROLL) & (size != 0)
-        return matches if is_dealt.all() else matches.at(np.flatnonzero(is_dealt))
-
-    def _with_rolls(self, marks: Marks, before: "Holding") -> "Matches":
-        """Give these matches with one more for each roll, which keeps the position that it finds.
-
-        A roll is dealt at the new contract's first match or mark, whichever comes sooner.
-        """
-        both = self.followed_by(marks, marks.contract_starts, ROLL)
-        in_time = np.argsort(both.marks, kind="stable")
-        rolls = np.diff(both.quotes["rolls"][in_time], prepend=before.rolls).clip(min=0)
-        is_order = in_time < len(self)
-        # Each row stands once for each roll that it is the first to show, and then for its order.
-        repeats = rolls + is_order
-        merged = both.at(in_time.repeat(repeats))
-        is_roll = np.ones(len(merged), dtype=bool)
-        is_roll[repeats.cumsum()[is_order] - 1] = False
-        merged.reason[is_roll] = ROLL
-        merged.position[:] = carried_over(merged.position, is_roll, before.position)
-        if merged.held is not None:
-            merged.held[:] = carried_over(merged.held, is_roll, before.held)
-        if merged.notes is not None:
-            merged.notes[is_roll] = np.zeros(1, merged.notes.dtype)
-        return merged
+        return self if is_dealt.all() else self.at(np.flatnonzero(is_dealt))
 
 
 class Holding(NamedTuple):
@@ -116,8 +97,6 @@ class Holding(NamedTuple):
 
     position: float = 0.0
     held: float = 0.0
-    rolls: int = 0
-    """How many times its contract has changed."""
 
 
 class Matcher(Protocol):
@@ -125,9 +104,3 @@ class Matcher(Protocol):
 
     def feed(self, decisions: Decisions, valuation: Valuation, *, final: bool) -> Matches:
         """Give this piece's matches. After a `final` piece the position is closed."""
-
-
-def carried_over(values: Floats, rows: Flags, before: float) -> Floats:
-    """Give the values with each of some rows replaced by the last value before it."""
-    latest = np.maximum.accumulate(np.arange(1, len(values) + 1) * ~rows)
-    return np.concatenate([[before], values])[latest]

@@ -155,6 +155,7 @@ def _deal(
     gain = before * price - broker["entry"]
     fill["worst"], fill["best"] = min(broker["worst"], gain), max(broker["best"], gain)
     broker["position"], broker["closing"] = position, 0
+    broker["new_target"] *= side == before
     if reason in (STOP_LOSS, TAKE_PROFIT, TRAILING_STOP) and np.sign(broker["wanted"]) == before:
         broker["blocked"] = before
     if side and side != before:
@@ -291,6 +292,103 @@ def _through_bar(
 
 
 @compiled
+def _exit_passed(broker: Record, price: float, margin: float) -> int:
+    """Give the stop or the target of the open trade that a price has reached, or else `_HELD`."""
+    gain = np.sign(broker["position"]) * price - broker["entry"]
+    line = max(broker["stop"], broker["extreme"] - broker["trail"])
+    if gain <= line + TOUCH:
+        return TRAILING_STOP if line > broker["stop"] + TOUCH else STOP_LOSS
+    return TAKE_PROFIT if gain >= broker["target"] + margin else _HELD
+
+
+@compiled
+def _market_orders(
+    broker: Record,
+    fills: tuple[Record, Record],
+    at: tuple[int, bool, float, float],
+    quote: tuple[float, float],
+    margin: float,
+    may_enter: bool,
+) -> int:
+    """Deal any market orders that have arrived, and count the fills.
+
+    An exit at a price that is past the trade's stop or target is named for that.
+    """
+    bid, ask = quote
+    made = 0
+    has_entries = not isnan(broker["size"])
+    ends = broker["closing"] or (not has_entries and broker["wanted"] * broker["position"] <= 0)
+    if broker["position"] and ends:
+        price = bid if broker["position"] > 0 else ask
+        passed = _exit_passed(broker, price, margin)
+        if broker["closing"] or passed != _HELD:
+            _deal(broker, fills[0], at, price, 0.0, SIGNAL if passed == _HELD else passed)
+            fills[0]["rested"] = 0
+            made = 1
+    position = wanted = broker["position"]
+    if not has_entries:
+        wanted = broker["wanted"] if may_enter and not broker["blocked"] else 0.0
+    elif may_enter and not position:
+        wanted = broker["enter"] * broker["size"]
+    if wanted == position:
+        return made
+    _deal(broker, fills[made], at, ask if wanted > position else bid, wanted, SIGNAL)
+    broker["worst"] = min(broker["worst"], (bid - ask) * (wanted * position <= 0))
+    return made + 1
+
+
+@compiled
+def _exit_orders(
+    broker: Record,
+    fill: Record,
+    at: tuple[int, bool, float, float],
+    quote: tuple[float, float],
+    margin: float,
+) -> int:
+    """Test the open trade's stops and target at a quote, and count the fills."""
+    side = np.sign(broker["position"])
+    price = quote[0] if side > 0 else quote[1]
+    reason = _exit_passed(broker, price, margin)
+    if reason == _HELD:
+        gain = side * price - broker["entry"]
+        broker["new_target"] = 0
+        broker["extreme"] = max(broker["extreme"], gain)
+        broker["worst"] = min(broker["worst"], gain)
+        broker["best"] = max(broker["best"], gain)
+        return 0
+    # A new target that the market had passed already meets the market.
+    if reason == TAKE_PROFIT and not broker["new_target"]:
+        price = side * (broker["entry"] + broker["target"])
+    _deal(broker, fill, at, price, 0.0, reason)
+    return 1
+
+
+@compiled
+def _entry_orders(
+    broker: Record,
+    fill: Record,
+    at: tuple[int, bool, float, float],
+    quote: tuple[float, float],
+    margin: float,
+) -> int:
+    """Fill the entry order that a quote is furthest past, if there is one, and count the fills."""
+    bid, ask = quote
+    first = -1
+    deepest = 0.0
+    for kind in range(4):
+        depth = _depth(broker["resting"][kind], kind, bid, ask, margin)
+        if depth >= deepest:
+            first = kind
+            deepest = depth
+    if first < 0:
+        return 0
+    price = broker["resting"][first] if first >= 2 else bid if first else ask
+    _deal(broker, fill, at, price, (1 - 2 * (first % 2)) * broker["size"], ENTRY)
+    broker["worst"] = (-ask if first % 2 else bid) - broker["entry"]
+    return 1
+
+
+@compiled
 def _at_quote(
     broker: Record,
     fills: tuple[Record, Record],
@@ -300,53 +398,17 @@ def _at_quote(
     may_enter: bool,
     takes_orders: bool,
 ) -> int:
-    """Match stops and targets, then market orders, then entry orders, and count the fills."""
-    (bid, ask), made = quote, 0
-    if broker["position"]:
-        side = np.sign(broker["position"])
-        price = bid if side > 0 else ask
-        gain, reason = side * price - broker["entry"], _HELD
-        line = max(broker["stop"], broker["extreme"] - broker["trail"])
-        if gain <= line + TOUCH:
-            reason = TRAILING_STOP if line > broker["stop"] + TOUCH else STOP_LOSS
-        elif gain >= broker["target"] + margin:
-            reason = TAKE_PROFIT
-            if not broker["new_target"]:  # one that the market had passed already meets the market
-                price = side * (broker["entry"] + broker["target"])
-        elif broker["closing"] and takes_orders:
-            reason = SIGNAL
-        broker["new_target"] = 0
-        if reason == _HELD:
-            broker["extreme"] = max(broker["extreme"], gain)
-            broker["worst"], broker["best"] = min(broker["worst"], gain), max(broker["best"], gain)
-        else:
-            _deal(broker, fills[0], at, price, 0.0, reason)
-            made = 1
-            # An entry order goes to the market only once a stop or a target is known to have
-            # filled.
-            may_enter &= reason == SIGNAL or isnan(broker["size"])
-    position = wanted = broker["position"]
-    if isnan(broker["size"]):
-        wanted = broker["wanted"] if may_enter and not broker["blocked"] else 0.0
-    elif may_enter and not position:
-        wanted = broker["enter"] * broker["size"]
-    if wanted != position and takes_orders:
-        _deal(broker, fills[made], at, ask if wanted > position else bid, wanted, SIGNAL)
-        broker["worst"] = min(broker["worst"], (bid - ask) * (wanted * position <= 0))
-        return made + 1
-    if position or not (may_enter and broker["size"] > 0):
-        return made
-    first, deepest = -1, 0.0
-    for kind in range(4):
-        depth = _depth(broker["resting"][kind], kind, bid, ask, margin)
-        if depth >= deepest:
-            first, deepest = kind, depth
-    if first < 0:
-        return made
-    price = broker["resting"][first] if first >= 2 else bid if first else ask
-    _deal(broker, fills[made], at, price, (1 - 2 * (first % 2)) * broker["size"], ENTRY)
-    broker["worst"] = (-ask if first % 2 else bid) - broker["entry"]
-    return made + 1
+    """Match market orders and then those that rest, and count the fills.
+
+    The market orders were sent before the quote, and one that ends a trade cancelled its exits.
+    """
+    stays = 0.0 if takes_orders and broker["closing"] else broker["position"]
+    made = _market_orders(broker, fills, at, quote, margin, may_enter) if takes_orders else 0
+    if stays * broker["position"] > 0:
+        return made + _exit_orders(broker, fills[made], at, quote, margin)
+    if not broker["position"] and may_enter and broker["size"] > 0:
+        return made + _entry_orders(broker, fills[made], at, quote, margin)
+    return made
 
 
 @compiled
@@ -378,6 +440,7 @@ def match(
     old, latency, margin, best_case = terms
     broker, count, decided = brokers[0], len(orders), old
     made = arrived = flat = 0
+    stopped_at = -2
     for step in range(len(stamps) + 1):
         while decided < count and (step == len(stamps) or orders[decided]["time"] < stamps[step]):
             while not latency and step < len(stamps) and arrived <= decided:
@@ -405,6 +468,8 @@ def match(
             bad, good, _, _ = _moves(bar, np.sign(broker["position"]), broker["entry"], -1, False)
             broker["worst"], broker["best"] = min(broker["worst"], bad), max(broker["best"], good)
             continue
+        # Entry orders are sent once a stop or a target is known to have filled: after its bar.
+        is_told = kind == QUOTE_STEP or stopped_at != step - 1
         was_open, due = broker["resumes"] <= times[step - (kind == RANGE_STEP)], False
         while flat < len(flats) and flats[flat, 0] <= dues[step]:
             if flats[flat, 0] > broker["flattened"]:
@@ -413,7 +478,7 @@ def match(
         # A slice of `fills` would be counted as a reference, which takes longer than the step.
         at, room = (step, False, spread, shift), (fills[made], fills[made + 1])
         if kind == RANGE_STEP:
-            may_enter = was_open and broker["size"] > 0
+            may_enter = was_open and is_told and broker["size"] > 0
             inside = step, True, spread, shift
             made += _through_bar(broker, room, inside, bar, margin, best_case, may_enter)
         elif due:
@@ -422,7 +487,8 @@ def match(
             _deal(broker, fills[made], at, bid if broker["position"] > 0 else ask, 0.0, FLAT_AT)
             made += 1
         if kind != RANGE_STEP:
-            may_enter, room = broker["resumes"] <= times[step], (fills[made], fills[made + 1])
+            may_enter = is_told and broker["resumes"] <= times[step]
+            room = fills[made], fills[made + 1]
             now = _at_quote(broker, room, at, (bid, ask), margin, may_enter, kind == QUOTE_STEP)
             made += now
             is_past = broker["position"] != 0 and (broker["stop"] >= 0 or broker["target"] <= 0)
@@ -430,4 +496,6 @@ def match(
                 # An open that gaps past a limit may be past its stop too, which then fills here.
                 room = fills[made], fills[made + 1]
                 made += _at_quote(broker, room, at, (bid, ask), margin, False, False)
+            if now and fills[made - 1]["rested"] and not broker["position"]:
+                stopped_at = step
     return made, arrived

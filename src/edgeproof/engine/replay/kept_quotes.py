@@ -137,6 +137,15 @@ def marks_of(quotes: Quotes) -> Records:
     return quotes_at(quotes, ends - 1, at_open=False)
 
 
+def rolls_of(quotes: Quotes, before: Records) -> Records:
+    """Give the first row of each new contract. `before` is the last mark before these, if any."""
+    so_far = before["rolls"].max(initial=0)
+    if quotes.rolls[-1] == so_far:
+        return np.empty(0, QUOTE)
+    rows = np.searchsorted(quotes.rolls, np.arange(so_far, quotes.rolls[-1]), side="right")
+    return quotes_at(quotes, rows, at_open=False)
+
+
 def joined_marks(parts: Sequence[Records]) -> Records:
     """Give marks end to end, less those that a later quote of the same quarter replaces."""
     marks = joined(*parts)

@@ -18,6 +18,7 @@ from edgeproof.engine.replay.kept_quotes import (
     DealableQuotes,
     joined_marks,
     marks_of,
+    rolls_of,
 )
 from edgeproof.engine.replay.quote_store import PricePath
 from edgeproof.engine.replay.recording import FullSample, Recording
@@ -72,13 +73,12 @@ class Recorder:
         recording = self._record(quotes)
         if self.keeps_path:
             recording = replace(recording, path=PricePath(quotes))
-        has_news = (
-            self.keeps_path or len(recording.dealable) or any(map(len, recording.clocks.values()))
-        )
+        kept = recording.dealable, recording.rolls, *recording.clocks.values()
+        has_news = self.keeps_path or any(map(len, kept))
         same_quarter = (self._latest_mark["stamp"] // MARK_EVERY == quarter).any()
         if same_quarter and not has_news and not self._at_a_close:
             return None
-        if self._has_long_bars:
+        if self._has_long_bars or any(map(_are_long_bars, recording.clocks.values())):
             recent = self._recent_marks[-_MARKS_OF_EVIDENCE:]
             self._recent_marks = joined_marks([recent, recording.marks])
         return recording
@@ -92,11 +92,16 @@ class Recorder:
                 raise NoRoomError
         if not self._no_events:
             self._no_events = {setting: events[:0].copy() for setting, events in clocks.items()}
-        arrivals = (clocks[setting]["time"] + latency for setting, latency in self._wanted)
+        rolls = rolls_of(quotes, self._latest_mark)
+        arrivals = (
+            sent["time"] + latency
+            for setting, latency in self._wanted
+            for sent in (clocks[setting], rolls)
+        )
         marks = joined_marks([self._latest_mark, marks_of(quotes)])
         self._latest_mark = marks[-1:].copy()
         dealable = self._dealable.feed(quotes, arrivals)
-        return self._recording(clocks, dealable, marks)
+        return self._recording(clocks, dealable, marks, rolls)
 
     def _with_spread(self, events: Records) -> Records:
         spread = self._quoter.stated_spread
@@ -107,11 +112,14 @@ class Recorder:
         clocks: dict[ClockSetting, Records],
         dealable: Records,
         marks: Records,
+        rolls: Records,
         whole: FullSample | None = None,
         path: PricePath | None = None,
     ) -> Recording:
         spread = self._quoter.stated_spread
-        return Recording(self._calendar, self._data, clocks, dealable, marks, whole, path, spread)
+        return Recording(
+            self._calendar, self._data, clocks, dealable, marks, rolls, whole, path, spread
+        )
 
     def record(self, pieces: Iterable[Columns], room: float = math.inf) -> Recording:
         """Record a whole series, which has at least one row. More may be fed afterwards.
@@ -150,6 +158,7 @@ class Recorder:
             {clock: joined(*(part.clocks[clock] for part in parts)) for clock in self._clocks},
             joined(*(part.dealable for part in parts)),
             marks,
+            joined(*(part.rolls for part in parts)),
             FullSample(
                 rows,
                 first_time,
@@ -175,8 +184,7 @@ class Recorder:
     @property
     def _has_long_bars(self) -> bool:
         """Whether a bar of over an hour is in progress on any clock."""
-        bars = (clock.unfinished for clock in self._clocks.values())
-        return any(len(bar) and bar["time"][0] - bar["open_time"][0] > HOUR for bar in bars)
+        return any(_are_long_bars(clock.unfinished) for clock in self._clocks.values())
 
     @property
     def _at_a_close(self) -> bool:
@@ -200,7 +208,7 @@ class Recorder:
     def nothing(self) -> Recording:
         """Give a piece with no rows."""
         none = self._latest_mark[:0]
-        return self._recording(dict(self._no_events), none, none, path=PricePath())
+        return self._recording(dict(self._no_events), none, none, none, path=PricePath())
 
     def _reopens(self) -> float:
         """Give the time at which the next row is due, if the market has shut."""
@@ -213,3 +221,10 @@ class Recorder:
         opens = 2 * marks["stamp"] - marks["time"] if coarse else quarters
         coming = int(next_times(opens, instrument.zone, 1)[0])
         return coming if coarse or coming > opens[-1] + MARK_EVERY else -np.inf
+
+
+def _are_long_bars(events: Records) -> bool:
+    """Tell whether there are some events, and they are bars of over an hour."""
+    if not len(events) or "open_time" not in (events.dtype.names or ()):
+        return False
+    return bool(events["time"][0] - events["open_time"][0] > HOUR)

@@ -13,6 +13,7 @@ from edgeproof.data.exogenous import Series, with_series
 from edgeproof.engine.decisions import Decisions
 from edgeproof.engine.replay.cache import Cache
 from edgeproof.engine.replay.excursions import Ranges
+from edgeproof.engine.replay.kept_quotes import QUOTE
 from edgeproof.engine.replay.quote_store import PricePath
 from edgeproof.engine.strategy import ClockSetting, Inputs
 from edgeproof.market.calendar import Calendar
@@ -53,6 +54,8 @@ class Recording:
     """The quotes that a market order could meet."""
     marks: Records
     """The last quote of each quarter of an hour, and the last so far, for valuing positions."""
+    rolls: Records = field(default_factory=lambda: np.empty(0, QUOTE))
+    """The first row of each new futures contract, as it stands when it becomes known."""
     full_sample: FullSample | None = None
     """It is None for a live piece."""
     path: PricePath | None = None

@@ -41,11 +41,6 @@ class Marks:
         return levels(self.quotes)
 
     @cached_property
-    def contract_starts(self) -> Ints:
-        """The place of each futures contract's first mark."""
-        return run_starts(self.quotes["rolls"])
-
-    @cached_property
     def _sequences(self) -> Ints:
         return self.quotes["sequence"].copy()
 

@@ -1,0 +1,75 @@
+"""The move from one futures contract to the next, dealt as whoever follows the orders deals it.
+
+Nobody knows of a roll before the new contract's first row. So it is an order like any other: it is
+sent when that row is known, and meets the first quote after it arrives. A market order that meets
+the same quote is netted with it, which closes the old units and opens the new ones.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from edgeproof.arrays import Flags, Floats, Ints, first_after
+from edgeproof.engine.execution.matches import Holding, Matches
+from edgeproof.engine.execution.matching import ROLL
+from edgeproof.engine.replay.valuation import Valuation
+
+
+class RollOrders:
+    """Adds one instrument's rolls to its matches, and keeps those that still wait for a quote."""
+
+    def __init__(self, latency: int) -> None:
+        self._latency = latency
+        self._waiting = np.empty(0, np.int64)
+
+    def added_to(self, matches: Matches, valuation: Valuation, before: Holding) -> Matches:
+        """Give the matches with a roll of whatever is held when each roll meets its quote."""
+        if not len(self._waiting) + len(valuation.recording.rolls):
+            return matches
+        rows, times = self._met(valuation)
+        sequences = valuation.dealable["sequence"][rows]
+        places = np.searchsorted(matches.quotes["sequence"], sequences)
+        is_held = _before(places, matches.position, before.position) != 0
+        is_netted = _has_market_order(matches, places, sequences)
+        is_roll = np.zeros(len(matches), dtype=bool)
+        is_roll[places[is_held & is_netted]] = True
+        alone = is_held & ~is_netted
+        places = places[alone]
+        rows = rows[alone]
+        quotes = valuation.dealable.take(rows)
+        quotes["time"] = np.maximum(quotes["time"], times[alone])
+        rolls = Matches(
+            quotes,
+            valuation.dealable_marks[rows],
+            _before(places, matches.position, before.position),
+            np.full(len(rows), ROLL),
+            held=None if matches.held is None else _before(places, matches.held, before.held),
+            is_roll=np.ones(len(rows), dtype=bool),
+        )
+        return replace(matches, is_roll=is_roll).with_others(rolls, places)
+
+    def _met(self, valuation: Valuation) -> tuple[Ints, Ints]:
+        """Give the place of each dealable quote that a roll meets, and when that roll was sent."""
+        times = np.concatenate([self._waiting, valuation.recording.rolls["time"]])
+        rows = first_after(valuation.dealable_stamps, times + self._latency)
+        met = int(np.searchsorted(rows, len(valuation.dealable)))
+        self._waiting = times[met:]
+        # Rolls that wait for the same quote are netted, as other orders are.
+        is_last = np.diff(rows[:met], append=-1) != 0
+        return rows[:met][is_last], times[:met][is_last]
+
+
+def _before(places: Ints, values: Floats, first: float) -> Floats:
+    """Give the value that stands before each of some places. `first` stands before them all."""
+    if not len(values):
+        return np.full(len(places), first)
+    return np.where(places > 0, values[places - 1], first)
+
+
+def _has_market_order(matches: Matches, places: Ints, sequences: Ints) -> Flags:
+    """Tell whether the match at each place is of a market order, at the quote of that sequence."""
+    if not len(matches):
+        return np.zeros(len(places), dtype=bool)
+    places = np.minimum(places, len(matches) - 1)
+    is_there: Flags = matches.quotes["sequence"][places] == sequences
+    return is_there if matches.notes is None else is_there & (matches.notes["rested"][places] == 0)
