@@ -1,5 +1,6 @@
 """Whoever sends every order to a plain cash account holds the backtest's units and profit."""
 
+import io
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -189,12 +190,17 @@ def test_paper_sends_the_entry_that_waited_for_a_trade_to_end(tmp_path):
         assert [position for time, position in told if time < entry_time][-1] == side
 
 
-@pytest.fixture
-def day_trader(tmp_path):
-    """It is long a future that trades from 08:00 to 17:00, and closes out at 15:00."""
+def office_hours():
+    """Hourly bars of a future that trades from 08:00 to 17:00."""
     hours = [FIRST + timedelta(day, hours=hour) for day in range(33) for hour in range(8, 17)]
     closes = 100 + np.random.default_rng(0).normal(0, 0.1, len(hours)).cumsum().round(2)
-    bars = pl.DataFrame({"time": hours, "open": np.r_[100, closes[:-1]], "close": closes})
+    return pl.DataFrame({"time": hours, "open": np.r_[100, closes[:-1]], "close": closes})
+
+
+@pytest.fixture
+def day_trader(tmp_path):
+    """It is long, and closes out at 15:00."""
+    bars = office_hours()
     settings = {"instruments": {"BOND": FACTS["BOND"]}, "capital": CAPITAL, "spread": 0}
     data = {"BOND": bars[: 9 * 30]}
     study = edgeproof.run(data, "buy-and-hold", flat_at="15:00", out=tmp_path, **settings)
@@ -225,3 +231,81 @@ def test_paper_goes_back_in_on_the_days_first_row_though_no_decision_is_due(tmp_
     lines = [line for row in newer.iter_rows(named=True) for line in paper.quote(**row)]
     assert [(line.time[11:13], line.position) for line in lines] == [("09", 1), ("15", 0)] * 3
     assert edgeproof.Paper(study, "buy-and-hold").quotes(newer) == lines
+
+
+def test_the_feed_may_tell_the_time_so_that_a_short_day_is_decided_on_at_its_close(tmp_path):
+    bars = office_hours()
+    data = {"BOND": bars[: 9 * 30]}
+    study = edgeproof.run(data, "last-move", bars="1d", spread=0, out=tmp_path)
+    short_day = bars[9 * 30 :][:5].write_csv()
+
+    def times(text):
+        paper = edgeproof.Paper(study, "last-move", complain=complaints.append)
+        return [line.time for line in paper.follow(io.BytesIO(text.encode()))]
+
+    complaints = []
+    assert times(short_day + "at 2024-01-31 23:00\n") == []
+    assert times(short_day + "AT 2024-02-01T00:00\n") == ["2024-02-01T00:00:00"]
+    assert not complaints
+    assert times(short_day + "at 1/2/2024\nat 2024-02-01T00:00Z\n") == []
+    assert ["isoformat" in complaints[0], "names a zone" in complaints[1]] == [True, True]
+
+
+def hourly_ticks(days, mids=()):
+    """Three ticks in each hour from 08:00 to 16:00. The last day starts with `mids`."""
+    minutes = [timedelta(day, minutes=at) for day in range(days) for at in range(481, 960, 20)]
+    prices = 100 + np.random.default_rng(0).uniform(-0.2, 0.2, len(minutes)).round(2)
+    prices[len(prices) - 24 :][: len(mids)] = mids
+    times = [FIRST + minute for minute in minutes]
+    return pl.DataFrame({"time": times, "bid": prices - 0.01, "ask": prices + 0.01})
+
+
+def on_ticks(ticks, rule, folder, **options):
+    """Give a `Paper` that has all the ticks but the last day's."""
+    facts = {"FUND": FACTS["FUND"]}
+    settings = {"instruments": facts, "capital": CAPITAL, "bars": "1h", "out": folder, "jobs": 1}
+    return edgeproof.Paper(edgeproof.run({"FUND": ticks[:-24]}, rule, **settings | options), rule)
+
+
+def above_the_market(bars):
+    level = pl.col("close").round(0) + 1 + pl.int_range(pl.len()) % 2 / 100
+    return bars.select(buy_stop=level, stop_loss=0.5)
+
+
+def test_a_restart_is_sized_on_a_bar_that_no_tick_has_proved_over(tmp_path):
+    def turning(bars):
+        return bars.select(1 + pl.int_range(pl.len()) % 2)
+
+    paper = on_ticks(hourly_ticks(20), turning, tmp_path, flat_at="14:00")
+    (line,) = (line for line in paper.at(datetime(2024, 1, 20, 7)) if line.order)
+    assert line.order == pytest.approx(2 * CAPITAL / line.price, abs=5)
+
+
+def test_a_close_out_cancels_the_entry_orders_of_a_trial_that_is_flat(tmp_path):
+    ticks = hourly_ticks(20)
+    paper = on_ticks(ticks, above_the_market, tmp_path, flat_at="14:30")
+    *_, before, closing = paper.quotes(ticks[-24:-3])
+    assert (before.time[11:16], len(before.orders)) == ("14:00", 2)
+    assert (closing.time[11:16], closing.orders) == ("14:41", ())
+
+
+def test_a_stop_hands_over_to_the_entry_order_that_is_still_on_its_way(tmp_path):
+    ticks = hourly_ticks(20, [100, 101.1, 100.9, 100.5, 101.2, 102.1])
+    paper = on_ticks(ticks, above_the_market, tmp_path, latency="5m")
+    entry, stop, again = (line for line in paper.quotes(ticks[-24:-18]) if line.filled)
+    assert (entry.filled, stop.filled, again.filled) == ("entry", "stop_loss", "entry")
+    assert (stop.orders[0].type, stop.orders[0].units) == ("buy_stop", again.units)
+
+
+def test_a_stop_that_the_entrys_own_tick_has_passed_ends_the_trade_there():
+    class Passed(edgeproof.BarStrategy):
+        def on_bar(self, bar, account):
+            if bar.close > 100.4:
+                return edgeproof.Orders(position=1, stop_price=100.25)
+            return None
+
+    ticks = hourly_ticks(20, [100.3, 100.4, 100.5, 100.0, *[100.3] * 20])
+    trades = edgeproof.run({"FUND": ticks}, Passed, bars="1h").trades
+    assert trades["entry_price", "exit_price", "exit_reason"].rows() == [
+        (pytest.approx(100.01), pytest.approx(99.99), "stop_loss")
+    ]

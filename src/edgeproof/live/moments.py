@@ -15,7 +15,7 @@ from edgeproof.live.standing import Standing
 
 @dataclass(frozen=True)
 class Moment:
-    """A decision, a resting order's fill, a roll, or an entry that has waited."""
+    """A decision, a resting order's fill, a roll, or an order that has waited."""
 
     time: int
     mid: float
@@ -45,7 +45,7 @@ def rolls(ledger: InstrumentLedger, now: Standing | None) -> Iterator[Moment]:
 
 
 def resting_fills(ledger: InstrumentLedger, decision_times: Ints) -> Iterator[Moment]:
-    """Give the fills that no decision asked for at once, and any entry that waited for one."""
+    """Give the fills that no decision asked for at once, and any order that waited for one."""
     fills = ledger.fills
     if fills.resting is None or fills.notes is None:
         return
@@ -62,10 +62,11 @@ def resting_fills(ledger: InstrumentLedger, decision_times: Ints) -> Iterator[Mo
         if wanted.position == state["position"]:
             yield replace(moment, filled=filled)
             continue
-        yield replace(moment, filled=filled, standing=Standing(orders=()))
+        as_filled = Standing(float(state["position"]), int(state["held_sized"]), ())
+        yield replace(moment, filled=filled, standing=as_filled)
         next_row = stamp + (instrument.bar_length or 1)
         first, end = np.searchsorted(decision_times, [stamp, next_row])
-        if first == end:  # or else a decision on the same row takes that entry's place
+        if first == end:  # or else a decision on the same row takes that order's place
             yield moment
 
 

@@ -52,7 +52,8 @@ class Decision:
     units: float | None = None
     """With a capital, the position in whole lots."""
     order: float | None = None
-    """With a capital, the units to deal now. It is 0 after a resting order has filled."""
+    """With a capital, the units to deal now. It is 0 after a resting order has filled, but not
+    after `flat_at`, which rests at no broker."""
     roll: bool = False
     """Whether this is one of the two orders of a roll, of which the first closes the old
     contract."""
@@ -85,6 +86,8 @@ class PaperLeg:
         self._foretold: tuple[int, Standing] | None = None
         self._unproven = NO_DECISIONS
         """The decisions that have been foretold, and that the broker has not been given yet."""
+        self._unproven_sizer = sizer
+        """The sizer that has seen their bars too."""
         self._recording = ledger.valuation.recording
         self._is_closed_out = False
         self.position = 0.0
@@ -113,7 +116,7 @@ class PaperLeg:
     def turning_times(self, piece: Columns) -> list[int]:
         """Give the times of the rows that may lead to an order with no decision.
 
-        They are the first of each new contract, and those around each restart after a close-out.
+        They are the first of each new contract, and those around each close-out and restart.
         """
         times = piece["time"]
         rows = np.empty(0, np.int64)
@@ -122,8 +125,8 @@ class PaperLeg:
             rows = np.flatnonzero(codes[1:] != codes[:-1])
         if (flat_at := self._broker.config.flat_at) and len(times) > 1:
             since = int(self._recording.marks["time"][-1])
-            restarts = flat_times(flat_at, self._recording.calendar, since, int(times[-1]))[:, 1]
-            firsts = np.searchsorted(times, restarts[restarts >= since])
+            turns = flat_times(flat_at, self._recording.calendar, since, int(times[-1]))
+            firsts = np.searchsorted(times, turns[turns >= since])
             rows = np.concatenate([rows, firsts - 1, firsts]).clip(0, len(times) - 1)
         return list(times[rows].tolist())
 
@@ -138,8 +141,9 @@ class PaperLeg:
         self._ledger = ledger if len(ledger.net) else self._ledger
         self._sizer = self._sizer and self._sizer.having_seen(recording.events_on(self._clocks))
         resting = ledger.fills.resting
-        if len(decisions):
+        if len(decisions) or not len(self._unproven):
             self._unproven = NO_DECISIONS
+            self._unproven_sizer = self._sizer
         has_rows = len(recording.marks) > 0
         now = resting_now(self._broker, recording, self._unproven) if has_rows else None
         moments = [*resting_fills(ledger, decisions.times), *rolls(ledger, now)]
@@ -153,32 +157,35 @@ class PaperLeg:
         time = int(recording.marks["time"][-1])
         self._follow_splits(time)
         if now:
-            reports += self._restart(now, time)
+            reports += self._by_the_clock(now, time)
             # The stops of a trade that a market order has just opened now have their prices.
             units = self.units
-            self._hold(now, time, self._sizer)
+            self._hold(now, time, self._unproven_sizer)
             self.units = units
         return reports
 
     def at(self, time: int) -> list[Decision]:
         """Report any orders that are due by a time, with no new row."""
         now = resting_now(self._broker, self._recording, self._unproven, time)
-        return self._restart(now, time) if now else []
+        return self._by_the_clock(now, time) if now and self._is_closed_out else []
 
-    def _restart(self, now: Standing, time: int) -> list[Decision]:
-        """Report the orders of a trial that the clock closed out, once it may trade again."""
-        if not self._is_closed_out or now.waits_until or not (now.position or now.orders):
+    def _by_the_clock(self, now: Standing, time: int) -> list[Decision]:
+        """Report the orders to cancel at a close-out, or those to send at a restart."""
+        has_orders = now.position or now.orders or self.orders
+        if self._is_closed_out == bool(now.waits_until) or not has_orders:
             return []
         mid = float(mids(self._recording.marks[-1]))
-        return self._reports(Moment(time, mid, self._ledger.closing.equity, now), self._sizer)
+        moment = Moment(time, mid, self._ledger.closing.equity, now)
+        return self._reports(moment, self._unproven_sizer)
 
     def foretell(self, decisions: Decisions, closing: Recording) -> list[Decision]:
         """Report the decision on a bar that is over, though no later row has proved it."""
         states = None
+        sizer = self._sizer and self._sizer.having_seen(closing.events_on(self._clocks))
         if resting := self._broker.resting_orders:
             self._unproven = self._broker.on_the_tick(decisions, closing)
+            self._unproven_sizer = sizer
             states = resting.broker_after(self._unproven, closing.calendar)
-        sizer = self._sizer and self._sizer.having_seen(closing.events_on(self._clocks))
         moments = self._decisions(decisions, closing, states)
         return [report for moment in moments for report in self._reports(moment, sizer)]
 
@@ -244,7 +251,7 @@ class PaperLeg:
         old = self._report(moment, held and -held)
         old = replace(old, position=0.0, units=held and 0.0, orders=None)
         self._rolls += 1
-        self.orders = self._orders_of(moment.standing, moment.time, self._sizer)
+        self.orders = self._orders_of(moment.standing, moment.time, self._unproven_sizer)
         new = self._report(moment, held)
         return [replace(old, roll=True), replace(new, roll=True)] if held or had_orders else []
 

@@ -1,14 +1,18 @@
 """A session of paper trading: what it has been fed, and which decisions it has handed over."""
 
 import json
+import re
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from io import BufferedIOBase
+from itertools import groupby
 from select import select
 from typing import TextIO
 
+from edgeproof.errors import InputError
 from edgeproof.live.feed.lines import whole_lines
 from edgeproof.live.feed.options import FeedOptions
 from edgeproof.live.feed.portfolio import PortfolioFeed, Rows
@@ -16,8 +20,11 @@ from edgeproof.live.feed.reader import is_dated
 from edgeproof.live.journal import Journal, JournalEntry, in_batches
 from edgeproof.live.paper import LiveTrial
 from edgeproof.live.paper_leg import Decision
+from edgeproof.market.zones import from_moment
 from edgeproof.threads import on_one_thread
 
+_TIME_LINE = re.compile(r"\s*at\s+(?=\d)", re.IGNORECASE)
+"""The start of a line that tells the time, such as `at 2024-01-08 22:00`."""
 _LINES_REMEMBERED = 100_000
 _LINES_AT_ONCE = 6
 """So many lines fit in the least room that a pipe has once it can be written to."""
@@ -161,8 +168,22 @@ class PaperSession:
                 rows = (place for place, line in enumerate(lines) if is_dated(line))
                 first = next(rows, len(lines))
                 lines[first:] = [line for line in lines[first:] if not self._is_repeat(line)]
-            yield "lines", lines
+            for tells_the_time, run in groupby(lines, lambda line: bool(_TIME_LINE.match(line))):
+                if tells_the_time:
+                    yield from self._times(run)
+                else:
+                    yield "lines", list(run)
         yield "finish", 0
+
+    def _times(self, lines: Iterable[str]) -> Iterator[JournalEntry]:
+        for line in lines:
+            try:
+                moment = datetime.fromisoformat(_TIME_LINE.sub("", line).strip())
+                time = from_moment(moment, self._trial.zone)
+            except (ValueError, InputError) as error:
+                self._complain(f"Skipped the line {line.strip()[:60]!r}: {error}")
+            else:
+                yield "time", time
 
     def _is_repeat(self, line: str) -> bool:
         if repeated := self._repeats[line] > 0:

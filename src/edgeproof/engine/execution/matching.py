@@ -43,8 +43,8 @@ MATCH = np.dtype(
 """This is the record of one fill.
 
 `inside` is whether it fell within a bar, `rested` whether it was no market order, and `left` the
-state after it. `reason`, `worst` and `best` are of the trade that it closes, if any: why, and how
-far the price had gone against it and for it.
+state after it, once the orders on their way have come. `reason`, `worst` and `best` are of the
+trade that it closes, if any: why, and how far the price had gone against it and for it.
 """
 
 
@@ -475,6 +475,7 @@ def match(
             if flats[flat, 0] > broker["flattened"]:
                 broker["flattened"], broker["resumes"], due = flats[flat, 0], flats[flat, 1], True
             flat += 1
+        made_before = made
         # A slice of `fills` would be counted as a reference, which takes longer than the step.
         at, room = (step, False, spread, shift), (fills[made], fills[made + 1])
         if kind == RANGE_STEP:
@@ -492,10 +493,13 @@ def match(
             now = _at_quote(broker, room, at, (bid, ask), margin, may_enter, kind == QUOTE_STEP)
             made += now
             is_past = broker["position"] != 0 and (broker["stop"] >= 0 or broker["target"] <= 0)
-            if now and len(ranges) and (fills[made - 1]["reason"] == ENTRY or is_past):
+            if now and (is_past or (len(ranges) and fills[made - 1]["reason"] == ENTRY)):
                 # An open that gaps past a limit may be past its stop too, which then fills here.
                 room = fills[made], fills[made + 1]
                 made += _at_quote(broker, room, at, (bid, ask), margin, False, False)
             if now and fills[made - 1]["rested"] and not broker["position"]:
                 stopped_at = step
+        for fill in range(made_before, made):
+            for waiting in range(arrived, decided):
+                _receive(fills[fill]["left"], orders[waiting])
     return made, arrived
