@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 import backtesting
 import numpy as np
+import pandas as pd
 import polars as pl
 import raptorbt
 
@@ -76,7 +77,8 @@ def market() -> pl.DataFrame:
 
 def measure() -> Iterator[Result]:
     frame = market()
-    table = frame.to_pandas().set_index("time").rename(columns=str.title)
+    table = pd.DataFrame({column.name: column.to_numpy() for column in frame})
+    table = table.set_index("time").rename(columns=str.title)
     trades = {}
 
     def ours() -> None:

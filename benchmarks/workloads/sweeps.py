@@ -165,7 +165,7 @@ def _both_sizes() -> list[Result]:
 def _cost_of_rolls(what: str, bars: pl.DataFrame, rule, target: float = np.inf) -> Result:
     with TemporaryDirectory() as home:
         jobs = [partial(ours, frame, rule, home) for frame in (with_rolls(bars), bars)]
-        rolled, plain = fastest(*jobs, rounds=2)
+        rolled, plain = fastest(*jobs, rounds=12 if np.isfinite(target) else 2)
     detail = f"{rolled:.2f} s against {plain:.2f} s"
     return Result(f"{what}, with rolls, times as slow", rolled / plain, detail, at_most=target)
 
