@@ -11,7 +11,7 @@ from edgeproof.engine.accounting.ledger import Book, InstrumentLedger
 from edgeproof.engine.execution.broker import ExecutionConfig, InstrumentBroker
 from edgeproof.engine.execution.costs import CostModel
 from edgeproof.engine.execution.matches import Matches
-from edgeproof.engine.execution.matching import SIGNAL
+from edgeproof.engine.execution.reasons import SIGNAL
 from edgeproof.engine.replay.kept_quotes import QUOTE
 from edgeproof.engine.replay.recording import Recording
 from edgeproof.engine.replay.valuation import Valuation

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import edgeproof
-from edgeproof.engine.execution.matching import EXIT_REASONS
+from edgeproof.engine.execution.reasons import EXIT_REASONS
 from edgeproof.engine.replay import quote_store as paths
 from edgeproof.report.sentences import verdict_sentence
 from edgeproof.settings.progress import silent

@@ -7,7 +7,7 @@ import numpy as np
 
 from edgeproof.arrays import Ints, Records, joined
 from edgeproof.engine.accounting.ledger import InstrumentLedger
-from edgeproof.engine.execution.matching import FILL_REASONS
+from edgeproof.engine.execution.reasons import FILL_REASONS
 from edgeproof.engine.replay.kept_quotes import mids
 from edgeproof.engine.replay.valuation import Valuation
 from edgeproof.live.standing import Standing

@@ -11,7 +11,7 @@ from edgeproof.engine.accounting.ledger import InstrumentLedger
 from edgeproof.engine.decisions import NO_DECISIONS, Decisions
 from edgeproof.engine.execution.broker import InstrumentBroker
 from edgeproof.engine.execution.flat_times import flat_times
-from edgeproof.engine.execution.matching import FILL_REASONS, FLAT_AT
+from edgeproof.engine.execution.reasons import FILL_REASONS, FLAT_AT
 from edgeproof.engine.execution.working_orders import RestingOrder
 from edgeproof.engine.replay.kept_quotes import mids
 from edgeproof.engine.replay.recording import Recording

@@ -11,7 +11,7 @@ from edgeproof.engine.execution.costs import CostModel
 from edgeproof.engine.execution.fills import Fills
 from edgeproof.engine.execution.market_orders import MarketOrders
 from edgeproof.engine.execution.matches import Holding, Matcher, Matches
-from edgeproof.engine.execution.matching import ROLL
+from edgeproof.engine.execution.reasons import ROLL
 from edgeproof.engine.execution.resting_orders import RestingOrders
 from edgeproof.engine.execution.rolls import RollOrders
 from edgeproof.engine.execution.sizing import LotSizer

@@ -10,8 +10,9 @@ import numpy as np
 
 from edgeproof.arrays import Floats, Ints, Records, compiled
 from edgeproof.engine.execution.broker import ExecutionConfig
+from edgeproof.engine.execution.broker_state import BROKER, MATCH, TOUCH, idle_broker
 from edgeproof.engine.execution.flat_times import flat_times
-from edgeproof.engine.execution.matching import BROKER, MATCH, TOUCH, idle_broker, match
+from edgeproof.engine.execution.matching import match
 from edgeproof.engine.execution.resting_orders import Steps, steps_in_pieces
 from edgeproof.engine.orders import ORDERS
 from edgeproof.engine.replay.recording import Recording

@@ -9,7 +9,7 @@ import numpy as np
 from edgeproof.arrays import Floats, Ints, first_after
 from edgeproof.engine.decisions import Decisions
 from edgeproof.engine.execution.matches import Matches
-from edgeproof.engine.execution.matching import SIGNAL
+from edgeproof.engine.execution.reasons import SIGNAL
 from edgeproof.engine.replay.valuation import Valuation
 
 

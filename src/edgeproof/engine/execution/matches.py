@@ -7,8 +7,9 @@ import numpy as np
 
 from edgeproof.arrays import Flags, Floats, Ints, Records, as_rows
 from edgeproof.engine.decisions import Decisions
+from edgeproof.engine.execution.broker_state import MATCH
 from edgeproof.engine.execution.fills import Reasons, RestingState
-from edgeproof.engine.execution.matching import END, MATCH
+from edgeproof.engine.execution.reasons import END
 from edgeproof.engine.replay.valuation import Marks, Valuation
 
 NOTE = np.dtype(

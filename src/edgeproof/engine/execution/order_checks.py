@@ -4,8 +4,8 @@ import numpy as np
 
 from edgeproof.arrays import Floats, Records, on_grid
 from edgeproof.engine.decisions import Decisions
+from edgeproof.engine.execution.broker_state import TOUCH
 from edgeproof.engine.execution.costs import CostModel
-from edgeproof.engine.execution.matching import TOUCH
 from edgeproof.engine.orders import ENTRIES, EXITS
 from edgeproof.errors import InputError, StrategyError
 from edgeproof.market.instrument import Instrument

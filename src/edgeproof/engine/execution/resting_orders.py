@@ -10,20 +10,11 @@ from numpy.typing import NDArray
 
 from edgeproof.arrays import Flags, Floats, Ints, Records, as_rows, joined
 from edgeproof.engine.decisions import Decisions
+from edgeproof.engine.execution.broker_state import BROKER, MATCH, TOUCH, idle_broker
 from edgeproof.engine.execution.fills import RestingState
 from edgeproof.engine.execution.flat_times import flat_times
 from edgeproof.engine.execution.matches import NOTE, Matches
-from edgeproof.engine.execution.matching import (
-    BROKER,
-    CLOSE_STEP,
-    MATCH,
-    QUOTE_STEP,
-    RANGE_STEP,
-    SHUT_STEP,
-    TOUCH,
-    idle_broker,
-    match,
-)
+from edgeproof.engine.execution.matching import CLOSE_STEP, QUOTE_STEP, RANGE_STEP, SHUT_STEP, match
 from edgeproof.engine.orders import ORDERS
 from edgeproof.engine.replay.kept_quotes import quotes_at, stamps_of, waits_out_rollover
 from edgeproof.engine.replay.recording import Recording

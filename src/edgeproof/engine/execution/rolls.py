@@ -11,7 +11,7 @@ import numpy as np
 
 from edgeproof.arrays import Flags, Floats, Ints, first_after
 from edgeproof.engine.execution.matches import Holding, Matches
-from edgeproof.engine.execution.matching import ROLL
+from edgeproof.engine.execution.reasons import ROLL
 from edgeproof.engine.replay.valuation import Valuation
 
 

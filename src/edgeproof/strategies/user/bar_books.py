@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeproof.arrays import Floats
-from edgeproof.engine.execution.matching import FILL_REASONS
+from edgeproof.engine.execution.reasons import FILL_REASONS
 from edgeproof.market.instrument import Instrument
 from edgeproof.strategies.user.bar_strategy import Account, Fill
 

@@ -13,7 +13,7 @@ from edgeproof.engine.decisions import Decisions
 from edgeproof.engine.execution.broker import ExecutionConfig, nearest_tick
 from edgeproof.engine.execution.costs import CostModel
 from edgeproof.engine.execution.feedback import Feedback, Order
-from edgeproof.engine.execution.matching import ENTRY, FLAT_AT, SIGNAL
+from edgeproof.engine.execution.reasons import ENTRY, FLAT_AT, SIGNAL
 from edgeproof.engine.orders import ENTRIES, EXIT_PRICES, EXITS
 from edgeproof.engine.replay.kept_quotes import QUOTE
 from edgeproof.market.units import PriceGap

@@ -11,7 +11,7 @@ from edgeproof.engine.accounting.account import Ledgers
 from edgeproof.engine.accounting.ledger import InstrumentLedger
 from edgeproof.engine.accounting.trades import trade_excursions
 from edgeproof.engine.decisions import Decisions, constant
-from edgeproof.engine.execution.matching import EXIT_REASONS
+from edgeproof.engine.execution.reasons import EXIT_REASONS
 from edgeproof.engine.replay.recording import Recordings
 from edgeproof.study.store.tables import REPEATS, Arrays
 
