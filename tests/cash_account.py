@@ -34,7 +34,6 @@ class CashAccount:
         self.half_spread = facts["spread"] / 2
         self.held = Counter()
         self.cash = 0.0
-        self.volume = 0.0
         self.market_orders = []
         self.resting = []
         self.contract = None
@@ -79,7 +78,6 @@ class CashAccount:
 
     def _deal(self, code, units, price):
         self.held[code] += units
-        self.volume += abs(units)
         self.cash -= units * price * self.point + abs(units) * self.fee
 
     def _split(self, ratio):

@@ -165,9 +165,11 @@ class PaperLeg:
         return reports
 
     def at(self, time: int) -> list[Decision]:
-        """Report any orders that are due by a time, with no new row."""
+        """Report the orders of a restart that is due by a time, with no new row."""
+        if not self._is_closed_out:
+            return []
         now = resting_now(self._broker, self._recording, self._unproven, time)
-        return self._by_the_clock(now, time) if now and self._is_closed_out else []
+        return self._by_the_clock(now, time) if now else []
 
     def _by_the_clock(self, now: Standing, time: int) -> list[Decision]:
         """Report the orders to cancel at a close-out, or those to send at a restart."""

@@ -4,13 +4,41 @@ Resting orders must be walked along every quote, and so every quote must be kept
 is thousands of times the work, which is why trials with no resting orders have this path.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from edgeproof.arrays import Floats, Ints, first_after
+from edgeproof.arrays import Floats, Ints, Records, first_after
 from edgeproof.engine.decisions import Decisions
 from edgeproof.engine.execution.matches import Matches
 from edgeproof.engine.execution.reasons import SIGNAL
 from edgeproof.engine.replay.valuation import Valuation
+
+
+class Meetings(NamedTuple):
+    """Where some market orders meet the quotes of one piece."""
+
+    orders: Ints
+    """The places of the orders that are dealt. Of those that wait for the same quote only the last
+    is, as they are netted."""
+    quotes: Records
+    """The `QUOTE` that each of them meets."""
+    marks: Ints
+    """The place of the first mark at or after each of those quotes."""
+    first_waiting: int
+    """The place of the first order whose quote is still to come."""
+
+
+def meet_quotes(times: Ints, latency: int, valuation: Valuation) -> Meetings:
+    """Meet each order, sent at one of some sorted times, with the first quote after it comes."""
+    rows = first_after(valuation.dealable_stamps, times + latency)
+    met = int(np.searchsorted(rows, len(valuation.dealable)))
+    dealt = np.flatnonzero(rows[:met] != np.concatenate([rows[1:met], [-1]]))
+    rows = rows[dealt]
+    quotes = valuation.dealable.take(rows)
+    # A day of 23 hours opens before the one before it has run its usual length.
+    quotes["time"] = np.maximum(quotes["time"], times[dealt])
+    return Meetings(dealt, quotes, valuation.dealable_marks[rows], met)
 
 
 class MarketOrders:
@@ -24,20 +52,11 @@ class MarketOrders:
 
     def feed(self, decisions: Decisions, valuation: Valuation, *, final: bool) -> Matches:
         times, positions = self._orders(decisions.changed)
-        rows = first_after(valuation.dealable_stamps, times + self._latency)
-        met = int(np.searchsorted(rows, len(valuation.dealable)))
-        self._waiting_times = times[met:]
-        self._waiting_positions = positions[met:]
-        # Orders that wait for the same quote are netted, so only the last of them is dealt.
-        dealt = np.flatnonzero(rows[:met] != np.concatenate([rows[1:met], [-1]]))
-        rows = rows[dealt]
-        quotes = valuation.dealable.take(rows)
-        # A day of 23 hours opens before the one before it has run its usual length.
-        quotes["time"] = np.maximum(quotes["time"], times[dealt])
-        reasons = np.full(len(rows), SIGNAL, np.int8)
-        matches = Matches(
-            quotes, valuation.dealable_marks[rows], positions[dealt], reasons, times[dealt]
-        )
+        met = meet_quotes(times, self._latency, valuation)
+        self._waiting_times = times[met.first_waiting :]
+        self._waiting_positions = positions[met.first_waiting :]
+        reasons = np.full(len(met.orders), SIGNAL, np.int8)
+        matches = Matches(met.quotes, met.marks, positions[met.orders], reasons, times[met.orders])
         return matches.closed_out(valuation.marks) if final else matches
 
     def _orders(self, decisions: Decisions) -> tuple[Ints, Floats]:

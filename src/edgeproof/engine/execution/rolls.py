@@ -9,7 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from edgeproof.arrays import Flags, Floats, Ints, first_after
+from edgeproof.arrays import Flags, Floats, Ints
+from edgeproof.engine.execution.market_orders import meet_quotes
 from edgeproof.engine.execution.matches import Holding, Matches
 from edgeproof.engine.execution.reasons import ROLL
 from edgeproof.engine.replay.valuation import Valuation
@@ -26,44 +27,30 @@ class RollOrders:
         """Give the matches with a roll of whatever is held when each roll meets its quote."""
         if not len(self._waiting) + len(valuation.recording.rolls):
             return matches
-        rows, times = self._met(valuation)
-        sequences = valuation.dealable["sequence"][rows]
+        times = np.concatenate([self._waiting, valuation.recording.rolls["time"]])
+        met = meet_quotes(times, self._latency, valuation)
+        self._waiting = times[met.first_waiting :]
+        sequences = met.quotes["sequence"]
         places = np.searchsorted(matches.quotes["sequence"], sequences)
-        is_held = _before(places, matches.position, before.position) != 0
+        positions = _before(places, matches.position, before.position)
         is_netted = _has_market_order(matches, places, sequences)
         is_roll = np.zeros(len(matches), dtype=bool)
-        is_roll[places[is_held & is_netted]] = True
-        alone = is_held & ~is_netted
-        places = places[alone]
-        rows = rows[alone]
-        quotes = valuation.dealable.take(rows)
-        quotes["time"] = np.maximum(quotes["time"], times[alone])
+        is_roll[places[(positions != 0) & is_netted]] = True
         rolls = Matches(
-            quotes,
-            valuation.dealable_marks[rows],
-            _before(places, matches.position, before.position),
-            np.full(len(rows), ROLL),
+            met.quotes,
+            met.marks,
+            positions,
+            np.full(len(places), ROLL),
             held=None if matches.held is None else _before(places, matches.held, before.held),
-            is_roll=np.ones(len(rows), dtype=bool),
+            is_roll=np.ones(len(places), dtype=bool),
         )
-        return replace(matches, is_roll=is_roll).with_others(rolls, places)
-
-    def _met(self, valuation: Valuation) -> tuple[Ints, Ints]:
-        """Give the place of each dealable quote that a roll meets, and when that roll was sent."""
-        times = np.concatenate([self._waiting, valuation.recording.rolls["time"]])
-        rows = first_after(valuation.dealable_stamps, times + self._latency)
-        met = int(np.searchsorted(rows, len(valuation.dealable)))
-        self._waiting = times[met:]
-        # Rolls that wait for the same quote are netted, as other orders are.
-        is_last = np.diff(rows[:met], append=-1) != 0
-        return rows[:met][is_last], times[:met][is_last]
+        alone = np.flatnonzero((positions != 0) & ~is_netted)
+        return replace(matches, is_roll=is_roll).with_others(rolls.at(alone), places[alone])
 
 
 def _before(places: Ints, values: Floats, first: float) -> Floats:
     """Give the value that stands before each of some places. `first` stands before them all."""
-    if not len(values):
-        return np.full(len(places), first)
-    return np.where(places > 0, values[places - 1], first)
+    return np.concatenate([[first], values])[places]
 
 
 def _has_market_order(matches: Matches, places: Ints, sequences: Ints) -> Flags:
