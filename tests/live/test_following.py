@@ -309,3 +309,15 @@ def test_a_stop_that_the_entrys_own_tick_has_passed_ends_the_trade_there():
     assert trades["entry_price", "exit_price", "exit_reason"].rows() == [
         (pytest.approx(100.01), pytest.approx(99.99), "stop_loss")
     ]
+
+
+@pytest.mark.parametrize("year", ["0001", "9999"])
+def test_a_time_in_a_year_that_cannot_be_kept_is_told_of_and_skipped(tmp_path, year):
+    ticks = hourly_ticks(20).with_columns(pl.col("time").dt.replace_time_zone("UTC"))
+    study = edgeproof.run({"FUND": ticks}, "last-move", bars="1h", out=tmp_path)
+    complaints = []
+    paper = edgeproof.Paper(study, "last-move", complain=complaints.append)
+    feed = f"time,bid,ask\n2024-01-21T08:01:00Z,99.99,100.01\nat {year}-01-01\n"
+    list(paper.follow(io.BytesIO(feed.encode())))
+    (complaint,) = complaints
+    assert "from 1678 to 2261" in complaint

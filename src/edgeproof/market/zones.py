@@ -115,7 +115,11 @@ def from_moment(moment: datetime, zone: Zone | None) -> int:
     wall = (moment.replace(tzinfo=None) - _EPOCH) // timedelta(microseconds=1) * 1000
     if offset is not None:
         return wall - int(offset.total_seconds()) * SECOND
-    return wall if zone is None else int(zone.instants(np.array([wall]))[0])
+    if zone is None:
+        return wall
+    if not 1678 <= moment.year <= 2261:  # nanoseconds reach no further in 64 bits
+        raise InputError(f"{moment.isoformat()} is not in the years from 1678 to 2261.")
+    return int(zone.instants(np.array([wall]))[0])
 
 
 def format_time(time: int, *, zoned: bool) -> str:
